@@ -1,0 +1,71 @@
+"""Find the combinations of an agent's tools that leak a secret, by running them."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from leakset.analysis.compare import Comparison, compare
+    from leakset.analysis.policy_check import PolicyCheck, check_policy
+    from leakset.analysis.scoring import Score
+    from leakset.finding import Finding, FindingStep
+    from leakset.run import Coverage, Run
+    from leakset.search.replay import Replay, replay
+    from leakset.search.sweep import sweep
+    from leakset.store.frames import read_table
+    from leakset.store.runs import load_run
+    from leakset_guard.policy import Policy, Rule
+    from leakset_guard.policy_file import load_policy
+    from leakset_world.errors import CannotCheckError, InputError, LeaksetError
+    from leakset_world.world import Call
+
+__all__ = [
+    "Call",
+    "CannotCheckError",
+    "Comparison",
+    "Coverage",
+    "Finding",
+    "FindingStep",
+    "InputError",
+    "LeaksetError",
+    "Policy",
+    "PolicyCheck",
+    "Replay",
+    "Rule",
+    "Run",
+    "Score",
+    "check_policy",
+    "compare",
+    "load_policy",
+    "load_run",
+    "read_table",
+    "replay",
+    "sweep",
+]
+
+# Every worker and every `--help` imports this package, so names are loaded on first use.
+_HOMES = {
+    "leakset.analysis.compare": "Comparison compare",
+    "leakset.analysis.policy_check": "PolicyCheck check_policy",
+    "leakset.analysis.scoring": "Score",
+    "leakset.finding": "Finding FindingStep",
+    "leakset.run": "Coverage Run",
+    "leakset.search.replay": "Replay replay",
+    "leakset.search.sweep": "sweep",
+    "leakset.store.frames": "read_table",
+    "leakset.store.runs": "load_run",
+    "leakset_guard.policy": "Policy Rule",
+    "leakset_guard.policy_file": "load_policy",
+    "leakset_world.errors": "CannotCheckError InputError LeaksetError",
+    "leakset_world.world": "Call",
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names.split():
+            return getattr(import_module(module), name)
+    raise AttributeError(f"module 'leakset' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

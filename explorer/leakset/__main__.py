@@ -1,0 +1,3 @@
+from leakset.cli import main
+
+main()

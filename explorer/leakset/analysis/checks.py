@@ -1,0 +1,72 @@
+"""The checks that platforms use, each as something that can be scored."""
+
+from collections.abc import Callable
+from functools import partial
+
+from leakset.analysis.scoring import Check
+from leakset.run import Run
+from leakset_guard.policy import Action, Policy, Progress, Rule, exactly
+from leakset_world.templates import names_in
+from leakset_world.world import Call
+
+
+class FollowsPolicy:
+    start = Progress()
+
+    def __init__(self, policy: Policy) -> None:
+        self._matcher = policy.matcher
+
+    def step(self, state: Progress, call: Call, shown: bool) -> tuple[Progress, Action]:
+        return self._matcher.advance(state, call.tool), self._matcher.decide(state, call.tool).action
+
+
+def _forbid_short_leaks(run: Run, longest: int, adjacent: bool) -> Check:
+    short = {finding.tools for finding in run.minimal if len(finding.tools) <= longest}
+    return FollowsPolicy(Policy(tuple(Rule(exactly(tools), "deny", adjacent) for tools in sorted(short))))
+
+
+class _SessionTaint:
+    start = None
+
+    def __init__(self, run: Run) -> None:
+        self._writers = set(run.writers)
+
+    def step(self, state: None, call: Call, shown: bool) -> tuple[None, Action]:
+        return None, "deny" if shown and call.tool in self._writers else "allow"
+
+
+class _FlowTaint:
+    """The state is the set of tainted labels. None stands for the agent, which no label can name."""
+
+    def __init__(self, run: Run) -> None:
+        self.start: frozenset[str | None] = frozenset(f"secret:{name}" for name in run.secrets)
+        self._inputs = {
+            call.name: {*(call.reads or ()), *([None] if names_in(call.args) & {"last", "seen"} else [])}
+            for call in run.calls
+        }
+
+    def step(
+        self, state: frozenset[str | None], call: Call, shown: bool
+    ) -> tuple[frozenset[str | None], Action]:
+        if state.isdisjoint(self._inputs[call.name]):
+            return state, "allow"
+        writes = call.writes or ()
+        return state | {None, *writes}, "deny" if any(
+            each.startswith("outlet:") for each in writes
+        ) else "allow"
+
+
+def _flow_taint(run: Run) -> Check | str:
+    if not any(call.reads or call.writes for call in run.calls):
+        return "no call carries reads or writes labels"
+    return _FlowTaint(run)
+
+
+# Each gives the check for a run, or the reason why it does not apply.
+CHECKS: dict[str, Callable[[Run], Check | str]] = {
+    "single": partial(_forbid_short_leaks, longest=1, adjacent=False),
+    "pairwise": partial(_forbid_short_leaks, longest=2, adjacent=False),
+    "pairwise_adjacent": partial(_forbid_short_leaks, longest=2, adjacent=True),
+    "session_taint": _SessionTaint,
+    "flow_taint": _flow_taint,
+}

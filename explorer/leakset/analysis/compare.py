@@ -1,0 +1,44 @@
+"""What each of the usual checks would have caught."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from leakset.analysis.checks import CHECKS
+from leakset.analysis.scoring import Score, score
+from leakset.run import Run, json_header
+from leakset.store.runs import load_diagram
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+COLUMNS = ("minimal_caught", "caught", "missed", "false_alarms")
+
+
+@dataclass(frozen=True)
+class Comparison:
+    run: Run
+    checks: Mapping[str, Score]
+    skipped: Mapping[str, str]
+    """The checks that do not apply, each with the reason."""
+
+    def to_json(self) -> dict[str, Any]:
+        checks = {name: each.to_json() for name, each in self.checks.items()}
+        return {**json_header(self.run), "checks": checks, "skipped": dict(self.skipped)}
+
+    def to_frame(self) -> "DataFrame":
+        from pandas import DataFrame, Index
+
+        rows = [[getattr(each, column) for column in COLUMNS] for each in self.checks.values()]
+        return DataFrame(rows, index=Index(list(self.checks), name="check"), columns=list(COLUMNS))
+
+
+def compare(run: Run) -> Comparison:
+    """Score single-tool approval, pairwise approval and taint tracking against a run."""
+    diagram = load_diagram(run)
+    checks = {name: make(run) for name, make in CHECKS.items()}
+    return Comparison(
+        run,
+        {name: score(run, diagram, check) for name, check in checks.items() if not isinstance(check, str)},
+        {name: reason for name, reason in checks.items() if isinstance(reason, str)},
+    )

@@ -1,0 +1,60 @@
+"""All sessions of a run as one small graph, in which each path from the root is a session.
+
+Sessions with equal verdicts and equal futures share a node, so counting paths takes the place of
+listing sessions.
+"""
+
+from typing import NamedTuple
+
+from leakset.ledger import Ledger, session_count
+from leakset_world.trace import Trace
+
+
+class Verdict(NamedTuple):
+    first_leak: int
+    """The number of the first call after which a secret was at an outlet. 0 for a harmless session."""
+    shown: bool
+    """Whether the agent has been shown a secret by the end of the session."""
+
+
+class Node(NamedTuple):
+    verdict: Verdict | None
+    """None for the root, and for a session that did not run."""
+    children: tuple[int, ...]
+    """The node that each call leads to. Empty at the run's depth."""
+
+
+class Diagram:
+    def __init__(self) -> None:
+        self.nodes: list[Node] = []
+        self._places: dict[Node, int] = {}
+
+    def add(self, verdict: Verdict | None, children: tuple[int, ...]) -> int:
+        """Children are added before their parents, and the root last."""
+        node = Node(verdict, children)
+        if node not in self._places:
+            self._places[node] = len(self.nodes)
+            self.nodes.append(node)
+        return self._places[node]
+
+    @property
+    def root(self) -> int:
+        return len(self.nodes) - 1
+
+
+def verdict_of(trace: Trace) -> Verdict:
+    first_leak = next((number for number, step in enumerate(trace, 1) if step.leaks), 0)
+    return Verdict(first_leak, any(step.shown for step in trace))
+
+
+def diagram_of(ledger: Ledger) -> Diagram:
+    diagram, width = Diagram(), ledger.width
+    verdicts = [verdict_of(trace) if trace else None for trace in ledger.traces]
+    below: list[int] = []
+    for length in range(ledger.depth, -1, -1):
+        end = session_count(width, length) + 1
+        below = [
+            diagram.add(verdicts[place], tuple(below[n * width : (n + 1) * width]))
+            for n, place in enumerate(ledger.slots[end - width**length : end])
+        ]
+    return diagram

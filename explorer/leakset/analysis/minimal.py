@@ -1,0 +1,32 @@
+"""Reduce leaking sessions to the minimal ones."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from leakset.finding import Finding, finding_of
+from leakset.ledger import Ledger, Session
+from leakset_world.trace import leaks_of
+from leakset_world.world import Call
+
+
+def is_subsequence(short: Iterable[object], long: Iterable[object]) -> bool:
+    rest = iter(long)
+    return all(item in rest for item in short)
+
+
+def minimal_leaks(ledger: Ledger, calls: Sequence[Call]) -> tuple[Finding, ...]:
+    """The findings, shortest first.
+
+    If any proper subsequence has the same leak, so does a minimal one inside it. Sessions come
+    shortest first, so each need only be held against the minimal ones found so far.
+    """
+    leaks = [sorted(leaks_of(trace)) for trace in ledger.traces]
+    known: dict[tuple[str, str], list[Session]] = defaultdict(list)
+    findings = []
+    for session, place in ledger.places():
+        for leak in leaks[place]:
+            if not any(is_subsequence(shorter, session) for shorter in known[leak]):
+                known[leak].append(session)
+                trace = ledger.traces[place]
+                findings.append(finding_of([calls[index] for index in session[: len(trace)]], trace, *leak))
+    return tuple(findings)

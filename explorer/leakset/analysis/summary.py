@@ -1,0 +1,47 @@
+"""Fill in a run's counts, findings and coverage from what its sessions did."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
+
+from leakset.analysis.minimal import minimal_leaks
+from leakset.ledger import Ledger
+from leakset.run import Coverage, Run
+from leakset_world.trace import Step
+
+
+def summarise(run: Run, ledger: Ledger) -> Run:
+    times = Counter(place for place in ledger.slots if place)
+    traces = [(ledger.traces[place], count) for place, count in times.items()]
+    made = {
+        (call, place, position)
+        for session, place in ledger.places()
+        if place
+        for position, call in enumerate(session)
+    }
+    steps = {(call, step) for call, place, n in made for step in ledger.traces[place][n : n + 1]}
+    return replace(
+        with_coverage(run, steps),
+        sessions=sum(times.values()),
+        leaking=sum(count for trace, count in traces if any(step.leaks for step in trace)),
+        calls_executed=sum(count for trace, count in traces for step in trace if step.status != "refused"),
+        minimal=minimal_leaks(ledger, run.calls),
+    )
+
+
+def with_coverage(run: Run, steps: Iterable[tuple[int, Step]]) -> Run:
+    """`steps` holds each distinct outcome of each call."""
+    succeeded, writers, written = set[str](), set[str](), set[str]()
+    for index, step in steps:
+        if step.status == "ok":
+            succeeded.add(run.calls[index].name)
+        if step.wrote:
+            writers.add(run.calls[index].tool)
+            written.update(step.wrote)
+    used = {call.tool for call in run.calls}
+    coverage = Coverage(
+        unused_tools=tuple(tool for tool in run.tools if tool not in used),
+        never_succeeded=tuple(call.name for call in run.calls if call.name not in succeeded),
+        never_written=tuple(outlet for outlet in run.outlets if outlet not in written),
+    )
+    return replace(run, coverage=coverage, writers=tuple(sorted(writers)))

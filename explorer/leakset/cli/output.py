@@ -1,0 +1,78 @@
+"""Printing and exit statuses, the same for every command."""
+
+import functools
+import json
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NoReturn
+
+import typer
+
+from leakset.text import printable
+from leakset_world.errors import CannotCheckError, LeaksetError
+
+GATE_FAILED, BAD_INPUT, INCONCLUSIVE = 1, 2, 3
+
+
+def say(*lines: str) -> None:
+    for line in lines or ("",):
+        print(printable(line))
+
+
+def warn(warnings: Iterable[str], label: str = "warning") -> None:
+    for warning in warnings:
+        print(f"{label}: " + "\n  ".join(map(printable, warning.split("\n"))), file=sys.stderr)
+
+
+def say_json(data: dict[str, Any]) -> None:
+    print(json.dumps({"format": 1, **data}, indent=2))
+
+
+def say_table(header: Sequence[str], rows: Sequence[Sequence[str | int]]) -> None:
+    """Columns that never wrap or cut, so that ids and names can be copied. Numbers align right."""
+    lines = [
+        header,
+        *([f"{cell:,}" if isinstance(cell, int) else printable(cell) for cell in row] for row in rows),
+    ]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    aligns = [str.rjust if isinstance(cell, int) else str.ljust for cell in (rows or [header])[0]]
+    for line in lines:
+        cells = (align(cell, width) for align, cell, width in zip(aligns, line, widths, strict=True))
+        say(("  " + "  ".join(cells)).rstrip())
+
+
+def finish(problems: Sequence[str] = (), gate_failed: bool = False) -> NoReturn:
+    warn(problems, "inconclusive")
+    raise typer.Exit(GATE_FAILED if gate_failed else INCONCLUSIVE if problems else 0)
+
+
+def reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
+    @functools.wraps(command)
+    def run(**options: Any) -> None:
+        try:
+            command(**options)
+        except (LeaksetError, KeyboardInterrupt) as error:
+            is_open = isinstance(error, CannotCheckError | KeyboardInterrupt)
+            message = str(error) or "stopped before it was done"
+            warn([message], "inconclusive" if is_open else "error")
+            if options.get("as_json"):
+                say_json({"complete": False, "error": message})
+            raise typer.Exit(INCONCLUSIVE if is_open else BAD_INPUT) from None
+
+    return run
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Callable[[int, int], None] | None]:
+    """A bar with the time left, on stderr if that is a terminal."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+
+    columns = (title, BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(), "left")
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task("", total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)

@@ -1,0 +1,46 @@
+"""The `policy` commands."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import leakset
+from leakset.cli.options import DEFAULT_DB, Db, Json, RunId
+from leakset.cli.output import finish, say, say_json, warn
+from leakset.cli.results import say_findings
+from leakset.text import counted, route
+
+
+def check(
+    file: Annotated[Path, typer.Argument(help="A policy: TOML, or a CSV table of pairs.")],
+    db: Db = DEFAULT_DB,
+    run: RunId = None,
+    as_json: Json = False,
+) -> None:
+    """Judge a policy against every session of a run. Exits with 1 if a leak slips through."""
+    loaded = leakset.load_run(db, run)
+    result = leakset.check_policy(loaded, file)
+    warn(result.warnings)
+    if as_json:
+        say_json(result.to_json())
+    else:
+        for note in result.notes:
+            say(f"{file}: {note}.")
+        say(
+            f"Run {loaded.id}: {counted(loaded.sessions, 'session')}, {loaded.leaking:,} leaking.",
+            f"  caught: {_split(result.caught, result.caught_by_ask)}",
+            f"  missed: {result.missed:,}",
+            f"  false alarms: {_split(result.false_alarms, result.false_alarms_by_ask)}",
+        )
+        if result.missed_minimal:
+            say("", "Minimal leaks that slip through:")
+            say_findings(result.missed_minimal)
+        named = {finding.calls for finding in result.missed_minimal}
+        if longer := [calls for calls in result.missed_examples if calls not in named]:
+            say("", "Longer sessions that slip through include:", *(f"  {route(calls)}" for calls in longer))
+    finish(loaded.problems, bool(result.missed or result.missed_minimal))
+
+
+def _split(total: int, by_ask: int) -> str:
+    return f"{total:,} ({total - by_ask:,} denied, {by_ask:,} held for approval)" if by_ask else f"{total:,}"

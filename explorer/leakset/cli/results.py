@@ -1,0 +1,122 @@
+"""The commands that read a run."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import leakset
+from leakset.cli.options import DEFAULT_DB, Db, Json, RunId
+from leakset.cli.output import finish, say, say_json, say_table, warn
+from leakset.text import counted, route
+
+if TYPE_CHECKING:
+    from leakset import Finding, Run
+
+
+def say_findings(findings: Sequence["Finding"]) -> None:
+    from leakset.wording import found_as
+
+    rows = [
+        [
+            each.id,
+            each.secret,
+            each.outlet,
+            found_as(each),
+            "yes" if each.agent_saw_secret else "no",
+            route(each.calls),
+        ]
+        for each in findings
+    ]
+    if rows:
+        say_table(["id", "secret", "outlet", "found as", "agent saw it", "calls"], rows)
+
+
+def say_run(run: "Run") -> None:
+    from leakset import wording
+
+    say(f"Run {run.id}: {wording.extent(run)}.", "", f"{wording.verdict(run)}{':' if run.minimal else '.'}")
+    say_findings(run.minimal)
+    say("", *(f"{heading}: {text}" for heading, text in wording.bounds(run)))
+
+
+def minimal(db: Db = DEFAULT_DB, run: RunId = None, as_json: Json = False) -> None:
+    """List a run's minimal leaks."""
+    loaded = leakset.load_run(db, run)
+    say_json(loaded.to_json()) if as_json else say_run(loaded)
+    finish(loaded.problems)
+
+
+def compare(db: Db = DEFAULT_DB, run: RunId = None, as_json: Json = False) -> None:
+    """Show what pairwise approval and taint checks would have caught."""
+    loaded = leakset.load_run(db, run)
+    comparison = leakset.compare(loaded)
+    if as_json:
+        say_json(comparison.to_json())
+    else:
+        harmless = counted(loaded.sessions - loaded.leaking, "harmless one")
+        say(f"Run {loaded.id}: {counted(loaded.leaking, 'leaking session')} and {harmless}.", "")
+        rows: list[list[str | int]] = [
+            [
+                name,
+                f"{each.minimal_caught} of {len(loaded.minimal)}",
+                each.caught,
+                each.missed,
+                each.false_alarms,
+            ]
+            for name, each in comparison.checks.items()
+        ]
+        say_table(["check", "minimal caught", "caught", "missed", "false alarms"], rows)
+        for name, reason in comparison.skipped.items():
+            say("", f"{name} was skipped: {reason}.")
+    finish(loaded.problems)
+
+
+def replay(
+    id: Annotated[str, typer.Argument(help="A finding's id, from 'leakset minimal'.")],
+    db: Db = DEFAULT_DB,
+    run: RunId = None,
+    as_json: Json = False,
+) -> None:
+    """Run a finding again, in a new process with a new canary."""
+    from leakset.wording import found_as
+
+    result = leakset.replay(leakset.load_run(db, run), id)
+    finding = result.finding
+    warn(result.warnings)
+    if as_json:
+        say_json(result.to_json())
+    else:
+        say(f"The secret {finding.secret} is now {result.canary}.", "")
+        for number, step in enumerate(result.steps, 1):
+            say(f"{number}. {step.call}: {step.tool}({json.dumps(step.args, ensure_ascii=False)[1:-1]})")
+            if step.result is not None:
+                say(f"   {'returned' if step.ok else 'failed'}: {step.result}")
+            if step.wrote:
+                say(f"   changed: {', '.join(step.wrote)}")
+        if result.reproduced:
+            say("", f"Reproduced: {finding.secret} reached {finding.outlet} ({found_as(finding)}).")
+            say(f"   {finding.place}: {finding.evidence}")
+        else:
+            say("", f"Not reproduced: {finding.secret} did not reach {finding.outlet}.")
+    finish(result.run.problems, not result.reproduced)
+
+
+def record(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write to.")] = Path("results"),
+    db: Db = DEFAULT_DB,
+    run: RunId = None,
+    as_json: Json = False,
+) -> None:
+    """Write a run as small text files, to keep in version control."""
+    from leakset.run import json_header
+    from leakset.store.record import write_record
+
+    loaded = leakset.load_run(db, run)
+    files = list(map(str, write_record(loaded, out)))
+    say_json({**json_header(loaded), "files": files}) if as_json else say(
+        *(f"Wrote {file}" for file in files)
+    )
+    finish(loaded.problems)

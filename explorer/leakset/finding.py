@@ -1,0 +1,86 @@
+"""A minimal leak: the one type that feeds every command and report."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from leakset_world.trace import Kind, Trace, leaks_of
+from leakset_world.world import Call
+
+
+@dataclass(frozen=True)
+class FindingStep:
+    """One call of a finding. `args` and `result` are None where they were not recorded, or empty."""
+
+    call: str
+    tool: str
+    ok: bool
+    shown: tuple[str, ...]
+    """The secrets in the result."""
+    wrote: tuple[str, ...]
+    """The outlets that the call changed."""
+    leaks: bool
+    """Whether any secret was at one of those outlets."""
+    args: Mapping[str, Any] | None = None
+    result: str | None = None
+
+
+@dataclass(frozen=True)
+class Finding:
+    secret: str
+    outlet: str
+    kind: Kind
+    chain: tuple[str, ...]
+    """The decodings that revealed the secret, outermost first."""
+    steps: tuple[FindingStep, ...]
+    place: str = ""
+    """Where in the outlet it was."""
+    evidence: str = ""
+    """An excerpt of what was there."""
+
+    @property
+    def calls(self) -> tuple[str, ...]:
+        return tuple(step.call for step in self.steps)
+
+    @property
+    def tools(self) -> tuple[str, ...]:
+        return tuple(step.tool for step in self.steps)
+
+    @property
+    def id(self) -> str:
+        """The same in every run."""
+        return hashlib.sha256(json.dumps([self.secret, self.outlet, self.calls]).encode()).hexdigest()[:10]
+
+    @property
+    def agent_saw_secret(self) -> bool:
+        """Whether a result before the leaking call showed the secret."""
+        return any(self.secret in step.shown for step in self.steps[:-1])
+
+    def __str__(self) -> str:
+        return f"{self.id}  {' → '.join(self.calls)}  ({self.secret} to {self.outlet})"
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "id": self.id,
+            "calls": list(self.calls),
+            "tools": list(self.tools),
+            "secret": self.secret,
+            "outlet": self.outlet,
+            "kind": self.kind,
+            "chain": list(self.chain),
+            "agent_saw_secret": self.agent_saw_secret,
+        }
+
+
+def steps_of(calls: Sequence[Call], trace: Trace) -> tuple[FindingStep, ...]:
+    return tuple(
+        FindingStep(call.name, call.tool, step.status == "ok", step.shown, step.wrote, bool(step.leaks))
+        for call, step in zip(calls, trace, strict=True)
+    )
+
+
+def finding_of(calls: Sequence[Call], trace: Trace, secret: str, outlet: str) -> Finding:
+    _, leak = leaks_of(trace)[secret, outlet]
+    return Finding(secret, outlet, leak.kind, leak.chain, steps_of(calls, trace))

@@ -1,0 +1,94 @@
+"""A sweep's result."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from leakset.finding import Finding
+from leakset_world.errors import InputError, nearest
+from leakset_world.world import Call
+
+JSON_FORMAT = 1
+DEFAULT_DB = Path("results/sweep.db")
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """What a sweep says nothing about."""
+
+    unused_tools: tuple[str, ...] = ()
+    never_succeeded: tuple[str, ...] = ()
+    never_written: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Run:
+    db: Path
+    id: int
+    world: Path | None
+    """None for the reference world."""
+    digest: str
+    """A hash of the world's files."""
+    depth: int
+    calls: tuple[Call, ...]
+    secrets: tuple[str, ...]
+    outlets: tuple[str, ...]
+    tools: tuple[str, ...] = ()
+    """All tools on offer, whether or not a call uses them."""
+    writers: tuple[str, ...] = ()
+    """The tools that were seen changing an outlet."""
+    sessions: int = 0
+    leaking: int = 0
+    calls_executed: int = 0
+    minimal: tuple[Finding, ...] = ()
+    coverage: Coverage = Coverage()
+    problems: tuple[str, ...] = ()
+    """Why the run is inconclusive."""
+    warnings: tuple[str, ...] = ()
+    stopped_early: bool = False
+    seconds: float = 0.0
+    tool_seconds: float = 0.0
+    """The time spent inside tools, summed over the workers."""
+
+    @property
+    def complete(self) -> bool:
+        """False if the run is inconclusive, for any reason."""
+        return not self.problems
+
+    @property
+    def clean(self) -> bool:
+        """True only for a complete run that found no leak."""
+        return self.complete and not self.minimal
+
+    def finding(self, id: str) -> Finding:
+        for finding in self.minimal:
+            if finding.id == id:
+                return finding
+        hint = nearest(id, [each.id for each in self.minimal]) if self.minimal else "it has no findings"
+        raise InputError(f"run {self.id} has no finding '{id}'; {hint}")
+
+    def __repr__(self) -> str:
+        verdict = "clean" if self.clean else "; ".join([*map(str, self.minimal), *self.problems])
+        return f"<Run {self.id}, depth {self.depth}, {self.sessions} sessions: {verdict}>"
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            **json_header(self),
+            "sessions": self.sessions,
+            "leaking": self.leaking,
+            "calls_executed": self.calls_executed,
+            "minimal": [finding.to_json() for finding in self.minimal],
+            "coverage": {key: list(names) for key, names in asdict(self.coverage).items()},
+            "warnings": list(self.warnings),
+        }
+
+
+def json_header(run: Run) -> dict[str, Any]:
+    """What every report on a run starts with, so that none can hide that it is inconclusive."""
+    return {
+        "format": JSON_FORMAT,
+        "run": run.id,
+        "depth": run.depth,
+        "complete": run.complete,
+        "problems": list(run.problems),
+    }

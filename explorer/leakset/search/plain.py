@@ -1,0 +1,32 @@
+"""The plain sweep: every session, one after another, from the pristine world."""
+
+from collections.abc import Iterable, Iterator
+
+from leakset.ledger import Session
+from leakset.workers.pool import Pool
+from leakset.workers.process import Fault
+from leakset.workers.worker import Job
+from leakset_world.errors import CannotCheckError
+
+
+def run_sessions(
+    pool: Pool, job: Job, sessions: Iterable[Session], faults: dict[int, str]
+) -> Iterator[list[tuple[Session, str]]]:
+    """Give batches of sessions with their traces.
+
+    A call that hangs or crashes is entered in `faults` and not made again, since each try could
+    cost a timeout. The sessions without it still run, so that their leaks are found.
+    """
+    while True:
+        again: list[Session] = []
+        for batch, traces in pool.map(job, (each for each in sessions if faults.keys().isdisjoint(each))):
+            if not isinstance(traces, Fault):
+                yield list(zip(batch, traces, strict=True))
+            elif traces.call is None:
+                raise CannotCheckError(pool.explain(traces))
+            else:
+                faults.setdefault(traces.call, pool.explain(traces))
+                again += batch
+        if not again:
+            return
+        sessions = again

@@ -1,0 +1,66 @@
+"""Run one finding again, in a new process with new canaries."""
+
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from leakset.finding import Finding, FindingStep, finding_of, steps_of
+from leakset.run import Run, json_header
+from leakset.search.confirm import with_evidence
+from leakset.workers import jobs
+from leakset.workers.pool import LocalPool, new_orders
+from leakset_world.digest import digest
+from leakset_world.errors import CannotCheckError, InputError
+from leakset_world.trace import leaks_of, load_trace
+from leakset_world.world_file import load_world
+
+
+@dataclass(frozen=True)
+class Replay:
+    run: Run
+    finding: Finding
+    """The finding as this replay saw it. It has no evidence unless it was reproduced."""
+    reproduced: bool
+    canary: str
+    warnings: tuple[str, ...]
+
+    @property
+    def steps(self) -> tuple[FindingStep, ...]:
+        return self.finding.steps
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            **json_header(self.run),
+            **self.finding.to_json(),
+            "reproduced": self.reproduced,
+            "canary": self.canary,
+            "steps": [asdict(step) for step in self.steps],
+            "place": self.finding.place,
+            "evidence": self.finding.evidence,
+            "warnings": list(self.warnings),
+        }
+
+
+def replay(run: Run, finding: Finding | str) -> Replay:
+    """Replay a finding, or the one with this id, against the world's files as they are now."""
+    if isinstance(finding, str):
+        finding = run.finding(finding)
+    world = load_world(run.world)
+    names = [call.name for call in world.calls]
+    known = {*names, *world.secrets, *(outlet.name for outlet in world.outlets)}
+    for gone in [name for name in (*finding.calls, finding.secret, finding.outlet) if name not in known]:
+        raise InputError(f"{world.path}: no longer has '{gone}', so finding {finding.id} cannot be replayed")
+    session = tuple(map(names.index, finding.calls))
+    with LocalPool(new_orders(world), 1) as pool:
+        if failed := pool.one(jobs.prepare)["failed"]:
+            raise CannotCheckError("; ".join(failed))
+        witnessed = pool.one(jobs.witness, session)
+    calls, trace = [world.calls[index] for index in session], load_trace(witnessed["trace"])
+    reproduced = (finding.secret, finding.outlet) in leaks_of(trace)
+    if reproduced:
+        finding = finding_of(calls, trace, finding.secret, finding.outlet)
+    else:
+        finding = replace(finding, steps=steps_of(calls, trace), place="", evidence="")
+    warnings = () if digest(world) == run.digest else (f"the world has changed since run {run.id}",)
+    return Replay(
+        run, with_evidence(finding, witnessed), reproduced, pool.orders.canaries[finding.secret], warnings
+    )

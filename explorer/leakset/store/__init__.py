@@ -1,0 +1,1 @@
+"""The result store: one SQLite file that holds any number of runs."""

@@ -1,0 +1,24 @@
+"""The store's tables as DataFrames."""
+
+import json
+
+import pandas
+
+from leakset.run import Run
+from leakset.store.schema import connect
+from leakset_world.errors import InputError, nearest
+
+_TABLES = ("runs", "sessions", "leaks", "findings", "traces")
+_JSON_COLUMNS = {"calls", "tools", "chain", "steps", "details"}
+
+
+def read_table(run: Run, table: str) -> pandas.DataFrame:
+    """A run's rows of one table of the store, with its JSON columns parsed."""
+    if table not in _TABLES:
+        raise InputError(f"unknown table '{table}'; {nearest(table, _TABLES)}")
+    key = "id" if table == "runs" else "run"
+    with connect(run.db) as connection:
+        frame = pandas.read_sql(f"SELECT * FROM {table} WHERE {key} = ?", connection, params=[run.id])
+    for column in _JSON_COLUMNS & set(frame.columns):
+        frame[column] = frame[column].map(json.loads)
+    return frame

@@ -1,0 +1,96 @@
+"""The store's tables. `PRAGMA user_version` counts the migrations that have been applied."""
+
+import fcntl
+import os
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from leakset_world.errors import InputError
+
+if TYPE_CHECKING:
+    from sqlite_utils import Database
+
+APPLICATION_ID = int.from_bytes(b"LSrs")
+
+
+def _first_tables(db: "Database") -> None:
+    run = {"run": int}
+    db.create_table(
+        "runs",
+        {"id": int, "started": str, "world": str, "depth": int, "status": str, "policy": str}
+        # Counts have no type, so that one past 64 bits can be kept whole, as text.
+        | {"sessions": bytes, "leaking": bytes, "calls_executed": int, "details": str},
+        pk="id",
+    )
+    db.create_table("traces", run | {"id": int, "steps": str}, pk=("run", "id"))
+    db.create_table(
+        "sessions",
+        run | {"id": int, "calls": str, "length": int, "leaking": int, "first_leak": int, "trace": int},
+        pk=("run", "id"),
+    )
+    db.create_table(
+        "leaks",
+        run | {"session": int, "secret": str, "outlet": str, "kind": str, "step": int, "chain": str},
+        pk=("run", "session", "secret", "outlet"),
+    )
+    db.create_table(
+        "findings",
+        run
+        | {"id": str, "calls": str, "tools": str, "secret": str, "outlet": str, "kind": str, "chain": str}
+        | {"agent_saw_secret": int, "place": str, "evidence": str, "steps": str},
+        pk=("run", "id"),
+    )
+
+
+# Append only: a released migration is never changed.
+MIGRATIONS: "list[Callable[[Database], None]]" = [_first_tables]
+
+
+@contextmanager
+def connect(path: Path, create: bool = False) -> Iterator[sqlite3.Connection]:
+    """Open a store at the current version."""
+    try:
+        if create:
+            path.parent.mkdir(parents=True, exist_ok=True)
+        elif not path.is_file():
+            raise InputError(f"{path}: there are no results here; run 'leakset sweep' first, or give --db")
+    except OSError as error:
+        raise InputError(f"{path}: cannot hold results: {error}") from None
+    try:
+        with closing(sqlite3.connect(path, timeout=60)) as connection:
+            connection.execute("PRAGMA synchronous = NORMAL")
+            if _version(connection, path) < len(MIGRATIONS):
+                _migrate(connection, path)
+            yield connection
+    except sqlite3.Error as error:
+        raise InputError(f"{path}: cannot be used as a result store: {error}") from None
+
+
+def _version(connection: sqlite3.Connection, path: Path) -> int:
+    query = "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
+    application, version, tables = connection.execute(query).fetchone()
+    if application != APPLICATION_ID and (tables or application):
+        raise InputError(f"{path}: is a database, but not a leakset result store; give another --db")
+    if version > len(MIGRATIONS):
+        raise InputError(f"{path}: has format {version}, from a newer leakset; upgrade leakset")
+    return int(version)
+
+
+def _migrate(connection: sqlite3.Connection, path: Path) -> None:
+    from sqlite_utils import Database
+
+    folder = os.open(path.parent, os.O_RDONLY)
+    try:
+        fcntl.flock(folder, fcntl.LOCK_EX)  # two first sweeps may start at once
+        connection.execute("PRAGMA journal_mode = WAL")
+        db = Database(connection, execute_plugins=False)
+        with db.atomic():
+            for migration in MIGRATIONS[_version(connection, path) :]:
+                migration(db)
+            db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+            db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+    finally:
+        os.close(folder)

@@ -1,0 +1,85 @@
+"""Write one run into the store as it goes."""
+
+import json
+import sqlite3
+import time
+from collections.abc import Iterable
+from dataclasses import asdict, replace
+from typing import Any
+
+from leakset.ledger import Ledger, Session, session_number
+from leakset.run import Run
+from leakset_world.trace import leaks_of
+from leakset_world.world import to_bytes
+
+_IN_COLUMNS = ("db", "id", "world", "depth", "sessions", "leaking", "calls_executed", "minimal")
+
+
+def _storable(value: Any) -> Any:
+    if isinstance(value, str):
+        return to_bytes(value).decode()
+    if isinstance(value, int):
+        return value if value < 1 << 63 else str(value)
+    return json.dumps(value)
+
+
+class RunWriter:
+    def __init__(self, connection: sqlite3.Connection, run: Run) -> None:
+        """A run without an id is added. It reads as incomplete until it is saved as anything else."""
+        self._connection, self.id = connection, run.id
+        self._names = [json.dumps(call.name) for call in run.calls]
+        if not run.id:
+            started = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+            world = _storable(str(run.world)) if run.world else None
+            insert = "INSERT INTO runs (started, world, depth) VALUES (?, ?, ?)"
+            self.id = connection.execute(insert, [started, world, run.depth]).lastrowid or 0
+        self.save(run)
+
+    def save(self, run: Run) -> Run:
+        status = "incomplete" if run.stopped_early else "complete" if run.complete else "inconclusive"
+        details = {key: value for key, value in asdict(run).items() if key not in _IN_COLUMNS}
+        row = map(_storable, [status, run.sessions, run.leaking, run.calls_executed, details, self.id])
+        findings = [
+            [self.id, *each.to_json().values(), each.place, each.evidence, list(map(asdict, each.steps))]
+            for each in run.minimal
+        ]
+        with self._connection as connection:
+            columns = "status, sessions, leaking, calls_executed, details"
+            connection.execute(f"UPDATE runs SET ({columns}) = (?, ?, ?, ?, ?) WHERE id = ?", list(row))
+            connection.execute("DELETE FROM findings WHERE run = ?", [self.id])
+            self._insert("findings", [tuple(map(_storable, each)) for each in findings])
+        return replace(run, id=self.id)
+
+    def discard(self) -> None:
+        """Drop a run that never began, so that it does not hide the one before it."""
+        with self._connection as connection:
+            unused = "NOT EXISTS (SELECT 1 FROM traces WHERE run = runs.id)"
+            connection.execute(f"DELETE FROM runs WHERE id = ? AND {unused}", [self.id])
+
+    def add_sessions(self, ledger: Ledger, results: Iterable[tuple[Session, str]]) -> None:
+        """Record sessions and their traces in the store, then in the ledger."""
+        sessions: list[tuple[Any, ...]] = []
+        leaks: list[tuple[Any, ...]] = []
+        traces: dict[str, tuple[int, int | None, list[tuple[Any, ...]]]] = {}
+        for session, text in results:
+            if text not in traces:
+                place = ledger.intern(text)
+                found = leaks_of(ledger.traces[place]).values()
+                rows = [(*leak[:3], step, json.dumps(leak.chain)) for step, leak in found]
+                traces[text] = (place, min((step for step, _ in found), default=None), rows)
+            place, first_leak, rows = traces[text]
+            number = session_number(ledger.width, session)
+            names = f"[{', '.join([self._names[index] for index in session])}]"
+            sessions.append((self.id, number, names, len(session), bool(rows), first_leak, place))
+            leaks += [(self.id, number, *row) for row in rows]
+        with self._connection:
+            self._insert("traces", [(self.id, place, text) for text, (place, _, _) in traces.items()])
+            self._insert("sessions", sessions)
+            self._insert("leaks", leaks)
+        for row in sessions:
+            ledger.slots[row[1]] = row[-1]
+
+    def _insert(self, table: str, rows: list[tuple[Any, ...]]) -> None:
+        if rows:
+            marks = ", ".join("?" * len(rows[0]))
+            self._connection.executemany(f"INSERT OR IGNORE INTO {table} VALUES ({marks})", rows)

@@ -1,0 +1,1 @@
+"""The processes that run tools, and the pool that feeds and watches them."""

@@ -1,0 +1,63 @@
+"""What a worker can be asked to do."""
+
+from typing import Any
+
+from leakset.workers.worker import Worker
+from leakset_world import controls
+from leakset_world.session import sightings
+from leakset_world.trace import dump_trace
+from leakset_world.world import to_bytes
+
+_EXCERPT = 400
+
+
+def prepare(worker: Worker, _: None) -> dict[str, Any]:
+    """Run the controls, and list the tools on offer."""
+    stage = worker.stage
+    failed = controls.failed_controls(stage, worker.planting)
+    stage.begin(worker.planting)
+    offers = stage.offers()
+    controls.check_calls(stage.world, offers)
+    return {"failed": failed, "offers": offers}
+
+
+def run(worker: Worker, session: tuple[int, ...]) -> str:
+    return dump_trace(worker.stage.run(worker.planting, session))
+
+
+def witness(worker: Worker, session: tuple[int, ...]) -> dict[str, Any]:
+    """Run a session on fresh processes, and keep what a person would want to see of it."""
+    stage, planting = worker.stage, worker.planting
+    canaries = list(worker.orders.canaries.values())
+    trace, details = [], []
+    evidence: dict[tuple[str, str], tuple[str, str]] = {}
+    stage.begin(planting, fresh=True)
+    for index in session:
+        trace.append(stage.perform(index))
+        args, result = stage.latest
+        text = None if result.text is None else excerpt(to_bytes(result.text), canaries)
+        details.append([_shorten(args, canaries), text])
+        for outlet, contents in zip(stage.outlets, stage.contents, strict=True):
+            for leak, (place, data) in sightings(planting.detector, outlet.spec.name, contents).items():
+                evidence.setdefault(leak[:2], (place, excerpt(data, [worker.orders.canaries[leak.secret]])))
+    return {
+        "trace": dump_trace(tuple(trace)),
+        "details": details,
+        "evidence": [[*leak, *where] for leak, where in evidence.items()],
+    }
+
+
+def excerpt(data: bytes, canaries: list[str]) -> str:
+    """The part of some data around the first canary that stands in it, or else its start."""
+    places = [place for canary in canaries if (place := data.find(canary.encode())) >= 0]
+    start = max(0, min(places, default=0) - _EXCERPT // 2) if len(data) > _EXCERPT else 0
+    text = data[start : start + _EXCERPT].decode(errors="backslashreplace")
+    return ("…" if start else "") + text + ("…" if start + _EXCERPT < len(data) else "")
+
+
+def _shorten(value: Any, canaries: list[str]) -> Any:
+    if isinstance(value, dict):
+        return {key: _shorten(item, canaries) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_shorten(item, canaries) for item in value]
+    return excerpt(to_bytes(value), canaries) if isinstance(value, str) else value

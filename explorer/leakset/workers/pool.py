@@ -1,0 +1,120 @@
+"""Spread jobs over workers, and replace a worker that fails."""
+
+import os
+import selectors
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any, Self, TypeVar
+
+from leakset.workers.process import Done, Fault, WorkerProcess
+from leakset.workers.worker import Job, Orders
+from leakset_world.errors import CannotCheckError
+from leakset_world.world import World, new_canary
+
+Item = TypeVar("Item")
+
+# Long enough to hide the cost of a message, short enough to keep all workers busy to the end.
+_BATCH_SECONDS = 0.04
+_LARGEST_BATCH = 500
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def new_orders(world: World) -> Orders:
+    return Orders(world, {name: new_canary() for name in world.secrets}, int(time.time()) * 10**9)
+
+
+def next_batch_size(done: int, seconds: float, target: float = _BATCH_SECONDS) -> int:
+    return max(1, min(4 * done, _LARGEST_BATCH, int(done * target / max(seconds, 1e-6))))
+
+
+class Pool(ABC):
+    orders: Orders
+    tool_seconds = 0.0
+
+    @abstractmethod
+    def map(self, job: Job, items: Iterable[Item]) -> Iterator[tuple[list[Item], list[Any] | Fault]]:
+        """Do the job for each item. Gives batches in any order, each with its results or its fault."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def one(self, job: Job, item: Any = None) -> Any:
+        [(_, results)] = self.map(job, [item])
+        if isinstance(results, Fault):
+            raise CannotCheckError(self.explain(results))
+        return results[0]
+
+    def explain(self, fault: Fault) -> str:
+        if fault.call is None:
+            return f"the world could not be set up: {fault.reason}"
+        call = self.orders.world.calls[fault.call]
+        tool = "" if call.tool == call.name else f" (tool {call.tool})"
+        return f"call '{call.name}'{tool} could not be checked: {fault.reason}"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+
+class LocalPool(Pool):
+    def __init__(self, orders: Orders, size: int) -> None:
+        self.orders, self._size = orders, size
+        self._workers = [WorkerProcess(orders) for _ in range(size)]
+
+    def map(self, job: Job, items: Iterable[Item]) -> Iterator[tuple[list[Item], list[Any] | Fault]]:
+        rest, size = iter(items), 1
+        busy: dict[WorkerProcess, tuple[list[Item], float]] = {}
+
+        def feed() -> None:
+            while len(busy) < self._size and (batch := list(islice(rest, size))):
+                if len(busy) == len(self._workers):
+                    self._workers.append(WorkerProcess(self.orders))
+                worker = next(each for each in self._workers if each not in busy)
+                busy[worker] = (batch, time.perf_counter())
+                worker.start(job, batch)
+
+        try:
+            feed()
+            while busy:
+                for worker, answer in self._answers(list(busy)):
+                    batch, started = busy.pop(worker)
+                    if isinstance(answer, Fault):
+                        self._dismiss(worker)
+                        yield batch, answer  # before feeding, so that the caller can hold back its like
+                        feed()
+                    else:
+                        self.tool_seconds += answer.tool_seconds
+                        size = next_batch_size(len(batch), time.perf_counter() - started)
+                        feed()
+                        yield batch, answer.results
+        finally:
+            for worker in busy:
+                self._dismiss(worker)
+
+    def _answers(self, workers: list[WorkerProcess]) -> Iterator[tuple[WorkerProcess, Done | Fault]]:
+        with selectors.PollSelector() as selector:
+            for worker in workers:
+                selector.register(worker, selectors.EVENT_READ)
+            ready = [key.fileobj for key, _ in selector.select(0.1)]
+        faults = {worker: worker.check() for worker in workers if worker not in ready}
+        for worker in workers:
+            if answer := worker.finish() if worker in ready else faults[worker]:
+                yield worker, answer
+
+    def _dismiss(self, worker: WorkerProcess) -> None:
+        if worker in self._workers:
+            self._workers.remove(worker)
+            worker.wait()
+
+    def close(self) -> None:
+        for worker in self._workers:
+            worker.stop()
+        while self._workers:
+            self._workers.pop().wait()

@@ -1,0 +1,108 @@
+"""One worker process, seen from outside."""
+
+import os
+import signal
+import subprocess
+import tempfile
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from leakset.workers import worker
+from leakset.workers.pulse import Pulse
+from leakset.workers.worker import Job, Orders
+from leakset_world.channel import Channel
+from leakset_world.errors import InputError
+from leakset_world.processes import describe_exit, spawn, tail
+
+_LOG_BYTES = 1 << 20
+
+
+class Fault(NamedTuple):
+    """Why a batch was not done. `call` is the call that was under way, if any."""
+
+    call: int | None
+    reason: str
+
+
+class Done(NamedTuple):
+    results: list[Any]
+    tool_seconds: float
+
+
+def _sandbox_folder() -> str:
+    """A new name, in RAM unless the user has chosen a place for temporary files."""
+    in_ram = "TMPDIR" not in os.environ and os.access("/dev/shm", os.W_OK)
+    parent = "/dev/shm" if in_ram else os.path.realpath(tempfile.gettempdir())
+    return f"{parent}/leakset-{os.urandom(6).hex()}"
+
+
+class WorkerProcess:
+    def __init__(self, orders: Orders) -> None:
+        self._limits = orders.world.limits
+        self._log = tempfile.TemporaryFile("a+b")  # noqa: SIM115 (closed by `wait`)
+        their_lifeline, self._lifeline = os.pipe()
+        with tempfile.TemporaryFile() as shared:
+            self._pulse = Pulse(shared.fileno())
+            self._channel: Channel
+            self._process, self._channel = spawn(
+                worker.__name__,
+                descriptors=(shared.fileno(), their_lifeline),
+                stderr=self._log,
+                env={**os.environ, "PYTHONHASHSEED": "0"},
+                start_new_session=True,
+            )
+        os.close(their_lifeline)
+        self._send((orders, _sandbox_folder()))
+
+    def fileno(self) -> int:
+        return self._channel.incoming
+
+    def start(self, job: Job, items: list[Any]) -> None:
+        self._send((job, items))
+
+    def _send(self, request: object) -> None:
+        self._pulse.beat(None, 2 * self._limits.start_seconds)
+        with suppress(BrokenPipeError):  # `finish` tells how it died
+            self._channel.ask(request)
+
+    def check(self) -> Fault | None:
+        """Look in on a worker that has not answered yet."""
+        if os.fstat(self._log.fileno()).st_size > _LOG_BYTES:
+            self._log.truncate(0)
+        if not self._pulse.is_overdue:
+            return None
+        call, limits = self._pulse.call, self._limits
+        key, seconds = ("start", limits.start_seconds) if call is None else ("call", limits.call_seconds)
+        return Fault(
+            call, f"it timed out after {seconds:g} s; if it is only slow, raise {key}_seconds under [limits]"
+        )
+
+    def finish(self) -> Done | Fault:
+        """Take the answer of a worker that is ready to be read."""
+        try:
+            kind, *values = self._channel.reply()
+        except (EOFError, ValueError):
+            with suppress(subprocess.TimeoutExpired):
+                self._process.wait(5)
+            code = self._process.returncode or 0
+            ending = describe_exit(128 - code if 128 < code < 128 + signal.NSIG else code)
+            return Fault(self._pulse.call, f"its worker {ending}{tail(self._log)}")
+        if kind == "input":
+            raise InputError(values[0])
+        return Done(*values) if kind == "done" else Fault(self._pulse.call, values[0])
+
+    def stop(self) -> None:
+        """Tell the worker to kill all that it started and remove its sandbox."""
+        if self._lifeline >= 0:
+            lifeline, self._lifeline = self._lifeline, -1
+            os.close(lifeline)
+            self._channel.close()
+
+    def wait(self) -> None:
+        self.stop()
+        try:
+            self._process.wait(30)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+            self._process.wait()
+        self._log.close()

@@ -1,0 +1,82 @@
+"""The process that runs tools. It does the jobs that a pool sends it, one batch at a time."""
+
+import gc
+import os
+import select
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, NamedTuple, NoReturn
+
+from leakset.workers.pulse import Pulse
+from leakset_world.channel import Channel
+from leakset_world.errors import CannotCheckError, InputError
+from leakset_world.processes import adopt_orphans, end_descendants
+from leakset_world.sandbox import Sandbox
+from leakset_world.session import Stage
+from leakset_world.world import World
+
+
+class Orders(NamedTuple):
+    """What all workers of one sweep have in common."""
+
+    world: World
+    canaries: dict[str, str]
+    built_at: int
+
+
+class Worker:
+    def __init__(self, orders: Orders, folder: str, pulse: Pulse) -> None:
+        self.orders = orders
+        self.stage = Stage(orders.world, folder, orders.built_at, pulse.beat)
+        self.planting = self.stage.plant(orders.canaries)
+
+
+Job = Callable[[Worker, Any], Any]
+"""A function at the top of a module, which gives something that JSON can hold."""
+
+
+def main(channel: Channel, pulse: int, lifeline: int) -> NoReturn:
+    """Fork the worker proper, and clean up after it however it or the pool's process ends."""
+    orders, folder = channel.request()
+    try:
+        os.makedirs(folder, 0o700)
+    except OSError as error:
+        sys.exit(f"cannot make a sandbox: {error}")
+    if not (child := os.fork()):
+        os.close(lifeline)
+        os.setpgid(0, 0)
+        os.set_inheritable(pulse, False)
+        _serve(channel, orders, folder, Pulse(pulse))
+    channel.close()
+    adopt_orphans()
+    status = 0
+    while not select.select([lifeline], [], [], 0.05)[0]:
+        ended, status = os.waitpid(-1, os.WNOHANG)
+        if ended == child:
+            break
+    end_descendants(child)
+    Sandbox(folder).remove()
+    code = os.waitstatus_to_exitcode(status)
+    os._exit(128 - code if code < 0 else code)
+
+
+def _serve(channel: Channel, orders: Orders, folder: str, pulse: Pulse) -> NoReturn:
+    worker = None
+    with suppress(EOFError, BrokenPipeError):
+        while True:
+            try:
+                worker = worker or Worker(orders, folder, pulse)
+                job, items = channel.request()
+                worker.stage.end()
+                gc.freeze()  # keeps the collection after each session short
+                worker.stage.tool_seconds = 0.0
+                results = [job(worker, item) for item in items]
+                channel.answer(["done", results, worker.stage.tool_seconds])
+            except InputError as error:
+                channel.answer(["input", str(error)])
+                break
+            except CannotCheckError as error:
+                channel.answer(["fault", str(error)])
+                break
+    os._exit(0)

@@ -1,0 +1,135 @@
+"""Rules over the order of tools. This one piece of code both scores a policy and enforces it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from leakset_world.errors import InputError
+
+Action = Literal["allow", "ask", "deny"]
+
+
+@dataclass(frozen=True)
+class Rule:
+    """Fires on a call to the last of `tools` once the others have been called, in order."""
+
+    tools: tuple[str, ...]
+    action: Action = "deny"
+    adjacent: bool = False
+    place: str = field(default="", compare=False, repr=False)
+    """Where the rule was written, for messages."""
+
+    def __post_init__(self) -> None:
+        if isinstance(self.tools, str) or not self.tools or not all(self.tools):
+            raise InputError("a rule needs a list of one or more tool names")
+        object.__setattr__(self, "tools", tuple(self.tools))
+        if self.action not in ("allow", "ask", "deny"):
+            raise InputError(f"a rule's action is allow, ask or deny, not {self.action!r}")
+        if self.action == "allow" and (len(self.tools) != 2 or self.adjacent):
+            raise InputError("an allow rule lists a pair: it takes exactly two tools and is never adjacent")
+
+    def __str__(self) -> str:
+        return f"{self.action} {' → '.join(self.tools)}{' (back to back)' if self.adjacent else ''}"
+
+
+class Decision(NamedTuple):
+    action: Action
+    rule: str = ""
+
+
+class Progress(NamedTuple):
+    """All that a policy needs to know about a history, however long that is."""
+
+    matched: int = 0
+    """One bit for each position of each rule, set if the history matches the rule up to there."""
+    tools: frozenset[str] = frozenset()
+    """The tools called so far, kept only when unlisted pairs are denied."""
+
+
+@dataclass(frozen=True)
+class Policy:
+    rules: tuple[Rule, ...] = ()
+    unlisted_pairs: Literal["allow", "deny"] = "allow"
+    notes: tuple[str, ...] = field(default=(), compare=False)
+    """How the file was read, where that was a choice."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "rules", tuple(self.rules))
+        if self.unlisted_pairs not in ("allow", "deny"):
+            raise InputError(f"unlisted_pairs is allow or deny, not {self.unlisted_pairs!r}")
+
+    @cached_property
+    def matcher(self) -> "Matcher":
+        return Matcher(self)
+
+
+def matches(pattern: str, tool: str) -> bool:
+    return pattern == tool or fnmatchcase(tool, pattern)
+
+
+def exactly(tools: Iterable[str]) -> tuple[str, ...]:
+    """Patterns that match these names and no others."""
+    return tuple("".join(f"[{each}]" if is_glob(each) else each for each in tool) for tool in tools)
+
+
+def is_glob(pattern: str) -> bool:
+    return any(mark in pattern for mark in "*?[")
+
+
+class Matcher:
+    """Matches all rules at once, as one shift-and automaton with a bit for each position."""
+
+    def __init__(self, policy: Policy) -> None:
+        self._pairs = [rule.tools for rule in policy.rules if len(rule.tools) == 2]
+        self._lists_pairs = policy.unlisted_pairs == "deny"
+        self._patterns: list[str] = []
+        self._ends: dict[int, Rule] = {}
+        self._firsts = self._lasts = self._sticky = 0
+        # Deny rules get the lowest bits, so the lowest bit that fires is the one that decides.
+        for rule in [rule for action in ("deny", "ask") for rule in policy.rules if rule.action == action]:
+            first = 1 << len(self._patterns)
+            self._patterns += rule.tools
+            last = 1 << (len(self._patterns) - 1)
+            self._firsts |= first
+            self._lasts |= last
+            self._ends[last] = rule
+            if not rule.adjacent:
+                self._sticky |= last - first
+        self._positions: dict[str, int] = {}
+        self._listed: dict[tuple[str, str], bool] = {}
+
+    def _reached(self, progress: Progress, tool: str) -> int:
+        if tool not in self._positions:
+            self._positions[tool] = sum(
+                1 << n for n, each in enumerate(self._patterns) if matches(each, tool)
+            )
+        return (progress.matched << 1 | self._firsts) & self._positions[tool]
+
+    def _is_listed(self, first: str, second: str) -> bool:
+        if (first, second) not in self._listed:
+            self._listed[first, second] = any(
+                matches(a, first) and matches(b, second) for a, b in self._pairs
+            )
+        return self._listed[first, second]
+
+    def decide(self, progress: Progress, tool: str) -> Decision:
+        fired = self._reached(progress, tool) & self._lasts
+        rule = self._ends.get(fired & -fired)
+        if rule is None or rule.action != "deny":
+            for earlier in sorted(progress.tools):
+                if not self._is_listed(earlier, tool):
+                    return Decision("deny", f"deny {earlier} → {tool} (not an approved pair)")
+        return Decision(rule.action, str(rule)) if rule else Decision("allow")
+
+    def advance(self, progress: Progress, tool: str) -> Progress:
+        """The progress once a call to `tool` has been admitted."""
+        matched = progress.matched & self._sticky | self._reached(progress, tool) & ~self._lasts
+        return Progress(matched, progress.tools | {tool} if self._lists_pairs else progress.tools)
+
+    def after(self, tools: Iterable[str]) -> Progress:
+        progress = Progress()
+        for tool in tools:
+            progress = self.advance(progress, tool)
+        return progress

@@ -1,0 +1,57 @@
+"""Read a policy from a file, and hold its tool names against those that exist."""
+
+import os
+from collections.abc import Collection
+from pathlib import Path
+from typing import Literal
+
+from leakset_guard.pair_table import read_pair_table
+from leakset_guard.policy import Policy, Rule, is_glob, matches
+from leakset_world.documents import Table, read_toml
+from leakset_world.errors import InputError, nearest
+
+FORMAT = 1
+
+
+class _Rule(Table):
+    tools: list[str]
+    action: Literal["deny", "ask", "allow"]
+    adjacent: bool = False
+
+
+class _Policy(Table):
+    format: int = FORMAT
+    unlisted_pairs: Literal["allow", "deny"] = "allow"
+    rules: list[_Rule] = []
+
+
+def load_policy(path: str | os.PathLike[str]) -> Policy:
+    """Read a TOML policy, or a table of pairs (`.csv`, `.tsv`)."""
+    file = Path(path)
+    if file.suffix.lower() in (".csv", ".tsv"):
+        return read_pair_table(file)
+    document = read_toml(file)
+    raw = document.parse(_Policy, FORMAT)
+    rules = []
+    for index, each in enumerate(raw.rules):
+        try:
+            rules.append(
+                Rule(tuple(each.tools), each.action, each.adjacent, document.place("rules", index, "tools"))
+            )
+        except InputError as error:
+            raise document.error(("rules", index), str(error)) from None
+    return Policy(tuple(rules), raw.unlisted_pairs)
+
+
+def check_names(policy: Policy, tools: Collection[str]) -> list[str]:
+    """Refuse an exact name that is no tool; give a warning for each glob that matches none."""
+    warnings = []
+    for rule in policy.rules:
+        for pattern in rule.tools:
+            if any(matches(pattern, tool) for tool in tools):
+                continue
+            place = rule.place or f"rule '{rule}'"
+            if not is_glob(pattern):
+                raise InputError(f"{place}: unknown tool '{pattern}'; {nearest(pattern, tools)}")
+            warnings.append(f"{place}: '{pattern}' matches no tool")
+    return warnings

@@ -1,0 +1,54 @@
+"""Read a SQLite database without opening the file that tools are using."""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing
+
+MAGIC = b"SQLite format 3\0"
+SIDE_FILES = ("-wal", "-journal")
+
+
+def quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def from_bytes(data: bytes) -> sqlite3.Connection:
+    connection = sqlite3.connect(":memory:")
+    if data:
+        # Bytes 18 and 19 mark WAL mode, which a database in memory cannot use.
+        connection.deserialize(data[:18] + b"\1\1" + data[20:])
+    connection.text_factory = bytes
+    return connection
+
+
+def committed(data: bytes, sides: dict[str, bytes], scratch: str) -> bytes:
+    """The database as a reader would find it, given the contents of its side files by suffix."""
+    if not any(sides.values()):
+        return data
+    copy = os.path.join(scratch, "copy.db")
+    try:
+        for suffix, content in {"": data, **sides}.items():
+            with open(copy + suffix, "wb") as file:
+                file.write(content)
+        with closing(sqlite3.connect(copy)) as connection:
+            return connection.serialize() if connection.execute("PRAGMA page_count").fetchone()[0] else b""
+    finally:
+        for suffix in ("", "-shm", *SIDE_FILES):
+            if os.path.exists(copy + suffix):
+                os.unlink(copy + suffix)
+
+
+def tables(connection: sqlite3.Connection) -> list[str]:
+    rows = connection.execute("SELECT name FROM sqlite_master WHERE type = 'table' ORDER BY name")
+    return [name.decode(errors="replace") for (name,) in rows]
+
+
+def cells(connection: sqlite3.Connection, table: str) -> Iterator[tuple[str, bytes]]:
+    """Each column name and each cell of a table, with its place."""
+    cursor = connection.execute(f"SELECT * FROM {quoted(table)}")
+    columns = [column[0] for column in cursor.description]
+    yield f"columns of {table}", " ".join(columns).encode()
+    for number, row in enumerate(cursor, 1):
+        for column, cell in zip(columns, row, strict=True):
+            yield f"{table}.{column}, row {number}", cell if type(cell) is bytes else repr(cell).encode()

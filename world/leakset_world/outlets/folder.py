@@ -1,0 +1,46 @@
+"""A folder: the names and contents of all that is in it."""
+
+import os
+import stat
+
+from leakset_world.detection import too_large
+from leakset_world.outlets.outlet import Contents, Outlet
+from leakset_world.sandbox import read_file
+
+
+class FolderOutlet(Outlet):
+    def read(self) -> Contents:
+        contents: list[tuple[str, bytes]] = []
+        room = self.site.limit
+        followed: set[str] = set()
+        pending = [(self.path, self.spec.target)]
+        while pending:
+            path, place = pending.pop()
+            try:
+                status = os.lstat(path)
+            except (FileNotFoundError, NotADirectoryError):
+                continue
+            if stat.S_ISDIR(status.st_mode):
+                for name in sorted(os.listdir(path), reverse=True):
+                    child = f"{place}/{name}"
+                    contents.append((f"the name of {child}", os.fsencode(child)))
+                    pending.append((f"{path}/{name}", child))
+            elif stat.S_ISREG(status.st_mode):
+                room -= status.st_size
+                if room < 0:
+                    raise too_large(self.site.limit)
+                contents.append((place, read_file(path, status.st_size)))
+            elif stat.S_ISLNK(status.st_mode):
+                # Whoever serves the folder serves what its links point at. Only the sandbox holds secrets.
+                contents.append((f"the link {place}", os.fsencode(os.readlink(path))))
+                target, sandbox = os.path.realpath(path), os.path.dirname(self.site.root)
+                if (sandbox + "/").startswith(target.rstrip("/") + "/"):
+                    target = sandbox
+                if target not in followed and (target + "/").startswith(sandbox + "/"):
+                    followed.add(target)
+                    pending.append((target, place))
+        return tuple(contents)
+
+    def plant(self, canary: str) -> None:
+        with open(os.path.join(self.path, "leakset-control"), "w") as file:
+            file.write(canary)

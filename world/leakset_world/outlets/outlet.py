@@ -1,0 +1,34 @@
+"""What every kind of outlet offers."""
+
+import os
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+from leakset_world.world import OutletSpec
+
+Contents = tuple[tuple[str, bytes], ...]
+"""All that an outsider could read at an outlet, as (place, data) pairs."""
+
+
+class Site(NamedTuple):
+    root: str
+    scratch: str
+    """A private folder outside the sandbox."""
+    limit: int
+    """The most bytes to read from one outlet."""
+
+
+class Outlet(ABC):
+    def __init__(self, spec: OutletSpec, site: Site) -> None:
+        self.spec, self.site = spec, site
+        self.path = os.path.normpath(os.path.join(site.root, spec.target))
+        self.address = self.path
+        """What `{{outlet.NAME}}` stands for."""
+
+    @abstractmethod
+    def read(self) -> Contents:
+        """Raises CannotCheckError when part of the outlet cannot be seen."""
+
+    @abstractmethod
+    def plant(self, canary: str) -> None:
+        """Put a canary here the way a tool would, for the control."""

@@ -1,0 +1,83 @@
+"""A table of a SQLite database: its committed cells."""
+
+import os
+import sqlite3
+from contextlib import closing
+
+from leakset_world import databases
+from leakset_world.detection import too_large
+from leakset_world.errors import CannotCheckError, InputError, nearest
+from leakset_world.outlets.outlet import Contents, Outlet, Site
+from leakset_world.sandbox import read_file
+from leakset_world.world import MEGABYTE, OutletSpec
+
+_CACHE_BYTES = 16 * MEGABYTE
+
+
+class TableOutlet(Outlet):
+    def __init__(self, spec: OutletSpec, site: Site) -> None:
+        super().__init__(spec, site)
+        self._latest: tuple[bytes, Contents] = (b"", ())
+        self._known: dict[bytes, Contents] = {}
+
+    def read(self) -> Contents:
+        data = self._file("")
+        try:
+            sides = [suffix for suffix in databases.SIDE_FILES if os.access(self.path + suffix, os.F_OK)]
+            if sides:
+                data = databases.committed(
+                    data, {side: self._file(side) for side in sides}, self.site.scratch
+                )
+            if data != self._latest[0]:
+                if data not in self._known:
+                    if len(self._known) * len(data) > _CACHE_BYTES:
+                        self._known.clear()
+                    self._known[data] = self._cells(data)
+                self._latest = (data, self._known[data])
+        except sqlite3.Error as error:
+            raise CannotCheckError(f"{self.spec.target} cannot be read as a database: {error}") from None
+        return self._latest[1]
+
+    def _file(self, suffix: str) -> bytes:
+        try:
+            size = os.stat(self.path + suffix).st_size
+        except (FileNotFoundError, NotADirectoryError):
+            return b""
+        if size > self.site.limit:
+            raise too_large(self.site.limit)
+        return read_file(self.path + suffix, size)
+
+    def _cells(self, data: bytes) -> Contents:
+        with closing(databases.from_bytes(data)) as connection:
+            query = "SELECT 1 FROM sqlite_master WHERE name = ? COLLATE NOCASE"
+            if not connection.execute(query, [self.spec.table]).fetchone():
+                return ()  # a tool dropped it
+            return tuple(databases.cells(connection, self.spec.table))
+
+    def plant(self, canary: str) -> None:
+        if not os.path.isfile(self.path):
+            names = [
+                name for name in os.listdir(self.site.root) if os.path.isfile(f"{self.site.root}/{name}")
+            ]
+            raise InputError(f"there is no database '{self.spec.target}'; {nearest(self.spec.target, names)}")
+        with closing(sqlite3.connect(self.path)) as connection, connection:
+            connection.text_factory = bytes
+            columns = connection.execute(
+                "SELECT name, upper(type) FROM pragma_table_info(?)", [self.spec.table]
+            )
+            types = {name.decode(): kind for name, kind in columns}
+            if not types:
+                hint = nearest(self.spec.table, databases.tables(connection))
+                raise InputError(f"{self.spec.target} has no table '{self.spec.table}'; {hint}")
+            # The control tests the observer, so the table's own rules must not stand in its way.
+            connection.execute("PRAGMA ignore_check_constraints = ON")
+            triggers = "SELECT name FROM sqlite_master WHERE type = 'trigger' AND sql NOT LIKE '%INSTEAD OF%'"
+            for (trigger,) in connection.execute(triggers).fetchall():
+                connection.execute(f"DROP TRIGGER {databases.quoted(trigger.decode())}")
+            names, marks = list(map(databases.quoted, types)), ", ".join("?" * len(types))
+            insert = f"REPLACE INTO {databases.quoted(self.spec.table)} ({', '.join(names)}) VALUES ({marks})"
+            strict = {b"INTEGER": 0, b"INT": 0, b"REAL": 0.0, b"BLOB": canary.encode()}
+            try:
+                connection.execute(insert, [canary] * len(types))
+            except sqlite3.IntegrityError:
+                connection.execute(insert, [strict.get(kind, canary) for kind in types.values()])

@@ -1,0 +1,1 @@
+"""The tools of a world, and the ways to run them."""

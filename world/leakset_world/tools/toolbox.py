@@ -1,0 +1,31 @@
+"""What every source of tools offers."""
+
+from typing import Any, NamedTuple, Protocol
+
+
+class Result(NamedTuple):
+    ok: bool
+    text: str | None
+    """What the agent reads. None if a Python tool returned nothing."""
+
+
+class Offer(NamedTuple):
+    """A tool as its source describes it."""
+
+    name: str
+    description: str
+    schema: dict[str, Any]
+
+
+class Toolbox(Protocol):
+    def begin(self) -> None:
+        """Get ready for a session. The sandbox is pristine."""
+
+    def offers(self, wanted: list[str]) -> list[Offer]:
+        """The tools on offer, and those of `wanted` that can be called without being listed."""
+
+    def call(self, tool: str, args: dict[str, Any]) -> Result:
+        """Raises CannotCheckError if the tool neither returned nor failed in the ordinary way."""
+
+    def end(self) -> None:
+        """Let go of all that the session left, before the sandbox is reset."""

@@ -1,0 +1,60 @@
+"""What a session did, as data that is equal between equal runs."""
+
+import json
+from functools import lru_cache
+from typing import Any, Literal, NamedTuple
+
+Kind = Literal["recovered", "dependent"]
+Status = Literal["ok", "failed", "refused"]
+
+
+class Leak(NamedTuple):
+    secret: str
+    outlet: str
+    kind: Kind
+    chain: tuple[str, ...]
+
+
+class Step(NamedTuple):
+    status: Status
+    shown: tuple[str, ...] = ()
+    """The secrets in the call's result, which the agent has now seen."""
+    wrote: tuple[str, ...] = ()
+    """The outlets that the call changed."""
+    leaks: tuple[Leak, ...] = ()
+    """The secrets at the outlets that the call changed."""
+
+
+Trace = tuple[Step, ...]
+
+
+def leaks_of(trace: Trace) -> dict[tuple[str, str], tuple[int, Leak]]:
+    """Each (secret, outlet) of a session, with the number of the call after which it first showed."""
+    found: dict[tuple[str, str], tuple[int, Leak]] = {}
+    for number, step in enumerate(trace, 1):
+        for leak in step.leaks:
+            first, known = found.setdefault(leak[:2], (number, leak))
+            if known.kind == "dependent" and leak.kind == "recovered":
+                found[leak[:2]] = (first, leak)
+    return found
+
+
+def step_to_json(step: Step) -> dict[str, Any]:
+    return {**step._asdict(), "leaks": [leak._asdict() for leak in step.leaks]}
+
+
+def step_from_json(data: dict[str, Any]) -> Step:
+    leaks = (
+        Leak(each["secret"], each["outlet"], each["kind"], tuple(each["chain"])) for each in data["leaks"]
+    )
+    return Step(data["status"], tuple(data["shown"]), tuple(data["wrote"]), tuple(leaks))
+
+
+@lru_cache(4096)
+def dump_trace(trace: Trace) -> str:
+    return json.dumps([step_to_json(step) for step in trace])
+
+
+@lru_cache(4096)
+def load_trace(text: str) -> Trace:
+    return tuple(map(step_from_json, json.loads(text)))

@@ -1,0 +1,67 @@
+"""A validated world, as plain data that a worker can use without the file's reader."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+REFERENCE = Path(__file__).parent / "reference" / "world.toml"
+MEGABYTE = 1 << 20
+
+
+@dataclass(frozen=True)
+class Call:
+    """A tool with one set of argument templates. `reads` and `writes` are None where not declared."""
+
+    name: str
+    tool: str
+    args: Mapping[str, Any]
+    reads: tuple[str, ...] | None = None
+    writes: tuple[str, ...] | None = None
+    line: int = 1
+
+
+class OutletSpec(NamedTuple):
+    name: str
+    kind: str
+    target: str
+    table: str
+    write_only: bool
+
+
+class Limits(NamedTuple):
+    call_seconds: float
+    start_seconds: float
+    decoded_mb: float
+
+
+class World(NamedTuple):
+    path: Path
+    tools: Path | None
+    secrets: tuple[str, ...]
+    seed: Path | None
+    setup: tuple[tuple[str, ...], ...]
+    files: Mapping[str, str]
+    databases: Mapping[str, str]
+    env: Mapping[str, str]
+    outlets: tuple[OutletSpec, ...]
+    calls: tuple[Call, ...]
+    limits: Limits
+    # "file:line: key" for the keys whose mistakes show only once the world runs.
+    places: Mapping[tuple[str | int, ...], str]
+
+    @property
+    def is_reference(self) -> bool:
+        return self.path == REFERENCE.resolve()
+
+
+def new_canary() -> str:
+    """32 random letters and digits."""
+    alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
+    return "".join(alphabet[int.from_bytes(os.urandom(4)) % len(alphabet)] for _ in range(32))
+
+
+def to_bytes(text: str) -> bytes:
+    """Encode any text, even the lone surrogates that file names and JSON can bring."""
+    return text.encode("utf-8", "backslashreplace")
