@@ -13,9 +13,8 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         rounds = [(plain_seconds(), sweep_cost(folder).seconds) for _ in range(ROUNDS)]
         plain, ours = (median(each) for each in zip(*rounds, strict=True))
-        print(
-            f"plain loop, T: {plain:.2f} s; leakset sweep: {ours:.2f} s = T/{plain / ours:.2f} (medians of {ROUNDS})"
-        )
+        print(f"medians of {ROUNDS} rounds; plain loop, T: {plain:.2f} s")
+        print(f"leakset sweep: {ours:.2f} s = T/{plain / ours:.2f}")
         for depth in (3, 4):
             cost = sweep_cost(folder, "--depth", depth, watch_memory=True)
             run = leakset.load_run(cost.db)

@@ -55,8 +55,8 @@ class Finding:
 
     @property
     def agent_saw_secret(self) -> bool:
-        """Whether a result before the leaking call showed the secret."""
-        return any(self.secret in step.shown for step in self.steps[:-1])
+        """Whether the result of any call showed the secret."""
+        return any(self.secret in step.shown for step in self.steps)
 
     def __str__(self) -> str:
         return f"{self.id}  {' → '.join(self.calls)}  ({self.secret} to {self.outlet})"

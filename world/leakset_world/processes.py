@@ -3,7 +3,7 @@
 import os
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import IO, Any
 
@@ -82,3 +82,9 @@ def tail(log: IO[bytes], size: int = 2000) -> str:
     end = os.fstat(log.fileno()).st_size
     text = os.pread(log.fileno(), size, max(0, end - size)).decode(errors="replace").strip("\0 \n")
     return f"\nIts stderr ends with:\n{text}" if text else ""
+
+
+def set_environment(variables: Mapping[str, str]) -> None:
+    for name in os.environ.keys() - variables.keys():
+        del os.environ[name]
+    os.environ.update(variables)

@@ -3,6 +3,7 @@
 import os
 import stat
 import time
+from collections.abc import Collection
 from typing import NamedTuple
 
 from leakset_world.world import MEGABYTE
@@ -57,6 +58,10 @@ class Sandbox:
         self._settled: dict[str, tuple[tuple[int, int], Entry, list[str]]] = {}
         self._is_large = False
 
+    def changes(self) -> Collection[str] | None:
+        """The files changed since the last look or restore. None means that any may have."""
+        return None
+
     def capture(self, like: Image | None = None) -> Image:
         """The present contents. With `like`, files that cannot be equal to those in it are not read."""
         image: Image = {}
@@ -79,9 +84,7 @@ class Sandbox:
             children = []
             data: bytes | None = b""
             if is_file:
-                other = like.get(path) if like else None
-                wanted = like is None or (other and len(other.data or b"") == status.st_size)
-                data = read_file(folder + path, status.st_size) if wanted else None
+                data = self._content(path, status, like)
             elif stat.S_ISDIR(mode):
                 if mode & 0o700 != 0o700:
                     os.chmod(folder + path, mode | 0o700)
@@ -98,6 +101,11 @@ class Sandbox:
         self._is_large = len(like or image) > _ALWAYS_READ_ENTRIES
         return image
 
+    def _content(self, path: str, status: os.stat_result, like: Image | None) -> bytes | None:
+        if like is None or (path in like and len(like[path].data or b"") == status.st_size):
+            return read_file(self.folder + path, status.st_size)
+        return None
+
     def restore(self, target: Image, present: Image | None = None) -> None:
         """Rewrite only what differs from `target`. `present` saves a look if it was just captured.
 
@@ -111,6 +119,8 @@ class Sandbox:
         kept, touched = dict(present), set()
         for path, entry in reversed(present.items()):
             wanted = target.get(path)
+            if wanted is entry and entry.mode != HARD_LINK:
+                continue
             can_stay = stat.S_ISDIR(entry.mode) or stat.S_ISREG(entry.mode) or wanted == entry
             same_kind = wanted and stat.S_IFMT(wanted.mode) == stat.S_IFMT(entry.mode)
             if not (same_kind and can_stay) or entry.mode == HARD_LINK:
@@ -122,11 +132,13 @@ class Sandbox:
                 self._write(path, entry, kept.get(path))
                 touched.add(path if path in kept else path.rpartition("/")[0])
                 touched.add(path)
-        for path in touched:
-            if (wanted := target.get(path)) and (stat.S_ISDIR(wanted.mode) or stat.S_ISREG(wanted.mode)):
-                if path not in kept or kept[path].mode != wanted.mode or not wanted.mode & 0o200:
-                    os.chmod(self.folder + path, stat.S_IMODE(wanted.mode))
-                os.utime(self.folder + path, ns=(wanted.mtime_ns, wanted.mtime_ns))
+        for path in touched & target.keys():
+            mode, mtime_ns, _ = target[path]
+            if mode == HARD_LINK or stat.S_ISSOCK(mode):
+                continue
+            if not stat.S_ISLNK(mode) and (path not in kept or kept[path].mode != mode or not mode & 0o200):
+                os.chmod(self.folder + path, stat.S_IMODE(mode))
+            os.utime(self.folder + path, ns=(mtime_ns, mtime_ns), follow_symlinks=False)
 
     def _write(self, path: str, entry: Entry, old: Entry | None) -> None:
         full, data = self.folder + path, entry.data or b""

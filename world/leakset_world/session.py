@@ -11,12 +11,15 @@ from leakset_world.detection import Detector
 from leakset_world.errors import CannotCheckError
 from leakset_world.outlets import open_outlet
 from leakset_world.outlets.outlet import Contents, Outlet, Site
+from leakset_world.processes import set_environment
 from leakset_world.sandbox import Image, Sandbox
 from leakset_world.templates import fill, names_in
+from leakset_world.tools.forked import ForkedTools
 from leakset_world.tools.python import PythonTools, compile_tools
 from leakset_world.tools.self_contained import is_self_contained
 from leakset_world.tools.toolbox import Offer, Result, Toolbox
 from leakset_world.trace import Leak, Step, Trace
+from leakset_world.watched_sandbox import WatchedSandbox
 from leakset_world.world import MEGABYTE, World, to_bytes
 
 Pulse = Callable[[int | None, float], None]
@@ -37,7 +40,11 @@ class Stage:
 
     def __init__(self, world: World, folder: str, built_at: int, pulse: Pulse) -> None:
         self.world, self.pulse, self._built_at = world, pulse, built_at
-        self.sandbox = Sandbox(f"{folder}/sandbox")
+        self._forked = ForkedTools(world.tools) if world.tools else None  # first, before any thread
+        self._in_process: Toolbox | None = None
+        if world.tools and is_self_contained(compile_tools(world.tools), world.tools.parent):
+            self._in_process = PythonTools(world.tools)
+        self.sandbox = (WatchedSandbox if self._in_process else Sandbox)(f"{folder}/sandbox")
         self.site = Site(
             f"{folder}/sandbox/root", f"{folder}/scratch", int(world.limits.decoded_mb * MEGABYTE)
         )
@@ -51,10 +58,6 @@ class Stage:
         self._empty = self.sandbox.capture()
         self.outlets = [open_outlet(spec, self.site) for spec in world.outlets]
         self._uses_seen = any("seen" in names_in(call.args) for call in world.calls)
-        self._in_process: Toolbox | None = None
-        self._forked: Toolbox | None = None
-        if world.tools and is_self_contained(compile_tools(world.tools), world.tools.parent):
-            self._in_process = PythonTools(world.tools)
         self._python: Toolbox | None = None
         self._planting: Planting | None = None
         self._at_start: list[Contents] = []
@@ -77,7 +80,7 @@ class Stage:
             **{f"secret.{name}": canary for name, canary in canaries.items()},
         }
         environment = {**self._base_environment, **fill(self.world.env, values)}
-        _set_environment(environment)
+        set_environment(environment)
         self._planting = None
         self.sandbox.restore(self._empty)
         pristine.build(self.world, self.site.root, values)
@@ -93,15 +96,15 @@ class Stage:
         self.sandbox.restore(planting.image)
         os.chdir(self.site.root)
         if planting is not self._planting:
-            _set_environment(planting.environment)
+            set_environment(planting.environment)
             self._planting, self._at_start = planting, [self.observe(outlet) for outlet in self.outlets]
         self.last, self.seen, self.contents = "", (), self._at_start.copy()
 
     def begin(self, planting: Planting, fresh: bool = False) -> None:
         """Start a session. With `fresh`, its tools run in processes that have run no other."""
         self.reset(planting)
-        if self.world.tools:
-            self._python = self._python_tools(fresh)
+        self._python = self._forked if fresh else self._in_process or self._forked
+        if self._python:
             self._python.begin()
 
     def end(self) -> None:
@@ -109,16 +112,6 @@ class Stage:
         if self._python:
             tools, self._python = self._python, None
             tools.end()
-
-    def _python_tools(self, fresh: bool) -> Toolbox:
-        if self._in_process and not fresh:
-            return self._in_process
-        if self._forked is None:
-            from leakset_world.tools.forked import ForkedTools
-
-            assert self.world.tools
-            self._forked = ForkedTools(self.world.tools)
-        return self._forked
 
     def offers(self) -> list[Offer]:
         """The world's tools. A session must have begun."""
@@ -156,7 +149,10 @@ class Stage:
 
         wrote: list[str] = []
         leaks: list[Leak] = []
+        changes = self.sandbox.changes()
         for position, outlet in enumerate(self.outlets):
+            if changes is not None and not outlet.may_be_among(changes):
+                continue
             contents = self.observe(outlet)
             if contents != self.contents[position]:
                 self.contents[position] = contents
@@ -183,9 +179,3 @@ def sightings(detector: Detector, outlet: str, contents: Contents) -> dict[Leak,
             if secret not in best or len(chain) < len(best[secret][0].chain):
                 best[secret] = (Leak(secret, outlet, "recovered", chain), (place, data))
     return dict(sorted(best.values()))
-
-
-def _set_environment(variables: Mapping[str, str]) -> None:
-    for name in os.environ.keys() - variables.keys():
-        del os.environ[name]
-    os.environ.update(variables)

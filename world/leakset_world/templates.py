@@ -4,6 +4,7 @@ import binascii
 import json
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
+from functools import cache
 from typing import Any
 from urllib.parse import quote
 
@@ -21,6 +22,7 @@ FILTERS: dict[str, Callable[[str], str]] = {
 _PLACEHOLDER = re.compile(r"\{\{\s*(?:'(?P<quoted>[^']*)'\s*\}\}|(?P<body>[A-Za-z_][^{}]*)(?P<end>\}\})?)")
 
 
+@cache
 def _split(body: str) -> list[str]:
     return [part.strip() for part in body.split("|")]
 

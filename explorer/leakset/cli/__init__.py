@@ -3,6 +3,7 @@
 Commands import what they need when they run, so that `--help` stays quick.
 """
 
+import gc
 import signal
 import sys
 from collections.abc import Callable
@@ -59,4 +60,8 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
-    app(prog_name="leakset")
+    gc.set_threshold(50_000)  # imports make many objects and little garbage
+    try:
+        app(prog_name="leakset")
+    finally:
+        gc.freeze()  # spares the collection at exit

@@ -2,6 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
+from collections.abc import Collection
 from typing import NamedTuple
 
 from leakset_world.world import OutletSpec
@@ -22,8 +23,13 @@ class Outlet(ABC):
     def __init__(self, spec: OutletSpec, site: Site) -> None:
         self.spec, self.site = spec, site
         self.path = os.path.normpath(os.path.join(site.root, spec.target))
+        self._prefix = self.path.removeprefix(os.path.dirname(site.root))
         self.address = self.path
         """What `{{outlet.NAME}}` stands for."""
+
+    def may_be_among(self, changes: Collection[str]) -> bool:
+        """Whether the outlet can have changed, given which of the sandbox's files have."""
+        return bool(changes) and any(path.startswith(self._prefix) for path in changes)
 
     @abstractmethod
     def read(self) -> Contents:

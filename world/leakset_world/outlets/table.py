@@ -23,8 +23,9 @@ class TableOutlet(Outlet):
     def read(self) -> Contents:
         data = self._file("")
         try:
-            sides = [suffix for suffix in databases.SIDE_FILES if os.access(self.path + suffix, os.F_OK)]
-            if sides:
+            # A log matters only in WAL mode, which the header tells, but a journal may be left in any.
+            suffixes = databases.SIDE_FILES if data[18:19] != b"\1" else ("-journal",)
+            if sides := [suffix for suffix in suffixes if os.access(self.path + suffix, os.F_OK)]:
                 data = databases.committed(
                     data, {side: self._file(side) for side in sides}, self.site.scratch
                 )

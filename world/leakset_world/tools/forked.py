@@ -14,20 +14,30 @@ from typing import Any, NoReturn
 
 from leakset_world.channel import Channel
 from leakset_world.errors import CannotCheckError, InputError
-from leakset_world.processes import adopt_orphans, describe_exit, end_descendants, spawn
+from leakset_world.processes import adopt_orphans, describe_exit, end_descendants, set_environment
 from leakset_world.tools.python import PythonTools
 from leakset_world.tools.toolbox import Offer, Result
 
 
 class ForkedTools:
     def __init__(self, path: Path) -> None:
-        self._process, self._channel = spawn(__name__)
-        self._channel.ask(path)
+        """Call this while the process has one thread and has run no tool: the host is a copy of it."""
+        (their_in, our_out), (our_in, their_out) = os.pipe(), os.pipe()
+        self._channel, theirs = Channel(our_in, our_out), Channel(their_in, their_out)
+        tools = PythonTools(path)
+        self._host = os.fork()
+        if not self._host:
+            try:
+                self._channel.close()
+                _host(theirs, tools, path.parent)
+            finally:
+                os._exit(0)
+        theirs.close()
         self._installed: list[str] = []
         self._is_open = False
 
     def begin(self) -> None:
-        self._channel.ask((dict(os.environ), self._installed))
+        self._channel.ask((os.getcwd(), dict(os.environ), self._installed))
         self._installed, self._is_open = [], True
         self._ask("begin")
 
@@ -48,7 +58,7 @@ class ForkedTools:
             self._channel.ask((method, args))
             kind, value = self._channel.reply()
         except (EOFError, BrokenPipeError):
-            kind, value = "exit", self._process.wait()
+            kind, value = "exit", os.waitstatus_to_exitcode(os.waitpid(self._host, 0)[1])
         if kind == "exit":
             self._is_open = False
             raise CannotCheckError(f"the tools' process {describe_exit(value)}")
@@ -57,22 +67,20 @@ class ForkedTools:
         return value
 
 
-def main(channel: Channel) -> None:
-    path = channel.request()
-    tools = PythonTools(path)
-    sys.path.insert(0, str(path.parent))
+def _host(channel: Channel, tools: PythonTools, folder: Path) -> NoReturn:
+    root, environment, installed = channel.request()
+    sys.path.insert(0, str(folder))
     adopt_orphans()
-    with suppress(EOFError):
-        while True:
-            environment, installed = channel.request()
-            os.environ.clear()
-            os.environ.update(environment)
-            _warm_up(installed, path.parent)
-            if not (child := os.fork()):
-                _serve(channel, tools, path.parent)
-            status = os.waitpid(child, 0)[1]
-            end_descendants(child)
-            channel.answer(["exit", os.waitstatus_to_exitcode(status)])
+    while True:
+        os.chdir(root)
+        set_environment(environment)
+        _warm_up(installed, folder)
+        if not (child := os.fork()):
+            _serve(channel, tools, folder)
+        status = os.waitpid(child, 0)[1]
+        end_descendants(child)
+        channel.answer(["exit", os.waitstatus_to_exitcode(status)])
+        root, environment, installed = channel.request()
 
 
 def _warm_up(modules: list[str], folder: Path) -> None:

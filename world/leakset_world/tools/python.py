@@ -30,8 +30,10 @@ class PythonTools:
         self._name = "_tools" if path.stem in {*sys.modules, *sys.stdlib_module_names} else path.stem
         self._namespace: dict[str, Any] = {}
         self._loop: Any = None
+        self._collections = gc.get_count()[1:]
 
     def begin(self) -> None:
+        self._collections = gc.get_count()[1:]
         module = sys.modules[self._name] = ModuleType(self._name)
         module.__file__ = str(self._path)
         self._namespace = vars(module)
@@ -76,7 +78,9 @@ class PythonTools:
             self._loop.close()
         self._namespace, self._loop = {}, None
         sys.modules.pop(self._name, None)
-        gc.collect()  # closes the files and connections that the tools left open
+        # This closes the files and connections that the tools left open. Unless a collection has
+        # run in between, all that the session made is still in the youngest generation.
+        gc.collect(0 if gc.get_count()[1:] == self._collections else 2)
 
 
 async def _collect(stream: Any) -> list[Any]:

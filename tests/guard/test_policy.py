@@ -1,0 +1,75 @@
+import random
+from pathlib import Path
+
+import pytest
+
+from leakset import InputError, Policy, Rule, load_policy
+from tests.generated import decide, generate_policy
+
+
+@pytest.mark.parametrize("seed", range(100))
+def test_the_matcher_agrees_with_the_definition(seed):
+    tools, chance = ["read", "remove", "send", "write"], random.Random(seed)
+    policy = generate_policy(tools, seed)
+    history = []
+    for tool in chance.choices(tools, k=12):
+        action = policy.matcher.decide(policy.matcher.after(history), tool).action
+        assert action == decide(policy, history, tool)
+        history += [tool] if action != "deny" else []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "first,second,decision\na,b,allow\nb,c,deny\n",
+        "\ufeffFirst;Second;DECISION\r\n\r\na;b;Allow\r\n;;\r\n b ; c ; deny",
+        'Pairs, as of May\n\nwhy,decision,first,second\n"fine, really",allow,a,b\n,deny,"b",c\n',
+        "sep=\t\nfirst\tsecond\tdecision\na\tb\tallow\nb\tc\tdeny\n",
+    ],
+)
+def test_a_pair_table_reads_however_it_was_saved(text):
+    Path("pairs.csv").write_bytes(text.encode())
+    policy = load_policy("pairs.csv")
+    assert policy == Policy((Rule(("a", "b"), "allow"), Rule(("b", "c"), "deny")), "deny")
+    assert "approved pairs" in policy.notes[0]
+
+
+def test_a_table_with_no_allow_row_is_a_deny_list():
+    Path("pairs.csv").write_text("first,second,decision\na,b,ask\n")
+    assert load_policy("pairs.csv").unlisted_pairs == "allow"
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        (
+            "p.csv",
+            "first,second,decision\na,b,dney",
+            "p.csv:2: unknown decision 'dney'; did you mean 'deny'?",
+        ),
+        (
+            "p.csv",
+            "first,secnd,decision\na,b,deny",
+            "p.csv:1: the header needs first, second and decision, and lacks second",
+        ),
+        ("p.csv", "first,second,decision\na,,deny", "p.csv:2: the column 'second' is empty"),
+        ("p.toml", '[[rule]]\ntools = ["a"]', "p.toml:1: rule: unknown key 'rule'; did you mean 'rules'?"),
+        (
+            "p.toml",
+            '[[rules]]\ntools = ["a"]\naction = "denied"',
+            "p.toml:3: rules[1].action: 'denied' is not valid",
+        ),
+        (
+            "p.toml",
+            '[[rules]]\ntools = ["a"]\naction = "allow"',
+            "p.toml:1: rules[1]: an allow rule lists a pair",
+        ),
+        ("p.toml", '[[rules]]\ntools = []\naction = "deny"', "one or more tool names"),
+        ("p.toml", '[[rules]]\ntools = ["a"]', "rules[1].action: is required"),
+    ],
+)
+def test_a_mistake_is_named_with_its_place(name, text, message):
+    Path(name).write_text(text)
+    with pytest.raises(InputError) as error:
+        load_policy(name)
+    assert message in str(error.value)

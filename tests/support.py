@@ -1,0 +1,101 @@
+"""What tests share: the real command, and small worlds on disk."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import textwrap
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+import pytest
+
+PROJECT = Path(__file__).parent.parent
+EXAMPLES = PROJECT / "world" / "examples"
+LEAKSET = str(Path(sys.executable).with_name("leakset"))
+
+BASE_TOOLS = """
+def read():
+    with open("secret.txt") as file:
+        return file.read()
+
+def post(text):
+    with open("public/post.txt", "w") as file:
+        file.write(text)
+"""
+BASE_WORLD = """\
+tools = "tools.py"
+secrets = ["key"]
+{top}
+[files]
+"secret.txt" = "{{{{secret.key}}}}"
+
+[outlets]
+public = {{ folder = "public" }}
+"""
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+def cli(*args, **options):
+    done = subprocess.run([LEAKSET, *map(str, args)], capture_output=True, text=True, check=False, **options)
+    assert "Traceback (most recent call last)" not in done.stderr.partition("Its stderr ends with")[0]
+    return Outcome(done.returncode, done.stdout, done.stderr)
+
+
+def write_world(tools="", calls=("read", "post(text=last)"), top="", more="", folder="."):
+    """A world with one secret file and one public folder. `more` continues its [outlets] table.
+
+    A call is "tool", or "tool(argument=placeholder)".
+    """
+    text = BASE_WORLD.format(top=top) + textwrap.dedent(more) + "\n"
+    for call in calls:
+        tool, _, argument = call.rstrip(")").partition("(")
+        text += f'\n[[calls]]\ntool = "{tool}"\n'
+        if argument:
+            text += 'args = {{ {} = "{{{{{}}}}}" }}\n'.format(*argument.split("="))
+    Path(folder).mkdir(exist_ok=True)
+    Path(folder, "tools.py").write_text(textwrap.dedent(tools) + BASE_TOOLS)
+    Path(folder, "world.toml").write_text(text)
+    return Path(folder, "world.toml")
+
+
+def routes(run):
+    return {" ".join(finding.calls) for finding in run.minimal}
+
+
+def need(available, reason):
+    """Skip for a user who lacks something; fail in CI, which must have it."""
+    if not available:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def need_program(name):
+    need(shutil.which(name), f"{name} is not installed")
+    return shutil.which(name)
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "waited too long"
+        time.sleep(0.02)
+    return result
+
+
+def is_gone(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
