@@ -26,7 +26,10 @@ def read_pair_table(path: Path) -> Policy:
         first, second, decision = values
         if decision.lower() not in _ACTIONS:
             raise InputError(f"{path}:{line}: unknown decision '{decision}'; {nearest(decision, _ACTIONS)}")
-        rules.append(Rule((first, second), _ACTIONS[decision.lower()], place=f"{path}:{line}"))
+        try:
+            rules.append(Rule((first, second), _ACTIONS[decision.lower()], place=f"{path}:{line}"))
+        except InputError as error:
+            raise InputError(f"{path}:{line}: {error}") from None
     if any(rule.action == "allow" for rule in rules):
         return Policy(tuple(rules), "deny", ("read as a list of approved pairs: unlisted pairs are denied",))
     return Policy(tuple(rules), "allow", ("no row says allow, so unlisted pairs are allowed",))

@@ -25,6 +25,8 @@ class Rule:
         if isinstance(self.tools, str) or not self.tools or not all(self.tools):
             raise InputError("a rule needs a list of one or more tool names")
         object.__setattr__(self, "tools", tuple(self.tools))
+        if unseen := [tool for tool in self.tools if not tool.isprintable()]:
+            raise InputError(f"the tool name {unseen[0]!r} holds an invisible character")
         if self.action not in ("allow", "ask", "deny"):
             raise InputError(f"a rule's action is allow, ask or deny, not {self.action!r}")
         if self.action == "allow" and (len(self.tools) != 2 or self.adjacent):
