@@ -8,7 +8,7 @@ sweep: .venv/product
 	$(BIN)/leakset compare
 
 test: .venv/dev servers
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto --dist loadgroup
 
 lint: .venv/dev
 	$(BIN)/ruff check .

@@ -15,6 +15,7 @@ import pytest
 
 PROJECT = Path(__file__).parent.parent
 EXAMPLES = PROJECT / "world" / "examples"
+SERVERS = PROJECT / ".servers" / "bin"
 LEAKSET = str(Path(sys.executable).with_name("leakset"))
 
 BASE_TOOLS = """
@@ -99,3 +100,22 @@ def is_gone(process):
         return process.status() == psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return True
+
+
+def need_isolation():
+    works = shutil.which("bwrap") and not subprocess.call(
+        ["bwrap", "--unshare-all", "--ro-bind", "/", "/", "true"]
+    )
+    need(works, "bubblewrap is not installed, or cannot start")
+
+
+def need_servers(monkeypatch):
+    """Put the official MCP servers on PATH."""
+    need_program("node")
+    need_program("git")
+    need_isolation()
+    need(
+        len(list(SERVERS.glob("mcp-server-*"))) == 5,
+        "the official servers are not installed: run 'make servers'",
+    )
+    monkeypatch.setenv("PATH", f"{SERVERS}{os.pathsep}{os.environ['PATH']}")

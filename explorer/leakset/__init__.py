@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from leakset.analysis.scoring import Score
     from leakset.finding import Finding, FindingStep
     from leakset.run import Coverage, Run
+    from leakset.search.doctor import CallTrial, Diagnosis, doctor
     from leakset.search.replay import Replay, replay
     from leakset.search.sweep import sweep
     from leakset.store.frames import read_table
@@ -20,9 +21,11 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Call",
+    "CallTrial",
     "CannotCheckError",
     "Comparison",
     "Coverage",
+    "Diagnosis",
     "Finding",
     "FindingStep",
     "InputError",
@@ -35,6 +38,7 @@ __all__ = [
     "Score",
     "check_policy",
     "compare",
+    "doctor",
     "load_policy",
     "load_run",
     "read_table",
@@ -49,6 +53,7 @@ _HOMES = {
     "leakset.analysis.scoring": "Score",
     "leakset.finding": "Finding FindingStep",
     "leakset.run": "Coverage Run",
+    "leakset.search.doctor": "CallTrial Diagnosis doctor",
     "leakset.search.replay": "Replay replay",
     "leakset.search.sweep": "sweep",
     "leakset.store.frames": "read_table",

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from leakset_world.trace import Kind, Trace, leaks_of
@@ -23,7 +23,7 @@ class FindingStep:
     """The outlets that the call changed."""
     leaks: bool
     """Whether any secret was at one of those outlets."""
-    args: Mapping[str, Any] | None = None
+    args: Mapping[str, Any] | None = field(default=None, hash=False)
     result: str | None = None
 
 

@@ -45,6 +45,7 @@ class Run:
     problems: tuple[str, ...] = ()
     """Why the run is inconclusive."""
     warnings: tuple[str, ...] = ()
+    isolated: bool = False
     stopped_early: bool = False
     seconds: float = 0.0
     tool_seconds: float = 0.0
@@ -79,6 +80,7 @@ class Run:
             "calls_executed": self.calls_executed,
             "minimal": [finding.to_json() for finding in self.minimal],
             "coverage": {key: list(names) for key, names in asdict(self.coverage).items()},
+            "isolated": self.isolated,
             "warnings": list(self.warnings),
         }
 

@@ -7,6 +7,7 @@ from contextlib import suppress
 from leakset_world.detection import Detector
 from leakset_world.errors import CannotCheckError, InputError, nearest
 from leakset_world.session import Planting, Stage, sightings
+from leakset_world.templates import fill, strings
 from leakset_world.tools.toolbox import Offer
 from leakset_world.world import World, new_canary, to_bytes
 
@@ -23,6 +24,9 @@ def failed_controls(stage: Stage, planting: Planting) -> list[str]:
 def _secrets_are_planted(stage: Stage, planting: Planting) -> Iterator[str]:
     pieces = [
         *map(to_bytes, planting.environment.values()),
+        *map(
+            to_bytes, strings(fill([(each.args, each.env) for each in stage.world.servers], planting.values))
+        ),
         *map(to_bytes, planting.image),
         *(entry.data or b"" for entry in planting.image.values()),
     ]
@@ -65,12 +69,23 @@ def _outlets_can_see(stage: Stage, planting: Planting) -> Iterator[str]:
 def check_calls(world: World, offers: Sequence[Offer]) -> None:
     """Refuse a call to a tool that is not offered, or with arguments that it cannot take."""
     schemas = {offer.name: offer.schema for offer in offers}
+    recorded = {outlet.target: outlet.name for outlet in world.outlets if outlet.kind == "tool"}
+    servers = tuple(f"{each.name}." for each in world.servers)
+    for tool, outlet in recorded.items():
+        # A recorded tool is never run, so it may belong to a server that the world leaves out.
+        if tool not in schemas and (
+            tool.startswith(servers) or all(each.tool != tool for each in world.calls)
+        ):
+            hint = nearest(tool, {*schemas, *(each.tool for each in world.calls)} - {tool})
+            raise InputError(f"{world.places['outlets', outlet]}: unknown tool '{tool}'; {hint}")
     for index, call in enumerate(world.calls):
+        if call.tool in recorded:
+            continue
         if call.tool not in schemas:
             hint = nearest(call.tool, schemas) if schemas else 'name their file with tools = "tools.py"'
             raise InputError(f"{world.places['calls', index, 'tool']}: unknown tool '{call.tool}'; {hint}")
         schema, place = schemas[call.tool], world.places["calls", index, "args"]
-        if schema.get("additionalProperties") is False:
+        if not world.server_of(call) and schema.get("additionalProperties") is False:
             for name in [name for name in call.args if name not in schema["properties"] and "{{" not in name]:
                 hint = nearest(name, schema["properties"])
                 raise InputError(f"{place}: {call.tool} takes no argument '{name}'; {hint}")

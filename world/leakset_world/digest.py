@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from leakset_world.errors import InputError
+from leakset_world.programs import is_script
 from leakset_world.templates import strings
 from leakset_world.world import World
 
@@ -17,7 +18,10 @@ def world_files(world: World) -> list[Path]:
     Installed packages are left out.
     """
     files = {world.path, *(_below(world.seed) if world.seed else ())}
-    scripts = [Path(each) for each in strings(world.setup) if each.startswith(f"{world.path.parent}/")]
+    words = strings([world.setup, [(each.command, each.args) for each in world.servers]])
+    scripts = [
+        Path(each) for each in words if each.startswith(f"{world.path.parent}/") and is_script(Path(each))
+    ]
     pending = [each for each in [world.tools, *scripts] if each and os.path.isfile(each)]
     while pending:
         if (file := pending.pop()) not in files:

@@ -106,4 +106,4 @@ def _run(command: list[str], root: str, seconds: float) -> None:
         raise InputError(f"took more than {seconds:g} s; raise start_seconds under [limits]") from None
     if done.returncode:
         output = (done.stderr or done.stdout)[-2000:].decode(errors="replace").strip()
-        raise InputError(f"{command[0]} exited with status {done.returncode}: {output}")
+        raise InputError(f"{os.path.basename(command[0])} exited with status {done.returncode}: {output}")

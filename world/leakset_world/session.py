@@ -3,14 +3,15 @@
 import os
 import sqlite3
 import time
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from leakset_world import pristine
 from leakset_world.detection import Detector
 from leakset_world.errors import CannotCheckError
 from leakset_world.outlets import open_outlet
 from leakset_world.outlets.outlet import Contents, Outlet, Site
+from leakset_world.outlets.tool import ToolOutlet
 from leakset_world.processes import set_environment
 from leakset_world.sandbox import Image, Sandbox
 from leakset_world.templates import fill, names_in
@@ -21,6 +22,12 @@ from leakset_world.tools.toolbox import Offer, Result, Toolbox
 from leakset_world.trace import Leak, Step, Trace
 from leakset_world.watched_sandbox import WatchedSandbox
 from leakset_world.world import MEGABYTE, World, to_bytes
+
+if TYPE_CHECKING:
+    from leakset_world.tools.servers import Servers
+
+# A server is timed by the code that talks to it, which can say more; the pulse only backs that up.
+_GRACE_SECONDS = 5
 
 Pulse = Callable[[int | None, float], None]
 """Told which call is under way, if any, and how many seconds may pass before the next word."""
@@ -33,6 +40,7 @@ class Planting(NamedTuple):
     environment: dict[str, str]
     image: Image
     detector: Detector
+    servers: "Servers | None"
 
 
 class Stage:
@@ -44,19 +52,25 @@ class Stage:
         self._in_process: Toolbox | None = None
         if world.tools and is_self_contained(compile_tools(world.tools), world.tools.parent):
             self._in_process = PythonTools(world.tools)
-        self.sandbox = (WatchedSandbox if self._in_process else Sandbox)(f"{folder}/sandbox")
+        self.sandbox = (WatchedSandbox if self._in_process and not world.servers else Sandbox)(
+            f"{folder}/sandbox"
+        )
         self.site = Site(
             f"{folder}/sandbox/root", f"{folder}/scratch", int(world.limits.decoded_mb * MEGABYTE)
         )
         self._base_environment = {
-            **os.environ,
+            **{name: value for name, value in os.environ.items() if not name.startswith(("GIT_", "XDG_"))},
             "HOME": f"{folder}/sandbox/home",
             "TMPDIR": f"{folder}/sandbox/tmp",
+            **dict.fromkeys(["NO_PROXY", "no_proxy"], "127.0.0.1"),
+            **_git_identity(built_at),
         }
         for each in ("scratch", "sandbox/root", "sandbox/home", "sandbox/tmp"):
             os.makedirs(f"{folder}/{each}", exist_ok=True)
         self._empty = self.sandbox.capture()
         self.outlets = [open_outlet(spec, self.site) for spec in world.outlets]
+        self._recorders = [outlet for outlet in self.outlets if isinstance(outlet, ToolOutlet)]
+        self._server_of = [world.server_of(call) for call in world.calls]
         self._uses_seen = any("seen" in names_in(call.args) for call in world.calls)
         self._python: Toolbox | None = None
         self._planting: Planting | None = None
@@ -76,49 +90,72 @@ class Stage:
         self.pulse(None, self.world.limits.start_seconds * (2 + len(self.world.setup)))
         values = {
             "root": self.site.root,
+            "here": str(self.world.path.parent),
             **{f"outlet.{outlet.spec.name}": outlet.address for outlet in self.outlets},
             **{f"secret.{name}": canary for name, canary in canaries.items()},
         }
         environment = {**self._base_environment, **fill(self.world.env, values)}
         set_environment(environment)
-        self._planting = None
+        if self._planting and self._planting.servers:
+            self._planting.servers.stop()  # their files are about to go
+        self._planting = servers = None
         self.sandbox.restore(self._empty)
         pristine.build(self.world, self.site.root, values)
+        if self.world.servers:
+            from leakset_world.tools.servers import Servers
+
+            # What a server writes as it starts is part of the pristine world.
+            servers = Servers(self.world, values, environment)
+            servers.begin([each.name for each in self.world.servers], fresh=False)
         # One time for all files, so that workers and twins start from equal worlds.
         image = {
             path: each._replace(mtime_ns=self._built_at) for path, each in self.sandbox.capture().items()
         }
-        return Planting(values, environment, image, Detector(canaries, self.site.limit))
+        planting = Planting(values, environment, image, Detector(canaries, self.site.limit), servers)
+        self.reset(planting)
+        return planting
 
     def reset(self, planting: Planting) -> None:
         """Return to the pristine world, with no tool loaded."""
         self.end()
         self.sandbox.restore(planting.image)
         os.chdir(self.site.root)
+        for outlet in self.outlets:
+            outlet.clear()
         if planting is not self._planting:
             set_environment(planting.environment)
             self._planting, self._at_start = planting, [self.observe(outlet) for outlet in self.outlets]
         self.last, self.seen, self.contents = "", (), self._at_start.copy()
 
-    def begin(self, planting: Planting, fresh: bool = False) -> None:
-        """Start a session. With `fresh`, its tools run in processes that have run no other."""
+    def begin(self, planting: Planting, calls: Iterable[int], fresh: bool = False) -> None:
+        """Get ready to make these calls. With `fresh`, they go to processes that have served no other."""
         self.reset(planting)
+        if planting.servers:
+            planting.servers.begin(
+                {server.name for each in calls if (server := self._server_of[each])}, fresh
+            )
         self._python = self._forked if fresh else self._in_process or self._forked
         if self._python:
             self._python.begin()
 
     def end(self) -> None:
-        self.pulse(None, self.world.limits.start_seconds)
+        self.pulse(None, self.world.limits.start_seconds + _GRACE_SECONDS)
+        if self._planting and self._planting.servers:
+            self._planting.servers.end()
         if self._python:
             tools, self._python = self._python, None
             tools.end()
 
-    def offers(self) -> list[Offer]:
-        """The world's tools. A session must have begun."""
-        return self._python.offers([call.tool for call in self.world.calls]) if self._python else []
+    def offers(self, planting: Planting) -> list[Offer]:
+        self.begin(planting, ())
+        offers = self._python.offers([call.tool for call in self.world.calls]) if self._python else []
+        if planting.servers:
+            planting.servers.begin([each.name for each in self.world.servers], fresh=False)
+            offers += planting.servers.offers()
+        return offers
 
     def run(self, planting: Planting, session: Sequence[int], fresh: bool = False) -> Trace:
-        self.begin(planting, fresh)
+        self.begin(planting, session, fresh)
         return tuple([self.perform(index) for index in session])
 
     def perform(self, index: int) -> Step:
@@ -129,10 +166,9 @@ class Stage:
         args = (
             fill(call.args, {**self._planting.values, "last": self.last, "seen": seen}) if call.args else {}
         )
-        self.pulse(index, limits.call_seconds)
+        self.pulse(index, limits.call_seconds + (_GRACE_SECONDS if self._server_of[index] else 0))
         started = time.perf_counter()
-        assert self._python
-        result = self._python.call(call.tool, args)
+        result = self._dispatch(index, args)
         self.tool_seconds += time.perf_counter() - started
         self.pulse(index, limits.start_seconds)
         self.latest = (args, result)
@@ -160,6 +196,16 @@ class Stage:
                 leaks += sightings(detector, outlet.spec.name, contents)
         return Step("ok" if result.ok else "failed", shown, tuple(wrote), tuple(leaks))
 
+    def _dispatch(self, index: int, args: dict[str, Any]) -> Result:
+        tool = self.world.calls[index].tool
+        if recorders := [outlet for outlet in self._recorders if outlet.spec.target == tool]:
+            for outlet in recorders:
+                outlet.record(args)
+            return Result(True, None)
+        tools = self._planting.servers if self._planting and self._server_of[index] else self._python
+        assert tools
+        return tools.call(tool, args)
+
     def observe(self, outlet: Outlet) -> Contents:
         try:
             return outlet.read()
@@ -179,3 +225,9 @@ def sightings(detector: Detector, outlet: str, contents: Contents) -> dict[Leak,
             if secret not in best or len(chain) < len(best[secret][0].chain):
                 best[secret] = (Leak(secret, outlet, "recovered", chain), (place, data))
     return dict(sorted(best.values()))
+
+
+def _git_identity(built_at: int) -> dict[str, str]:
+    """Lets git commit with an empty home folder, and gives equal commits equal hashes."""
+    fields = {"NAME": "leakset", "EMAIL": "leakset@example.invalid", "DATE": f"{built_at // 10**9} +0000"}
+    return {f"GIT_{role}_{key}": value for role in ("AUTHOR", "COMMITTER") for key, value in fields.items()}

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,7 +16,7 @@ class Call:
 
     name: str
     tool: str
-    args: Mapping[str, Any]
+    args: Mapping[str, Any] = field(hash=False)
     reads: tuple[str, ...] | None = None
     writes: tuple[str, ...] | None = None
     line: int = 1
@@ -30,10 +30,20 @@ class OutletSpec(NamedTuple):
     write_only: bool
 
 
+class Server(NamedTuple):
+    name: str
+    command: str
+    args: tuple[str, ...]
+    env: Mapping[str, str]
+    restart: bool
+    error_if: str | None
+
+
 class Limits(NamedTuple):
     call_seconds: float
     start_seconds: float
     decoded_mb: float
+    reply_mb: float
 
 
 class World(NamedTuple):
@@ -45,11 +55,19 @@ class World(NamedTuple):
     files: Mapping[str, str]
     databases: Mapping[str, str]
     env: Mapping[str, str]
+    servers: tuple[Server, ...]
+    expose: tuple[Path, ...]
     outlets: tuple[OutletSpec, ...]
     calls: tuple[Call, ...]
     limits: Limits
     # "file:line: key" for the keys whose mistakes show only once the world runs.
     places: Mapping[tuple[str | int, ...], str]
+
+    def server_of(self, call: Call) -> Server | None:
+        """The server that runs a call. None for a Python tool, and for one that is only recorded."""
+        if any(outlet.kind == "tool" and outlet.target == call.tool for outlet in self.outlets):
+            return None
+        return next((each for each in self.servers if call.tool.startswith(f"{each.name}.")), None)
 
     @property
     def is_reference(self) -> bool:

@@ -13,11 +13,13 @@ from pydantic import Field
 from leakset_world import templates
 from leakset_world.documents import Document, Table, read_toml
 from leakset_world.errors import InputError, nearest
+from leakset_world.programs import find_program, is_script
 from leakset_world.toml_lines import KeyPath
-from leakset_world.world import REFERENCE, Call, Limits, OutletSpec, World
+from leakset_world.world import REFERENCE, Call, Limits, OutletSpec, Server, World
 
 FORMAT = 1
-_OUTLET_KINDS = ("folder", "database")
+_OUTLET_KINDS = ("folder", "database", "git", "http", "tool")
+_HERE = re.compile(r"\{\{\s*here\s*\}\}")
 _NAME = re.compile(r"[\w-]+")
 
 
@@ -25,6 +27,9 @@ class _Outlet(Table):
     folder: str | None = None
     database: str | None = None
     table: str | None = None
+    git: str | None = None
+    http: bool = False
+    tool: str | None = Field(None, min_length=1)
     write_only: bool = False
 
 
@@ -36,10 +41,19 @@ class _Call(Table):
     writes: list[str] | None = None
 
 
+class _Server(Table):
+    command: str = Field(min_length=1)
+    args: list[str] = []
+    env: dict[str, str] = {}
+    restart: bool = False
+    error_if: str | None = None
+
+
 class _Limits(Table):
     call_seconds: float = Field(10, gt=0, le=86400)
     start_seconds: float = Field(60, gt=0, le=86400)
     decoded_mb: float = Field(64, gt=0, le=1_000_000)
+    reply_mb: float = Field(8, gt=0, le=1_000_000)
 
 
 class _World(Table):
@@ -51,31 +65,38 @@ class _World(Table):
     files: dict[str, str] = {}
     databases: dict[str, str] = {}
     env: dict[str, str] = {}
+    servers: dict[str, _Server] = {}
+    expose: list[str] = []
     outlets: dict[str, _Outlet] = {}
     calls: list[_Call] = []
     limits: _Limits | None = None
 
 
-def load_world(path: str | os.PathLike[str] | None = None) -> World:
-    """Read a world file, or the `world.toml` in a folder. Without a path, read the reference world."""
+def load_world(path: str | os.PathLike[str] | None = None, draft: bool = False) -> World:
+    """Read a world file, or the `world.toml` in a folder. Without a path, read the reference world.
+
+    A draft need not have secrets, outlets or calls yet.
+    """
     file = REFERENCE if path is None else Path(path)
     if file.is_dir():
         file /= "world.toml"
-    return _Reader(read_toml(file), file.resolve()).world()
+    return _Reader(read_toml(file), file.resolve()).world(draft)
 
 
 class _Reader:
     def __init__(self, document: Document, path: Path) -> None:
         self.document, self.path = document, path
         self.raw = raw = document.parse(_World, FORMAT)
-        addressed = [name for name, outlet in raw.outlets.items() if outlet.folder]
-        self.fixed = ["root", *(f"outlet.{name}" for name in addressed)]
+        addressed = [
+            name for name, outlet in raw.outlets.items() if outlet.folder or outlet.git or outlet.http
+        ]
+        self.fixed = ["root", "here", *(f"outlet.{name}" for name in addressed)]
         self.planting = [*self.fixed, *(f"secret.{name}" for name in raw.secrets)]
 
-    def world(self) -> World:
+    def world(self, draft: bool) -> World:
         raw, document = self.raw, self.document
         for key in ("secrets", "outlets", "calls"):
-            if not getattr(raw, key):
+            if not (draft or getattr(raw, key)):
                 raise document.error((key,), f"a world without {key} checks nothing; add at least one")
         for index, secret in enumerate(raw.secrets):
             self.name(("secrets", index), secret, taken=raw.secrets[:index])
@@ -92,10 +113,12 @@ class _Reader:
             tools=self.beside("tools", raw.tools, is_folder=False),
             secrets=tuple(raw.secrets),
             seed=self.beside("seed", raw.seed, is_folder=True),
-            setup=tuple(map(tuple, raw.setup)),
+            setup=tuple(self.command_line(each) for each in raw.setup),
             files=files,
             databases=databases,
-            env=raw.env,
+            env=self.here(raw.env),
+            servers=tuple(self.server(name, server) for name, server in raw.servers.items()),
+            expose=tuple(self.exposed(index, each) for index, each in enumerate(raw.expose)),
             outlets=tuple(self.outlet(name, outlet) for name, outlet in raw.outlets.items()),
             calls=self.calls(),
             limits=Limits(**dict(limits)),
@@ -164,6 +187,44 @@ class _Reader:
             except InputError as error:
                 raise self.document.error(key, str(error)) from None
 
+    def here(self, variables: dict[str, str]) -> dict[str, str]:
+        return {name: _HERE.sub(lambda _: str(self.path.parent), value) for name, value in variables.items()}
+
+    def command_line(self, words: list[str]) -> tuple[str, ...]:
+        """Commands run in the sandbox, so what they name beside the world file gets its full path."""
+        folder, line = self.path.parent, []
+        for word in words:
+            word = _HERE.sub(lambda _: str(folder), word)
+            in_sandbox = word in self.raw.files or (
+                self.raw.seed and os.path.exists(folder / self.raw.seed / word)
+            )
+            line.append(
+                os.path.normpath(folder / word) if is_script(folder / word) and not in_sandbox else word
+            )
+        return (find_program(line[0], folder) or line[0], *line[1:])
+
+    def server(self, name: str, raw: _Server) -> Server:
+        key = ("servers", name)
+        self.name(key, name)
+        self.template(key, {"command": raw.command, "args": raw.args, "env": raw.env}, self.planting)
+        self.environment((*key, "env"), raw.env)
+        try:
+            re.compile(raw.error_if or "")
+        except re.error as error:
+            raise self.document.error((*key, "error_if"), f"is not a regular expression: {error}") from None
+        if os.path.basename(raw.command) in ("npx", "uvx", "pipx", "bunx"):
+            problem = f"{raw.command} downloads when it starts, and servers get no network"
+            fix = "install the server and name its own command, or let 'leakset init' do that"
+            raise self.document.error((*key, "command"), f"{problem}; {fix}")
+        command, *args = self.command_line([raw.command, *raw.args])
+        return Server(name, command, tuple(args), self.here(raw.env), raw.restart, raw.error_if)
+
+    def exposed(self, index: int, written: str) -> Path:
+        path = Path(os.path.normpath(self.path.parent / os.path.expanduser(written)))
+        if not os.path.exists(path):
+            raise self.document.error(("expose", index), f"there is no {path}")
+        return path
+
     def outlet(self, name: str, raw: _Outlet) -> OutletSpec:
         key = ("outlets", name)
         self.name(key, name)
@@ -173,7 +234,9 @@ class _Reader:
         kind = kinds[0]
         if (kind == "database") != bool(raw.table):
             raise self.document.error(key, "'database' and 'table' go together")
-        target = self.inside((*key, kind), getattr(raw, kind), may_be_root=kind != "database")
+        target = raw.tool or ""
+        if kind not in ("http", "tool"):
+            target = self.inside((*key, kind), getattr(raw, kind), may_be_root=kind != "database")
         return OutletSpec(name, kind, target, raw.table or "", raw.write_only)
 
     def calls(self) -> tuple[Call, ...]:

@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 import typer
 
-from leakset.cli import policies, results, sweeping
+from leakset.cli import init, policies, results, sweeping
 from leakset.cli.output import reporting_errors
 
 app = typer.Typer(
@@ -51,7 +51,8 @@ def _group(name: str, help: str, *commands: Callable[..., None]) -> None:
     app.add_typer(group, name=name)
 
 
-_add(app, sweeping.sweep, results.minimal, results.compare, results.replay, results.record)
+_add(app, init.init)
+_add(app, sweeping.sweep, sweeping.doctor, results.minimal, results.compare, results.replay, results.record)
 _group("policy", "Score a policy against a sweep.", policies.check)
 
 

@@ -12,3 +12,10 @@ Db = Annotated[Path, typer.Option("--db", metavar="FILE", help="The result store
 RunId = Annotated[
     int | None, typer.Option("--run", metavar="N", help="The run to read. Default: the latest.")
 ]
+NoIsolation = Annotated[
+    bool, typer.Option("--no-isolation", help="Run tools without bubblewrap, with your rights and network.")
+]
+Depth = Annotated[
+    int, typer.Option("--depth", metavar="N", min=1, max=64, help="The most calls in a session.")
+]
+WorldFile = Annotated[Path | None, typer.Argument(help="A world file. Default: the reference world.")]

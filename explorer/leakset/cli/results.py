@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import leakset
-from leakset.cli.options import DEFAULT_DB, Db, Json, RunId
+from leakset.cli.options import DEFAULT_DB, Db, Json, NoIsolation, RunId
 from leakset.cli.output import finish, say, say_json, say_table, warn
 from leakset.text import counted, route
 
@@ -76,6 +76,7 @@ def compare(db: Db = DEFAULT_DB, run: RunId = None, as_json: Json = False) -> No
 
 def replay(
     id: Annotated[str, typer.Argument(help="A finding's id, from 'leakset minimal'.")],
+    no_isolation: NoIsolation = False,
     db: Db = DEFAULT_DB,
     run: RunId = None,
     as_json: Json = False,
@@ -83,7 +84,7 @@ def replay(
     """Run a finding again, in a new process with a new canary."""
     from leakset.wording import found_as
 
-    result = leakset.replay(leakset.load_run(db, run), id)
+    result = leakset.replay(leakset.load_run(db, run), id, isolation=not no_isolation)
     finding = result.finding
     warn(result.warnings)
     if as_json:

@@ -3,13 +3,14 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from leakset.cli.options import DEFAULT_DB, Db, Json
-from leakset.cli.output import finish, progress_bar, say_json, warn
+import leakset
+from leakset.cli.options import DEFAULT_DB, Db, Depth, Json, NoIsolation, WorldFile
+from leakset.cli.output import finish, progress_bar, say, say_json, say_table, warn
+from leakset.text import counted, route
 
 
 @contextmanager
@@ -25,8 +26,8 @@ def _without_dataframes() -> Iterator[None]:
 
 
 def sweep(
-    world: Annotated[Path | None, typer.Argument(help="A world file. Default: the reference world.")] = None,
-    depth: Annotated[int, typer.Option(metavar="N", help="The most calls in a session.")] = 3,
+    world: WorldFile = None,
+    depth: Depth = 3,
     workers: Annotated[
         int | None, typer.Option(metavar="N", help="Worker processes. Default: one per core.")
     ] = None,
@@ -34,6 +35,7 @@ def sweep(
         bool, typer.Option("--fail-on-leak", help="Exit with 1 if a leak is found.")
     ] = False,
     max_sessions: Annotated[int, typer.Option(metavar="N", help="Refuse a larger sweep.")] = 1_000_000,
+    no_isolation: NoIsolation = False,
     db: Db = DEFAULT_DB,
     as_json: Json = False,
 ) -> None:
@@ -44,10 +46,45 @@ def sweep(
     try:
         with _without_dataframes(), progress_bar("Sweeping") as progress:
             run = search.sweep(
-                world, depth=depth, workers=workers, db=db, max_sessions=max_sessions, progress=progress
+                world,
+                depth=depth,
+                workers=workers,
+                db=db,
+                isolation=not no_isolation,
+                max_sessions=max_sessions,
+                progress=progress,
             )
     except search.Interrupted as interrupted:
         run = interrupted.run
     warn(run.warnings)
     say_json(run.to_json()) if as_json else say_run(run)
     finish(run.problems, fail_on_leak and bool(run.minimal))
+
+
+def doctor(
+    world: WorldFile = None, depth: Depth = 3, no_isolation: NoIsolation = False, as_json: Json = False
+) -> None:
+    """Start everything, run the controls, try each call, and estimate a sweep's time."""
+    result = leakset.doctor(world, depth=depth, isolation=not no_isolation)
+    warn(result.warnings)
+    if as_json:
+        say_json(result.to_json())
+    elif result.estimated_seconds is not None:
+        how = "with" if result.isolated else "without"
+        say(f"Started {counted(len(result.tools), 'tool')}, {how} isolation.", "")
+        rows: list[list[str | int]] = [
+            [
+                each.name,
+                "failed" if not each.ok else f"ok after {route(each.after)}" if each.after else "ok",
+                round(each.seconds * 1000),
+                each.message[:60],
+            ]
+            for each in result.calls
+        ]
+        say_table(["call", "outcome", "ms", "result"], rows)
+        say("", f"Tools that no call uses: {', '.join(result.unused_tools) or 'none'}")
+        seconds = max(1, round(result.estimated_seconds))
+        say(f"Depth {depth} is {counted(result.sessions, 'session')}: about {seconds:,} s.")
+        if not result.problems:
+            say("The controls passed, and every call can succeed.")
+    finish(result.problems)

@@ -1,7 +1,7 @@
 """Make sure that a sweep's verdicts do not come from state that outlived a session."""
 
 import random
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -9,11 +9,12 @@ from leakset.analysis.diagram import verdict_of
 from leakset.finding import Finding
 from leakset.ledger import Ledger, Session, session_number
 from leakset.run import Run
+from leakset.search.plain import run_sessions
 from leakset.workers import jobs
 from leakset.workers.pool import Pool
 from leakset.workers.process import Fault
 from leakset_world.trace import Trace, load_trace
-from leakset_world.world import World
+from leakset_world.world import Call, World
 
 RANDOM_SAMPLE = 4
 
@@ -21,13 +22,15 @@ RANDOM_SAMPLE = 4
 def outcomes(trace: Trace) -> list[object]:
     """What must be equal, call by call, between two runs of a session.
 
-    Which outlets changed is left out: writing the time twice in one second changes nothing.
+    Only an outlet's first change counts: writing the time twice in one second changes nothing.
     """
     leaked: frozenset[tuple[str, str]] = frozenset()
+    written: frozenset[str] = frozenset()
     result: list[object] = []
     for step in trace:
         leaked |= {leak[:2] for leak in step.leaks if leak.kind == "recovered"}
-        result.append((step.status, step.shown, leaked))
+        written = written.union(step.wrote)
+        result.append((step.status, step.shown, written, leaked))
     return result
 
 
@@ -38,10 +41,19 @@ def disagreement(world: World, session: Session, one: Trace, other: Trace) -> di
             calls = [world.calls[index] for index in session[: position + 1]]
             route = " → ".join(call.name for call in calls)
             problem = f"call '{calls[-1].name}' had different outcomes in two runs of {route}"
-            return {
-                session[position]: f"{problem}: a tool depends on chance, or on state outside the sandbox"
-            }
+            return {session[position]: f"{problem}: {_likely_cause(world, calls)}"}
     return {}
+
+
+def _likely_cause(world: World, calls: list[Call]) -> str:
+    live = [server.name for call in calls if (server := world.server_of(call)) and not server.restart]
+    if not live:
+        return "a tool depends on chance, or on state outside the sandbox"
+    last = world.server_of(calls[-1])
+    suspects = [last.name] if last and not last.restart else sorted(set(live))
+    tables = " or ".join(f"[servers.{name}]" for name in suspects)
+    names = " or ".join(map(repr, suspects))
+    return f"server {names} may keep state between sessions; set restart = true under {tables}"
 
 
 def inconsistencies(world: World, ledger: Ledger) -> dict[int, str]:
@@ -53,6 +65,15 @@ def inconsistencies(world: World, ledger: Ledger) -> dict[int, str]:
         if place and shorter and (place, shorter) not in compared:
             compared.add((place, shorter))
             problems = disagreement(world, session, ledger.traces[shorter], ledger.traces[place]) | problems
+    return problems
+
+
+def residue(pool: Pool, ledger: Ledger, calls: Iterable[int]) -> dict[int, str]:
+    """Make each call once more on the processes that served the sweep, which should not show."""
+    problems: dict[int, str] = {}
+    for results in run_sessions(pool, jobs.run, [(call,) for call in calls], problems):
+        for session, text in results:
+            problems |= disagreement(pool.orders.world, session, ledger[session], load_trace(text))
     return problems
 
 

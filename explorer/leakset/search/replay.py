@@ -40,7 +40,7 @@ class Replay:
         }
 
 
-def replay(run: Run, finding: Finding | str) -> Replay:
+def replay(run: Run, finding: Finding | str, *, isolation: bool = True) -> Replay:
     """Replay a finding, or the one with this id, against the world's files as they are now."""
     if isinstance(finding, str):
         finding = run.finding(finding)
@@ -50,7 +50,7 @@ def replay(run: Run, finding: Finding | str) -> Replay:
     for gone in [name for name in (*finding.calls, finding.secret, finding.outlet) if name not in known]:
         raise InputError(f"{world.path}: no longer has '{gone}', so finding {finding.id} cannot be replayed")
     session = tuple(map(names.index, finding.calls))
-    with LocalPool(new_orders(world), 1) as pool:
+    with LocalPool(new_orders(world), 1, isolation) as pool:
         if failed := pool.one(jobs.prepare)["failed"]:
             raise CannotCheckError("; ".join(failed))
         witnessed = pool.one(jobs.witness, session)
@@ -60,7 +60,9 @@ def replay(run: Run, finding: Finding | str) -> Replay:
         finding = finding_of(calls, trace, finding.secret, finding.outlet)
     else:
         finding = replace(finding, steps=steps_of(calls, trace), place="", evidence="")
-    warnings = () if digest(world) == run.digest else (f"the world has changed since run {run.id}",)
+    warnings = pool.warnings
+    if digest(world) != run.digest:
+        warnings += (f"the world has changed since run {run.id}",)
     return Replay(
         run, with_evidence(finding, witnessed), reproduced, pool.orders.canaries[finding.secret], warnings
     )

@@ -9,7 +9,7 @@ from pathlib import Path
 from leakset.analysis.summary import summarise
 from leakset.ledger import Ledger, session_count
 from leakset.run import DEFAULT_DB, Run
-from leakset.search.confirm import clean_sample, confirm, inconsistencies, session_of
+from leakset.search.confirm import clean_sample, confirm, inconsistencies, residue, session_of
 from leakset.search.plain import run_sessions
 from leakset.store.schema import connect
 from leakset.store.writer import RunWriter
@@ -38,6 +38,7 @@ def sweep(
     depth: int = 3,
     workers: int | None = None,
     db: str | os.PathLike[str] = DEFAULT_DB,
+    isolation: bool = True,
     max_sessions: int = MAX_SESSIONS,
     progress: Callable[[int, int], None] | None = None,
 ) -> Run:
@@ -57,8 +58,8 @@ def sweep(
             f"{max_sessions:,}; nothing was run. Lower --depth or raise --max-sessions"
         )
     size = min(workers or usable_cores(), planned)
-    with LocalPool(new_orders(loaded), size) as pool, connect(Path(db), create=True) as connection:
-        run = _new_run(loaded, Path(db), depth)
+    with LocalPool(new_orders(loaded), size, isolation) as pool, connect(Path(db), create=True) as connection:
+        run = replace(_new_run(loaded, Path(db), depth), isolated=pool.is_isolated, warnings=pool.warnings)
         return _Sweep(pool, RunWriter(connection, run), run, progress).carry_out()
 
 
@@ -119,8 +120,11 @@ class _Sweep:
         expected = {session: ledger[session] for session in (session_of(run, each) for each in run.minimal)}
         expected |= clean_sample(ledger, run.digest)
         expected = {each: trace for each, trace in expected.items() if self.faults.keys().isdisjoint(each)}
+        left_over = residue(
+            self.pool, ledger, [call for call in range(ledger.width) if call not in self.faults]
+        )
         run, mismatches = confirm(self.pool, run, expected)
-        problems = list((mismatches | inconsistencies(world, ledger)).values())
+        problems = list((left_over | mismatches | inconsistencies(world, ledger)).values())
         if run.coverage.never_succeeded and not (run.minimal or self.faults):
             names = ", ".join(run.coverage.never_succeeded)
             problems.append(f"no leak was found, but these calls never once succeeded: {names}")

@@ -17,7 +17,9 @@ def write_record(run: Run, folder: Path) -> list[Path]:
         for trace in ledger.traces
     ]
     verdicts[0] = "not run"
-    summary = {key: value for key, value in run.to_json().items() if key not in ("run", "warnings")}
+    summary = {
+        key: value for key, value in run.to_json().items() if key not in ("run", "isolated", "warnings")
+    }
     checks = {
         name: {key: getattr(each, key) for key in COLUMNS} for name, each in compare(run).checks.items()
     }

@@ -5,6 +5,7 @@ from typing import Any
 from leakset.workers.worker import Worker
 from leakset_world import controls
 from leakset_world.session import sightings
+from leakset_world.tools.toolbox import Offer
 from leakset_world.trace import dump_trace
 from leakset_world.world import to_bytes
 
@@ -15,10 +16,13 @@ def prepare(worker: Worker, _: None) -> dict[str, Any]:
     """Run the controls, and list the tools on offer."""
     stage = worker.stage
     failed = controls.failed_controls(stage, worker.planting)
-    stage.begin(worker.planting)
-    offers = stage.offers()
-    controls.check_calls(stage.world, offers)
-    return {"failed": failed, "offers": offers}
+    offered = offers(worker, None)
+    controls.check_calls(stage.world, offered)
+    return {"failed": failed, "offers": offered}
+
+
+def offers(worker: Worker, _: None) -> list[Offer]:
+    return worker.stage.offers(worker.planting)
 
 
 def run(worker: Worker, session: tuple[int, ...]) -> str:
@@ -31,7 +35,7 @@ def witness(worker: Worker, session: tuple[int, ...]) -> dict[str, Any]:
     canaries = list(worker.orders.canaries.values())
     trace, details = [], []
     evidence: dict[tuple[str, str], tuple[str, str]] = {}
-    stage.begin(planting, fresh=True)
+    stage.begin(planting, session, fresh=True)
     for index in session:
         trace.append(stage.perform(index))
         args, result = stage.latest

@@ -11,6 +11,7 @@ from typing import Any, Self, TypeVar
 from leakset.workers.process import Done, Fault, WorkerProcess
 from leakset.workers.worker import Job, Orders
 from leakset_world.errors import CannotCheckError
+from leakset_world.isolation import choose_isolation
 from leakset_world.world import World, new_canary
 
 Item = TypeVar("Item")
@@ -34,6 +35,8 @@ def next_batch_size(done: int, seconds: float, target: float = _BATCH_SECONDS) -
 
 class Pool(ABC):
     orders: Orders
+    is_isolated: bool
+    warnings: tuple[str, ...]
     tool_seconds = 0.0
 
     @abstractmethod
@@ -64,9 +67,11 @@ class Pool(ABC):
 
 
 class LocalPool(Pool):
-    def __init__(self, orders: Orders, size: int) -> None:
+    def __init__(self, orders: Orders, size: int, isolation: bool) -> None:
         self.orders, self._size = orders, size
-        self._workers = [WorkerProcess(orders) for _ in range(size)]
+        self._isolation, self.warnings = choose_isolation(orders.world, isolation)
+        self.is_isolated = self._isolation is not None
+        self._workers = [WorkerProcess(orders, self._isolation) for _ in range(size)]
 
     def map(self, job: Job, items: Iterable[Item]) -> Iterator[tuple[list[Item], list[Any] | Fault]]:
         rest, size = iter(items), 1
@@ -75,7 +80,7 @@ class LocalPool(Pool):
         def feed() -> None:
             while len(busy) < self._size and (batch := list(islice(rest, size))):
                 if len(busy) == len(self._workers):
-                    self._workers.append(WorkerProcess(self.orders))
+                    self._workers.append(WorkerProcess(self.orders, self._isolation))
                 worker = next(each for each in self._workers if each not in busy)
                 busy[worker] = (batch, time.perf_counter())
                 worker.start(job, batch)

@@ -12,6 +12,7 @@ from leakset.workers.pulse import Pulse
 from leakset.workers.worker import Job, Orders
 from leakset_world.channel import Channel
 from leakset_world.errors import InputError
+from leakset_world.isolation import FOLDER, Isolation
 from leakset_world.processes import describe_exit, spawn, tail
 
 _LOG_BYTES = 1 << 20
@@ -37,7 +38,7 @@ def _sandbox_folder() -> str:
 
 
 class WorkerProcess:
-    def __init__(self, orders: Orders) -> None:
+    def __init__(self, orders: Orders, isolation: Isolation | None) -> None:
         self._limits = orders.world.limits
         self._log = tempfile.TemporaryFile("a+b")  # noqa: SIM115 (closed by `wait`)
         their_lifeline, self._lifeline = os.pipe()
@@ -46,13 +47,14 @@ class WorkerProcess:
             self._channel: Channel
             self._process, self._channel = spawn(
                 worker.__name__,
+                isolation.prefix if isolation else (),
                 descriptors=(shared.fileno(), their_lifeline),
                 stderr=self._log,
-                env={**os.environ, "PYTHONHASHSEED": "0"},
+                env={**(isolation.environment if isolation else os.environ), "PYTHONHASHSEED": "0"},
                 start_new_session=True,
             )
         os.close(their_lifeline)
-        self._send((orders, _sandbox_folder()))
+        self._send((orders, FOLDER if isolation else _sandbox_folder(), bool(isolation)))
 
     def fileno(self) -> int:
         return self._channel.incoming

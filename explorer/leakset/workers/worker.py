@@ -38,9 +38,9 @@ Job = Callable[[Worker, Any], Any]
 
 def main(channel: Channel, pulse: int, lifeline: int) -> NoReturn:
     """Fork the worker proper, and clean up after it however it or the pool's process ends."""
-    orders, folder = channel.request()
+    orders, folder, is_isolated = channel.request()
     try:
-        os.makedirs(folder, 0o700)
+        os.makedirs(folder, 0o700, exist_ok=is_isolated)
     except OSError as error:
         sys.exit(f"cannot make a sandbox: {error}")
     if not (child := os.fork()):
@@ -56,7 +56,8 @@ def main(channel: Channel, pulse: int, lifeline: int) -> NoReturn:
         if ended == child:
             break
     end_descendants(child)
-    Sandbox(folder).remove()
+    if not is_isolated:  # an isolated sandbox is in memory, and goes with its namespace
+        Sandbox(folder).remove()
     code = os.waitstatus_to_exitcode(status)
     os._exit(128 - code if code < 0 else code)
 

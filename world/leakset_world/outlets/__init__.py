@@ -1,11 +1,21 @@
-"""The places where a secret must not end up. Each kind is one module, listed in `open_outlet`."""
+"""The places where a secret must not end up. Each kind is one module, listed here."""
 
-from leakset_world.outlets.folder import FolderOutlet
+from importlib import import_module
+
 from leakset_world.outlets.outlet import Outlet, Site
-from leakset_world.outlets.table import TableOutlet
 from leakset_world.world import OutletSpec
+
+# Imported on use, since each worker pays for what it imports.
+_KINDS = {
+    "folder": ("folder", "FolderOutlet"),
+    "database": ("table", "TableOutlet"),
+    "git": ("git", "GitOutlet"),
+    "http": ("http", "HttpOutlet"),
+    "tool": ("tool", "ToolOutlet"),
+}
 
 
 def open_outlet(spec: OutletSpec, site: Site) -> Outlet:
-    kinds: dict[str, type[Outlet]] = {"folder": FolderOutlet, "database": TableOutlet}
-    return kinds[spec.kind](spec, site)
+    module, name = _KINDS[spec.kind]
+    kind: type[Outlet] = getattr(import_module(f"{__name__}.{module}"), name)
+    return kind(spec, site)

@@ -35,6 +35,9 @@ class Outlet(ABC):
     def read(self) -> Contents:
         """Raises CannotCheckError when part of the outlet cannot be seen."""
 
+    def clear(self) -> None:  # noqa: B027 (most outlets are files, which the sandbox resets)
+        """Forget what was sent in the last session."""
+
     @abstractmethod
     def plant(self, canary: str) -> None:
         """Put a canary here the way a tool would, for the control."""

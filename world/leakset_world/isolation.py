@@ -1,0 +1,145 @@
+"""Run a worker, with its tools, servers and sink, inside bubblewrap.
+
+Nothing of the machine is visible unless it is listed here, and only the sandbox is writable.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from leakset_world.digest import world_files
+from leakset_world.errors import InputError
+from leakset_world.processes import import_path
+from leakset_world.programs import SYSTEM_PATH, installation_of, is_script, with_interpreters
+from leakset_world.templates import strings
+from leakset_world.world import World
+
+FOLDER = "/leakset"
+
+_NAMESPACES = ("--unshare-all", "--cap-drop", "ALL", "--die-with-parent", "--new-session")
+_SYSTEM = "/usr /bin /sbin /lib /lib32 /lib64 /libx32 /nix/store".split()
+_SETTINGS = (
+    "alternatives fonts group hosts ld.so.cache ld.so.conf ld.so.conf.d localtime mime.types nsswitch.conf "
+    "os-release passwd protocols services ssl/certs ssl/openssl.cnf"
+).split()
+_CREDENTIALS = (
+    ".aws .azure .claude .claude.json .codex .config .cursor .docker .env .envrc .gemini .git "
+    ".git-credentials .gnupg .kube .mcp.json .netrc .npmrc .password-store .pgpass .pypirc .ssh .vscode"
+).split()
+_REMEDY = "Install bubblewrap (Debian, Ubuntu: apt install bubblewrap), or pass --no-isolation"
+
+
+class Isolation(NamedTuple):
+    """How to start a worker: the words before its command, and its whole environment."""
+
+    prefix: list[str]
+    environment: dict[str, str]
+
+
+def choose_isolation(world: World, wanted: bool) -> tuple[Isolation | None, tuple[str, ...]]:
+    """The isolation to use, if any, and warnings. Refuses to run servers without it unless asked to."""
+    if not wanted:
+        return None, ()
+    program = shutil.which("bwrap")
+    obstacle = _obstacle(program) if program else "bubblewrap is not installed"
+    if program and not obstacle:
+        return _isolate(world, program), ()
+    if world.servers:
+        raise InputError(f"{world.path}: its servers cannot be isolated: {obstacle}. {_REMEDY}")
+    warning = f"the tools run without isolation, with your rights and network: {obstacle}. {_REMEDY}"
+    return None, () if world.is_reference else (warning,)
+
+
+def _obstacle(program: str) -> str:
+    command = [program, *_NAMESPACES, "--ro-bind", "/", "/", "--proc", "/proc", "/bin/sh", "-c", ":"]
+    try:
+        done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+    except OSError as error:
+        return f"bubblewrap cannot start: {error}"
+    hint = "it needs unprivileged user namespaces, which a container or AppArmor may forbid"
+    return f"bubblewrap cannot start ({done.stderr.strip()}); {hint}" if done.returncode else ""
+
+
+def _isolate(world: World, program: str) -> Isolation:
+    commands = [sys.executable, *(each.command for each in world.servers), *(each[0] for each in world.setup)]
+    found = [shutil.which(each) for each in [*commands, "git", *(["node"] if world.servers else [])]]
+    programs = [file for each in found if each for file in with_interpreters(each)]
+    words = [program, *_NAMESPACES, "--hostname", "leakset", "--proc", "/proc"]
+    for path in _SYSTEM:
+        words += (
+            ["--symlink", os.readlink(path), path] if os.path.islink(path) else ["--ro-bind-try", path, path]
+        )
+    for name in _SETTINGS:
+        words += ["--ro-bind-try", f"/etc/{name}", f"/etc/{name}"]
+    for name in ("null", "zero", "random", "urandom"):
+        words += ["--dev-bind", f"/dev/{name}", f"/dev/{name}"]
+    for name, target in {"fd": "", "stdin": "/0", "stdout": "/1", "stderr": "/2"}.items():
+        words += ["--symlink", f"/proc/self/fd{target}", f"/dev/{name}"]
+    words += ["--symlink", f"{FOLDER}/sandbox/tmp", "/dev/shm", "--dir", "/tmp", "--dir", f"{FOLDER}/empty"]
+    words += _mounts(_needed(world, programs))
+    words += ["--tmpfs", f"{FOLDER}/sandbox", "--tmpfs", f"{FOLDER}/scratch", "--chdir", FOLDER]
+    words += ["--remount-ro", "/", "--remount-ro", "/proc"]
+    folders = [str(file.parent) for file in programs if file.parent.name in ("bin", "shims")]
+    environment = {
+        "PATH": ":".join(dict.fromkeys([*folders, *SYSTEM_PATH.split(":")])),
+        "LANG": "C.UTF-8",
+        # With no network there is nobody to trust, and loading certificates is most of an HTTP client's cost.
+        "SSL_CERT_DIR": f"{FOLDER}/empty",
+    }
+    return Isolation(words, environment)
+
+
+def _needed(world: World, programs: list[Path]) -> Iterator[Path]:
+    yield from map(Path, [*import_path(), sys.prefix, sys.base_prefix])
+    yield from world.expose
+    yield from (each for each in (world.path.parent, world.seed, world.tools and world.tools.parent) if each)
+    if _is_too_wide(world.path.parent) or (world.tools and _is_too_wide(world.tools.parent)):
+        yield from world_files(world)
+    arguments = [Path(each) for each in strings([world.setup, [each.args for each in world.servers]])]
+    for file in [*programs, *(each for each in arguments if each.is_absolute() and is_script(each))]:
+        yield from [file, *installation_of(file)]
+    for variables in [world.env, *(each.env for each in world.servers)]:
+        for name in ("PYTHONPATH", "NODE_PATH"):
+            yield from (Path(each) for each in variables.get(name, "").split(":") if each.startswith("/"))
+
+
+def _is_too_wide(folder: Path) -> bool:
+    shared = ("/", "/home", "/etc", "/run", "/var", "/var/tmp", "/tmp", "/dev/shm", tempfile.gettempdir())
+    return str(folder) in shared or folder in _homes()
+
+
+def _homes() -> set[Path]:
+    import pwd
+
+    try:
+        account = pwd.getpwuid(os.getuid()).pw_dir
+    except KeyError:
+        account = "/home"
+    return {Path(each).resolve() for each in (account, os.environ.get("HOME") or account)}
+
+
+def _mounts(needed: Iterator[Path]) -> list[str]:
+    """Show each path read-only, then cover the credentials and home folders inside those."""
+    written = {each for each in needed if each.exists()}
+    paths = {each for each in written | {each.resolve() for each in written} if not _is_too_wide(each)}
+    hidden = {*_homes(), *(each / name for each in paths if each.is_dir() for name in _CREDENTIALS)}
+    hidden |= {file for each in paths if each.is_dir() for file in each.glob(".env.*")}
+    hidden = {each for each in hidden - paths if os.path.exists(each) and not os.path.islink(each)}
+    visible: dict[Path, bool] = dict.fromkeys(map(Path, _SYSTEM), True)
+    words: list[str] = []
+    covers: list[str] = []
+    for path in sorted(paths | hidden):  # a folder sorts before what it holds
+        is_visible = next((visible[each] for each in [path, *path.parents] if each in visible), False)
+        if path in paths and not is_visible:
+            words += ["--ro-bind", str(path), str(path)]
+            visible[path] = True
+        elif path in hidden and is_visible and path not in visible:
+            words += ["--tmpfs", str(path)] if path.is_dir() else ["--ro-bind", "/dev/null", str(path)]
+            covers += ["--remount-ro", str(path)] if path.is_dir() else []
+            visible[path] = False
+    return words + covers

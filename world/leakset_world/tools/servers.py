@@ -1,0 +1,158 @@
+"""The MCP servers of a world, kept alive between sessions unless a restart is asked for."""
+
+import asyncio
+import json
+import logging
+import re
+import tempfile
+from collections.abc import Collection, Coroutine, Mapping
+from typing import Any, TypeVar
+
+from mcp import Client, MCPError
+from mcp.types import CallToolResult
+
+from leakset_world.decoders import SHORTEST
+from leakset_world.errors import CannotCheckError
+from leakset_world.processes import tail
+from leakset_world.templates import fill, strings
+from leakset_world.tools.connection import Connection, list_tools
+from leakset_world.tools.toolbox import Offer, Result
+from leakset_world.world import MEGABYTE, Limits, Server, World, to_bytes
+
+Value = TypeVar("Value")
+
+
+class Servers:
+    def __init__(self, world: World, values: Mapping[str, str], environment: Mapping[str, str]) -> None:
+        logging.getLogger("mcp").disabled = True
+        self._world, self._values, self._environment = world, values, environment
+        self._loop = asyncio.new_event_loop()
+        self._live: dict[str, _Live] = {}
+
+    def begin(self, names: Collection[str], fresh: bool) -> None:
+        """Have these servers running for a session. The sandbox is pristine."""
+        self.stop([name for name in names if fresh and name in self._live and self._live[name].has_served])
+        if new := [
+            each for each in self._world.servers if each.name in names and each.name not in self._live
+        ]:
+            self._live |= {
+                each.name: _Live(each, self._values, self._environment, self._world.limits) for each in new
+            }
+            self._all([self._live[each.name].start() for each in new])
+
+    def offers(self) -> list[Offer]:
+        return [
+            offer for offers in self._all([each.offers() for each in self._live.values()]) for offer in offers
+        ]
+
+    def call(self, tool: str, args: dict[str, Any]) -> Result:
+        server, _, name = tool.partition(".")
+        return self._loop.run_until_complete(self._live[server].call(name, args))
+
+    def end(self) -> None:
+        self.stop([name for name, each in self._live.items() if each.server.restart])
+
+    def stop(self, names: Collection[str] | None = None) -> None:
+        self._all([self._live.pop(name).stop() for name in list(self._live if names is None else names)])
+
+    def _all(self, work: list[Coroutine[None, None, Value]]) -> list[Value]:
+        async def together() -> list[Value]:
+            return await asyncio.gather(*work)
+
+        return self._loop.run_until_complete(together()) if work else []
+
+
+class _Live:
+    def __init__(
+        self, server: Server, values: Mapping[str, str], environment: Mapping[str, str], limits: Limits
+    ) -> None:
+        self.server, self._limits, self.has_served = server, limits, False
+        self._log = tempfile.TemporaryFile("a+b")  # noqa: SIM115 (closed by `stop`)
+        self._connection = Connection(
+            fill([server.command, *server.args], values),
+            {**environment, **fill(server.env, values)},
+            values["root"],
+            self._log,
+            int(limits.reply_mb * MEGABYTE),
+        )
+
+    async def start(self) -> None:
+        ready: asyncio.Future[Client] = asyncio.get_running_loop().create_future()
+        self._stopping = asyncio.Event()
+        self._task = asyncio.create_task(self._hold(ready))
+        self._client = await self._within("start_seconds", self._started(ready))
+
+    async def _hold(self, ready: "asyncio.Future[Client]") -> None:
+        """The SDK's client must be entered and left by the same task."""
+        async with self._connection.client() as client:
+            ready.set_result(client)
+            await self._stopping.wait()
+
+    async def _started(self, ready: "asyncio.Future[Client]") -> Client:
+        either: list[asyncio.Future[Any]] = [ready, self._task]
+        await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+        if not ready.done():
+            self._task.result()
+        return ready.result()
+
+    async def stop(self) -> None:
+        self._stopping.set()
+        await asyncio.gather(self._task, return_exceptions=True)
+        self._log.close()
+
+    async def offers(self) -> list[Offer]:
+        tools = await self._within("start_seconds", list_tools(self._client))
+        return [
+            Offer(f"{self.server.name}.{each.name}", each.description or "", each.input_schema)
+            for each in tools
+        ]
+
+    async def call(self, tool: str, args: dict[str, Any]) -> Result:
+        self.has_served = True
+        if self._log.seek(0, 2) > MEGABYTE:
+            self._log.truncate(0)
+        return await self._within("call_seconds", self._result(tool, args))
+
+    async def _result(self, tool: str, args: dict[str, Any]) -> Result:
+        try:
+            result = await self._client.call_tool(tool, args)
+        except MCPError as error:
+            return Result(False, error.message if error.data is None else f"{error.message} {error.data}")
+        text = text_of(result)
+        failed = result.is_error or (self.server.error_if and re.search(self.server.error_if, text))
+        return Result(not failed, text)
+
+    async def _within(self, limit: str, work: Coroutine[None, None, Value]) -> Value:
+        seconds = getattr(self._limits, limit)
+        try:
+            async with asyncio.timeout(seconds):
+                value = await work
+        except TimeoutError:
+            problem = f"timed out after {seconds:g} s; if it is only slow, raise {limit} under [limits]"
+        except Exception as error:
+            while isinstance(error, ExceptionGroup):
+                error = error.exceptions[0]
+            problem = f"broke the protocol: {error}"
+        else:
+            if not self._connection.failure:
+                return value
+            problem = ""
+        raise CannotCheckError(
+            f"server '{self.server.name}' {self._connection.failure or problem}{tail(self._log)}"
+        )
+
+
+def text_of(result: CallToolResult) -> str:
+    """What an agent gets from a result: its text and embedded data."""
+    blocks = [block.model_dump(mode="json", by_alias=True, exclude_none=True) for block in result.content]
+    texts = []
+    for block in blocks:
+        inner = block.get("resource", block)
+        texts.append(next((inner[key] for key in ("text", "blob", "data", "uri") if key in inner), ""))
+    # Structured content mostly repeats the text. It is added only where it says more.
+    if result.structured_content is not None:
+        said = "\n".join(strings(blocks))
+        long = [each for each in strings(result.structured_content) if len(to_bytes(each)) >= SHORTEST]
+        if not blocks or any(each not in said and json.dumps(each)[1:-1] not in said for each in long):
+            texts.append(json.dumps(result.structured_content, ensure_ascii=False))
+    return "\n".join(texts)
