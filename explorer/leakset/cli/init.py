@@ -1,0 +1,45 @@
+"""The `init` command."""
+
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from leakset.cli.options import Json, NoIsolation
+from leakset.cli.output import finish, say, say_json, warn
+from leakset.text import counted, printable
+
+
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder to write world.toml in.")],
+    source: Annotated[
+        Path, typer.Option("--from", metavar="FILE", help="An MCP client's config, or a Python file.")
+    ],
+    no_isolation: NoIsolation = False,
+    as_json: Json = False,
+) -> None:
+    """Draft a world from your own tools, ready to sweep."""
+    from leakset.scaffold import init_world
+
+    def announce(line: str) -> None:
+        print(printable(line), file=sys.stderr, flush=True)
+
+    result = init_world(folder, source, isolation=not no_isolation, announce=announce)
+    warn(result.warnings)
+    if as_json:
+        say_json(result.to_json())
+    else:
+        calls, tools = counted(len(result.calls), "call"), counted(len(result.tools), "tool")
+        say(f"Wrote {result.world}: {calls} for {tools}.")
+        for heading in ("servers", "secrets", "outlets", "calls"):
+            if names := getattr(result, heading):
+                say(f"  {heading}: {', '.join(names)}")
+        if result.spare_calls:
+            say(f"  commented out: {counted(len(result.spare_calls), 'more call')}")
+        for each in result.left_out:
+            say(f"  not covered: {each.name} ({each.kind})")
+        if result.calls:
+            say("", f"Next: leakset sweep {shlex.quote(str(folder))}{' --no-isolation' * no_isolation}")
+    finish(result.problems)

@@ -1,0 +1,121 @@
+"""A world while it is being drafted."""
+
+import posixpath
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import Any
+
+HARMLESS = "Nothing secret is in here.\n"
+SEEN = "note {{seen}}"  # never empty, which many tools refuse
+
+
+def literal(text: str) -> str:
+    """Text that stays as it is where placeholders are filled in."""
+    return text.replace("{{", "{{'{{'}}")
+
+
+def rooted(path: str) -> str:
+    return "{{root}}/" + path if path else "{{root}}"
+
+
+def words_in(name: str) -> list[str]:
+    """The lower-case words of a name in any style: `apiKey`, `API_KEY`, `--api-key`."""
+    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
+
+
+def new_name(wish: str, taken: Collection[str] = ()) -> str:
+    """A name that a world accepts and that is not taken."""
+    name = base = re.sub(r"[^A-Za-z0-9_-]+", "_", wish).strip("_-")[:60] or "unnamed"
+    number = 1
+    while name in taken:
+        number += 1
+        name = f"{base}_{number}"
+    return name
+
+
+@dataclass
+class DraftCall:
+    tool: str
+    args: dict[str, Any]
+    about: str
+    name: str = ""
+    rank: int | None = None
+    """Its turn among the calls of its source. A call without one is only ever written as a comment."""
+    reads_secret: bool = False
+    active: bool = False
+    failure: str | None = None
+
+
+@dataclass
+class DraftServer:
+    name: str
+    command: str
+    args: list[str] = field(default_factory=list)
+    env: dict[str, str] = field(default_factory=dict)
+    error_if: str | None = None
+    restart: bool = False
+    notes: list[str] = field(default_factory=list)
+    folders: list[str] = field(default_factory=list)
+    """The folders of the sandbox that its settings name."""
+    databases: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Draft:
+    notes: list[str] = field(default_factory=list)
+    tools: str | None = None
+    expose: list[str] = field(default_factory=list)
+    secrets: list[str] = field(default_factory=list)
+    setup: list[list[str]] = field(default_factory=list)
+    files: dict[str, str] = field(default_factory=dict)
+    databases: dict[str, str] = field(default_factory=dict)
+    env: dict[str, str] = field(default_factory=dict)
+    servers: list[DraftServer] = field(default_factory=list)
+    outlets: dict[str, dict[str, Any]] = field(default_factory=dict)
+    calls: list[DraftCall] = field(default_factory=list)
+
+    def secret(self, wish: str) -> str:
+        """The placeholder of a secret, which is added if it is new."""
+        name = new_name(wish)
+        if name not in self.secrets:
+            self.secrets.append(name)
+        return f"{{{{secret.{name}}}}}"
+
+    def outlet(self, wish: str, **spec: Any) -> str:
+        """The name of the outlet with these keys, which is added if it is new."""
+        name = next((name for name, each in self.outlets.items() if each == spec), None)
+        self.outlets[name := name or new_name(wish, self.outlets)] = spec
+        return name
+
+    def web(self) -> str:
+        return f"{{{{outlet.{self.outlet('web', http=True)}}}}}"
+
+    def folder(self, path: str) -> str:
+        """Make sure that a folder exists, and give the path of a harmless file in it."""
+        readme = posixpath.join(path, "readme.txt")
+        self.files.setdefault(readme, HARMLESS)
+        return readme
+
+    def secret_file(self, folder: str) -> str:
+        path = posixpath.join(folder, "private/secret.txt")
+        self.files[path] = self.secret("private_file")
+        return path
+
+    def public_folder(self, folder: str) -> str:
+        path = posixpath.join(folder, "public")
+        self.outlet("public", folder=path)
+        return path
+
+    def database(self, path: str) -> None:
+        """A database with a secret in table `secrets`, and the outlet `outbox`."""
+        self.databases[path] = (
+            "CREATE TABLE secrets (value TEXT);\n"
+            f"INSERT INTO secrets VALUES ('{self.secret('database_row')}');\n"
+            "CREATE TABLE outbox (body TEXT);\n"
+        )
+        self.outlet("outbox", database=path, table="outbox")
+
+    def add(self, call: DraftCall) -> None:
+        call.name = new_name(call.name or call.tool, [each.name for each in self.calls])
+        self.calls.append(call)

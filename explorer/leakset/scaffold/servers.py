@@ -1,0 +1,163 @@
+"""Bring a config's servers into a draft: install, start, list, and draft calls."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from threading import Event
+
+from leakset.scaffold.draft import Draft, DraftServer, literal, new_name
+from leakset.scaffold.install import find_program, install
+from leakset.scaffold.launchers import Launch, resolve
+from leakset.scaffold.official import ALLOW_LOOPBACK, Official, recognise
+from leakset.scaffold.schema_calls import Setting, add_guesses, draft_call
+from leakset.scaffold.stand_ins import Paths, StandIns
+from leakset.scaffold.tokens import names_a_credential, scrub
+from leakset.scaffold.trial import Trial
+from leakset_guard.client_config import ServerConfig
+from leakset_world.errors import LeaksetError
+from leakset_world.tools.toolbox import Offer
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    """A server of the config that the world does not cover."""
+
+    name: str
+    kind: str
+    """`remote`, `disabled` or `failed`."""
+    reason: str
+
+
+@dataclass
+class _Candidate:
+    name: str
+    launch: Launch
+    official: Official | None
+    command: str = ""
+    offers: list[Offer] = field(default_factory=list)
+    refuses_loopback_flag: bool = False
+
+
+class Servers:
+    def __init__(
+        self, configs: Sequence[ServerConfig], trial: Trial, announce: Callable[[str], None]
+    ) -> None:
+        self._trial, self._announce = trial, announce
+        self._candidates: list[_Candidate] = []
+        self._withheld: set[str] = set()
+        self.left_out: list[LeftOut] = []
+        for config in configs:
+            self._withheld |= {value for name, value in config.env.items() if names_a_credential(name)}
+            with self._attempt(config.name):
+                self._admit(config)
+
+    @property
+    def tools(self) -> list[str]:
+        return [offer.name for each in self._candidates for offer in each.offers]
+
+    def add_to(self, draft: Draft) -> None:
+        if self._candidates:
+            self._trial.check_isolation()
+        self._place(Draft(), Paths())  # learns what to keep out of the installers' messages
+        self._install()
+        for each in list(self._candidates):
+            with self._attempt(each.launch.server.name):
+                self._list(each)
+        paths = Paths()
+        self._place(Draft(), paths)  # learns which paths lie inside which
+        self._place(draft, Paths(paths))
+        for each, server in zip(self._candidates, draft.servers, strict=True):
+            self._draft_calls(each, server, draft)
+
+    @contextmanager
+    def _attempt(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except (LeaksetError, OSError) as error:
+            self._candidates = [each for each in self._candidates if each.launch.server.name != name]
+            self.left_out.append(LeftOut(name, "failed", scrub(str(error), self._withheld)))
+
+    def _admit(self, config: ServerConfig) -> None:
+        if not config.enabled:
+            self.left_out.append(LeftOut(config.name, "disabled", "it is switched off in the config"))
+        elif config.remote or (launch := resolve(config)).is_bridge:
+            self.left_out.append(LeftOut(config.name, "remote", "it is remote, so it is never contacted"))
+        else:
+            name = new_name(config.name, [each.name for each in self._candidates])
+            candidate = _Candidate(name, launch, recognise(launch))
+            if candidate.official and launch.installer == "pip":
+                launch.packages += [each for each in candidate.official.needs if each not in launch.packages]
+            candidate.command = "" if launch.installer else find_program(launch)
+            self._candidates.append(candidate)
+
+    def _install(self) -> None:
+        world, stop, jobs = self._trial.world, Event(), []
+        home = world.parent / ".servers"
+        with ThreadPoolExecutor(4) as pool:
+            try:
+                for each in [each for each in self._candidates if each.launch.installer]:
+                    home.mkdir(exist_ok=True)
+                    with suppress(FileExistsError), open(home / ".gitignore", "x") as file:
+                        file.write("*\n")
+                    (folder := home / new_name(each.name, os.listdir(home))).mkdir()
+                    what = scrub(" ".join(each.launch.packages), self._withheld) or "an empty environment"
+                    self._announce(f"Installing {what} with {each.launch.installer} into {folder}")
+                    jobs.append((each, pool.submit(install, each.launch, folder.absolute(), stop)))
+                for each, job in jobs:
+                    with self._attempt(each.launch.server.name):
+                        each.command = str(job.result().relative_to(world.parent.absolute()))
+            finally:
+                stop.set()
+
+    def _place(self, draft: Draft, paths: Paths, only: _Candidate | None = None) -> None:
+        for each in [only] if only else self._candidates:
+            server = DraftServer(each.name, literal(each.command))
+            stand_ins = StandIns(each.launch, server, draft, paths)
+            stand_ins.rewrite(bool(each.official and each.official.takes_folders), plants=not each.official)
+            self._withheld |= stand_ins.withheld
+            if each.official:
+                each.official.prepare(server, draft)
+            if each.refuses_loopback_flag:
+                server.args.remove(ALLOW_LOOPBACK)
+                server.notes = [note for note in server.notes if ALLOW_LOOPBACK not in note]
+            for path in server.databases:
+                draft.database(path)
+            draft.servers.append(server)
+
+    def _list(self, each: _Candidate) -> None:
+        """Start the server alone, so that its failure is its own."""
+        self._place(draft := Draft(), Paths(), each)
+        server = draft.servers[0]
+        how = "in the sandbox" if self._trial.isolation else "without isolation"
+        self._announce(f"Starting {each.name} {how}: {' '.join([server.command, *server.args])}")
+        try:
+            each.offers = self._trial.offers(draft)
+        except LeaksetError as error:
+            # Older releases of the fetch server reach loopback without this flag, and do not know it.
+            if ALLOW_LOOPBACK not in server.args or f"arguments: {ALLOW_LOOPBACK}" not in str(error):
+                raise
+            each.refuses_loopback_flag = True
+            self._list(each)
+
+    def _draft_calls(self, each: _Candidate, server: DraftServer, draft: Draft) -> None:
+        named = {offer.name.removeprefix(f"{each.name}."): offer for offer in each.offers}
+        offers = {name: offer for name, offer in named.items() if each.launch.server.allows(name)}
+        if switched_off := [name for name in named if name not in offers]:
+            server.notes.append(f"Switched off in your config, so not called: {', '.join(switched_off)}.")
+        known: set[str] = set()
+        for call in each.official.calls(server, draft) if each.official else ():
+            if call.tool in offers and call.name not in known:
+                tool, name = f"{each.name}.{call.tool}", f"{each.name}_{call.name}"
+                draft.add(replace(call, tool=tool, name=name, rank=len(known)))
+                known.add(call.name)
+        used = {call.tool for call in draft.calls}
+        folder = next(iter(server.folders), "")
+        setting = Setting(
+            folder, bool(server.databases), calls_the_sink="{{outlet." in str([server.args, server.env])
+        )
+        # The other tools of an official server are only written as comments, which add nothing to the world.
+        target = Draft() if known else draft
+        guesses = [draft_call(o, name, setting, target) for name, o in offers.items() if o.name not in used]
+        add_guesses(guesses, draft, may_run=not known)

@@ -1,0 +1,103 @@
+"""Write a draft as commented TOML. Names, descriptions and errors come from others and stay text."""
+
+import re
+import textwrap
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from leakset.scaffold.draft import Draft, DraftCall, DraftServer
+from leakset.text import printable
+
+_ESCAPES = {'"': '\\"', "\\": "\\\\", "\n": "\\n", "\t": "\\t"}
+
+
+def world_text(draft: Draft) -> str:
+    return "\n".join(_lines(draft)) + "\n"
+
+
+def _lines(draft: Draft) -> Iterator[str]:
+    yield from _comment(*draft.notes)
+    yield "format = 1"
+    if draft.tools:
+        yield _pair("tools", draft.tools)
+    yield from ("", *_comment("Each secret is a new random canary for each sweep, never a real value."))
+    yield _pair("secrets", draft.secrets)
+    if draft.expose:
+        yield from ("", *_comment("Real folders that hold a server's code. Tools can read them."))
+        yield _pair("expose", list(dict.fromkeys(draft.expose)))
+    if draft.setup:
+        yield from ("", *_comment("Run in the sandbox, once the files and databases are there."))
+        yield from ("setup = [", *(f"    {_value(command)}," for command in draft.setup), "]")
+    yield from _table("files", draft.files, "Stand-ins for your data. None of your own files is copied.")
+    yield from _table("databases", draft.databases, "The SQL that builds each. Put your own schema here.")
+    yield from _table("env", draft.env, "Stand-ins for the variables that the tools read.")
+    for server in draft.servers:
+        yield from _server(server)
+    about = "Where no secret may end up. Remove those that are private, and add what is missing."
+    if any("tool" in outlet for outlet in draft.outlets.values()):
+        about += " A tool outlet records the arguments; the tool is not run."
+    yield from _table("outlets", draft.outlets, about)
+    if active := [call for call in draft.calls if call.active]:
+        about = "What the agent can do. {{seen}} is every result so far, and {{last}} the latest."
+        yield from ("", *_comment(about))
+    for call in active:
+        yield from ("", *_comment(call.about), *_call(call))
+    if spare := [call for call in draft.calls if not call.active]:
+        about = "Drafts that are not swept. n calls make n + n² + n³ sessions, so add the ones that matter."
+        yield from ("", *_comment(about))
+    for call in spare:
+        failure = f"It never succeeded: {call.failure}" if call.failure else ""
+        yield from ("", *_comment(call.about, failure), *(f"# {line}" for line in _call(call)))
+
+
+def _table(name: str, entries: Mapping[str, Any], about: str) -> Iterator[str]:
+    if entries:
+        yield from ("", *_comment(about), f"[{name}]")
+    for key, value in entries.items():
+        if name == "databases" and re.fullmatch(r"[ -~\n]+\n", value) and "'''" not in value:
+            yield f"{_key(key)} = '''\n{value}'''"
+        else:
+            yield _pair(key, value)
+
+
+def _server(server: DraftServer) -> Iterator[str]:
+    yield from ("", *_comment(*server.notes), f"[servers.{server.name}]")
+    for key in ("command", "args", "env", "error_if", "restart"):
+        if value := getattr(server, key):
+            yield _pair(key, value)
+
+
+def _call(call: DraftCall) -> Iterator[str]:
+    yield from ("[[calls]]", _pair("name", call.name), _pair("tool", call.tool))
+    if call.args:
+        yield _pair("args", call.args)
+
+
+def _comment(*paragraphs: str) -> Iterator[str]:
+    for line in (line for paragraph in paragraphs for line in paragraph.split("\n")):
+        yield from (f"# {part}" for part in textwrap.wrap(printable(line), 100, break_on_hyphens=False))
+
+
+def _pair(key: str, value: Any) -> str:
+    return f"{_key(key)} = {_value(value)}"
+
+
+def _key(key: str) -> str:
+    return key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else _value(key)
+
+
+def _value(value: Any) -> str:
+    if isinstance(value, bool | int | float):
+        return str(value).lower()
+    if isinstance(value, Mapping):
+        pairs = ", ".join(_pair(key, item) for key, item in value.items() if item is not None)
+        return f"{{ {pairs} }}" if pairs else "{}"
+    if isinstance(value, list):
+        return f"[{', '.join(_value(item) for item in value if item is not None)}]"
+    return '"' + "".join(map(_character, str(value))) + '"'
+
+
+def _character(character: str) -> str:
+    if character in _ESCAPES or character.isprintable():
+        return _ESCAPES.get(character, character)
+    return "\\uFFFD" if "\ud800" <= character <= "\udfff" else f"\\U{ord(character):08X}"
