@@ -1,12 +1,14 @@
 """Find the combinations of an agent's tools that leak a secret, by running them."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from leakset_world.lazy import lazy_names
 
 if TYPE_CHECKING:
     from leakset.analysis.compare import Comparison, compare
     from leakset.analysis.policy_check import PolicyCheck, check_policy
     from leakset.analysis.scoring import Score
+    from leakset.analysis.suggest import Suggestion, suggest_policy
     from leakset.finding import Finding, FindingStep
     from leakset.run import Coverage, Run
     from leakset.search.doctor import CallTrial, Diagnosis, doctor
@@ -18,6 +20,27 @@ if TYPE_CHECKING:
     from leakset_guard.policy_file import load_policy
     from leakset_world.errors import CannotCheckError, InputError, LeaksetError
     from leakset_world.world import Call
+else:
+    __getattr__ = lazy_names(
+        __name__,
+        {
+            "leakset.analysis.compare": "Comparison compare",
+            "leakset.analysis.policy_check": "PolicyCheck check_policy",
+            "leakset.analysis.scoring": "Score",
+            "leakset.analysis.suggest": "Suggestion suggest_policy",
+            "leakset.finding": "Finding FindingStep",
+            "leakset.run": "Coverage Run",
+            "leakset.search.doctor": "CallTrial Diagnosis doctor",
+            "leakset.search.replay": "Replay replay",
+            "leakset.search.sweep": "sweep",
+            "leakset.store.frames": "read_table",
+            "leakset.store.runs": "load_run",
+            "leakset_guard.policy": "Policy Rule",
+            "leakset_guard.policy_file": "load_policy",
+            "leakset_world.errors": "CannotCheckError InputError LeaksetError",
+            "leakset_world.world": "Call",
+        },
+    )
 
 __all__ = [
     "Call",
@@ -36,6 +59,7 @@ __all__ = [
     "Rule",
     "Run",
     "Score",
+    "Suggestion",
     "check_policy",
     "compare",
     "doctor",
@@ -43,34 +67,6 @@ __all__ = [
     "load_run",
     "read_table",
     "replay",
+    "suggest_policy",
     "sweep",
 ]
-
-# Every worker and every `--help` imports this package, so names are loaded on first use.
-_HOMES = {
-    "leakset.analysis.compare": "Comparison compare",
-    "leakset.analysis.policy_check": "PolicyCheck check_policy",
-    "leakset.analysis.scoring": "Score",
-    "leakset.finding": "Finding FindingStep",
-    "leakset.run": "Coverage Run",
-    "leakset.search.doctor": "CallTrial Diagnosis doctor",
-    "leakset.search.replay": "Replay replay",
-    "leakset.search.sweep": "sweep",
-    "leakset.store.frames": "read_table",
-    "leakset.store.runs": "load_run",
-    "leakset_guard.policy": "Policy Rule",
-    "leakset_guard.policy_file": "load_policy",
-    "leakset_world.errors": "CannotCheckError InputError LeaksetError",
-    "leakset_world.world": "Call",
-}
-
-
-def __getattr__(name: str) -> Any:
-    for module, names in _HOMES.items():
-        if name in names.split():
-            return getattr(import_module(module), name)
-    raise AttributeError(f"module 'leakset' has no attribute {name!r}")
-
-
-def __dir__() -> list[str]:
-    return __all__

@@ -6,6 +6,8 @@ from itertools import chain, product
 
 from leakset_world.trace import Trace, load_trace
 
+MAX_SESSIONS = 1_000_000
+
 Session = tuple[int, ...]
 """Positions in the world's list of calls."""
 

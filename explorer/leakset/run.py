@@ -45,6 +45,10 @@ class Run:
     problems: tuple[str, ...] = ()
     """Why the run is inconclusive."""
     warnings: tuple[str, ...] = ()
+    policy: str | None = None
+    """The text of the policy that guarded the sessions, if one did."""
+    refused: int = 0
+    """How many sessions that guard stopped."""
     isolated: bool = False
     stopped_early: bool = False
     seconds: float = 0.0
@@ -60,6 +64,11 @@ class Run:
     def clean(self) -> bool:
         """True only for a complete run that found no leak."""
         return self.complete and not self.minimal
+
+    @property
+    def known_tools(self) -> frozenset[str]:
+        """The tools that a policy may name: those on offer, and those that are only recorded."""
+        return frozenset([*self.tools, *(call.tool for call in self.calls)])
 
     def finding(self, id: str) -> Finding:
         for finding in self.minimal:
@@ -80,6 +89,7 @@ class Run:
             "calls_executed": self.calls_executed,
             "minimal": [finding.to_json() for finding in self.minimal],
             "coverage": {key: list(names) for key, names in asdict(self.coverage).items()},
+            **({} if self.policy is None else {"guarded": True, "refused": self.refused}),
             "isolated": self.isolated,
             "warnings": list(self.warnings),
         }

@@ -31,8 +31,10 @@ def read_pair_table(path: Path) -> Policy:
         except InputError as error:
             raise InputError(f"{path}:{line}: {error}") from None
     if any(rule.action == "allow" for rule in rules):
-        return Policy(tuple(rules), "deny", ("read as a list of approved pairs: unlisted pairs are denied",))
-    return Policy(tuple(rules), "allow", ("no row says allow, so unlisted pairs are allowed",))
+        return Policy(
+            tuple(rules), "deny", notes=("read as a list of approved pairs: unlisted pairs are denied",)
+        )
+    return Policy(tuple(rules), "allow", notes=("no row says allow, so unlisted pairs are allowed",))
 
 
 def _find_header(path: Path, text: str) -> tuple[list[str], list[_Row]]:

@@ -1,5 +1,6 @@
 """Rules over the order of tools. This one piece of code both scores a policy and enforces it."""
 
+import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
@@ -8,6 +9,7 @@ from typing import Literal, NamedTuple
 
 from leakset_world.errors import InputError
 
+FORMAT = 1
 Action = Literal["allow", "ask", "deny"]
 
 
@@ -54,13 +56,25 @@ class Progress(NamedTuple):
 class Policy:
     rules: tuple[Rule, ...] = ()
     unlisted_pairs: Literal["allow", "deny"] = "allow"
-    notes: tuple[str, ...] = field(default=(), compare=False)
+    notes: tuple[str, ...] = field(default=(), compare=False, kw_only=True)
     """How the file was read, where that was a choice."""
+    uninterpreted: tuple[str, ...] = field(default=(), compare=False, kw_only=True)
+    """What the file said that these rules do not."""
+    imported: bool = field(default=False, compare=False, kw_only=True)
+    """Whether the rules were written for another program, and so may name tools that are not here."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "rules", tuple(self.rules))
         if self.unlisted_pairs not in ("allow", "deny"):
             raise InputError(f"unlisted_pairs is allow or deny, not {self.unlisted_pairs!r}")
+
+    def to_toml(self) -> str:
+        """The text of a policy file."""
+        text = f"format = {FORMAT}\n" + ('unlisted_pairs = "deny"\n' if self.unlisted_pairs == "deny" else "")
+        for rule in self.rules:
+            text += f'\n[[rules]]\ntools = {json.dumps(rule.tools, ensure_ascii=False)}\naction = "{rule.action}"\n'
+            text += "adjacent = true\n" if rule.adjacent else ""
+        return text
 
     @cached_property
     def matcher(self) -> "Matcher":

@@ -5,12 +5,11 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Literal
 
+from leakset_guard.claude_settings import read_claude_settings
 from leakset_guard.pair_table import read_pair_table
-from leakset_guard.policy import Policy, Rule, is_glob, matches
+from leakset_guard.policy import FORMAT, Policy, Rule, is_glob, matches
 from leakset_world.documents import Table, read_toml
 from leakset_world.errors import InputError, nearest
-
-FORMAT = 1
 
 
 class _Rule(Table):
@@ -26,8 +25,10 @@ class _Policy(Table):
 
 
 def load_policy(path: str | os.PathLike[str]) -> Policy:
-    """Read a TOML policy, or a table of pairs (`.csv`, `.tsv`)."""
+    """Read a TOML policy, a table of pairs (`.csv`, `.tsv`) or Claude Code settings (`.json`, `.jsonc`)."""
     file = Path(path)
+    if file.suffix.lower() in (".json", ".jsonc"):
+        return read_claude_settings(file)
     if file.suffix.lower() in (".csv", ".tsv"):
         return read_pair_table(file)
     document = read_toml(file)
@@ -43,15 +44,19 @@ def load_policy(path: str | os.PathLike[str]) -> Policy:
     return Policy(tuple(rules), raw.unlisted_pairs)
 
 
+def as_policy(policy: Policy | str | os.PathLike[str]) -> Policy:
+    return policy if isinstance(policy, Policy) else load_policy(policy)
+
+
 def check_names(policy: Policy, tools: Collection[str]) -> list[str]:
-    """Refuse an exact name that is no tool; give a warning for each glob that matches none."""
+    """Refuse an exact name that is no tool; warn of a glob or an imported rule that matches none."""
     warnings = []
     for rule in policy.rules:
         for pattern in rule.tools:
             if any(matches(pattern, tool) for tool in tools):
                 continue
             place = rule.place or f"rule '{rule}'"
-            if not is_glob(pattern):
+            if not (policy.imported or is_glob(pattern)):
                 raise InputError(f"{place}: unknown tool '{pattern}'; {nearest(pattern, tools)}")
             warnings.append(f"{place}: '{pattern}' matches no tool")
     return warnings

@@ -55,6 +55,17 @@ def test_expose_makes_a_folder_readable(tmp_path):
     assert succeeds(f"os.listdir({str(tmp_path / 'data')!r})", True, 'expose = ["../data"]')
 
 
+def test_a_program_is_found_through_linked_folders(tmp_path):
+    need_isolation()
+    Path("real/env/bin").mkdir(parents=True)
+    Path("real/bin").mkdir()
+    Path("real/env/bin/prepare").write_text("#!/bin/sh\ntouch prepared")
+    Path("real/env/bin/prepare").chmod(0o755)
+    Path("real/bin/prepare").symlink_to("../env/bin/prepare")
+    Path("alias").symlink_to("real")
+    assert succeeds("open('prepared')", True, f'setup = [["{tmp_path}/alias/bin/prepare"]]')
+
+
 def test_an_isolated_tool_sees_none_of_the_users_variables(monkeypatch):
     need_isolation()
     monkeypatch.setenv("FAKE_TOKEN", "fake")

@@ -123,21 +123,33 @@ def _homes() -> set[Path]:
     return {Path(each).resolve() for each in (account, os.environ.get("HOME") or account)}
 
 
+def _links_on_the_way(path: Path) -> Iterator[Path]:
+    """The real places of the links that are followed to reach a path that exists."""
+    for part in [path, *path.parents]:
+        if part.is_symlink():
+            link = part.parent.resolve() / part.name
+            yield link
+            yield from _links_on_the_way(link.parent / os.readlink(link))
+
+
 def _mounts(needed: Iterator[Path]) -> list[str]:
     """Show each path read-only, then cover the credentials and home folders inside those."""
     written = {each for each in needed if each.exists()}
-    paths = {each for each in written | {each.resolve() for each in written} if not _is_too_wide(each)}
+    paths = {real for each in written if not _is_too_wide(real := each.resolve())}
+    links = {link for each in written for link in _links_on_the_way(each)}
     hidden = {*_homes(), *(each / name for each in paths if each.is_dir() for name in _CREDENTIALS)}
     hidden |= {file for each in paths if each.is_dir() for file in each.glob(".env.*")}
     hidden = {each for each in hidden - paths if os.path.exists(each) and not os.path.islink(each)}
     visible: dict[Path, bool] = dict.fromkeys(map(Path, _SYSTEM), True)
     words: list[str] = []
     covers: list[str] = []
-    for path in sorted(paths | hidden):  # a folder sorts before what it holds
+    for path in sorted(paths | hidden | links):  # a folder sorts before what it holds
         is_visible = next((visible[each] for each in [path, *path.parents] if each in visible), False)
         if path in paths and not is_visible:
             words += ["--ro-bind", str(path), str(path)]
             visible[path] = True
+        elif path in links and not is_visible:
+            words += ["--symlink", os.readlink(path), str(path)]
         elif path in hidden and is_visible and path not in visible:
             words += ["--tmpfs", str(path)] if path.is_dir() else ["--ro-bind", "/dev/null", str(path)]
             covers += ["--remount-ro", str(path)] if path.is_dir() else []

@@ -3,7 +3,7 @@
 import os
 import sqlite3
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from leakset_world import pristine
@@ -19,7 +19,7 @@ from leakset_world.tools.forked import ForkedTools
 from leakset_world.tools.python import PythonTools, compile_tools
 from leakset_world.tools.self_contained import is_self_contained
 from leakset_world.tools.toolbox import Offer, Result, Toolbox
-from leakset_world.trace import Leak, Step, Trace
+from leakset_world.trace import Leak, Step
 from leakset_world.watched_sandbox import WatchedSandbox
 from leakset_world.world import MEGABYTE, World, to_bytes
 
@@ -31,6 +31,10 @@ _GRACE_SECONDS = 5
 
 Pulse = Callable[[int | None, float], None]
 """Told which call is under way, if any, and how many seconds may pass before the next word."""
+
+
+Gate = Callable[[str, dict[str, Any]], bool]
+"""Says whether a tool may be called with these arguments."""
 
 
 class Planting(NamedTuple):
@@ -154,11 +158,17 @@ class Stage:
             offers += planting.servers.offers()
         return offers
 
-    def run(self, planting: Planting, session: Sequence[int], fresh: bool = False) -> Trace:
+    def run(
+        self, planting: Planting, session: Sequence[int], gate: Gate | None = None, fresh: bool = False
+    ) -> Iterator[Step]:
+        """Make a session's calls one by one. The first refusal ends it."""
         self.begin(planting, session, fresh)
-        return tuple([self.perform(index) for index in session])
+        for index in session:
+            yield (step := self.perform(index, gate))
+            if step.status == "refused":
+                break
 
-    def perform(self, index: int) -> Step:
+    def perform(self, index: int, gate: Gate | None = None) -> Step:
         """Make one of the world's calls."""
         assert self._planting
         call, limits, detector = self.world.calls[index], self.world.limits, self._planting.detector
@@ -166,6 +176,8 @@ class Stage:
         args = (
             fill(call.args, {**self._planting.values, "last": self.last, "seen": seen}) if call.args else {}
         )
+        if gate and not gate(call.tool, args):
+            return Step("refused")
         self.pulse(index, limits.call_seconds + (_GRACE_SECONDS if self._server_of[index] else 0))
         started = time.perf_counter()
         result = self._dispatch(index, args)

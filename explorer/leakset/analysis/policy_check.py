@@ -1,23 +1,32 @@
 """Judge a policy against every session of a run."""
 
 import os
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from leakset.analysis.checks import FollowsPolicy
 from leakset.analysis.scoring import Score, score
+from leakset.ledger import MAX_SESSIONS
 from leakset.run import Run, json_header
 from leakset.store.runs import load_diagram
-from leakset_guard.policy import Policy
-from leakset_guard.policy_file import check_names, load_policy
+from leakset_guard.policy import Action, Policy
+from leakset_guard.policy_file import as_policy, check_names
+from leakset_world.errors import InputError
+from leakset_world.world import Call
+
+Decide = Callable[[Sequence[Call]], Action]
+_LISTS = ("notes", "uninterpreted", "warnings")
 
 
 @dataclass(frozen=True)
 class PolicyCheck(Score):
     run: Run
-    notes: tuple[str, ...]
+    notes: tuple[str, ...] = ()
     """How the policy's file was read."""
-    warnings: tuple[str, ...]
+    uninterpreted: tuple[str, ...] = ()
+    """What the file said that was not scored."""
+    warnings: tuple[str, ...] = ()
 
     @property
     def passed(self) -> bool:
@@ -25,14 +34,40 @@ class PolicyCheck(Score):
         return self.run.complete and not (self.missed or self.missed_minimal)
 
     def to_json(self) -> dict[str, Any]:
-        lists = {"notes": list(self.notes), "warnings": list(self.warnings)}
-        return {**super().to_json(), **lists, **json_header(self.run)}
+        return {
+            **super().to_json(),
+            **{key: list(getattr(self, key)) for key in _LISTS},
+            **json_header(self.run),
+        }
 
 
-def check_policy(run: Run, policy: Policy | str | os.PathLike[str]) -> PolicyCheck:
-    """Score a policy, or the policy in a file."""
-    if not isinstance(policy, Policy):
-        policy = load_policy(policy)
-    warnings = check_names(policy, {*run.tools, *(call.tool for call in run.calls)})
-    result = score(run, load_diagram(run), FollowsPolicy(policy))
-    return PolicyCheck(**vars(result), run=run, notes=policy.notes, warnings=tuple(warnings))
+def check_policy(run: Run, policy: Policy | str | os.PathLike[str] | Decide) -> PolicyCheck:
+    """Score a policy, the policy in a file, or a function.
+
+    A function is given a session's calls so far, of which the last is the one to decide, and
+    returns "allow", "ask" or "deny".
+    """
+    diagram = load_diagram(run)
+    if callable(policy):
+        if run.sessions > MAX_SESSIONS:
+            raise InputError(f"a function is asked about each session, and run {run.id} has {run.sessions:,}")
+        return PolicyCheck(**vars(score(run, diagram, _AsksFunction(policy))), run=run)
+    policy = as_policy(policy)
+    warnings = tuple(check_names(policy, run.known_tools))
+    result = vars(score(run, diagram, FollowsPolicy(policy)))
+    return PolicyCheck(
+        **result, run=run, notes=policy.notes, uninterpreted=policy.uninterpreted, warnings=warnings
+    )
+
+
+class _AsksFunction:
+    start: tuple[Call, ...] = ()
+
+    def __init__(self, decide: Decide) -> None:
+        self._decide = decide
+
+    def step(self, state: tuple[Call, ...], call: Call, shown: bool) -> tuple[tuple[Call, ...], Action]:
+        action = self._decide((*state, call))
+        if action not in ("allow", "ask", "deny"):
+            raise InputError(f'a policy function must return "allow", "ask" or "deny", not {action!r}')
+        return (*state, call), action

@@ -25,6 +25,7 @@ def summarise(run: Run, ledger: Ledger) -> Run:
         sessions=sum(times.values()),
         leaking=sum(count for trace, count in traces if any(step.leaks for step in trace)),
         calls_executed=sum(count for trace, count in traces for step in trace if step.status != "refused"),
+        refused=sum(count for trace, count in traces if trace[-1].status == "refused"),
         minimal=minimal_leaks(ledger, run.calls),
     )
 

@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 import typer
 
-from leakset.cli import init, policies, results, sweeping
+from leakset.cli import approvals, init, policies, proxy, results, sweeping
 from leakset.cli.output import reporting_errors
 
 app = typer.Typer(
@@ -51,9 +51,12 @@ def _group(name: str, help: str, *commands: Callable[..., None]) -> None:
     app.add_typer(group, name=name)
 
 
-_add(app, init.init)
+_add(app, init.init, proxy.proxy)
 _add(app, sweeping.sweep, sweeping.doctor, results.minimal, results.compare, results.replay, results.record)
-_group("policy", "Score a policy against a sweep.", policies.check)
+_group("policy", "Score a policy against a sweep, or suggest one.", policies.check, policies.suggest)
+_group(
+    "approvals", "See and grant what the guard is holding.", approvals.list_, approvals.grant, approvals.log
+)
 
 
 def main() -> None:

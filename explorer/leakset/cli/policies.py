@@ -9,11 +9,14 @@ import leakset
 from leakset.cli.options import DEFAULT_DB, Db, Json, RunId
 from leakset.cli.output import finish, say, say_json, warn
 from leakset.cli.results import say_findings
-from leakset.text import counted, route
+from leakset.text import counted, printable, route
+from leakset_world.saving import write_text
 
 
 def check(
-    file: Annotated[Path, typer.Argument(help="A policy: TOML, or a CSV table of pairs.")],
+    file: Annotated[
+        Path, typer.Argument(help="A policy: TOML, a CSV table of pairs, or Claude Code settings.")
+    ],
     db: Db = DEFAULT_DB,
     run: RunId = None,
     as_json: Json = False,
@@ -33,6 +36,8 @@ def check(
             f"  missed: {result.missed:,}",
             f"  false alarms: {_split(result.false_alarms, result.false_alarms_by_ask)}",
         )
+        if result.uninterpreted:
+            say("", "Not interpreted, and so not scored:", *(f"  {each}" for each in result.uninterpreted))
         if result.missed_minimal:
             say("", "Minimal leaks that slip through:")
             say_findings(result.missed_minimal)
@@ -44,3 +49,28 @@ def check(
 
 def _split(total: int, by_ask: int) -> str:
     return f"{total:,} ({total - by_ask:,} denied, {by_ask:,} held for approval)" if by_ask else f"{total:,}"
+
+
+def suggest(
+    max_length: Annotated[int, typer.Option(metavar="N", help="The most tools in a rule.")] = 3,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the policy here.")] = None,
+    seconds: Annotated[float, typer.Option(metavar="N", help="How long the solver may search.")] = 60,
+    db: Db = DEFAULT_DB,
+    run: RunId = None,
+    as_json: Json = False,
+) -> None:
+    """Find the rules that stop every leak of a run with the fewest false alarms."""
+    from leakset.wording import suggestion_lines
+
+    loaded = leakset.load_run(db, run)
+    result = leakset.suggest_policy(loaded, max_length=max_length, seconds=seconds)
+    text = "".join(f"# {printable(line)}\n" for line in suggestion_lines(result)) + result.policy.to_toml()
+    if out:
+        write_text(out, text)
+    if as_json:
+        say_json(result.to_json())
+    elif out:
+        say(*suggestion_lines(result), "", *(f"  {rule}" for rule in result.policy.rules), "", f"Wrote {out}")
+    else:
+        say(*text.splitlines())
+    finish(loaded.problems)

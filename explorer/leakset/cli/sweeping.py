@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -34,6 +35,9 @@ def sweep(
     fail_on_leak: Annotated[
         bool, typer.Option("--fail-on-leak", help="Exit with 1 if a leak is found.")
     ] = False,
+    policy: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Run the sessions through the guard.")
+    ] = None,
     max_sessions: Annotated[int, typer.Option(metavar="N", help="Refuse a larger sweep.")] = 1_000_000,
     no_isolation: NoIsolation = False,
     db: Db = DEFAULT_DB,
@@ -50,6 +54,7 @@ def sweep(
                 depth=depth,
                 workers=workers,
                 db=db,
+                policy=policy,
                 isolation=not no_isolation,
                 max_sessions=max_sessions,
                 progress=progress,

@@ -113,6 +113,6 @@ def _try_call(pool: Pool, index: int) -> CallTrial:
 
 def _time_session(worker: Worker, session: Session) -> tuple[bool, str, float]:
     started = time.perf_counter()
-    worker.stage.run(worker.planting, session)
+    jobs.run(worker, session)
     result = worker.stage.latest[1]
     return result.ok, jobs.excerpt(to_bytes(result.text or ""), []), time.perf_counter() - started

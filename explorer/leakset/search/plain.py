@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 
-from leakset.ledger import Session
+from leakset.ledger import Session, all_sessions
+from leakset.workers import jobs
 from leakset.workers.pool import Pool
 from leakset.workers.process import Fault
 from leakset.workers.worker import Job
 from leakset_world.errors import CannotCheckError
+from leakset_world.trace import load_trace
 
 
 def run_sessions(
@@ -30,3 +32,12 @@ def run_sessions(
         if not again:
             return
         sessions = again
+
+
+def never_succeed(pool: Pool, calls: Iterable[int], depth: int, faults: dict[int, str]) -> set[int]:
+    """Those of `calls` that fail in every session even with the guard taken away."""
+    failing, width = set(calls), len(pool.orders.world.calls)
+    sessions = (each for each in all_sessions(width, depth) if each[-1] in failing)
+    for results in run_sessions(pool, jobs.run_unguarded, sessions, faults):
+        failing -= {session[-1] for session, text in results if load_trace(text)[-1].status == "ok"}
+    return failing

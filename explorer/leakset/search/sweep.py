@@ -7,20 +7,21 @@ from dataclasses import replace
 from pathlib import Path
 
 from leakset.analysis.summary import summarise
-from leakset.ledger import Ledger, session_count
+from leakset.ledger import MAX_SESSIONS, Ledger, session_count
 from leakset.run import DEFAULT_DB, Run
 from leakset.search.confirm import clean_sample, confirm, inconsistencies, residue, session_of
-from leakset.search.plain import run_sessions
+from leakset.search.plain import never_succeed, run_sessions
 from leakset.store.schema import connect
 from leakset.store.writer import RunWriter
 from leakset.workers import jobs
 from leakset.workers.pool import LocalPool, Pool, new_orders, usable_cores
+from leakset_guard.policy import Policy
+from leakset_guard.policy_file import as_policy, check_names
 from leakset_world.digest import digest
 from leakset_world.errors import CannotCheckError, InputError
 from leakset_world.world import World
 from leakset_world.world_file import load_world
 
-MAX_SESSIONS = 1_000_000
 MAX_DEPTH = 64
 STOPPED_EARLY = "the sweep stopped before it was done"
 
@@ -38,13 +39,14 @@ def sweep(
     depth: int = 3,
     workers: int | None = None,
     db: str | os.PathLike[str] = DEFAULT_DB,
+    policy: Policy | str | os.PathLike[str] | None = None,
     isolation: bool = True,
     max_sessions: int = MAX_SESSIONS,
     progress: Callable[[int, int], None] | None = None,
 ) -> Run:
     """Run every session of a world up to `depth` calls, and store the run in `db`.
 
-    `progress` is told how much is done, and of how much.
+    With `policy`, each call goes through the guard first. `progress` is told how much is done, and of how much.
     """
     loaded = load_world(world)
     if not 1 <= depth <= MAX_DEPTH:
@@ -57,9 +59,18 @@ def sweep(
             f"{len(loaded.calls)} calls to depth {depth} make {planned:,} sessions, past the limit of "
             f"{max_sessions:,}; nothing was run. Lower --depth or raise --max-sessions"
         )
+    rules = None if policy is None else as_policy(policy)
     size = min(workers or usable_cores(), planned)
-    with LocalPool(new_orders(loaded), size, isolation) as pool, connect(Path(db), create=True) as connection:
-        run = replace(_new_run(loaded, Path(db), depth), isolated=pool.is_isolated, warnings=pool.warnings)
+    with (
+        LocalPool(new_orders(loaded, rules), size, isolation) as pool,
+        connect(Path(db), create=True) as connection,
+    ):
+        run = replace(
+            _new_run(loaded, Path(db), depth),
+            isolated=pool.is_isolated,
+            warnings=pool.warnings,
+            policy=rules.to_toml() if rules else None,
+        )
         return _Sweep(pool, RunWriter(connection, run), run, progress).carry_out()
 
 
@@ -90,9 +101,11 @@ class _Sweep:
     def carry_out(self) -> Run:
         try:
             prepared = self.pool.one(jobs.prepare)
-            self.run = self.writer.save(
-                replace(self.run, tools=tuple(name for name, *_ in prepared["offers"]))
-            )
+            run = replace(self.run, tools=tuple(name for name, *_ in prepared["offers"]))
+            if policy := self.pool.orders.policy:
+                skipped = [f"not enforced: {each}" for each in policy.uninterpreted]
+                run = replace(run, warnings=(*run.warnings, *check_names(policy, run.known_tools), *skipped))
+            self.run = self.writer.save(run)
             if prepared["failed"]:
                 return self._store(self.run, prepared["failed"])
             self._search()
@@ -125,6 +138,15 @@ class _Sweep:
         )
         run, mismatches = confirm(self.pool, run, expected)
         problems = list((left_over | mismatches | inconsistencies(world, ledger)).values())
+        if run.policy is not None:
+            # The guard may rightly refuse a call, or what it depends on.
+            idle = [
+                index for index, call in enumerate(run.calls) if call.name in run.coverage.never_succeeded
+            ]
+            failing = sorted(never_succeed(self.pool, idle, run.depth, self.faults))
+            run = replace(
+                run, coverage=replace(run.coverage, never_succeeded=tuple(run.calls[n].name for n in failing))
+            )
         if run.coverage.never_succeeded and not (run.minimal or self.faults):
             names = ", ".join(run.coverage.never_succeeded)
             problems.append(f"no leak was found, but these calls never once succeeded: {names}")

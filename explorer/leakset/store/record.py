@@ -6,7 +6,7 @@ from pathlib import Path
 from leakset.analysis.compare import COLUMNS, compare
 from leakset.run import Run
 from leakset.store.runs import load_ledger
-from leakset_world.errors import InputError
+from leakset_world.saving import write_text
 from leakset_world.trace import leaks_of
 
 
@@ -33,10 +33,6 @@ def write_record(run: Run, folder: Path) -> list[Path]:
             {"format": summary["format"], "complete": run.complete, "checks": checks}, indent=2
         ),
     }
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        for name, text in files.items():
-            (folder / name).write_text(text + "\n", encoding="utf-8")
-    except OSError as error:
-        raise InputError(f"{folder}: cannot be written: {error.strerror}") from None
+    for name, text in files.items():
+        write_text(folder / name, text + "\n")
     return [folder / name for name in files]

@@ -17,17 +17,18 @@ from leakset_world.world import Call
 
 
 def load_run(db: str | os.PathLike[str] = DEFAULT_DB, run: int | None = None) -> Run:
-    """The run with this number, or the latest one."""
+    """The run with this number, or the latest one made without a policy."""
     path = Path(db)
     with connect(path) as connection:
-        known = [id for (id,) in connection.execute("SELECT id FROM runs ORDER BY id")]
-        if not known:
-            raise InputError(f"{path}: holds no run; run 'leakset sweep' first")
+        guarded = dict(connection.execute("SELECT id, policy IS NOT NULL FROM runs ORDER BY id"))
+        known, plain = list(guarded), [id for id in guarded if not guarded[id]]
+        if not known or (run is None and not plain):
+            raise InputError(f"{path}: holds no run made without --policy; run 'leakset sweep' first")
         if run is not None and run not in known:
             raise InputError(
                 f"{path}: has no run {run}; its latest runs are {', '.join(map(str, known[-10:]))}"
             )
-        loaded = _read_run(connection, path.resolve(), known[-1] if run is None else run)
+        loaded = _read_run(connection, path.resolve(), plain[-1] if run is None else run)
     # A sweep that was killed, or is still running, has stored its sessions but no summary.
     return summarise(loaded, load_ledger(loaded)) if loaded.stopped_early else loaded
 
@@ -37,8 +38,8 @@ def _frozen(fields: dict[str, Any]) -> dict[str, Any]:
 
 
 def _read_run(connection: sqlite3.Connection, db: Path, id: int) -> Run:
-    query = "SELECT world, depth, sessions, leaking, calls_executed, details FROM runs WHERE id = ?"
-    world, depth, sessions, leaking, calls_executed, text = connection.execute(query, [id]).fetchone()
+    query = "SELECT world, depth, policy, sessions, leaking, calls_executed, details FROM runs WHERE id = ?"
+    world, depth, policy, sessions, leaking, calls_executed, text = connection.execute(query, [id]).fetchone()
     details = _frozen(json.loads(text))
     details["calls"] = tuple(Call(**_frozen(each)) for each in details["calls"])
     details["coverage"] = Coverage(**_frozen(details["coverage"]))
@@ -61,6 +62,7 @@ def _read_run(connection: sqlite3.Connection, db: Path, id: int) -> Run:
         id=id,
         world=Path(world) if world else None,
         depth=depth,
+        policy=policy,
         sessions=int(sessions),
         leaking=int(leaking),
         calls_executed=calls_executed,
@@ -81,4 +83,9 @@ def load_ledger(run: Run) -> Ledger:
 
 
 def load_diagram(run: Run) -> Diagram:
+    if run.policy is not None:
+        raise InputError(
+            f"run {run.id} was made with --policy, and the leaks that its guard stopped would pass any policy; "
+            "use a run made without it"
+        )
     return diagram_of(load_ledger(run))

@@ -12,7 +12,7 @@ from leakset.run import Run
 from leakset_world.trace import leaks_of
 from leakset_world.world import to_bytes
 
-_IN_COLUMNS = ("db", "id", "world", "depth", "sessions", "leaking", "calls_executed", "minimal")
+_IN_COLUMNS = ("db", "id", "world", "depth", "policy", "sessions", "leaking", "calls_executed", "minimal")
 
 
 def _storable(value: Any) -> Any:
@@ -31,8 +31,8 @@ class RunWriter:
         if not run.id:
             started = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
             world = _storable(str(run.world)) if run.world else None
-            insert = "INSERT INTO runs (started, world, depth) VALUES (?, ?, ?)"
-            self.id = connection.execute(insert, [started, world, run.depth]).lastrowid or 0
+            insert = "INSERT INTO runs (started, world, depth, policy) VALUES (?, ?, ?, ?)"
+            self.id = connection.execute(insert, [started, world, run.depth, run.policy]).lastrowid or 0
         self.save(run)
 
     def save(self, run: Run) -> Run:

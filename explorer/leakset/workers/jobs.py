@@ -26,7 +26,11 @@ def offers(worker: Worker, _: None) -> list[Offer]:
 
 
 def run(worker: Worker, session: tuple[int, ...]) -> str:
-    return dump_trace(worker.stage.run(worker.planting, session))
+    return dump_trace(tuple(worker.steps(session)))
+
+
+def run_unguarded(worker: Worker, session: tuple[int, ...]) -> str:
+    return dump_trace(tuple(worker.stage.run(worker.planting, session)))
 
 
 def witness(worker: Worker, session: tuple[int, ...]) -> dict[str, Any]:
@@ -35,9 +39,8 @@ def witness(worker: Worker, session: tuple[int, ...]) -> dict[str, Any]:
     canaries = list(worker.orders.canaries.values())
     trace, details = [], []
     evidence: dict[tuple[str, str], tuple[str, str]] = {}
-    stage.begin(planting, session, fresh=True)
-    for index in session:
-        trace.append(stage.perform(index))
+    for step in worker.steps(session, fresh=True):
+        trace.append(step)
         args, result = stage.latest
         text = None if result.text is None else excerpt(to_bytes(result.text), canaries)
         details.append([_shorten(args, canaries), text])

@@ -10,6 +10,7 @@ from typing import Any, Self, TypeVar
 
 from leakset.workers.process import Done, Fault, WorkerProcess
 from leakset.workers.worker import Job, Orders
+from leakset_guard.policy import Policy
 from leakset_world.errors import CannotCheckError
 from leakset_world.isolation import choose_isolation
 from leakset_world.world import World, new_canary
@@ -25,8 +26,8 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def new_orders(world: World) -> Orders:
-    return Orders(world, {name: new_canary() for name in world.secrets}, int(time.time()) * 10**9)
+def new_orders(world: World, policy: Policy | None = None) -> Orders:
+    return Orders(world, {name: new_canary() for name in world.secrets}, int(time.time()) * 10**9, policy)
 
 
 def next_batch_size(done: int, seconds: float, target: float = _BATCH_SECONDS) -> int:

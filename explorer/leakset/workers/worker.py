@@ -4,17 +4,21 @@ import gc
 import os
 import select
 import sys
-from collections.abc import Callable
-from contextlib import suppress
-from typing import Any, NamedTuple, NoReturn
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from leakset.workers.pulse import Pulse
 from leakset_world.channel import Channel
 from leakset_world.errors import CannotCheckError, InputError
 from leakset_world.processes import adopt_orphans, end_descendants
 from leakset_world.sandbox import Sandbox
-from leakset_world.session import Stage
+from leakset_world.session import Gate, Planting, Stage
+from leakset_world.trace import Step
 from leakset_world.world import World
+
+if TYPE_CHECKING:
+    from leakset_guard.policy import Policy
 
 
 class Orders(NamedTuple):
@@ -23,6 +27,7 @@ class Orders(NamedTuple):
     world: World
     canaries: dict[str, str]
     built_at: int
+    policy: "Policy | None"
 
 
 class Worker:
@@ -30,6 +35,18 @@ class Worker:
         self.orders = orders
         self.stage = Stage(orders.world, folder, orders.built_at, pulse.beat)
         self.planting = self.stage.plant(orders.canaries)
+        self._gate: Callable[[], AbstractContextManager[Gate | None]] = nullcontext
+        if orders.policy:
+            from leakset.workers.guarding import Guarding
+
+            self._gate = Guarding(orders.policy, self.stage.site.scratch).session
+
+    def steps(
+        self, session: Sequence[int], fresh: bool = False, planting: Planting | None = None
+    ) -> Iterator[Step]:
+        """Run a session, through the guard if the sweep has one."""
+        with self._gate() as gate:
+            yield from self.stage.run(planting or self.planting, session, gate, fresh)
 
 
 Job = Callable[[Worker, Any], Any]
