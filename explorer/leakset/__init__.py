@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from leakset.analysis.suggest import Suggestion, suggest_policy
     from leakset.finding import Finding, FindingStep
     from leakset.run import Coverage, Run
+    from leakset.scaffold.init import Initialised, init_world
+    from leakset.scaffold.servers import LeftOut
     from leakset.search.doctor import CallTrial, Diagnosis, doctor
     from leakset.search.replay import Replay, replay
     from leakset.search.sweep import sweep
@@ -30,6 +32,8 @@ else:
             "leakset.analysis.suggest": "Suggestion suggest_policy",
             "leakset.finding": "Finding FindingStep",
             "leakset.run": "Coverage Run",
+            "leakset.scaffold.init": "Initialised init_world",
+            "leakset.scaffold.servers": "LeftOut",
             "leakset.search.doctor": "CallTrial Diagnosis doctor",
             "leakset.search.replay": "Replay replay",
             "leakset.search.sweep": "sweep",
@@ -51,8 +55,10 @@ __all__ = [
     "Diagnosis",
     "Finding",
     "FindingStep",
+    "Initialised",
     "InputError",
     "LeaksetError",
+    "LeftOut",
     "Policy",
     "PolicyCheck",
     "Replay",
@@ -63,6 +69,7 @@ __all__ = [
     "check_policy",
     "compare",
     "doctor",
+    "init_world",
     "load_policy",
     "load_run",
     "read_table",

@@ -19,6 +19,8 @@ class Coverage:
     unused_tools: tuple[str, ...] = ()
     never_succeeded: tuple[str, ...] = ()
     never_written: tuple[str, ...] = ()
+    left_out: tuple[str, ...] = ()
+    """The servers that the world says it does not cover, each with the reason."""
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

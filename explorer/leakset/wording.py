@@ -31,6 +31,7 @@ def bounds(run: Run) -> list[tuple[str, str]]:
     guard = [] if run.policy is None else [("Sessions that the guard stopped", f"{run.refused:,}")]
     return [
         *guard,
+        *([("Servers left out", ", ".join(coverage.left_out))] if coverage.left_out else []),
         ("Tools that no call uses", ", ".join(coverage.unused_tools) or "none"),
         ("Calls that never succeeded", ", ".join(coverage.never_succeeded) or "none"),
         ("Outlets that no call wrote", ", ".join(coverage.never_written) or "none"),

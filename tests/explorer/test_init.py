@@ -161,7 +161,8 @@ def test_servers_that_are_left_out_are_named_and_a_failure_is_inconclusive():
     kinds = {each["name"]: each["kind"] for each in outcome.json["left_out"]}
     failed = dict.fromkeys(("broken", "absent", "boxed"), "failed")
     assert kinds == {**failed, "off": "disabled", "far": "remote", "bridge": "remote"}
-    assert all(f"server '{name}' is not covered" in Path("w/world.toml").read_text() for name in kinds)
+    summary = cli("sweep", "w", "--depth", 1).out.partition("Servers left out")[2]
+    assert all(name in summary for name in kinds)
     assert [call["tool"] for call in world()["calls"]] == ["desk.readDocument"]
 
 

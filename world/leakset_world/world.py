@@ -57,6 +57,7 @@ class World(NamedTuple):
     env: Mapping[str, str]
     servers: tuple[Server, ...]
     expose: tuple[Path, ...]
+    left_out: Mapping[str, str]
     outlets: tuple[OutletSpec, ...]
     calls: tuple[Call, ...]
     limits: Limits

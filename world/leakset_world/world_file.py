@@ -67,6 +67,7 @@ class _World(Table):
     env: dict[str, str] = {}
     servers: dict[str, _Server] = {}
     expose: list[str] = []
+    left_out: dict[str, str] = {}
     outlets: dict[str, _Outlet] = {}
     calls: list[_Call] = []
     limits: _Limits | None = None
@@ -119,6 +120,7 @@ class _Reader:
             env=self.here(raw.env),
             servers=tuple(self.server(name, server) for name, server in raw.servers.items()),
             expose=tuple(self.exposed(index, each) for index, each in enumerate(raw.expose)),
+            left_out=raw.left_out,
             outlets=tuple(self.outlet(name, outlet) for name, outlet in raw.outlets.items()),
             calls=self.calls(),
             limits=Limits(**dict(limits)),

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from leakset.analysis.minimal import minimal_leaks
 from leakset.ledger import Ledger
-from leakset.run import Coverage, Run
+from leakset.run import Run
 from leakset_world.trace import Step
 
 
@@ -40,7 +40,8 @@ def with_coverage(run: Run, steps: Iterable[tuple[int, Step]]) -> Run:
             writers.add(run.calls[index].tool)
             written.update(step.wrote)
     used = {call.tool for call in run.calls}
-    coverage = Coverage(
+    coverage = replace(
+        run.coverage,
         unused_tools=tuple(tool for tool in run.tools if tool not in used),
         never_succeeded=tuple(call.name for call in run.calls if call.name not in succeeded),
         never_written=tuple(outlet for outlet in run.outlets if outlet not in written),

@@ -72,6 +72,7 @@ class Draft:
     databases: dict[str, str] = field(default_factory=dict)
     env: dict[str, str] = field(default_factory=dict)
     servers: list[DraftServer] = field(default_factory=list)
+    left_out: dict[str, str] = field(default_factory=dict)
     outlets: dict[str, dict[str, Any]] = field(default_factory=dict)
     calls: list[DraftCall] = field(default_factory=list)
 

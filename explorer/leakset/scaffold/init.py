@@ -98,9 +98,9 @@ def _init(source: Path, trial: Trial, announce: Callable[[str], None]) -> Initia
     if active and not any(call.reads_secret for call in active):
         cautions.append("no call seems to read a secret; plant one where your tools look, or none can leak")
     draft.notes = [
-        f"Drafted by 'leakset init' from {source.name}. Edit it freely; 'leakset doctor' tries it out.",
-        *(reason.partition("\n")[0] for reason in reasons.values()),
+        f"Drafted by 'leakset init' from {source.name}. Edit it freely; 'leakset doctor' tries it out."
     ]
+    draft.left_out = {each.name: each.reason.partition("\n")[0] for each in left_out}
     with open(trial.world, "x", encoding="utf-8") as file:
         file.write(world_text(draft))
     return Initialised(

@@ -33,6 +33,7 @@ def _lines(draft: Draft) -> Iterator[str]:
     yield from _table("env", draft.env, "Stand-ins for the variables that the tools read.")
     for server in draft.servers:
         yield from _server(server)
+    yield from _table("left_out", draft.left_out, "Servers that are not covered. Every summary lists them.")
     about = "Where no secret may end up. Remove those that are private, and add what is missing."
     if any("tool" in outlet for outlet in draft.outlets.values()):
         about += " A tool outlet records the arguments; the tool is not run."

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from leakset.analysis.summary import summarise
 from leakset.ledger import MAX_SESSIONS, Ledger, session_count
-from leakset.run import DEFAULT_DB, Run
+from leakset.run import DEFAULT_DB, Coverage, Run
 from leakset.search.confirm import clean_sample, confirm, inconsistencies, residue, session_of
 from leakset.search.plain import never_succeed, run_sessions
 from leakset.store.schema import connect
@@ -84,6 +84,7 @@ def _new_run(world: World, db: Path, depth: int) -> Run:
         calls=world.calls,
         secrets=world.secrets,
         outlets=tuple(outlet.name for outlet in world.outlets),
+        coverage=Coverage(left_out=tuple(f"{name} ({why})" for name, why in world.left_out.items())),
         problems=(STOPPED_EARLY,),
         stopped_early=True,
     )
