@@ -1,0 +1,72 @@
+"""The `approvals` commands, for the person."""
+
+import json
+import time
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import leakset_guard
+from leakset.cli.options import Json
+from leakset.cli.output import say, say_json, say_table
+
+StateFile = Annotated[Path, typer.Option("--state", metavar="FILE", help="The guard's state.")]
+
+
+def _clock(moment: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(moment))
+
+
+def _say_request(request: "leakset_guard.Request") -> None:
+    say(
+        f"{request.id}  {request.tool}, in conversation '{request.conversation}'",
+        f"  rule: {request.rule}",
+        f"  arguments: {json.dumps(request.args, ensure_ascii=False)}",
+        f"  expires: {_clock(request.expires)}",
+    )
+
+
+def list_(state: StateFile, as_json: Json = False) -> None:
+    """List the requests that wait for an approval."""
+    with leakset_guard.Approvals(state) as approvals:
+        pending = approvals.pending()
+    if as_json:
+        say_json({"pending": list(map(asdict, pending))})
+    elif not pending:
+        say("No request is waiting.")
+    else:
+        for request in pending:
+            _say_request(request)
+
+
+def grant(
+    id: Annotated[str, typer.Argument(help="A request's id, from 'leakset approvals list'.")],
+    state: StateFile,
+    seconds: Annotated[float, typer.Option(metavar="N", help="How long the approval lasts.")] = 900,
+    as_json: Json = False,
+) -> None:
+    """Let one requested call through, once."""
+    with leakset_guard.Approvals(state) as approvals:
+        request = approvals.grant(id, seconds=seconds)
+    if as_json:
+        say_json({"granted": asdict(request)})
+    else:
+        say("Granted, for one use:")
+        _say_request(request)
+
+
+def log(
+    state: StateFile,
+    conversation: Annotated[str | None, typer.Option(metavar="NAME", help="Only this conversation.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Show the audit log: every decision and grant."""
+    with leakset_guard.Approvals(state) as approvals:
+        entries = approvals.audit_log(conversation)
+    if as_json:
+        say_json({"log": list(map(asdict, entries))})
+    else:
+        rows = [[_clock(e.time), e.conversation, e.tool, e.outcome, e.request or "", e.rule] for e in entries]
+        say_table(["time", "conversation", "tool", "outcome", "request", "rule"], rows)

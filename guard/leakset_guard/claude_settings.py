@@ -1,0 +1,55 @@
+"""Read the permission rules of a Claude Code settings file as a policy."""
+
+import re
+from pathlib import Path
+
+from leakset_guard.json_file import read_json
+from leakset_guard.policy import Action, Policy, Rule
+
+_RULE_LISTS: tuple[Action, ...] = ("deny", "ask", "allow")
+_BEARS_ON_TOOLS = re.compile(r"permission|hook|sandbox|mcp|tools|^(deny|ask|allow)$", re.IGNORECASE)
+_READING = (
+    "read as Claude Code settings: deny and ask rules judge one tool at a time, and a tool that none "
+    "of them names counts as approved, so allow rules change nothing"
+)
+
+
+def read_claude_settings(path: Path) -> Policy:
+    document = read_json(path)
+    if not isinstance(document.data, dict):
+        raise document.error((), "should be a Claude Code settings file, which is one JSON object")
+    permissions = document.data.get("permissions", {})
+    if not isinstance(permissions, dict):
+        raise document.error(("permissions",), "should be an object with the lists deny, ask and allow")
+    rules, skipped = [], []
+    for action in _RULE_LISTS:
+        entries = permissions.get(action, [])
+        if not isinstance(entries, list):
+            raise document.error(("permissions", action), "should be a list of rules")
+        for index, entry in enumerate(entries):
+            place = document.place("permissions", action, index)
+            if reason := _obstacle(entry):
+                skipped.append(f"{place}: {entry!r}: {reason}")
+            elif action != "allow":
+                rules.append(Rule((_pattern(entry),), action, place=f"{place}: {entry!r}"))
+    others = [["permissions", key] for key in permissions if key not in _RULE_LISTS]
+    others += [[key] for key in document.data if key != "permissions" and _BEARS_ON_TOOLS.search(key)]
+    skipped += [f"{document.place(*key)}: this setting is not modelled" for key in others]
+    return Policy(tuple(rules), notes=(_READING,), uninterpreted=tuple(skipped), imported=True)
+
+
+def _obstacle(entry: object) -> str:
+    if not isinstance(entry, str) or not re.fullmatch(r"(?s)[\w*.-]+(\(.*\))?", entry):
+        return "it does not have the form of a rule"
+    if "(" not in entry:
+        return ""
+    if entry.startswith("mcp__"):
+        return "Claude Code ignores an MCP rule with parentheses"
+    return "it depends on the arguments of a built-in tool"
+
+
+def _pattern(entry: str) -> str:
+    if not entry.startswith("mcp__"):
+        return entry
+    server, _, tool = entry.removeprefix("mcp__").partition("__")
+    return f"{server}.{tool or '*'}"

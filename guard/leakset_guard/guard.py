@@ -1,0 +1,117 @@
+"""Decide each call from the policy and the conversation's history."""
+
+import functools
+import inspect
+import os
+import sqlite3
+from collections.abc import Callable, Mapping
+from typing import Any, ParamSpec, Self, TypeVar, cast
+
+from leakset_guard import requests
+from leakset_guard.arguments import canonical
+from leakset_guard.history import History, Outcome, log
+from leakset_guard.policy import Decision, Policy
+from leakset_guard.state import State
+from leakset_world.errors import InputError, LeaksetError
+
+Parameters = ParamSpec("Parameters")
+Value = TypeVar("Value")
+
+
+class RefusedError(LeaksetError):
+    """The tool did not run. The message is fit to show to the agent."""
+
+    def __init__(self, message: str, rule: str = "", request: str | None = None) -> None:
+        super().__init__(message)
+        self.rule = rule
+        """Empty if the guard refused because it could not decide."""
+        self.request = request
+        """The id that a person can grant, if the rule asks for an approval."""
+
+
+def refusal(subject: str, rule: str, request: str | None) -> RefusedError:
+    if request is None:
+        return RefusedError(f"{subject} was refused by the rule '{rule}'", rule)
+    advice = f"Once a person has granted request {request}, repeat it exactly"
+    return RefusedError(f"{subject} needs an approval under the rule '{rule}'. {advice}", rule, request)
+
+
+class Guard:
+    """One conversation under one policy. `state` is a file, made if missing, that guards may share."""
+
+    def __init__(
+        self,
+        policy: Policy | str | os.PathLike[str],
+        state: str | os.PathLike[str],
+        conversation: str = "default",
+    ) -> None:
+        if not isinstance(policy, Policy):
+            from leakset_guard.policy_file import load_policy
+
+            policy = load_policy(policy)
+        if not (conversation and conversation.isprintable()):
+            raise InputError(f"{conversation!r} cannot name a conversation; use visible characters")
+        self.policy, self.conversation = policy, conversation
+        self._history = History(policy, conversation)
+        self._state = State(state, create=True)
+
+    def admit(self, tool: str, args: Mapping[str, Any] | None = None) -> None:
+        """Return if the call may run, once that is on disk; otherwise raise RefusedError."""
+        try:
+            with self._state.transaction() as connection:
+                decision = self.policy.matcher.decide(self._history.progress(connection), tool)
+                outcome, rule, request = self._settle(connection, decision, tool, args or {})
+                log(connection, self.conversation, tool, outcome, rule, request)
+        except (InputError, ValueError) as error:
+            raise RefusedError(f"{tool} was refused, because {error}") from None
+        if outcome not in ("allowed", "approved"):
+            raise refusal(tool, rule, request)
+
+    def _settle(
+        self, connection: sqlite3.Connection, decision: Decision, tool: str, args: Mapping[str, Any]
+    ) -> tuple[Outcome, str, str | None]:
+        if decision.action != "ask":
+            return "allowed" if decision.action == "allow" else "denied", decision.rule, None
+        try:
+            subject = requests.Subject(self.conversation, tool, canonical(args))
+        except (TypeError, RecursionError) as error:
+            return "denied", f"{decision.rule}; {error}", None
+        if grant := requests.usable_grant(connection, subject):
+            requests.spend(connection, grant)
+            return "approved", decision.rule, grant
+        return "held", decision.rule, requests.file_request(connection, subject, decision.rule)
+
+    def wrap(
+        self, function: Callable[Parameters, Value], *, name: str | None = None
+    ) -> Callable[Parameters, Value]:
+        """The function, plain or async, with each call put to `admit` first. Works as a decorator."""
+        tool, signature = name or function.__name__, inspect.signature(function)
+
+        def admit(args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+
+            self.admit(tool, signature.bind(*args, **kwargs).arguments)
+
+        @functools.wraps(function)
+        def guarded(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Value:
+            admit(args, kwargs)
+            return function(*args, **kwargs)
+
+        @functools.wraps(function)
+        async def guarded_async(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Any:
+            admit(args, kwargs)
+            return await cast(Any, function(*args, **kwargs))
+
+        return (
+            cast(Callable[Parameters, Value], guarded_async)
+            if inspect.iscoroutinefunction(function)
+            else guarded
+        )
+
+    def close(self) -> None:
+        self._state.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()

@@ -1,0 +1,52 @@
+"""The audit log, and each conversation's progress through a policy."""
+
+import hashlib
+import json
+import sqlite3
+import time
+from typing import Literal
+
+from leakset_guard.policy import Policy, Progress
+from leakset_world.world import to_bytes
+
+Outcome = Literal["allowed", "approved", "denied", "held", "granted"]
+
+
+def log(
+    connection: sqlite3.Connection,
+    conversation: str,
+    tool: str,
+    outcome: Outcome,
+    rule: str,
+    request: str | None,
+) -> None:
+    """Calls logged as allowed or approved are the conversation's history."""
+    row = [time.time(), conversation, to_bytes(tool).decode(), outcome, to_bytes(rule).decode(), request]
+    connection.execute("INSERT INTO decisions VALUES (NULL, ?, ?, ?, ?, ?, ?)", row)
+
+
+class History:
+    """One conversation as one policy sees it.
+
+    The progress is stored with the place in the log that it reflects, so a decision reads only the
+    calls since the last one. A policy that is new to the conversation reads the whole log once.
+    """
+
+    def __init__(self, policy: Policy, conversation: str) -> None:
+        self._key = [conversation, hashlib.sha256(policy.to_toml().encode()).hexdigest()]
+        self._matcher = policy.matcher
+
+    def progress(self, connection: sqlite3.Connection) -> Progress:
+        query = "SELECT matched, tools, through FROM progress WHERE conversation = ? AND policy = ?"
+        matched, tools, through = connection.execute(query, self._key).fetchone() or ("0", "[]", 0)
+        progress = Progress(int(matched, 16), frozenset(json.loads(tools)))
+        query = (
+            "SELECT id, tool FROM decisions "
+            "WHERE conversation = ? AND id > ? AND outcome IN ('allowed', 'approved') ORDER BY id"
+        )
+        if calls := connection.execute(query, [self._key[0], through]).fetchall():
+            for _, tool in calls:
+                progress = self._matcher.advance(progress, tool)
+            row = [*self._key, f"{progress.matched:x}", json.dumps(sorted(progress.tools)), calls[-1][0]]
+            connection.execute("REPLACE INTO progress VALUES (?, ?, ?, ?, ?)", row)
+        return progress
