@@ -1,0 +1,196 @@
+"""One real server behind the proxy, from its start to its end."""
+
+import asyncio
+import os
+import signal
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import anyio
+from mcp import Client
+from mcp.shared.dispatcher import ProgressFnT
+from mcp.shared.message import SessionMessage
+from mcp.types import CallToolResult, Tool
+
+from leakset_guard.client_config import ServerConfig
+from leakset_guard.client_variables import Startup, expand
+from leakset_guard.proxy.calls import Calls, UnansweredError
+from leakset_world.errors import InputError, LeaksetError
+from leakset_world.processes import describe_exit
+from leakset_world.tools.connection import Connection, list_tools
+from leakset_world.world import MEGABYTE
+
+_REPLY_LIMIT = 256 * MEGABYTE
+# Together less than the two seconds that the SDK's clients give the proxy itself.
+_SECONDS_AFTER_EOF, _SECONDS_AFTER_SIGTERM = 1.0, 0.5
+_POLL_SECONDS = 0.25
+
+Warn = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Patience:
+    start_seconds: float
+    call_seconds: float
+
+    def __post_init__(self) -> None:
+        for option, seconds in (("start", self.start_seconds), ("call", self.call_seconds)):
+            if not seconds > 0:
+                raise InputError(f"--{option}-seconds must be a positive number, not {seconds:g}")
+
+
+class ServerError(LeaksetError):
+    """The server gave no result. The message is fit to show to the agent: it quotes no output."""
+
+
+class _Fork:
+    """Stands for the SDK's stream of a server's messages, and takes out those that belong to `calls`."""
+
+    def __init__(self, calls: Calls, to_client: Any) -> None:
+        self._calls, self._to_client = calls, to_client
+
+    async def send(self, item: SessionMessage) -> None:
+        if not self._calls.take(item.message):
+            await self._to_client.send(item)
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, *error: object) -> None:
+        self._calls.end()
+        self._to_client.close()
+
+
+class _RealConnection(Connection):
+    """Outside a sandbox, a server may have something to save. Its stderr is the proxy's."""
+
+    def __init__(self, startup: Startup, environment: Mapping[str, str], complain: Warn) -> None:
+        argv = [startup.command, *startup.args]
+        super().__init__(argv, {**environment, **startup.env}, str(startup.cwd), None, _REPLY_LIMIT)
+        self._complain, self._has_printed_junk = complain, False
+        self.calls = Calls(self._write_line)
+
+    def _write_line(self, line: bytes) -> None:
+        assert self._process and self._process.stdin
+        if not self._process.stdin.is_closing():
+            self._process.stdin.write(line)
+
+    async def _read(self, to_client: Any) -> None:
+        await super()._read(_Fork(self.calls, to_client))
+
+    @property
+    def pid(self) -> int | None:
+        return self._process.pid if self._process else None
+
+    def ending(self) -> str:
+        """`failure`, or the exit of a server whose children keep its stdout open."""
+        code = self._process.returncode if self._process else None
+        return self.failure or ("" if code is None else describe_exit(code))
+
+    def on_junk(self, line: bytes) -> None:
+        if not self._has_printed_junk:
+            self._has_printed_junk = True
+            self._complain("prints lines on stdout that are not MCP; they are dropped")
+
+    async def wind_down(self, process: asyncio.subprocess.Process) -> None:
+        assert process.stdin
+        process.stdin.close()
+        if not await _exits(process, _SECONDS_AFTER_EOF):
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, signal.SIGTERM)
+            await _exits(process, _SECONDS_AFTER_SIGTERM)
+
+
+async def _exits(process: asyncio.subprocess.Process, seconds: float) -> bool:
+    """Polls, since `wait` also waits for any child that has inherited the pipes."""
+    with anyio.move_on_after(seconds, shield=True):
+        while process.returncode is None:
+            await anyio.sleep(0.01)
+    return process.returncode is not None
+
+
+class Upstream:
+    def __init__(self, config: ServerConfig, patience: Patience, warn: Warn) -> None:
+        self.config, self.name = config, config.name
+        self._patience, self._warn = patience, warn
+        self._connection: _RealConnection | None = None
+        self._failure = ""
+        self.has_started = False
+        self.settled = anyio.Event()
+        """Set once the server has started, or has failed to."""
+        self.tools: dict[str, Tool] = {}
+        """Those that the config hides, too."""
+        self.instructions: str | None = None
+
+    @property
+    def pid(self) -> int | None:
+        return self._connection.pid if self._connection else None
+
+    def _complain(self, problem: str) -> None:
+        self._warn(f"server '{self.name}' {problem}")
+
+    def _fail(self, problem: str) -> None:
+        if not self._failure:
+            self._failure = problem
+            self._complain(problem if self.has_started else f"{problem}; its tools are not offered")
+        self.settled.set()
+
+    async def run(self, environment: Mapping[str, str]) -> None:
+        """Keep the server until it ends or this is cancelled. Its failure is never the proxy's."""
+        try:
+            self._connection = _RealConnection(expand(self.config), environment, self._complain)
+        except InputError as error:
+            self._fail(f"could not be started: {error}")
+            return
+        seconds = self._patience.start_seconds
+        try:
+            with anyio.move_on_after(seconds) as starting:
+                async with self._connection.client() as client:
+                    self._connection.calls.speak(client.protocol_version)
+                    await self._meet(client)
+                    starting.deadline = float("inf")
+                    self.settled.set()
+                    while not (ending := self._connection.ending()):
+                        await anyio.sleep(_POLL_SECONDS)
+                    self._fail(ending)
+        except Exception as error:
+            while isinstance(error, ExceptionGroup):
+                error = error.exceptions[0]
+            self._fail(self._connection.failure or f"broke the protocol: {error}")
+        else:
+            late = f"did not start within {seconds:g} s (if it is only slow, raise --start-seconds)"
+            self._fail(self._connection.failure or late)
+
+    async def _meet(self, client: Client) -> None:
+        self.tools = {tool.name: tool for tool in await list_tools(client)}
+        self.has_started, self.instructions = True, client.instructions
+        offers = client.server_capabilities
+        if kinds := [kind for kind in ("resources", "prompts") if getattr(offers, kind) is not None]:
+            self._complain(f"has {' and '.join(kinds)}, which are not offered: they could carry a secret")
+
+    def check_running(self) -> None:
+        assert self._connection
+        if ending := self._failure or self._connection.ending():
+            self._fail(ending)
+            raise ServerError(f"server '{self.name}' {ending}; restart the proxy to use its tools again")
+
+    async def call(
+        self, tool: str, args: dict[str, Any] | None, progress: ProgressFnT | None
+    ) -> CallToolResult:
+        """Raises the server's own MCPError, or ServerError."""
+        assert self._connection
+        seconds = self._patience.call_seconds
+        try:
+            async with asyncio.timeout(seconds):
+                return await self._connection.calls.call(tool, args, progress)
+        except TimeoutError:
+            problem = (
+                f"did not answer {tool} within {seconds:g} s (--call-seconds); the call may still take effect"
+            )
+        except UnansweredError as error:
+            self.check_running()
+            problem = str(error)
+        self._complain(problem)
+        raise ServerError(f"server '{self.name}' {problem}")
