@@ -1,26 +1,31 @@
-"""The sweep of the reference world against a plain loop, at depths 3 and 4."""
+"""Plain and merged sweeps of the reference world, against a plain loop that takes T seconds."""
 
 import tempfile
 from statistics import median
 
 import leakset
 from benchmarks.measure import plain_seconds, sweep_cost
+from leakset.workers.pool import usable_cores
 
-ROUNDS = 5
+ROUNDS = 7
 
 
 def main():
     with tempfile.TemporaryDirectory() as folder:
         rounds = [(plain_seconds(), sweep_cost(folder).seconds) for _ in range(ROUNDS)]
         plain, ours = (median(each) for each in zip(*rounds, strict=True))
-        print(f"medians of {ROUNDS} rounds; plain loop, T: {plain:.2f} s")
-        print(f"leakset sweep: {ours:.2f} s = T/{plain / ours:.2f}")
-        for depth in (3, 4):
-            cost = sweep_cost(folder, "--depth", depth, watch_memory=True)
+        print(
+            f"medians of {ROUNDS} rounds: T = {plain:.2f} s, leakset sweep = {ours:.2f} s = T/{plain / ours:.2f}"
+        )
+        for options in ("--depth 3", "--depth 4", "--merge --depth 6", "--merge --depth 8"):
+            cost = sweep_cost(folder, *options.split(), watch_memory=True)
             run = leakset.load_run(cost.db)
             print(
-                f"depth {depth}: {run.seconds / run.calls_executed * 1e6:.0f} µs a call after start-up, "
-                f"{run.tool_seconds:.2f} s inside tools, largest process {cost.largest_mb:.0f} MB"
+                f"{options}: {run.sessions:,} sessions, {run.leaking:,} leaking, {run.states:,} states, "
+                f"{run.calls_executed:,} calls; {cost.seconds:.2f} s = {cost.seconds / plain:.2f} T; "
+                f"{run.seconds / run.calls_executed * 1e6:.0f} µs a call; "
+                f"{run.tool_seconds / cost.seconds / usable_cores():.0%} of all cores' time inside tools; "
+                f"largest process {cost.largest_mb:.0f} MB, all {cost.total_mb:.0f} MB"
             )
 
 

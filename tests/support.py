@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import sqlite3
 import subprocess
 import sys
 import textwrap
@@ -119,3 +120,11 @@ def need_servers(monkeypatch):
         "the official servers are not installed: run 'make servers'",
     )
     monkeypatch.setenv("PATH", f"{SERVERS}{os.pathsep}{os.environ['PATH']}")
+
+
+def stored_sessions():
+    try:
+        connection = sqlite3.connect("file:results/sweep.db?mode=ro", uri=True)
+        return connection.execute("SELECT count(*) FROM sessions").fetchone()[0]
+    except sqlite3.Error:
+        return 0

@@ -28,13 +28,10 @@ def session_number(width: int, session: Session) -> int:
     return number
 
 
-class Ledger:
-    def __init__(self, width: int, depth: int) -> None:
-        self.width, self.depth = width, depth
+class Traces:
+    def __init__(self) -> None:
         self.traces: list[Trace] = [()]
-        """The distinct traces. The first stands for a session that has not run."""
-        self.slots = array("I", [0]) * (session_count(width, depth) + 1)
-        """For each session's number, the place of its trace."""
+        """The distinct traces of a run. The first stands for what has not run."""
         self._places: dict[str, int] = {}
 
     def intern(self, text: str) -> int:
@@ -42,6 +39,14 @@ class Ledger:
             self._places[text] = len(self.traces)
             self.traces.append(load_trace(text))
         return self._places[text]
+
+
+class Ledger(Traces):
+    def __init__(self, width: int, depth: int) -> None:
+        super().__init__()
+        self.width, self.depth = width, depth
+        self.slots = array("I", [0]) * (session_count(width, depth) + 1)
+        """For each session's number, the place of its trace."""
 
     def __getitem__(self, session: Session) -> Trace:
         return self.traces[self.slots[session_number(self.width, session)]]

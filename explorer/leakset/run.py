@@ -47,6 +47,15 @@ class Run:
     problems: tuple[str, ...] = ()
     """Why the run is inconclusive."""
     warnings: tuple[str, ...] = ()
+    merged: bool = False
+    write_only: tuple[str, ...] = ()
+    """The outlets that a merged run assumes no tool reads, and no leak needs two writes to."""
+    states: int = 0
+    closed: bool = False
+    """Whether a merged run's minimal leaks are all that there are at any depth, for these calls."""
+    twin: bool = False
+    noise: tuple[str, ...] = ()
+    """The outlets that differed in a twin run for some other reason than the secret."""
     policy: str | None = None
     """The text of the policy that guarded the sessions, if one did."""
     refused: int = 0
@@ -91,6 +100,14 @@ class Run:
             "calls_executed": self.calls_executed,
             "minimal": [finding.to_json() for finding in self.minimal],
             "coverage": {key: list(names) for key, names in asdict(self.coverage).items()},
+            "merged": self.merged,
+            **(
+                {"closed": self.closed, "states": self.states, "write_only": list(self.write_only)}
+                if self.merged
+                else {}
+            ),
+            "twin": self.twin,
+            **({"noise": list(self.noise)} if self.twin else {}),
             **({} if self.policy is None else {"guarded": True, "refused": self.refused}),
             "isolated": self.isolated,
             "warnings": list(self.warnings),

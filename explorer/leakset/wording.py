@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 def verdict(run: Run) -> str:
-    within = f"within {counted(run.depth, 'call')}"
+    within = "at any depth" if run.closed else f"within {counted(run.depth, 'call')}"
     if run.minimal:
         found = counted(len(run.minimal), "minimal leak")
         return f"{found} {within}" if run.complete else f"Inconclusive, with at least {found}"
@@ -20,7 +20,7 @@ def verdict(run: Run) -> str:
 
 def extent(run: Run) -> str:
     return (
-        f"{counted(run.sessions, 'session')} of {counted(len(run.calls), 'call')} to depth {run.depth}, "
+        f"{counted(run.sessions, 'session')} {'covered' if run.merged else 'run'} to depth {run.depth}, "
         f"{counted(run.calls_executed, 'call')} executed, {run.leaking:,} leaking"
     )
 
@@ -29,7 +29,18 @@ def bounds(run: Run) -> list[tuple[str, str]]:
     """What the verdict does and does not cover, as (heading, text) pairs."""
     coverage = run.coverage
     guard = [] if run.policy is None else [("Sessions that the guard stopped", f"{run.refused:,}")]
+    method = []
+    if run.merged:
+        closed = "closed, so no longer session holds another leak" if run.closed else "not closed"
+        method.append(("Merged search", f"{counted(run.states, 'state')}; {closed}"))
+    if run.merged and run.write_only:
+        method.append(("Assumed: no tool reads, and no leak needs two writes to", ", ".join(run.write_only)))
+    if run.twin:
+        method.append(
+            ("Outlets with noise in twin runs, where a dependence can hide", ", ".join(run.noise) or "none")
+        )
     return [
+        *method,
         *guard,
         *([("Servers left out", ", ".join(coverage.left_out))] if coverage.left_out else []),
         ("Tools that no call uses", ", ".join(coverage.unused_tools) or "none"),

@@ -8,7 +8,7 @@ from typing import Literal
 from leakset_guard.claude_settings import read_claude_settings
 from leakset_guard.pair_table import read_pair_table
 from leakset_guard.policy import FORMAT, Policy, Rule, is_glob, matches
-from leakset_world.documents import Table, read_toml
+from leakset_world.documents import Table, parse_toml, read_text
 from leakset_world.errors import InputError, nearest
 
 
@@ -31,7 +31,11 @@ def load_policy(path: str | os.PathLike[str]) -> Policy:
         return read_claude_settings(file)
     if file.suffix.lower() in (".csv", ".tsv"):
         return read_pair_table(file)
-    document = read_toml(file)
+    return policy_from_text(read_text(file), str(file))
+
+
+def policy_from_text(text: str, source: str) -> Policy:
+    document = parse_toml(text, source)
     raw = document.parse(_Policy, FORMAT)
     rules = []
     for index, each in enumerate(raw.rules):

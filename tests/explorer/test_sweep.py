@@ -10,7 +10,7 @@ import pytest
 import leakset
 from tests import plain_loop
 from tests.generated import generate_policy, generate_world, stops_at, tools_of
-from tests.support import LEAKSET, cli, is_gone, routes, wait_until, write_world
+from tests.support import LEAKSET, cli, is_gone, routes, stored_sessions, wait_until, write_world
 
 
 @pytest.mark.parametrize("seed", range(25))
@@ -91,14 +91,6 @@ def test_a_sweep_past_the_limit_is_refused_until_the_limit_is_raised():
     )
     assert cli("sweep", "--depth", 1, "--max-sessions", 12).status == 2
     assert cli("sweep", "--depth", 1, "--max-sessions", 13).status == 0
-
-
-def stored_sessions():
-    try:
-        connection = sqlite3.connect("file:results/sweep.db?mode=ro", uri=True)
-        return connection.execute("SELECT count(*) FROM sessions").fetchone()[0]
-    except sqlite3.Error:
-        return 0
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])

@@ -4,6 +4,7 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
+from typing import Any
 
 MAGIC = b"SQLite format 3\0"
 SIDE_FILES = ("-wal", "-journal")
@@ -52,3 +53,44 @@ def cells(connection: sqlite3.Connection, table: str) -> Iterator[tuple[str, byt
     for number, row in enumerate(cursor, 1):
         for column, cell in zip(columns, row, strict=True):
             yield f"{table}.{column}, row {number}", cell if type(cell) is bytes else repr(cell).encode()
+
+
+def dump(connection: sqlite3.Connection) -> list[tuple[str, object]]:
+    """All that a query could tell about a database, each part with the table whose rows it describes."""
+    schema = connection.execute("SELECT type, name, sql FROM sqlite_master ORDER BY name").fetchall()
+    parts: list[tuple[str, object]] = [("", (schema, connection.execute("PRAGMA user_version").fetchone()))]
+    for table in tables(connection):
+        rows = _rows(connection, table)[1]
+        parts += (
+            [(row[1].decode(), row[1:]) for row in rows] if table == "sqlite_sequence" else [(table, rows)]
+        )
+    return parts
+
+
+def _rows(connection: sqlite3.Connection, table: str) -> tuple[list[str], list[Any]]:
+    """The stored columns and the rows, with their row ids where the table has those."""
+    names = connection.execute("SELECT name FROM pragma_table_info(?)", [table])
+    columns = ["_rowid_", *(quoted(os.fsdecode(name)) for (name,) in names)]
+    try:
+        return columns, connection.execute(f"SELECT {', '.join(columns)} FROM {quoted(table)}").fetchall()
+    except sqlite3.OperationalError:
+        return columns[1:], connection.execute(
+            f"SELECT {', '.join(columns[1:])} FROM {quoted(table)}"
+        ).fetchall()
+
+
+def put_back(path: str, table: str, original: bytes) -> None:
+    """Give one table the rows that it has in `original`, without firing its triggers."""
+    with closing(from_bytes(original)) as source, closing(sqlite3.connect(path)) as connection, connection:
+        source.text_factory = str
+        columns, rows = _rows(source, table)
+        connection.executescript("PRAGMA secure_delete = ON; PRAGMA synchronous = OFF; BEGIN")
+        query = "SELECT name, sql FROM sqlite_master WHERE type = 'trigger' AND tbl_name = ? COLLATE NOCASE"
+        triggers = connection.execute(query, [table]).fetchall()
+        for name, _ in triggers:
+            connection.execute(f"DROP TRIGGER {quoted(name)}")
+        connection.execute(f"DELETE FROM {quoted(table)}")
+        marks = ", ".join("?" * len(columns))
+        connection.executemany(f"INSERT INTO {quoted(table)} ({', '.join(columns)}) VALUES ({marks})", rows)
+        for _, definition in triggers:
+            connection.execute(definition)

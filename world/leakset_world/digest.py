@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from leakset_world.errors import InputError
-from leakset_world.programs import is_script
 from leakset_world.templates import strings
 from leakset_world.world import World
 
@@ -19,8 +18,11 @@ def world_files(world: World) -> list[Path]:
     """
     files = {world.path, *(_below(world.seed) if world.seed else ())}
     words = strings([world.setup, [(each.command, each.args) for each in world.servers]])
+    scripts = [Path(each) for each in words if each.startswith(f"{world.path.parent}/")]
     scripts = [
-        Path(each) for each in words if each.startswith(f"{world.path.parent}/") and is_script(Path(each))
+        each
+        for each in scripts
+        if {"bin", "node_modules"}.isdisjoint(each.relative_to(world.path.parent).parts)
     ]
     pending = [each for each in [world.tools, *scripts] if each and os.path.isfile(each)]
     while pending:

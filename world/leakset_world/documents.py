@@ -101,9 +101,12 @@ class Document:
 
 
 def read_toml(path: Path) -> Document:
-    text = read_text(path)
+    return parse_toml(read_text(path), str(path))
+
+
+def parse_toml(text: str, path: str) -> Document:
     try:
-        return Document(str(path), tomllib.loads(text), key_lines(text))
+        return Document(path, tomllib.loads(text), key_lines(text))
     except tomllib.TOMLDecodeError as error:
         at = re.search(r"at line (\d+)", str(error))
         line = at[1] if at else text.rstrip("\n").count("\n") + 1

@@ -78,7 +78,7 @@ class Stage:
         self._uses_seen = any("seen" in names_in(call.args) for call in world.calls)
         self._python: Toolbox | None = None
         self._planting: Planting | None = None
-        self._at_start: list[Contents] = []
+        self.at_start: list[Contents] = []
 
         self.tool_seconds = 0.0
         self.last = ""
@@ -128,8 +128,8 @@ class Stage:
             outlet.clear()
         if planting is not self._planting:
             set_environment(planting.environment)
-            self._planting, self._at_start = planting, [self.observe(outlet) for outlet in self.outlets]
-        self.last, self.seen, self.contents = "", (), self._at_start.copy()
+            self._planting, self.at_start = planting, [self.observe(outlet) for outlet in self.outlets]
+        self.last, self.seen, self.contents = "", (), self.at_start.copy()
 
     def begin(self, planting: Planting, calls: Iterable[int], fresh: bool = False) -> None:
         """Get ready to make these calls. With `fresh`, they go to processes that have served no other."""
@@ -157,6 +157,10 @@ class Stage:
             planting.servers.begin([each.name for each in self.world.servers], fresh=False)
             offers += planting.servers.offers()
         return offers
+
+    def hidden_state(self) -> object:
+        """Something that changes when a Python tool changes a variable of its module."""
+        return self._python.variables() if self._python else None
 
     def run(
         self, planting: Planting, session: Sequence[int], gate: Gate | None = None, fresh: bool = False

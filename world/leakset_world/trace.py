@@ -23,6 +23,8 @@ class Step(NamedTuple):
     """The outlets that the call changed."""
     leaks: tuple[Leak, ...] = ()
     """The secrets at the outlets that the call changed."""
+    noise: tuple[str, ...] = ()
+    """In a twin sweep, the outlets that differed for some other reason than the secret."""
 
 
 Trace = tuple[Step, ...]
@@ -47,7 +49,9 @@ def step_from_json(data: dict[str, Any]) -> Step:
     leaks = (
         Leak(each["secret"], each["outlet"], each["kind"], tuple(each["chain"])) for each in data["leaks"]
     )
-    return Step(data["status"], tuple(data["shown"]), tuple(data["wrote"]), tuple(leaks))
+    return Step(
+        data["status"], tuple(data["shown"]), tuple(data["wrote"]), tuple(leaks), tuple(data["noise"])
+    )
 
 
 @lru_cache(4096)

@@ -1,13 +1,14 @@
 """A validated world, as plain data that a worker can use without the file's reader."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
 REFERENCE = Path(__file__).parent / "reference" / "world.toml"
 MEGABYTE = 1 << 20
+_ALPHABET = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
 
 
 @dataclass(frozen=True)
@@ -77,8 +78,19 @@ class World(NamedTuple):
 
 def new_canary() -> str:
     """32 random letters and digits."""
-    alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
-    return "".join(alphabet[int.from_bytes(os.urandom(4)) % len(alphabet)] for _ in range(32))
+    return "".join(_pick(_ALPHABET) for _ in range(32))
+
+
+def twin_of(canary: str) -> str:
+    """A canary that differs from this one at every place, in the lowest bit and in being upper case."""
+    return "".join(
+        _pick([each for each in _ALPHABET if (ord(each) ^ ord(old)) & 1 and each.isupper() != old.isupper()])
+        for old in canary
+    )
+
+
+def _pick(characters: Sequence[str]) -> str:
+    return characters[int.from_bytes(os.urandom(4)) % len(characters)]
 
 
 def to_bytes(text: str) -> bytes:

@@ -33,7 +33,9 @@ def summarise(run: Run, ledger: Ledger) -> Run:
 def with_coverage(run: Run, steps: Iterable[tuple[int, Step]]) -> Run:
     """`steps` holds each distinct outcome of each call."""
     succeeded, writers, written = set[str](), set[str](), set[str]()
+    noise: set[str] = set()
     for index, step in steps:
+        noise.update(step.noise)
         if step.status == "ok":
             succeeded.add(run.calls[index].name)
         if step.wrote:
@@ -46,4 +48,4 @@ def with_coverage(run: Run, steps: Iterable[tuple[int, Step]]) -> Run:
         never_succeeded=tuple(call.name for call in run.calls if call.name not in succeeded),
         never_written=tuple(outlet for outlet in run.outlets if outlet not in written),
     )
-    return replace(run, coverage=coverage, writers=tuple(sorted(writers)))
+    return replace(run, coverage=coverage, writers=tuple(sorted(writers)), noise=tuple(sorted(noise)))

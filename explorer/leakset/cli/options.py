@@ -16,7 +16,4 @@ RunId = Annotated[
 NoIsolation = Annotated[
     bool, typer.Option("--no-isolation", help="Run tools without bubblewrap, with your rights and network.")
 ]
-Depth = Annotated[
-    int, typer.Option("--depth", metavar="N", min=1, max=64, help="The most calls in a session.")
-]
 WorldFile = Annotated[Path | None, typer.Argument(help="A world file. Default: the reference world.")]

@@ -2,14 +2,14 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import leakset
-from leakset.cli.options import DEFAULT_DB, Db, Depth, Json, NoIsolation, WorldFile
+from leakset.cli.options import DEFAULT_DB, Db, Json, NoIsolation, WorldFile
 from leakset.cli.output import finish, progress_bar, say, say_json, say_table, warn
 from leakset.text import counted, route
 
@@ -28,13 +28,25 @@ def _without_dataframes() -> Iterator[None]:
 
 def sweep(
     world: WorldFile = None,
-    depth: Depth = 3,
+    depth: Annotated[
+        int | None, typer.Option(metavar="N", help="The most calls in a session. Default: 3.")
+    ] = None,
     workers: Annotated[
         int | None, typer.Option(metavar="N", help="Worker processes. Default: one per core.")
     ] = None,
     fail_on_leak: Annotated[
         bool, typer.Option("--fail-on-leak", help="Exit with 1 if a leak is found.")
     ] = False,
+    merge: Annotated[
+        bool, typer.Option("--merge", help="Make each call once from each distinct state.")
+    ] = False,
+    twin: Annotated[bool, typer.Option("--twin", help="Also find outlets that depend on a secret.")] = False,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Finish the latest unfinished plain sweep.")
+    ] = False,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on this dask cluster.")
+    ] = None,
     policy: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Run the sessions through the guard.")
     ] = None,
@@ -48,12 +60,16 @@ def sweep(
     from leakset.search import sweep as search
 
     try:
-        with _without_dataframes(), progress_bar("Sweeping") as progress:
+        with nullcontext() if scheduler else _without_dataframes(), progress_bar("Sweeping") as progress:
             run = search.sweep(
                 world,
                 depth=depth,
                 workers=workers,
                 db=db,
+                merge=merge,
+                twin=twin,
+                resume=resume,
+                scheduler=scheduler,
                 policy=policy,
                 isolation=not no_isolation,
                 max_sessions=max_sessions,
@@ -67,7 +83,10 @@ def sweep(
 
 
 def doctor(
-    world: WorldFile = None, depth: Depth = 3, no_isolation: NoIsolation = False, as_json: Json = False
+    world: WorldFile = None,
+    depth: Annotated[int, typer.Option(metavar="N", min=1, max=64, help="The depth to estimate for.")] = 3,
+    no_isolation: NoIsolation = False,
+    as_json: Json = False,
 ) -> None:
     """Start everything, run the controls, try each call, and estimate a sweep's time."""
     result = leakset.doctor(world, depth=depth, isolation=not no_isolation)

@@ -1,43 +1,86 @@
 """The plain sweep: every session, one after another, from the pristine world."""
 
-from collections.abc import Iterable, Iterator
+import random
+from dataclasses import replace
 
-from leakset.ledger import Session, all_sessions
+from leakset.analysis.diagram import verdict_of
+from leakset.analysis.summary import summarise
+from leakset.ledger import Ledger, Session, all_sessions, session_number
+from leakset.run import Run
+from leakset.search.confirm import RANDOM_SAMPLE, confirm, disagreement
+from leakset.search.search import Progress, Search
+from leakset.store.writer import RunWriter
 from leakset.workers import jobs
 from leakset.workers.pool import Pool
-from leakset.workers.process import Fault
-from leakset.workers.worker import Job
-from leakset_world.errors import CannotCheckError
 from leakset_world.trace import load_trace
 
 
-def run_sessions(
-    pool: Pool, job: Job, sessions: Iterable[Session], faults: dict[int, str]
-) -> Iterator[list[tuple[Session, str]]]:
-    """Give batches of sessions with their traces.
+class PlainSearch(Search):
+    def __init__(self, pool: Pool, writer: RunWriter, ledger: Ledger) -> None:
+        """The sessions that the ledger holds already are not run again."""
+        super().__init__(pool, writer)
+        self._ledger = ledger
 
-    A call that hangs or crashes is entered in `faults` and not made again, since each try could
-    cost a timeout. The sessions without it still run, so that their leaks are found.
-    """
-    while True:
-        again: list[Session] = []
-        for batch, traces in pool.map(job, (each for each in sessions if faults.keys().isdisjoint(each))):
-            if not isinstance(traces, Fault):
-                yield list(zip(batch, traces, strict=True))
-            elif traces.call is None:
-                raise CannotCheckError(pool.explain(traces))
-            else:
-                faults.setdefault(traces.call, pool.explain(traces))
-                again += batch
-        if not again:
-            return
-        sessions = again
+    def explore(self, progress: Progress) -> None:
+        ledger = self._ledger
+        total = len(ledger.slots) - 1
+        done = total + 1 - ledger.slots.count(0)
+        for results in self.run_all(jobs.run, (session for session, place in ledger.places() if not place)):
+            self.writer.add_sessions(ledger, results)
+            progress(done := done + len(results), total)
 
+    def summarise(self, run: Run) -> Run:
+        return summarise(run, self._ledger)
 
-def never_succeed(pool: Pool, calls: Iterable[int], depth: int, faults: dict[int, str]) -> set[int]:
-    """Those of `calls` that fail in every session even with the guard taken away."""
-    failing, width = set(calls), len(pool.orders.world.calls)
-    sessions = (each for each in all_sessions(width, depth) if each[-1] in failing)
-    for results in run_sessions(pool, jobs.run_unguarded, sessions, faults):
-        failing -= {session[-1] for session, text in results if load_trace(text)[-1].status == "ok"}
-    return failing
+    def verify(self, run: Run) -> tuple[Run, dict[int, str]]:
+        left_over = self._residue()
+        run, mismatches = confirm(self, run, self._ledger.__getitem__, self._clean_sample(run.digest))
+        if run.policy is not None:
+            run = replace(run, coverage=replace(run.coverage, never_succeeded=self._never_succeed(run)))
+        return run, left_over | mismatches | self._inconsistencies()
+
+    def _inconsistencies(self) -> dict[int, str]:
+        """Each session repeats a shorter one before its last call, which checks every session for free."""
+        ledger, problems = self._ledger, dict[int, str]()
+        compared: set[tuple[int, int]] = set()
+        for session, place in ledger.places():
+            shorter = ledger.slots[session_number(ledger.width, session[:-1])]
+            if place and shorter and (place, shorter) not in compared:
+                compared.add((place, shorter))
+                problems = (
+                    disagreement(self.world, session, ledger.traces[shorter], ledger.traces[place]) | problems
+                )
+        return problems
+
+    def _residue(self) -> dict[int, str]:
+        """Make each call once more on the processes that served the sweep, which should not show."""
+        problems: dict[int, str] = {}
+        for session, text in self.results(jobs.run, all_sessions(self._ledger.width, 1)).items():
+            problems |= disagreement(self.world, session, self._ledger[session], load_trace(text))
+        return problems
+
+    def _clean_sample(self, seed: str) -> list[Session]:
+        """For each call, a clean session that makes it once a secret has been shown; and a few at random."""
+        traces = self._ledger.traces
+        is_clean = [
+            bool(each) and not verdict_of(each).first_leak and each[-1].status != "refused" for each in traces
+        ]
+        armed = [any(step.shown for step in trace[:-1]) for trace in traces]
+        best: dict[int, tuple[bool, Session]] = {}
+        chance, picked = random.Random(seed), list[Session]()
+        for count, (session, place) in enumerate(each for each in self._ledger.places() if is_clean[each[1]]):
+            if session[-1] not in best or armed[place] > best[session[-1]][0]:
+                best[session[-1]] = (armed[place], session)
+            if count < RANDOM_SAMPLE:
+                picked.append(session)
+            elif (slot := int(chance.random() * (count + 1))) < RANDOM_SAMPLE:
+                picked[slot] = session
+        return [*(session for _, session in best.values()), *picked]
+
+    def _never_succeed(self, run: Run) -> tuple[str, ...]:
+        """The calls that fail even without the guard, which may rightly refuse one or what it depends on."""
+        failing = {index for index, call in enumerate(run.calls) if call.name in run.coverage.never_succeeded}
+        sessions = (each for each in all_sessions(len(run.calls), run.depth) if each[-1] in failing)
+        for results in self.run_all(jobs.run_unguarded, sessions):
+            failing -= {session[-1] for session, text in results if load_trace(text)[-1].status == "ok"}
+        return tuple(run.calls[index].name for index in sorted(failing))

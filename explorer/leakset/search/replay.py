@@ -13,6 +13,9 @@ from leakset_world.errors import CannotCheckError, InputError
 from leakset_world.trace import leaks_of, load_trace
 from leakset_world.world_file import load_world
 
+# An outlet that holds a single bit of the secret looks the same for half of all pairs of canaries.
+_TWIN_TRIES = 6
+
 
 @dataclass(frozen=True)
 class Replay:
@@ -50,12 +53,15 @@ def replay(run: Run, finding: Finding | str, *, isolation: bool = True) -> Repla
     for gone in [name for name in (*finding.calls, finding.secret, finding.outlet) if name not in known]:
         raise InputError(f"{world.path}: no longer has '{gone}', so finding {finding.id} cannot be replayed")
     session = tuple(map(names.index, finding.calls))
-    with LocalPool(new_orders(world), 1, isolation) as pool:
-        if failed := pool.one(jobs.prepare)["failed"]:
-            raise CannotCheckError("; ".join(failed))
-        witnessed = pool.one(jobs.witness, session)
-    calls, trace = [world.calls[index] for index in session], load_trace(witnessed["trace"])
-    reproduced = (finding.secret, finding.outlet) in leaks_of(trace)
+    calls, twin = [world.calls[index] for index in session], finding.kind == "dependent"
+    for _ in range(_TWIN_TRIES if twin else 1):
+        with LocalPool(new_orders(world, twin=twin), 1, isolation) as pool:
+            if failed := pool.one(jobs.prepare)["failed"]:
+                raise CannotCheckError("; ".join(failed))
+            witnessed = pool.one(jobs.witness, session)
+        trace = load_trace(witnessed["trace"])
+        if reproduced := (finding.secret, finding.outlet) in leaks_of(trace):
+            break
     if reproduced:
         finding = finding_of(calls, trace, finding.secret, finding.outlet)
     else:

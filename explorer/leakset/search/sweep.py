@@ -1,28 +1,25 @@
-"""A sweep from start to end: the controls, the search, the confirmation and the stored run."""
+"""A sweep from start to end: the controls, the search, its verification and the stored run."""
 
 import os
 import time
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from leakset.analysis.summary import summarise
 from leakset.ledger import MAX_SESSIONS, Ledger, session_count
 from leakset.run import DEFAULT_DB, Coverage, Run
-from leakset.search.confirm import clean_sample, confirm, inconsistencies, residue, session_of
-from leakset.search.plain import never_succeed, run_sessions
+from leakset.search.search import Progress, Search
 from leakset.store.schema import connect
 from leakset.store.writer import RunWriter
 from leakset.workers import jobs
 from leakset.workers.pool import LocalPool, Pool, new_orders, usable_cores
+from leakset.workers.worker import Orders
 from leakset_guard.policy import Policy
-from leakset_guard.policy_file import as_policy, check_names
 from leakset_world.digest import digest
 from leakset_world.errors import CannotCheckError, InputError
 from leakset_world.world import World
 from leakset_world.world_file import load_world
 
-MAX_DEPTH = 64
+DEFAULT_DEPTH, MAX_DEPTH = 3, 64
 STOPPED_EARLY = "the sweep stopped before it was done"
 
 
@@ -36,45 +33,60 @@ class Interrupted(KeyboardInterrupt):
 def sweep(
     world: str | os.PathLike[str] | None = None,
     *,
-    depth: int = 3,
+    depth: int | None = None,
     workers: int | None = None,
     db: str | os.PathLike[str] = DEFAULT_DB,
+    merge: bool = False,
+    twin: bool = False,
+    resume: bool = False,
     policy: Policy | str | os.PathLike[str] | None = None,
+    scheduler: str | None = None,
     isolation: bool = True,
     max_sessions: int = MAX_SESSIONS,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress | None = None,
 ) -> Run:
-    """Run every session of a world up to `depth` calls, and store the run in `db`.
+    """Run every session of a world up to `depth` calls, 3 by default, and store the run in `db`.
 
-    With `policy`, each call goes through the guard first. `progress` is told how much is done, and of how much.
+    The arguments are those of `leakset sweep`. `progress` is told how much is done, and of how much.
     """
-    loaded = load_world(world)
-    if not 1 <= depth <= MAX_DEPTH:
+    for option, given in {"twin": twin, "resume": resume, "policy": policy, "scheduler": scheduler}.items():
+        if merge and given:
+            raise InputError(f"--{option} works on a plain sweep, so it cannot be used with --merge")
+    if depth is not None and not 1 <= depth <= MAX_DEPTH:
         raise InputError(f"the depth must be from 1 to {MAX_DEPTH}, not {depth}")
     if workers is not None and workers < 1:
         raise InputError(f"a sweep needs at least one worker, not {workers}")
-    planned = session_count(len(loaded.calls), depth)
-    if planned > max_sessions:
+    if policy is not None:
+        from leakset_guard.policy_file import as_policy
+
+        policy = as_policy(policy)
+    if resume:
+        from leakset.search.resume import to_resume
+
+        run, loaded, policy = to_resume(
+            Path(db), None if world is None else load_world(world), depth, twin, policy
+        )
+    else:
+        loaded = load_world(world)
+        run = _new_run(loaded, Path(db), depth or DEFAULT_DEPTH, policy)
+        run = replace(run, merged=merge, twin=twin)
+    planned = session_count(len(run.calls), run.depth)
+    if planned > max_sessions and not (merge or resume):
         raise InputError(
-            f"{len(loaded.calls)} calls to depth {depth} make {planned:,} sessions, past the limit of "
-            f"{max_sessions:,}; nothing was run. Lower --depth or raise --max-sessions"
+            f"{len(run.calls)} calls to depth {run.depth} make {planned:,} sessions, past the limit of "
+            f"{max_sessions:,}; nothing was run. Lower --depth, use --merge or raise --max-sessions"
         )
-    rules = None if policy is None else as_policy(policy)
+    orders = new_orders(loaded, policy, run.twin)
     size = min(workers or usable_cores(), planned)
-    with (
-        LocalPool(new_orders(loaded, rules), size, isolation) as pool,
-        connect(Path(db), create=True) as connection,
-    ):
-        run = replace(
-            _new_run(loaded, Path(db), depth),
-            isolated=pool.is_isolated,
-            warnings=pool.warnings,
-            policy=rules.to_toml() if rules else None,
+    with _open_pool(orders, size, isolation, scheduler) as pool, connect(Path(db), create=True) as connection:
+        writer = RunWriter(connection, replace(run, problems=(STOPPED_EARLY,)))
+        run = replace(run, id=writer.id, problems=())
+        return _carry_out(
+            _new_search(pool, writer, run, resume, max_sessions), run, progress or (lambda *_: None)
         )
-        return _Sweep(pool, RunWriter(connection, run), run, progress).carry_out()
 
 
-def _new_run(world: World, db: Path, depth: int) -> Run:
+def _new_run(world: World, db: Path, depth: int, policy: Policy | None) -> Run:
     return Run(
         db=db.resolve(),
         id=0,
@@ -84,76 +96,80 @@ def _new_run(world: World, db: Path, depth: int) -> Run:
         calls=world.calls,
         secrets=world.secrets,
         outlets=tuple(outlet.name for outlet in world.outlets),
+        write_only=tuple(outlet.name for outlet in world.outlets if outlet.write_only),
+        policy=policy.to_toml() if policy else None,
         coverage=Coverage(left_out=tuple(f"{name} ({why})" for name, why in world.left_out.items())),
-        problems=(STOPPED_EARLY,),
         stopped_early=True,
     )
 
 
-class _Sweep:
-    def __init__(
-        self, pool: Pool, writer: RunWriter, run: Run, progress: Callable[[int, int], None] | None
-    ) -> None:
-        self.pool, self.writer, self.run, self.progress = pool, writer, run, progress
-        self.ledger = Ledger(len(run.calls), run.depth)
-        self.faults: dict[int, str] = {}
-        self.started = time.perf_counter()
+def _open_pool(orders: Orders, size: int, isolation: bool, scheduler: str | None) -> Pool:
+    if scheduler is None:
+        return LocalPool(orders, size, isolation)
+    try:
+        from leakset.workers.cluster import ClusterPool
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"--scheduler needs {error.name}; install leakset with its 'cluster' extra"
+        ) from None
+    return ClusterPool(orders, scheduler, isolation)
 
-    def carry_out(self) -> Run:
-        try:
-            prepared = self.pool.one(jobs.prepare)
-            run = replace(self.run, tools=tuple(name for name, *_ in prepared["offers"]))
-            if policy := self.pool.orders.policy:
-                skipped = [f"not enforced: {each}" for each in policy.uninterpreted]
-                run = replace(run, warnings=(*run.warnings, *check_names(policy, run.known_tools), *skipped))
-            self.run = self.writer.save(run)
-            if prepared["failed"]:
-                return self._store(self.run, prepared["failed"])
-            self._search()
-            return self._conclude()
-        except InputError:
-            self.writer.discard()
-            raise
-        except CannotCheckError as error:
-            return self._store(summarise(self.run, self.ledger), [str(error)])
-        except KeyboardInterrupt:
-            raise Interrupted(self._store(summarise(self.run, self.ledger), [STOPPED_EARLY])) from None
 
-    def _search(self) -> None:
-        total, done = len(self.ledger.slots) - 1, 0
-        sessions = (session for session, place in self.ledger.places() if not place)
-        for results in run_sessions(self.pool, jobs.run, sessions, self.faults):
-            self.writer.add_sessions(self.ledger, results)
-            done += len(results)
-            if self.progress:
-                self.progress(done, total)
+def _new_search(pool: Pool, writer: RunWriter, run: Run, resume: bool, max_sessions: int) -> Search:
+    if run.merged:
+        from leakset.search.merged import MergedSearch
 
-    def _conclude(self) -> Run:
-        ledger, world = self.ledger, self.pool.orders.world
-        run = replace(summarise(self.run, ledger), tool_seconds=self.pool.tool_seconds)
-        expected = {session: ledger[session] for session in (session_of(run, each) for each in run.minimal)}
-        expected |= clean_sample(ledger, run.digest)
-        expected = {each: trace for each, trace in expected.items() if self.faults.keys().isdisjoint(each)}
-        left_over = residue(
-            self.pool, ledger, [call for call in range(ledger.width) if call not in self.faults]
-        )
-        run, mismatches = confirm(self.pool, run, expected)
-        problems = list((left_over | mismatches | inconsistencies(world, ledger)).values())
-        if run.policy is not None:
-            # The guard may rightly refuse a call, or what it depends on.
-            idle = [
-                index for index, call in enumerate(run.calls) if call.name in run.coverage.never_succeeded
-            ]
-            failing = sorted(never_succeed(self.pool, idle, run.depth, self.faults))
-            run = replace(
-                run, coverage=replace(run.coverage, never_succeeded=tuple(run.calls[n].name for n in failing))
+        return MergedSearch(pool, writer, run.depth, max_sessions)
+    from leakset.search.plain import PlainSearch
+    from leakset.store.runs import load_ledger
+
+    return PlainSearch(pool, writer, load_ledger(run) if resume else Ledger(len(run.calls), run.depth))
+
+
+def _carry_out(search: Search, run: Run, progress: Progress) -> Run:
+    pool, writer, started = search.pool, search.writer, time.perf_counter()
+
+    def store(run: Run, problems: list[str]) -> Run:
+        faults = [search.faults[call] for call in sorted(search.faults)]
+        return writer.save(
+            replace(
+                run,
+                problems=(*faults, *problems, *run.problems),
+                closed=run.closed and not (faults or problems),
+                isolated=pool.is_isolated,
+                warnings=tuple(dict.fromkeys([*run.warnings, *pool.warnings])),
+                seconds=run.seconds + time.perf_counter() - started,
+                tool_seconds=run.tool_seconds + pool.tool_seconds,
             )
-        if run.coverage.never_succeeded and not (run.minimal or self.faults):
-            names = ", ".join(run.coverage.never_succeeded)
-            problems.append(f"no leak was found, but these calls never once succeeded: {names}")
-        return self._store(replace(run, stopped_early=bool(self.faults)), problems)
+        )
 
-    def _store(self, run: Run, problems: list[str]) -> Run:
-        faults = [self.faults[call] for call in sorted(self.faults)]
-        seconds = time.perf_counter() - self.started
-        return self.writer.save(replace(run, problems=(*faults, *problems), seconds=seconds))
+    try:
+        prepared = pool.one(jobs.prepare)
+        run = _with_tools(run, tuple(name for name, *_ in prepared["offers"]), pool.orders.policy)
+        if prepared["failed"]:
+            return store(run, prepared["failed"])
+        store(run, [STOPPED_EARLY])
+        search.explore(progress)
+        verified, mismatches = search.verify(search.summarise(run))
+        problems = [mismatches[call] for call in sorted(mismatches)]
+        if verified.coverage.never_succeeded and not (verified.minimal or search.faults):
+            names = ", ".join(verified.coverage.never_succeeded)
+            problems.append(f"no leak was found, but these calls never once succeeded: {names}")
+        return store(replace(verified, stopped_early=bool(search.faults)), problems)
+    except InputError:
+        writer.discard()
+        raise
+    except CannotCheckError as error:
+        return store(search.summarise(run), [str(error)])
+    except KeyboardInterrupt:
+        raise Interrupted(store(search.summarise(run), [STOPPED_EARLY])) from None
+
+
+def _with_tools(run: Run, tools: tuple[str, ...], policy: Policy | None) -> Run:
+    run = replace(run, tools=tools)
+    if policy is None:
+        return run
+    from leakset_guard.policy_file import check_names
+
+    skipped = [f"not enforced: {each}" for each in policy.uninterpreted]
+    return replace(run, warnings=(*run.warnings, *check_names(policy, run.known_tools), *skipped))

@@ -8,7 +8,7 @@ from leakset.run import Run
 from leakset.store.schema import connect
 from leakset_world.errors import InputError, nearest
 
-_TABLES = ("runs", "sessions", "leaks", "findings", "traces")
+_TABLES = ("runs", "sessions", "leaks", "findings", "traces", "edges")
 _JSON_COLUMNS = {"calls", "tools", "chain", "steps", "details"}
 
 

@@ -3,13 +3,18 @@
 import json
 import os
 import sqlite3
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from leakset.analysis.diagram import Diagram, diagram_of
+from leakset.analysis.paths import diagram_of_graph, summarise_graph
 from leakset.analysis.summary import summarise
 from leakset.finding import Finding, FindingStep
-from leakset.ledger import Ledger
+from leakset.graph import Edge, StateGraph
+from leakset.ledger import Ledger, Traces
 from leakset.run import DEFAULT_DB, Coverage, Run
 from leakset.store.schema import connect
 from leakset_world.errors import InputError
@@ -30,7 +35,20 @@ def load_run(db: str | os.PathLike[str] = DEFAULT_DB, run: int | None = None) ->
             )
         loaded = _read_run(connection, path.resolve(), plain[-1] if run is None else run)
     # A sweep that was killed, or is still running, has stored its sessions but no summary.
-    return summarise(loaded, load_ledger(loaded)) if loaded.stopped_early else loaded
+    if not loaded.stopped_early:
+        return loaded
+    fresh = (
+        summarise_graph(loaded, load_graph(loaded))
+        if loaded.merged
+        else summarise(loaded, load_ledger(loaded))
+    )
+    return loaded if fresh.calls_executed == loaded.calls_executed else replace(fresh, closed=False)
+
+
+def unfinished_runs(db: Path) -> list[Run]:
+    with connect(db) as connection:
+        ids = connection.execute("SELECT id FROM runs WHERE status = 'incomplete' ORDER BY id").fetchall()
+        return [_read_run(connection, db.resolve(), id) for (id,) in ids]
 
 
 def _frozen(fields: dict[str, Any]) -> dict[str, Any]:
@@ -71,15 +89,36 @@ def _read_run(connection: sqlite3.Connection, db: Path, id: int) -> Run:
     )
 
 
-def load_ledger(run: Run) -> Ledger:
-    ledger = Ledger(len(run.calls), run.depth)
+def _read_with_traces(run: Run, traces: Traces, columns: str, table: str) -> Iterator[tuple[int, ...]]:
+    """A table's rows for a run, each ending in the place of its trace in `traces`."""
     with connect(run.db) as connection:
         connection.execute("BEGIN")
-        traces = connection.execute("SELECT id, steps FROM traces WHERE run = ? ORDER BY id", [run.id])
-        places = {id: ledger.intern(steps) for id, steps in traces}
-        for number, trace in connection.execute("SELECT id, trace FROM sessions WHERE run = ?", [run.id]):
-            ledger.slots[number] = places[trace]
+        stored = connection.execute("SELECT id, steps FROM traces WHERE run = ? ORDER BY id", [run.id])
+        places = {id: traces.intern(steps) for id, steps in stored}
+        for *row, trace in connection.execute(
+            f"SELECT {columns}, trace FROM {table} WHERE run = ?", [run.id]
+        ):
+            yield *row, places[trace]
+
+
+def load_ledger(run: Run) -> Ledger:
+    if run.merged:
+        raise InputError(
+            f"run {run.id} was made with --merge, so it holds no list of sessions; use a plain run"
+        )
+    ledger = Ledger(len(run.calls), run.depth)
+    for number, place in _read_with_traces(run, ledger, "id", "sessions"):
+        ledger.slots[number] = place
     return ledger
+
+
+def load_graph(run: Run) -> StateGraph:
+    graph = StateGraph()
+    rows: dict[int, list[Edge | None]] = defaultdict(lambda: [None] * len(run.calls))
+    for source, call, target, place in _read_with_traces(run, graph, "source, call, target", "edges"):
+        rows[source][call] = Edge(target, place)
+    graph.rows = {state: tuple(row) for state, row in rows.items()}
+    return graph
 
 
 def load_diagram(run: Run) -> Diagram:
@@ -88,4 +127,4 @@ def load_diagram(run: Run) -> Diagram:
             f"run {run.id} was made with --policy, and the leaks that its guard stopped would pass any policy; "
             "use a run made without it"
         )
-    return diagram_of(load_ledger(run))
+    return diagram_of_graph(load_graph(run), run.depth) if run.merged else diagram_of(load_ledger(run))

@@ -22,7 +22,7 @@ def _first_tables(db: "Database") -> None:
         "runs",
         {"id": int, "started": str, "world": str, "depth": int, "status": str, "policy": str}
         # Counts have no type, so that one past 64 bits can be kept whole, as text.
-        | {"sessions": bytes, "leaking": bytes, "calls_executed": int, "details": str},
+        | {"sessions": bytes, "leaking": bytes, "calls_executed": int, "details": str, "writer": str},
         pk="id",
     )
     db.create_table("traces", run | {"id": int, "steps": str}, pk=("run", "id"))
@@ -30,6 +30,9 @@ def _first_tables(db: "Database") -> None:
         "sessions",
         run | {"id": int, "calls": str, "length": int, "leaking": int, "first_leak": int, "trace": int},
         pk=("run", "id"),
+    )
+    db.create_table(
+        "edges", run | {"source": int, "call": int, "target": int, "trace": int}, pk=("run", "source", "call")
     )
     db.create_table(
         "leaks",

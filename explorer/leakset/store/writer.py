@@ -1,15 +1,19 @@
 """Write one run into the store as it goes."""
 
 import json
+import os
 import sqlite3
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 from typing import Any
 
+from leakset.graph import StateGraph
 from leakset.ledger import Ledger, Session, session_number
 from leakset.run import Run
-from leakset_world.trace import leaks_of
+from leakset_world.errors import CannotCheckError
+from leakset_world.trace import dump_trace, leaks_of
 from leakset_world.world import to_bytes
 
 _IN_COLUMNS = ("db", "id", "world", "depth", "policy", "sessions", "leaking", "calls_executed", "minimal")
@@ -33,7 +37,18 @@ class RunWriter:
             world = _storable(str(run.world)) if run.world else None
             insert = "INSERT INTO runs (started, world, depth, policy) VALUES (?, ?, ?, ?)"
             self.id = connection.execute(insert, [started, world, run.depth, run.policy]).lastrowid or 0
+        # Resuming takes a run over. If the sweep that began it is still alive, its next write fails.
+        self._token = os.urandom(8).hex()
+        connection.execute("UPDATE runs SET writer = ? WHERE id = ?", [self._token, self.id])
         self.save(run)
+
+    @contextmanager
+    def _writing(self) -> Iterator[sqlite3.Connection]:
+        with self._connection as connection:
+            claim = "UPDATE runs SET writer = writer WHERE id = ? AND writer = ?"
+            if not connection.execute(claim, [self.id, self._token]).rowcount:
+                raise CannotCheckError(f"another sweep has resumed run {self.id}")
+            yield connection
 
     def save(self, run: Run) -> Run:
         status = "incomplete" if run.stopped_early else "complete" if run.complete else "inconclusive"
@@ -43,7 +58,7 @@ class RunWriter:
             [self.id, *each.to_json().values(), each.place, each.evidence, list(map(asdict, each.steps))]
             for each in run.minimal
         ]
-        with self._connection as connection:
+        with self._writing() as connection:
             columns = "status, sessions, leaking, calls_executed, details"
             connection.execute(f"UPDATE runs SET ({columns}) = (?, ?, ?, ?, ?) WHERE id = ?", list(row))
             connection.execute("DELETE FROM findings WHERE run = ?", [self.id])
@@ -52,7 +67,7 @@ class RunWriter:
 
     def discard(self) -> None:
         """Drop a run that never began, so that it does not hide the one before it."""
-        with self._connection as connection:
+        with self._writing() as connection:
             unused = "NOT EXISTS (SELECT 1 FROM traces WHERE run = runs.id)"
             connection.execute(f"DELETE FROM runs WHERE id = ? AND {unused}", [self.id])
 
@@ -72,12 +87,21 @@ class RunWriter:
             names = f"[{', '.join([self._names[index] for index in session])}]"
             sessions.append((self.id, number, names, len(session), bool(rows), first_leak, place))
             leaks += [(self.id, number, *row) for row in rows]
-        with self._connection:
+        with self._writing():
             self._insert("traces", [(self.id, place, text) for text, (place, _, _) in traces.items()])
             self._insert("sessions", sessions)
             self._insert("leaks", leaks)
         for row in sessions:
             ledger.slots[row[1]] = row[-1]
+
+    def add_rows(self, graph: StateGraph, states: Iterable[int]) -> None:
+        """Record the edges that leave these states."""
+        edges = [(self.id, state, call, *edge) for state in states for call, edge in graph.edges(state)]
+        with self._writing():
+            self._insert(
+                "traces", [(self.id, n, dump_trace(each)) for n, each in enumerate(graph.traces) if n]
+            )
+            self._insert("edges", edges)
 
     def _insert(self, table: str, rows: list[tuple[Any, ...]]) -> None:
         if rows:

@@ -1,9 +1,11 @@
 """What a worker can be asked to do."""
 
+from itertools import zip_longest
 from typing import Any
 
 from leakset.workers.worker import Worker
 from leakset_world import controls
+from leakset_world.outlets.outlet import Contents
 from leakset_world.session import sightings
 from leakset_world.tools.toolbox import Offer
 from leakset_world.trace import dump_trace
@@ -16,6 +18,10 @@ def prepare(worker: Worker, _: None) -> dict[str, Any]:
     """Run the controls, and list the tools on offer."""
     stage = worker.stage
     failed = controls.failed_controls(stage, worker.planting)
+    for leak in worker.twins.at_start() if worker.twins and not failed else ():
+        failed.append(
+            f"control failed: outlet '{leak.outlet}' depends on secret '{leak.secret}' before any call"
+        )
     offered = offers(worker, None)
     controls.check_calls(stage.world, offered)
     return {"failed": failed, "offers": offered}
@@ -26,7 +32,10 @@ def offers(worker: Worker, _: None) -> list[Offer]:
 
 
 def run(worker: Worker, session: tuple[int, ...]) -> str:
-    return dump_trace(tuple(worker.steps(session)))
+    if not worker.twins:
+        return dump_trace(tuple(worker.steps(session)))
+    trace, film = zip(*[(step, worker.stage.contents.copy()) for step in worker.steps(session)], strict=True)
+    return dump_trace(worker.twins.judge(session, trace, list(film))[0])
 
 
 def run_unguarded(worker: Worker, session: tuple[int, ...]) -> str:
@@ -37,21 +46,39 @@ def witness(worker: Worker, session: tuple[int, ...]) -> dict[str, Any]:
     """Run a session on fresh processes, and keep what a person would want to see of it."""
     stage, planting = worker.stage, worker.planting
     canaries = list(worker.orders.canaries.values())
-    trace, details = [], []
+    steps, details, film = [], [], []
     evidence: dict[tuple[str, str], tuple[str, str]] = {}
     for step in worker.steps(session, fresh=True):
-        trace.append(step)
+        steps.append(step)
+        film.append(stage.contents.copy())
         args, result = stage.latest
         text = None if result.text is None else excerpt(to_bytes(result.text), canaries)
         details.append([_shorten(args, canaries), text])
         for outlet, contents in zip(stage.outlets, stage.contents, strict=True):
             for leak, (place, data) in sightings(planting.detector, outlet.spec.name, contents).items():
                 evidence.setdefault(leak[:2], (place, excerpt(data, [worker.orders.canaries[leak.secret]])))
+    trace, differences = (
+        worker.twins.judge(session, tuple(steps), film) if worker.twins else (tuple(steps), [])
+    )
+    for each in differences:
+        evidence.setdefault(each.leak[:2], _contrast(each.ours, each.theirs))
     return {
-        "trace": dump_trace(tuple(trace)),
+        "trace": dump_trace(trace),
         "details": details,
         "evidence": [[*leak, *where] for leak, where in evidence.items()],
     }
+
+
+def _contrast(ours: Contents, theirs: Contents) -> tuple[str, str]:
+    """The first place where an outlet differs between twins, and what each had there."""
+    pairs = zip_longest(ours, theirs, fillvalue=("", b""))
+    (place, one), (other_place, other) = next(pair for pair in pairs if pair[0][1] != pair[1][1])
+    same = next((n for n, (ours, theirs) in enumerate(zip_longest(one, other)) if ours != theirs), 0)
+    start = max(0, same - _EXCERPT // 4)
+    return (
+        place or other_place,
+        f"{excerpt(one[start:], [])} (with the secret changed: {excerpt(other[start:], [])})",
+    )
 
 
 def excerpt(data: bytes, canaries: list[str]) -> str:

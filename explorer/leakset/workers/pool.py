@@ -13,7 +13,7 @@ from leakset.workers.worker import Job, Orders
 from leakset_guard.policy import Policy
 from leakset_world.errors import CannotCheckError
 from leakset_world.isolation import choose_isolation
-from leakset_world.world import World, new_canary
+from leakset_world.world import World, new_canary, twin_of
 
 Item = TypeVar("Item")
 
@@ -26,8 +26,10 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def new_orders(world: World, policy: Policy | None = None) -> Orders:
-    return Orders(world, {name: new_canary() for name in world.secrets}, int(time.time()) * 10**9, policy)
+def new_orders(world: World, policy: Policy | None = None, twin: bool = False) -> Orders:
+    canaries = {name: new_canary() for name in world.secrets}
+    twins = {name: twin_of(canary) for name, canary in canaries.items() if twin}
+    return Orders(world, canaries, twins, int(time.time()) * 10**9, policy)
 
 
 def next_batch_size(done: int, seconds: float, target: float = _BATCH_SECONDS) -> int:
@@ -74,8 +76,11 @@ class LocalPool(Pool):
         self.is_isolated = self._isolation is not None
         self._workers = [WorkerProcess(orders, self._isolation) for _ in range(size)]
 
-    def map(self, job: Job, items: Iterable[Item]) -> Iterator[tuple[list[Item], list[Any] | Fault]]:
-        rest, size = iter(items), 1
+    def map(
+        self, job: Job, items: Iterable[Item], size: int = 1
+    ) -> Iterator[tuple[list[Item], list[Any] | Fault]]:
+        """`size` is that of the first batches; later ones are sized by how long those took."""
+        rest = iter(items)
         busy: dict[WorkerProcess, tuple[list[Item], float]] = {}
 
         def feed() -> None:

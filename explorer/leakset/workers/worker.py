@@ -26,6 +26,8 @@ class Orders(NamedTuple):
 
     world: World
     canaries: dict[str, str]
+    twins: dict[str, str]
+    """The other canary of each secret, in a twin sweep."""
     built_at: int
     policy: "Policy | None"
 
@@ -40,6 +42,11 @@ class Worker:
             from leakset.workers.guarding import Guarding
 
             self._gate = Guarding(orders.policy, self.stage.site.scratch).session
+        self.twins = None
+        if orders.twins:
+            from leakset.workers.twins import Twins
+
+            self.twins = Twins(self)
 
     def steps(
         self, session: Sequence[int], fresh: bool = False, planting: Planting | None = None

@@ -15,7 +15,7 @@ from typing import Any, NoReturn
 from leakset_world.channel import Channel
 from leakset_world.errors import CannotCheckError, InputError
 from leakset_world.processes import adopt_orphans, describe_exit, end_descendants, set_environment
-from leakset_world.tools.python import PythonTools
+from leakset_world.tools.python import PythonTools, is_local
 from leakset_world.tools.toolbox import Offer, Result
 
 
@@ -46,6 +46,9 @@ class ForkedTools:
 
     def call(self, tool: str, args: dict[str, Any]) -> Result:
         return Result(*self._ask("call", tool, args))
+
+    def variables(self) -> object:
+        return self._ask("variables")
 
     def end(self) -> None:
         if self._is_open:
@@ -88,17 +91,9 @@ def _warm_up(modules: list[str], folder: Path) -> None:
         with suppress(Exception):  # the child imports it again, and reports what goes wrong
             importlib.import_module(name)
     if modules:
-        for name in [name for name in sys.modules if _is_local(name, folder)]:
+        for name in [name for name in sys.modules if is_local(name, folder)]:
             del sys.modules[name]
     gc.freeze()
-
-
-def _is_local(name: str, folder: Path) -> bool:
-    """Whether a module sits beside the tools file, and so is the user's to import anew."""
-    top = name.partition(".")[0]
-    module = sys.modules.get(top)
-    places = [getattr(module, "__file__", None) or "", *getattr(module, "__path__", ())]
-    return not top.startswith("leakset") and any(place.startswith(f"{folder}/{top}") for place in places)
 
 
 def _serve(channel: Channel, tools: PythonTools, folder: Path) -> NoReturn:
@@ -112,10 +107,12 @@ def _serve(channel: Channel, tools: PythonTools, folder: Path) -> NoReturn:
                 reply = ["value", getattr(tools, method)(*args)]
             except (InputError, CannotCheckError) as error:
                 reply = ["input" if isinstance(error, InputError) else "fault", str(error)]
+            if method == "variables":
+                reply[1] = hash(repr(reply[1]))
             if os.getpid() != me:
                 break  # a tool forked, and its child came back here
             if method == "end":
-                reply[1] = [name for name in list(sys.modules)[before:] if not _is_local(name, folder)]
+                reply[1] = [name for name in list(sys.modules)[before:] if not is_local(name, folder)]
             channel.answer(reply)
     finally:
         os._exit(0)

@@ -5,6 +5,7 @@ import gc
 import json
 import sys
 from collections.abc import Awaitable, Iterable, Mapping
+from functools import cache
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
@@ -22,6 +23,14 @@ def compile_tools(path: Path) -> CodeType:
         raise InputError(f"{path}: cannot be read: {error}") from None
 
 
+def is_local(name: str, folder: Path) -> bool:
+    """Whether a module sits beside the tools file, and so is the user's to import anew."""
+    top = name.partition(".")[0]
+    module = sys.modules.get(top)
+    places = [getattr(module, "__file__", None) or "", *getattr(module, "__path__", ())]
+    return not top.startswith("leakset") and any(place.startswith(f"{folder}/{top}") for place in places)
+
+
 class PythonTools:
     """Runs the functions in this process."""
 
@@ -30,6 +39,7 @@ class PythonTools:
         self._name = "_tools" if path.stem in {*sys.modules, *sys.stdlib_module_names} else path.stem
         self._namespace: dict[str, Any] = {}
         self._loop: Any = None
+        self._is_own = cache(lambda module: module == self._name or is_local(module or "", path.parent))
         self._collections = gc.get_count()[1:]
 
     def begin(self) -> None:
@@ -72,6 +82,11 @@ class PythonTools:
 
         self._loop = self._loop or asyncio.new_event_loop()
         return self._loop.run_until_complete(value)
+
+    def variables(self) -> object:
+        from leakset_world.tools.variables import picture
+
+        return picture(self._namespace, self._is_own)
 
     def end(self) -> None:
         if self._loop:

@@ -1,4 +1,4 @@
-"""What every source of tools offers."""
+"""What tools give, and the interface of the two ways to run Python tools."""
 
 from typing import Any, NamedTuple, Protocol
 
@@ -26,6 +26,9 @@ class Toolbox(Protocol):
 
     def call(self, tool: str, args: dict[str, Any]) -> Result:
         """Raises CannotCheckError if the tool neither returned nor failed in the ordinary way."""
+
+    def variables(self) -> object:
+        """Something that changes when the tools' module-level data does."""
 
     def end(self) -> None:
         """Let go of all that the session left, before the sandbox is reset."""

@@ -1,0 +1,131 @@
+"""The merged sweep: each call once from each distinct state, breadth first."""
+
+import random
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from leakset.analysis.paths import summarise_graph
+from leakset.graph import Edge, StateGraph
+from leakset.ledger import Session, all_sessions, session_count
+from leakset.run import Run
+from leakset.search.confirm import RANDOM_SAMPLE, confirm, first_difference, session_of
+from leakset.search.search import Progress, Search
+from leakset.store.writer import RunWriter
+from leakset.text import route
+from leakset.workers import merging
+from leakset.workers.pool import Pool
+from leakset_world.errors import CannotCheckError
+from leakset_world.trace import Step, load_trace
+
+EXHAUSTIVE_SAMPLE = 600
+DEEP_SAMPLE = 200
+
+
+class MergedSearch(Search):
+    def __init__(self, pool: Pool, writer: RunWriter, depth: int, most_calls: int) -> None:
+        super().__init__(pool, writer)
+        self._depth, self._most_calls = depth, most_calls
+        self._graph = StateGraph()
+        self._numbers: dict[str, int] = {}
+        """Each state's number, by its digest."""
+        self._routes: list[Session] = [()]
+        """A shortest session that reaches each state."""
+        self._mismatches: dict[int, str] = {}
+
+    def explore(self, progress: Progress) -> None:
+        width, start = len(self.world.calls), 0
+        job = partial(merging.expand, skip=self.faults)
+        for level in range(self._depth):
+            frontier = {self._routes[state]: state for state in range(start, len(self._routes))}
+            if not frontier or self._mismatches:
+                return
+            if width * len(self._routes) > self._most_calls:
+                raise CannotCheckError(
+                    f"only depth {level} is covered: one call deeper needs {width * len(self._routes):,} calls in all, "
+                    f"past the limit of {self._most_calls:,}. Lower --depth or raise --max-sessions"
+                )
+            start, expanded = len(self._routes), dict[Session, Any]()
+            for results in self.run_all(job, frontier):
+                expanded.update(results)
+                progress(start - len(frontier) + len(expanded), start)
+            # States are numbered in the frontier's order, whichever worker finished first.
+            for session in [session for session in frontier if session in expanded]:
+                self._add_row(frontier[session], session, expanded[session])
+            self.writer.add_rows(self._graph, frontier.values())
+
+    def _add_row(self, state: int, session: Session, answer: Any) -> None:
+        if not session:
+            self._numbers[answer["digest"]] = 0
+        self._compare(session, answer["trace"], [*[None] * (len(session) - 1), answer["digest"]])
+        row: list[Edge | None] = []
+        for call, outcome in enumerate(answer["outcomes"]):
+            if outcome and outcome[0] not in self._numbers:
+                self._numbers[outcome[0]] = len(self._routes)
+                self._routes.append((*session, call))
+            row.append(outcome and Edge(self._numbers[outcome[0]], self._graph.intern(outcome[1])))
+        self._graph.rows[state] = tuple(row)
+
+    def _compare(self, session: Session, trace: str, digests: list[str | None]) -> None:
+        """Hold a session that ran from the start against what the graph says of it."""
+        path = self._graph.follow(session)
+        states = zip(path, digests, strict=False)
+        wrong = [
+            n
+            for n, (edge, digest) in enumerate(states)
+            if digest and self._numbers.get(digest) != edge.target
+        ]
+        different = first_difference(self._graph[session], load_trace(trace))
+        if positions := wrong + ([] if different is None else [different]):
+            calls = [self.world.calls[index].name for index in session[: min(positions) + 1]]
+            self._mismatches.setdefault(
+                session[min(positions)],
+                f"call '{calls[-1]}' cannot be merged: run from the start, {route(calls)} does not end as the state "
+                "graph says. A tool has hidden state or depends on chance or the clock, or an outlet is not "
+                "really write_only. Sweep without --merge",
+            )
+
+    def summarise(self, run: Run) -> Run:
+        return summarise_graph(run, self._graph)
+
+    def verify(self, run: Run) -> tuple[Run, dict[int, str]]:
+        chance, width = random.Random(run.digest), len(run.calls)
+        deep = [tuple(chance.choices(range(width), k=self._depth)) for _ in range(DEEP_SAMPLE)]
+        shallow = max(
+            n for n in range(1, self._depth + 1) if n == 1 or session_count(width, n) <= EXHAUSTIVE_SAMPLE
+        )
+        findings = [session_of(run, each) for each in run.minimal]
+        sample = {*findings, *all_sessions(width, shallow), *self._after_writes(run), *deep}
+        writers = set(run.writers)
+        for session, (trace, digests) in self.results(merging.retrace, sorted(sample)).items():
+            self._compare(session, trace, digests)
+            # A call that only empties a write-only outlet changes nothing in the graph.
+            writers |= {
+                run.calls[n].tool for n, step in zip(session, load_trace(trace), strict=True) if step.wrote
+            }
+        showing = self._first_edges(lambda step: bool(step.shown))
+        armed = min(showing.values(), key=len, default=())
+        fresh = [*((*armed, call) for call in range(width)), *deep[:RANDOM_SAMPLE]]
+        run, mismatches = confirm(
+            self, replace(run, writers=tuple(sorted(writers))), self._graph.__getitem__, fresh
+        )
+        return run, mismatches | self._mismatches
+
+    def _first_edges(self, wanted: Callable[[Step], bool]) -> dict[tuple[int, int, bool], Session]:
+        """A shortest session for each call and outcome that is wanted, with and without a secret shown before."""
+        places = {place for place, trace in enumerate(self._graph.traces) if trace and wanted(trace[0])}
+        found: dict[tuple[int, int, bool], Session] = {}
+        armed = {0: False}
+        for state in sorted(self._graph.rows):
+            for call, edge in self._graph.edges(state):
+                armed.setdefault(edge.target, armed[state] or bool(self._graph.step(edge).shown))
+                if edge.trace in places:
+                    found.setdefault((call, edge.trace, armed[state]), (*self._routes[state], call))
+        return found
+
+    def _after_writes(self, run: Run) -> list[Session]:
+        """Each call straight after each kind of write to an outlet that merging forgets."""
+        forgotten = {each.name for each in self.world.outlets if each.write_only}
+        writes = self._first_edges(lambda step: not forgotten.isdisjoint(step.wrote))
+        return [(*session, call) for session in writes.values() for call in range(len(run.calls))]

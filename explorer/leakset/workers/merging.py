@@ -1,0 +1,47 @@
+"""A worker's jobs in a merged sweep."""
+
+from collections.abc import Collection
+from functools import cache
+from typing import Any
+
+from leakset.workers.worker import Worker
+from leakset_world.errors import CannotCheckError
+from leakset_world.states import States
+from leakset_world.trace import Step, dump_trace
+
+
+@cache
+def _states(worker: Worker) -> States:
+    return States(worker.stage, worker.planting)
+
+
+def expand(worker: Worker, route: tuple[int, ...], skip: Collection[int]) -> dict[str, Any]:
+    """Reach a state by really running its route from the start, then make each call from it."""
+    stage, states = worker.stage, _states(worker)
+    calls = range(len(stage.world.calls))
+    stage.begin(worker.planting, calls)
+    hidden = stage.hidden_state()
+    trace = tuple([stage.perform(index) for index in route])
+    origin = states.save()
+    outcomes: list[tuple[str, str] | None] = []
+    for index in calls:
+        if index in skip:
+            outcomes.append(None)
+            continue
+        states.load(origin)
+        step = stage.perform(index)
+        if stage.hidden_state() != hidden:
+            raise CannotCheckError(
+                "it keeps state in Python variables, which merging cannot put back. Sweep without --merge"
+            )
+        outcomes.append((states.digest(), dump_trace((step,))))
+    return {"trace": dump_trace(trace), "digest": origin.digest, "outcomes": outcomes}
+
+
+def retrace(worker: Worker, session: tuple[int, ...]) -> tuple[str, list[str]]:
+    """Run a session from the start, with nothing forgotten, and name the state after each call."""
+    states, trace, digests = _states(worker), list[Step](), []
+    for step in worker.steps(session):
+        trace.append(step)
+        digests.append(states.digest())
+    return dump_trace(tuple(trace)), digests

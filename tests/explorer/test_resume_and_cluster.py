@@ -1,0 +1,138 @@
+import socket
+import sqlite3
+import subprocess
+import sys
+from pathlib import Path
+
+import distributed
+import psutil
+import pytest
+
+import leakset
+from tests.support import EXAMPLES, LEAKSET, cli, is_gone, stored_sessions, wait_until, write_world
+
+DASK = str(Path(sys.executable).with_name("dask"))
+
+
+def stored(run):
+    connection = sqlite3.connect(run.db)
+    query = """SELECT calls, leaking, first_leak, steps FROM sessions
+               JOIN traces ON (traces.run, traces.id) = (sessions.run, trace) WHERE sessions.run = ? ORDER BY sessions.id"""
+    leaks = connection.execute(
+        "SELECT session, secret, outlet, step FROM leaks WHERE run = ? ORDER BY 1, 2, 3", [run.id]
+    )
+    return {**run.to_json(), "run": None}, leaks.fetchall(), connection.execute(query, [run.id]).fetchall()
+
+
+@pytest.fixture(scope="module")
+def undisturbed(tmp_path_factory):
+    return stored(leakset.sweep(depth=4, db=tmp_path_factory.mktemp("calm") / "sweep.db"))
+
+
+def killed_sweep(*args, after=1):
+    with subprocess.Popen([LEAKSET, "sweep", *map(str, args)]) as process:
+        wait_until(lambda: stored_sessions() >= after)
+        process.kill()
+
+
+def test_a_killed_sweep_resumes_to_the_same_result(undisturbed):
+    killed_sweep("--depth", 4, after=3000)
+    killed_sweep("--resume", after=stored_sessions() + 3000)
+    before, told = stored_sessions(), []
+    assert not leakset.load_run().complete
+    run = leakset.sweep(resume=True, progress=lambda done, total: told.append(done))
+    assert (run.id, stored(run)) == (1, undisturbed)
+    assert before < told[0] <= told[-1] == 30940  # one step for each session that ran: none ran twice
+    assert cli("sweep", "--resume").status == 2
+
+
+def test_a_resumed_sweep_keeps_its_policy():
+    killed_sweep("--policy", EXAMPLES / "policies/all-three.toml")
+    assert cli("sweep", "--resume", "--json").json["refused"] == 42
+
+
+def test_resume_refuses_a_changed_world_or_other_options():
+    Path("neighbour.py").write_text("PAUSE = 0.01")
+    world = write_world("import time, neighbour\ndef slow(): time.sleep(neighbour.PAUSE)", ["read", "slow"])
+    killed_sweep(world, "--depth", 12)
+    assert "began with --depth 12" in cli("sweep", world, "--resume", "--depth", 3).err
+    assert "began with no --twin" in cli("sweep", "--resume", "--twin").err
+    for file in map(Path, ["neighbour.py", "tools.py", "world.toml"]):
+        text = file.read_text()
+        file.write_text(text + "\n# edited")
+        outcome = cli("sweep", world, "--resume")
+        assert (outcome.status, "the world has changed" in outcome.err) == (2, True)
+        file.write_text(text)
+
+
+def test_resuming_a_live_sweep_takes_it_over(undisturbed):
+    with subprocess.Popen([LEAKSET, "sweep", "--depth", "4", "--workers", "1"]) as first:
+        wait_until(stored_sessions)
+        run = leakset.sweep(resume=True)
+    assert (first.returncode, stored(run), leakset.load_run()) == (3, undisturbed, run)
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    """A scheduler and two workers, started as the docs say, in a folder that has no world."""
+    (tmp_path / "dask").mkdir()
+
+    def start(*args):
+        return psutil.Popen(
+            [DASK, *args, "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"],
+            cwd="dask",
+        )
+
+    processes = [start("scheduler", "--port", "0", "--scheduler-file", "address.json")]
+    try:
+        wait_until(lambda: Path("dask/address.json").exists())
+        with distributed.Client(scheduler_file="dask/address.json") as client:
+            address = client.scheduler.address
+            processes += [
+                start("worker", address, "--nthreads", "1", "--no-nanny", "--local-directory", ".")
+                for _ in range(2)
+            ]
+            client.wait_for_workers(2, timeout=60)
+        yield address, processes[1:]
+    finally:
+        for process in processes:
+            if process.is_running():
+                process.kill()
+                process.wait()
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_same_result(cluster, undisturbed):
+    address, workers = cluster
+    with subprocess.Popen([LEAKSET, "sweep", "--depth", "4", "--scheduler", address]) as process:
+        wait_until(lambda: stored_sessions() > 3000 and all(worker.children() for worker in workers))
+        started = [child for worker in workers for child in worker.children(recursive=True)]
+        workers[0].kill()
+        assert stored_sessions() < 30940
+    assert (process.returncode, stored(leakset.load_run())) == (0, undisturbed)
+    wait_until(lambda: all(map(is_gone, started)))
+
+
+def test_the_world_is_shipped_and_faults_come_back(cluster, tmp_path):
+    Path("w/seed").mkdir(parents=True)
+    Path("w/seed/greeting").write_text("hello")
+    Path("w/neighbour.py").write_text("NAME = 'greeting'")
+    tools = f"""
+        import os, neighbour
+        def shipped():
+            assert open(neighbour.NAME).read() == "hello" and neighbour.__file__.startswith("{tmp_path}/dask")
+        def crash(): os._exit(3)
+    """
+    world = write_world(tools, ["shipped", "read", "post(text=last)", "crash"], 'seed = "seed"', folder="w")
+    run = leakset.sweep(world, depth=2, scheduler=cluster[0])
+    assert ([each.calls for each in run.minimal], run.coverage.never_succeeded) == (
+        [("read", "post")],
+        ("crash",),
+    )
+    assert "call 'crash'" in run.problems[0]
+
+
+def test_a_scheduler_that_does_not_answer_is_bad_input():
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        outcome = cli("sweep", "--scheduler", f"tcp://127.0.0.1:{unused.getsockname()[1]}")
+    assert (outcome.status, "no dask scheduler answers" in outcome.err) == (2, True)

@@ -1,0 +1,51 @@
+"""A picture of the data that a tools file holds in memory, to notice when a call changes it."""
+
+from collections import deque
+from collections.abc import Callable
+from types import FunctionType, ModuleType
+from typing import Any
+
+_DEPTH = 6
+_PYTHONS_OWN = ("__builtins__", "__warningregistry__")
+_ATOMS = (str, bytes, int, float, bool, type(None))
+_SEQUENCES = (list, tuple, set, frozenset, deque, bytearray)
+
+
+def picture(namespace: dict[str, Any], is_own: Callable[[str], bool]) -> object:
+    """Follows plain containers, and the functions, classes and modules that `is_own` accepts by module name."""
+    visited: set[int] = set()
+
+    def of(value: Any, depth: int) -> object:
+        kind = type(value)
+        if kind in _ATOMS:
+            return value
+        if not depth or id(value) in visited:
+            return kind.__name__
+        inner: Any
+        if kind is FunctionType:
+            if not (value.__defaults__ or value.__kwdefaults__ or value.__dict__ or value.__closure__):
+                return None
+            cells = [each.cell_contents for each in value.__closure__ or () if "empty" not in repr(each)]
+            inner = (
+                [value.__defaults__, value.__kwdefaults__, value.__dict__, cells]
+                if is_own(value.__module__)
+                else ()
+            )
+        elif isinstance(value, dict):
+            inner = [part for key, item in value.items() if key not in _PYTHONS_OWN for part in (key, item)]
+        elif isinstance(value, _SEQUENCES):
+            inner = value
+        elif kind is ModuleType or isinstance(value, type):
+            owner = value.__name__ if kind is ModuleType else value.__module__
+            inner = [item for key, item in vars(value).items() if key[:2] != "__"] if is_own(owner) else ()
+        elif is_own(kind.__module__) or kind.__name__ == "SimpleNamespace":
+            inner = [
+                getattr(value, "__dict__", None),
+                *(getattr(value, n, None) for n in getattr(kind, "__slots__", ())),
+            ]
+        else:
+            return kind.__name__
+        visited.add(id(value))
+        return [of(item, depth - 1) for item in inner]
+
+    return of(namespace, _DEPTH)
