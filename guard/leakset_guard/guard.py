@@ -115,3 +115,43 @@ class Guard:
 
     def __exit__(self, *error: object) -> None:
         self.close()
+
+
+PLAN = "plan.apply"
+"""The tool under which a whole plan is requested, granted and logged."""
+
+
+def admit_plan(
+    guard: Guard, name: str, tools: list[str], args: Mapping[str, Any], is_spent: Callable[[str], bool]
+) -> str | None:
+    """Admit all of a plan's steps or none. Gives the grant that it needs, which its commit must spend."""
+    subject, history = requests.Subject(guard.conversation, PLAN, canonical(args)), guard._history
+    try:
+        with guard._state.transaction() as connection:
+            # A plan that crashed before its commit is in the history already, and must not stand in its own way.
+            earlier = history.repeats_admission(connection, subject.binding)
+            if earlier is None:
+                action, rule = guard.policy.matcher.decide_all(history.progress(connection), tools)
+            else:
+                action, rule = Decision("ask" if earlier else "allow", earlier)
+            grant = None
+            while (
+                action == "ask" and (grant := requests.usable_grant(connection, subject)) and is_spent(grant)
+            ):
+                requests.spend(connection, grant)
+            if action == "allow" or grant:
+                for tool in tools if earlier is None else ():
+                    log(connection, guard.conversation, tool, "approved" if grant else "allowed", rule, grant)
+                history.note_admission(connection, subject.binding, rule)
+                return grant
+            request = requests.file_request(connection, subject, rule) if action == "ask" else None
+            log(connection, guard.conversation, PLAN, "held" if request else "denied", rule, request)
+    except InputError as error:
+        raise RefusedError(f"{name} was refused, because {error}") from None
+    raise refusal(name, rule, request)
+
+
+def mirror_spending(guard: Guard, grant: str) -> None:
+    with guard._state.transaction() as connection:
+        if requests.spend(connection, grant):
+            log(connection, guard.conversation, PLAN, "spent", "", grant)

@@ -9,7 +9,7 @@ from typing import Literal
 from leakset_guard.policy import Policy, Progress
 from leakset_world.world import to_bytes
 
-Outcome = Literal["allowed", "approved", "denied", "held", "granted"]
+Outcome = Literal["allowed", "approved", "denied", "held", "granted", "spent"]
 
 
 def log(
@@ -50,3 +50,18 @@ class History:
             row = [*self._key, f"{progress.matched:x}", json.dumps(sorted(progress.tools)), calls[-1][0]]
             connection.execute("REPLACE INTO progress VALUES (?, ?, ?, ?, ?)", row)
         return progress
+
+    def note_admission(self, connection: sqlite3.Connection, binding: str, rule: str) -> None:
+        """Remember that the calls just logged are one plan, and the ask rule that it met, if any."""
+        row = [*self._key, binding, rule, self._latest(connection)]
+        connection.execute("REPLACE INTO admissions VALUES (?, ?, ?, ?, ?)", row)
+
+    def repeats_admission(self, connection: sqlite3.Connection, binding: str) -> str | None:
+        """That rule, or the empty text, if the history still ends with this same plan."""
+        query = "SELECT rule FROM admissions WHERE conversation = ? AND policy = ? AND binding = ? AND through = ?"
+        row = connection.execute(query, [*self._key, binding, self._latest(connection)]).fetchone()
+        return str(row[0]) if row else None
+
+    def _latest(self, connection: sqlite3.Connection) -> int:
+        query = "SELECT max(id) FROM decisions WHERE conversation = ? AND outcome IN ('allowed', 'approved')"
+        return int(connection.execute(query, self._key[:1]).fetchone()[0] or 0)

@@ -144,8 +144,10 @@ class Matcher:
         matched = progress.matched & self._sticky | self._reached(progress, tool) & ~self._lasts
         return Progress(matched, progress.tools | {tool} if self._lists_pairs else progress.tools)
 
-    def after(self, tools: Iterable[str]) -> Progress:
-        progress = Progress()
+    def decide_all(self, progress: Progress, tools: Iterable[str]) -> Decision:
+        """The strictest decision on a row of calls, each made after the one before."""
+        decisions = [Decision("allow")]
         for tool in tools:
+            decisions.append(self.decide(progress, tool))
             progress = self.advance(progress, tool)
-        return progress
+        return max(decisions, key=lambda each: ("allow", "ask", "deny").index(each.action))

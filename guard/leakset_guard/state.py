@@ -27,6 +27,9 @@ MIGRATIONS = [
             id TEXT PRIMARY KEY, conversation TEXT NOT NULL, tool TEXT NOT NULL, args TEXT NOT NULL,
             binding TEXT NOT NULL, rule TEXT NOT NULL, requested REAL NOT NULL, granted REAL,
             expires REAL NOT NULL, spent REAL)""",
+        """CREATE TABLE admissions (
+            conversation TEXT, policy TEXT, binding TEXT NOT NULL, rule TEXT NOT NULL, through INTEGER NOT NULL,
+            PRIMARY KEY (conversation, policy)) WITHOUT ROWID""",
         "CREATE INDEX unspent ON requests (binding, expires) WHERE spent IS NULL",
     ]
 ]

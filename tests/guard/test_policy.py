@@ -1,9 +1,11 @@
+import functools
 import random
 from pathlib import Path
 
 import pytest
 
 from leakset import InputError, Policy, Rule, load_policy
+from leakset_guard.policy import Progress
 from tests.generated import decide, generate_policy
 
 
@@ -13,7 +15,8 @@ def test_the_matcher_agrees_with_the_definition(seed):
     policy = generate_policy(tools, seed)
     history = []
     for tool in chance.choices(tools, k=12):
-        action = policy.matcher.decide(policy.matcher.after(history), tool).action
+        progress = functools.reduce(policy.matcher.advance, history, Progress())
+        action = policy.matcher.decide(progress, tool).action
         assert action == decide(policy, history, tool)
         history += [tool] if action != "deny" else []
 

@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 import typer
 
-from leakset.cli import approvals, init, policies, proxy, results, sweeping
+from leakset.cli import approvals, init, plans, policies, proxy, results, sweeping
 from leakset.cli.output import reporting_errors
 
 app = typer.Typer(
@@ -53,6 +53,14 @@ def _group(name: str, help: str, *commands: Callable[..., None]) -> None:
 
 _add(app, init.init, proxy.proxy)
 _add(app, sweeping.sweep, sweeping.doctor, results.minimal, results.compare, results.replay, results.record)
+_group(
+    "plan",
+    "Change files and a database all at once or not at all.",
+    plans.apply,
+    plans.recover,
+    plans.list_,
+    plans.settle,
+)
 _group("policy", "Score a policy against a sweep, or suggest one.", policies.check, policies.suggest)
 _group(
     "approvals", "See and grant what the guard is holding.", approvals.list_, approvals.grant, approvals.log

@@ -1,0 +1,1 @@
+"""All-or-nothing changes to files and one SQLite database."""

@@ -1,0 +1,109 @@
+"""Put files in place so that a power cut leaves each with its old content or its new one."""
+
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from leakset_guard.plans import points
+from leakset_guard.plans.changes import OWN_FOLDER, Change, Content, UnsafePathError, folders_above, hash_of
+
+_STAGED = "staged-"
+
+
+def sync_folder(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def write_new(path: Path, content: Content, owner_of: Path | None = None) -> None:
+    """Always a new file: after a power cut, a leftover can be a second name of a live one."""
+    path.unlink(missing_ok=True)
+    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666 if content.mode is None else 0o600)
+    try:
+        points.reached("stage.created")
+        rest = memoryview(content.data)
+        while rest:
+            rest = rest[os.write(descriptor, rest) :]
+        if owner_of and content.mode is not None:
+            with suppress(FileNotFoundError, PermissionError):
+                os.fchown(descriptor, *os.stat(owner_of)[4:6])
+        if content.mode is not None:
+            os.fchmod(descriptor, content.mode)
+        if content.mtime_ns is not None:
+            os.utime(descriptor, ns=(content.mtime_ns, content.mtime_ns))
+        points.reached("stage.written")
+        os.fsync(descriptor)
+        points.reached("stage.synced")
+    finally:
+        os.close(descriptor)
+
+
+class Files:
+    def __init__(self, root: Path) -> None:
+        self.root, self._own = root, root / OWN_FOLDER
+        self._staged: dict[str, Path] = {}
+
+    def stage(self, changes: Iterable[Change]) -> None:
+        """Write the new files before the commit, so that a full disk shows while the plan can be refused."""
+        for change in changes:
+            if change.new:
+                self._staged[change.path] = staged = self._own / f"{_STAGED}{len(self._staged)}"
+                write_new(staged, change.new, self.root / change.path)
+
+    def discard(self) -> None:
+        """Drop what this or a dead process has staged. The journal has a copy of all that committed."""
+        self._staged.clear()
+        with suppress(OSError):
+            for name in os.listdir(self._own):
+                if name.startswith(_STAGED):
+                    os.unlink(self._own / name)
+
+    def apply(self, changes: list[Change], is_recovery: bool) -> list[Change]:
+        """Carry out committed changes. Gives those whose path someone else has changed meanwhile."""
+        conflicts, folders = [], set[Path]()
+        # Deletions come last, so that a moved file is at one place or both, and never at neither.
+        for change in sorted(changes, key=lambda each: each.new is None):
+            target = self.root / change.path
+            try:
+                present = hash_of(self.root, change.path)
+            except UnsafePathError:
+                present = "not a file"
+            if present not in (change.old_hash, change.new_hash):
+                conflicts.append(change)
+                continue
+            points.reached("file.checked")
+            made = [self.root / each for each in folders_above(change.path)]
+            # What a dead process did may be visible and yet not on disk.
+            folders.update([self.root, *made] if is_recovery else [target.parent])
+            if change.new and (present != change.new_hash or change.path in self._staged):
+                for folder in [each for each in made if not each.exists()]:
+                    folder.mkdir()
+                    folders.add(folder.parent)
+                    points.reached("folder.made")
+                if change.path not in self._staged:
+                    self.stage([change])
+                    points.reached("restaged")
+                os.rename(self._staged[change.path], target)
+                points.reached("file.renamed")
+            elif present and not change.new:
+                target.unlink()
+                points.reached("file.unlinked")
+        for folder in sorted(each for each in folders if each.is_dir()):
+            sync_folder(folder)
+            points.reached("folder.synced")
+        self._staged.clear()
+        return conflicts
+
+    def copy_of(self, plan: int, path: str) -> Path:
+        """Where a person finds the plan's version of a file in conflict."""
+        return self._own / "conflicts" / str(plan) / path
+
+    def keep(self, plan: int, change: Change) -> None:
+        if change.new:
+            self.copy_of(plan, change.path).parent.mkdir(parents=True, exist_ok=True)
+            write_new(self.copy_of(plan, change.path), change.new)
+        points.reached("conflict.kept")
