@@ -1,7 +1,7 @@
 """Hypothesis as the sampling peer: how often does it find all three leaks of the reference world?
 
-It draws lists of calls, runs each with the plain loop, and shrinks what leaks. Each outlet fails
-with an error of its own, so that one run can report all three. The depth is leakset's, or longer,
+It draws lists of calls, runs each with the plain loop, and shrinks what leaks. Since it stops soon
+after a failure, it is run again with the leaks found so far set aside, until a run passes. The depth is leakset's, or longer,
 since a sampler finds more in long sessions.
 """
 
@@ -18,7 +18,10 @@ from tests import plain_loop
 
 SEEDS = 20
 WORLD, CODE = plain_loop.load(REFERENCE)
-ERRORS = {name: type(name, (AssertionError,), {}) for name in WORLD["outlets"]}
+
+
+class LeakError(AssertionError):
+    pass
 
 
 def outlets_found(number, longest, examples):
@@ -28,15 +31,16 @@ def outlets_found(number, longest, examples):
     @settings(max_examples=examples, database=None, deadline=None, suppress_health_check=list(HealthCheck))
     @given(st.lists(st.sampled_from(WORLD["calls"]), min_size=1, max_size=longest))
     def never_leaks(calls):
-        leaks = plain_loop.run_session(WORLD, CODE, calls, RAM)
-        found.update(outlet for _, outlet in leaks)
-        for _, outlet in leaks:
-            raise ERRORS[outlet]
+        if outlets := {outlet for _, outlet in plain_loop.run_session(WORLD, CODE, calls, RAM)} - found:
+            raise LeakError(*outlets)
 
-    try:
-        never_leaks()
-    except (AssertionError, ExceptionGroup):
-        assert found
+    while len(found) < len(WORLD["outlets"]):
+        try:
+            never_leaks()
+        except LeakError as error:
+            found.update(error.args)
+        else:
+            break
     return len(found)
 
 
@@ -44,7 +48,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         ours = median(sweep_cost(folder).seconds for _ in range(3))
     print(f"leakset sweep: all three, always, in {ours:.1f} s")
-    for longest, examples in [(3, 100), (3, 2379), (12, 100), (12, 2379)]:
+    for longest, examples in [(3, 100), (3, 2379), (12, 2379)]:
         counts, times = [], []
         for number in range(SEEDS):
             started = time.perf_counter()

@@ -7,7 +7,7 @@ import leakset
 from benchmarks.measure import plain_seconds, sweep_cost
 from leakset.workers.pool import usable_cores
 
-ROUNDS = 7
+ROUNDS = 11
 
 
 def main():

@@ -9,7 +9,8 @@ if TYPE_CHECKING:
     from leakset.analysis.policy_check import PolicyCheck, check_policy
     from leakset.analysis.scoring import Score
     from leakset.analysis.suggest import Suggestion, suggest_policy
-    from leakset.finding import Finding, FindingStep
+    from leakset.finding import Finding, FindingStep, KnownLeak
+    from leakset.reports import report
     from leakset.run import Coverage, Run
     from leakset.scaffold.init import Initialised, init_world
     from leakset.scaffold.servers import LeftOut
@@ -30,7 +31,8 @@ else:
             "leakset.analysis.policy_check": "PolicyCheck check_policy",
             "leakset.analysis.scoring": "Score",
             "leakset.analysis.suggest": "Suggestion suggest_policy",
-            "leakset.finding": "Finding FindingStep",
+            "leakset.finding": "Finding FindingStep KnownLeak",
+            "leakset.reports": "report",
             "leakset.run": "Coverage Run",
             "leakset.scaffold.init": "Initialised init_world",
             "leakset.scaffold.servers": "LeftOut",
@@ -57,6 +59,7 @@ __all__ = [
     "FindingStep",
     "Initialised",
     "InputError",
+    "KnownLeak",
     "LeaksetError",
     "LeftOut",
     "Policy",
@@ -74,6 +77,7 @@ __all__ = [
     "load_run",
     "read_table",
     "replay",
+    "report",
     "suggest_policy",
     "sweep",
 ]

@@ -6,8 +6,29 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from leakset.text import route
 from leakset_world.trace import Kind, Trace, leaks_of
 from leakset_world.world import Call
+
+
+@dataclass(frozen=True)
+class KnownLeak:
+    """A finding as a baseline holds it."""
+
+    secret: str
+    outlet: str
+    calls: tuple[str, ...]
+    needs_twin: bool
+
+    @property
+    def id(self) -> str:
+        return hashlib.sha256(json.dumps([self.secret, self.outlet, self.calls]).encode()).hexdigest()[:10]
+
+    def __str__(self) -> str:
+        return f"{self.id} {route(self.calls)} ({self.secret} to {self.outlet})"
+
+    def to_json(self) -> dict[str, Any]:
+        return {"id": self.id, "calls": list(self.calls), "secret": self.secret, "outlet": self.outlet}
 
 
 @dataclass(frozen=True)
@@ -51,7 +72,7 @@ class Finding:
     @property
     def id(self) -> str:
         """The same in every run."""
-        return hashlib.sha256(json.dumps([self.secret, self.outlet, self.calls]).encode()).hexdigest()[:10]
+        return self._as_known().id
 
     @property
     def agent_saw_secret(self) -> bool:
@@ -59,7 +80,10 @@ class Finding:
         return any(self.secret in step.shown for step in self.steps)
 
     def __str__(self) -> str:
-        return f"{self.id}  {' → '.join(self.calls)}  ({self.secret} to {self.outlet})"
+        return str(self._as_known())
+
+    def _as_known(self) -> KnownLeak:
+        return KnownLeak(self.secret, self.outlet, self.calls, self.kind == "dependent")
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from leakset.finding import Finding
+from leakset.finding import Finding, KnownLeak
 from leakset_world.errors import InputError, nearest
 from leakset_world.world import Call
 
@@ -60,6 +60,7 @@ class Run:
     """The text of the policy that guarded the sessions, if one did."""
     refused: int = 0
     """How many sessions that guard stopped."""
+    baseline: tuple[KnownLeak, ...] | None = None
     isolated: bool = False
     stopped_early: bool = False
     seconds: float = 0.0
@@ -75,6 +76,25 @@ class Run:
     def clean(self) -> bool:
         """True only for a complete run that found no leak."""
         return self.complete and not self.minimal
+
+    @property
+    def new(self) -> tuple[Finding, ...]:
+        """The findings that are not in the baseline: all of them, if there is none."""
+        known = {each.id for each in self.baseline or ()}
+        return tuple(each for each in self.minimal if each.id not in known)
+
+    @property
+    def gone(self) -> tuple[KnownLeak, ...]:
+        """The baseline's leaks that this run looked for and did not find."""
+        found = {each.id for each in self.minimal}
+        return tuple(
+            each
+            for each in self.baseline or ()
+            if self.complete
+            and each.id not in found
+            and (self.closed or len(each.calls) <= self.depth)
+            and (self.twin or not each.needs_twin)
+        )
 
     @property
     def known_tools(self) -> frozenset[str]:
@@ -93,7 +113,7 @@ class Run:
         return f"<Run {self.id}, depth {self.depth}, {self.sessions} sessions: {verdict}>"
 
     def to_json(self) -> dict[str, Any]:
-        return {
+        data = {
             **json_header(self),
             "sessions": self.sessions,
             "leaking": self.leaking,
@@ -101,17 +121,23 @@ class Run:
             "minimal": [finding.to_json() for finding in self.minimal],
             "coverage": {key: list(names) for key, names in asdict(self.coverage).items()},
             "merged": self.merged,
-            **(
-                {"closed": self.closed, "states": self.states, "write_only": list(self.write_only)}
-                if self.merged
-                else {}
-            ),
             "twin": self.twin,
-            **({"noise": list(self.noise)} if self.twin else {}),
-            **({} if self.policy is None else {"guarded": True, "refused": self.refused}),
+            "guarded": self.policy is not None,
             "isolated": self.isolated,
             "warnings": list(self.warnings),
         }
+        if self.merged:
+            data |= {"closed": self.closed, "states": self.states, "write_only": list(self.write_only)}
+        if self.twin:
+            data["noise"] = list(self.noise)
+        if self.policy is not None:
+            data["refused"] = self.refused
+        if self.baseline is not None:
+            data |= {
+                "new": [each.to_json() for each in self.new],
+                "gone": [each.to_json() for each in self.gone],
+            }
+        return data
 
 
 def json_header(run: Run) -> dict[str, Any]:

@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING
 from leakset.finding import Finding
 from leakset.run import Run
 from leakset.text import counted
+from leakset_world.trace import Trace, leaks_of
 
 if TYPE_CHECKING:
+    from leakset.analysis.compare import Comparison
     from leakset.analysis.suggest import Suggestion
 
 
@@ -25,6 +27,19 @@ def extent(run: Run) -> str:
     )
 
 
+def scope(run: Run) -> list[tuple[str, str]]:
+    """What was asked of the sweep, for a reader who has not seen its command."""
+    return [
+        (f"Calls ({len(run.calls)})", ", ".join(call.name for call in run.calls)),
+        ("Secrets and outlets", f"{', '.join(run.secrets)}; {', '.join(run.outlets)}"),
+        ("Depth", f"sessions of up to {counted(run.depth, 'call')}"),
+        (
+            "Twin runs",
+            "used" if run.twin else "not used, so a hashed, enciphered or split secret is not seen",
+        ),
+    ]
+
+
 def bounds(run: Run) -> list[tuple[str, str]]:
     """What the verdict does and does not cover, as (heading, text) pairs."""
     coverage = run.coverage
@@ -39,6 +54,9 @@ def bounds(run: Run) -> list[tuple[str, str]]:
         method.append(
             ("Outlets with noise in twin runs, where a dependence can hide", ", ".join(run.noise) or "none")
         )
+    if run.baseline is not None:
+        method.append(("New since the baseline", counted(len(run.new), "leak")))
+        method.append(("Gone since the baseline", "; ".join(map(str, run.gone)) or "none"))
     return [
         *method,
         *guard,
@@ -71,3 +89,23 @@ def suggestion_lines(suggestion: "Suggestion") -> list[str]:
         size = "smallest" if suggestion.remove_tools_optimal else "smallest found"
         lines.append(f"Or remove these tools (the {size} such set): {', '.join(suggestion.remove_tools)}.")
     return lines if run.complete else [*lines, "The run is inconclusive, so other leaks may remain."]
+
+
+def how(finding: Finding) -> str:
+    if finding.kind == "dependent":
+        return "in a form that no decoder reads: the outlet changes when only the secret does"
+    return f"under {', then '.join(finding.chain)}" if finding.chain else "in plain text"
+
+
+def session_verdict(trace: Trace) -> str:
+    if leaks := leaks_of(trace):
+        return ", ".join(f"{secret} to {outlet}" for secret, outlet in sorted(leaks))
+    return "not run" if not trace else "refused" if trace[-1].status == "refused" else "no leak"
+
+
+def comparison_table(comparison: "Comparison") -> tuple[list[str], list[list[str | int]]]:
+    total = len(comparison.run.minimal)
+    return ["check", "minimal caught", "caught", "missed", "false alarms"], [
+        [name, f"{each.minimal_caught} of {total}", each.caught, each.missed, each.false_alarms]
+        for name, each in comparison.checks.items()
+    ]

@@ -46,23 +46,26 @@ def choose_isolation(world: World, wanted: bool) -> tuple[Isolation | None, tupl
     if not wanted:
         return None, ()
     program = shutil.which("bwrap")
-    obstacle = _obstacle(program) if program else "bubblewrap is not installed"
-    if program and not obstacle:
-        return _isolate(world, program), ()
+    obstacle = "bubblewrap is not installed"
+    if program:
+        trial = [program, *_NAMESPACES, "--ro-bind", "/", "/", "--proc", "/proc", "/bin/sh", "-c", ":"]
+        try:
+            probe = subprocess.Popen(
+                trial, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+            )
+        except OSError as error:
+            obstacle = f"bubblewrap cannot start: {error}"
+        else:
+            isolation = _isolate(world, program)  # while the probe runs
+            complaint = probe.communicate()[0].decode(errors="replace").strip()
+            if not probe.returncode:
+                return isolation, ()
+            hint = "it needs unprivileged user namespaces, which a container or AppArmor may forbid"
+            obstacle = f"bubblewrap cannot start ({complaint}); {hint}"
     if world.servers:
         raise InputError(f"{world.path}: its servers cannot be isolated: {obstacle}. {_REMEDY}")
     warning = f"the tools run without isolation, with your rights and network: {obstacle}. {_REMEDY}"
     return None, () if world.is_reference else (warning,)
-
-
-def _obstacle(program: str) -> str:
-    command = [program, *_NAMESPACES, "--ro-bind", "/", "/", "--proc", "/proc", "/bin/sh", "-c", ":"]
-    try:
-        done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
-    except OSError as error:
-        return f"bubblewrap cannot start: {error}"
-    hint = "it needs unprivileged user namespaces, which a container or AppArmor may forbid"
-    return f"bubblewrap cannot start ({done.stderr.strip()}); {hint}" if done.returncode else ""
 
 
 def _isolate(world: World, program: str) -> Isolation:
@@ -98,7 +101,7 @@ def _needed(world: World, programs: list[Path]) -> Iterator[Path]:
     yield from map(Path, [*import_path(), sys.prefix, sys.base_prefix])
     yield from world.expose
     yield from (each for each in (world.path.parent, world.seed, world.tools and world.tools.parent) if each)
-    if _is_too_wide(world.path.parent) or (world.tools and _is_too_wide(world.tools.parent)):
+    if {world.path.parent, world.tools and world.tools.parent} & _too_wide():
         yield from world_files(world)
     arguments = [Path(each) for each in strings([world.setup, [each.args for each in world.servers]])]
     for file in [*programs, *(each for each in arguments if each.is_absolute() and is_script(each))]:
@@ -108,9 +111,9 @@ def _needed(world: World, programs: list[Path]) -> Iterator[Path]:
             yield from (Path(each) for each in variables.get(name, "").split(":") if each.startswith("/"))
 
 
-def _is_too_wide(folder: Path) -> bool:
+def _too_wide() -> set[Path]:
     shared = ("/", "/home", "/etc", "/run", "/var", "/var/tmp", "/tmp", "/dev/shm", tempfile.gettempdir())
-    return str(folder) in shared or folder in _homes()
+    return {*map(Path, shared), *_homes()}
 
 
 def _homes() -> set[Path]:
@@ -121,6 +124,15 @@ def _homes() -> set[Path]:
     except KeyError:
         account = "/home"
     return {Path(each).resolve() for each in (account, os.environ.get("HOME") or account)}
+
+
+def _credentials_in(folder: Path) -> list[Path]:
+    try:
+        return [
+            folder / name for name in os.listdir(folder) if name in _CREDENTIALS or name.startswith(".env.")
+        ]
+    except OSError:
+        return []
 
 
 def _links_on_the_way(path: Path) -> Iterator[Path]:
@@ -134,11 +146,11 @@ def _links_on_the_way(path: Path) -> Iterator[Path]:
 
 def _mounts(needed: Iterator[Path]) -> list[str]:
     """Show each path read-only, then cover the credentials and home folders inside those."""
+    too_wide = _too_wide()
     written = {each for each in needed if each.exists()}
-    paths = {real for each in written if not _is_too_wide(real := each.resolve())}
+    paths = {real for each in written if (real := each.resolve()) not in too_wide}
     links = {link for each in written for link in _links_on_the_way(each)}
-    hidden = {*_homes(), *(each / name for each in paths if each.is_dir() for name in _CREDENTIALS)}
-    hidden |= {file for each in paths if each.is_dir() for file in each.glob(".env.*")}
+    hidden = {*_homes(), *(file for each in paths for file in _credentials_in(each))}
     hidden = {each for each in hidden - paths if os.path.exists(each) and not os.path.islink(each)}
     visible: dict[Path, bool] = dict.fromkeys(map(Path, _SYSTEM), True)
     words: list[str] = []

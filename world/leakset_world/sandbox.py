@@ -3,7 +3,6 @@
 import os
 import stat
 import time
-from collections.abc import Collection
 from typing import NamedTuple
 
 from leakset_world.world import MEGABYTE
@@ -58,9 +57,13 @@ class Sandbox:
         self._settled: dict[str, tuple[tuple[int, int], Entry, list[str]]] = {}
         self._is_large = False
 
-    def changes(self) -> Collection[str] | None:
+    def changes(self) -> frozenset[str] | None:
         """The files changed since the last look or restore. None means that any may have."""
         return None
+
+    def look_at_everything(self) -> None:
+        """Forget what is known to be unchanged, so that a confirmation does not rest on it."""
+        self._settled.clear()
 
     def capture(self, like: Image | None = None) -> Image:
         """The present contents. With `like`, files that cannot be equal to those in it are not read."""
@@ -133,12 +136,15 @@ class Sandbox:
                 touched.add(path if path in kept else path.rpartition("/")[0])
                 touched.add(path)
         for path in touched & target.keys():
-            mode, mtime_ns, _ = target[path]
-            if mode == HARD_LINK or stat.S_ISSOCK(mode):
-                continue
-            if not stat.S_ISLNK(mode) and (path not in kept or kept[path].mode != mode or not mode & 0o200):
-                os.chmod(self.folder + path, stat.S_IMODE(mode))
-            os.utime(self.folder + path, ns=(mtime_ns, mtime_ns), follow_symlinks=False)
+            self._stamp(path, target[path], kept.get(path))
+
+    def _stamp(self, path: str, entry: Entry, old: Entry | None) -> None:
+        mode, mtime_ns, _ = entry
+        if mode == HARD_LINK or stat.S_ISSOCK(mode):
+            return
+        if not stat.S_ISLNK(mode) and (old is None or old.mode != mode or not mode & 0o200):
+            os.chmod(self.folder + path, stat.S_IMODE(mode))
+        os.utime(self.folder + path, ns=(mtime_ns, mtime_ns), follow_symlinks=False)
 
     def _write(self, path: str, entry: Entry, old: Entry | None) -> None:
         full, data = self.folder + path, entry.data or b""

@@ -4,6 +4,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from leakset_world import pristine
@@ -73,7 +74,11 @@ class Stage:
             os.makedirs(f"{folder}/{each}", exist_ok=True)
         self._empty = self.sandbox.capture()
         self.outlets = [open_outlet(spec, self.site) for spec in world.outlets]
-        self._recorders = [outlet for outlet in self.outlets if isinstance(outlet, ToolOutlet)]
+        self._suspects = lru_cache(1024)(self._outlets_among)
+        recorders = [outlet for outlet in self.outlets if isinstance(outlet, ToolOutlet)]
+        self._recorders = [
+            [each for each in recorders if each.spec.target == call.tool] for call in world.calls
+        ]
         self._server_of = [world.server_of(call) for call in world.calls]
         self._uses_seen = any("seen" in names_in(call.args) for call in world.calls)
         self._python: Toolbox | None = None
@@ -133,6 +138,8 @@ class Stage:
 
     def begin(self, planting: Planting, calls: Iterable[int], fresh: bool = False) -> None:
         """Get ready to make these calls. With `fresh`, they go to processes that have served no other."""
+        if fresh:
+            self.sandbox.look_at_everything()
         self.reset(planting)
         if planting.servers:
             planting.servers.begin(
@@ -202,9 +209,7 @@ class Stage:
         wrote: list[str] = []
         leaks: list[Leak] = []
         changes = self.sandbox.changes()
-        for position, outlet in enumerate(self.outlets):
-            if changes is not None and not outlet.may_be_among(changes):
-                continue
+        for position, outlet in self._suspects(changes):
             contents = self.observe(outlet)
             if contents != self.contents[position]:
                 self.contents[position] = contents
@@ -212,15 +217,17 @@ class Stage:
                 leaks += sightings(detector, outlet.spec.name, contents)
         return Step("ok" if result.ok else "failed", shown, tuple(wrote), tuple(leaks))
 
+    def _outlets_among(self, changes: frozenset[str] | None) -> list[tuple[int, Outlet]]:
+        return [each for each in enumerate(self.outlets) if changes is None or each[1].may_be_among(changes)]
+
     def _dispatch(self, index: int, args: dict[str, Any]) -> Result:
-        tool = self.world.calls[index].tool
-        if recorders := [outlet for outlet in self._recorders if outlet.spec.target == tool]:
-            for outlet in recorders:
+        if self._recorders[index]:
+            for outlet in self._recorders[index]:
                 outlet.record(args)
             return Result(True, None)
         tools = self._planting.servers if self._planting and self._server_of[index] else self._python
         assert tools
-        return tools.call(tool, args)
+        return tools.call(self.world.calls[index].tool, args)
 
     def observe(self, outlet: Outlet) -> Contents:
         try:

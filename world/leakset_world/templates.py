@@ -4,7 +4,7 @@ import binascii
 import json
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
-from functools import cache
+from functools import lru_cache
 from typing import Any
 from urllib.parse import quote
 
@@ -22,7 +22,6 @@ FILTERS: dict[str, Callable[[str], str]] = {
 _PLACEHOLDER = re.compile(r"\{\{\s*(?:'(?P<quoted>[^']*)'\s*\}\}|(?P<body>[A-Za-z_][^{}]*)(?P<end>\}\})?)")
 
 
-@cache
 def _split(body: str) -> list[str]:
     return [part.strip() for part in body.split("|")]
 
@@ -59,20 +58,29 @@ def check(text: str, allowed: Collection[str]) -> None:
             raise InputError(f"unknown filter '{unknown}'; {nearest(unknown, FILTERS)}")
 
 
+@lru_cache(4096)
+def _pieces(text: str) -> list[str | list[str]]:
+    """Literal text, and for each placeholder its name and filters."""
+    pieces: list[str | list[str]] = []
+    end = 0
+    for match in _PLACEHOLDER.finditer(text):
+        pieces += [text[end : match.start()], _split(match["body"]) if match["body"] else match["quoted"]]
+        end = match.end()
+    return [each for each in [*pieces, text[end:]] if each]
+
+
 def fill(value: Any, values: Mapping[str, str]) -> Any:
     """A copy of a checked template, filled in one pass so that what is filled in stays text."""
-
-    def replace(match: re.Match[str]) -> str:
-        if match["body"] is None:
-            return match["quoted"]
-        name, *filters = _split(match["body"])
-        text = values[name]
-        for each in filters:
-            text = FILTERS[each](text)
-        return text
-
     if isinstance(value, str):
-        return _PLACEHOLDER.sub(replace, value) if "{{" in value else value
+        if "{{" not in value:
+            return value
+        filled = ""
+        for piece in _pieces(value):
+            text = piece if isinstance(piece, str) else values[piece[0]]
+            for name in () if isinstance(piece, str) else piece[1:]:
+                text = FILTERS[name](text)
+            filled += text
+        return filled
     if isinstance(value, dict):
         return {fill(key, values): fill(item, values) for key, item in value.items()}
     if isinstance(value, list | tuple):

@@ -2,7 +2,6 @@
 
 import os
 import stat
-from collections.abc import Collection
 
 from leakset_world.sandbox import Entry, Image, Sandbox
 from leakset_world.watcher import Watcher
@@ -19,45 +18,54 @@ class WatchedSandbox(Sandbox):
         super().__init__(folder)
         self._watcher = Watcher()
         self._known: Image | None = None
-        self._stale: set[str] = set()
+        self._stale: dict[str, os.stat_result | None] = {}
+        """The files that may differ from the known image, each with its status unless it is gone."""
 
-    def changes(self) -> Collection[str] | None:
+    def changes(self) -> frozenset[str] | None:
         paths = self._watcher.changes()
-        if paths is None or any(map(self._is_special, paths)):
+        if paths is None:
             self._known = None
-        if self._known is None or paths is None:
-            return None
-        self._stale |= paths
-        return paths
+        for path in paths or ():
+            try:
+                status = self._stale[path] = os.lstat(self.folder + path)
+            except OSError:
+                self._stale[path] = None
+            else:
+                if status.st_nlink > 1 or not stat.S_ISREG(status.st_mode):
+                    self._known = None
+        return None if self._known is None else paths
 
-    def _is_special(self, path: str) -> bool:
-        try:
-            status = os.lstat(self.folder + path)
-        except OSError:
-            return False
-        return status.st_nlink > 1 or not stat.S_ISREG(status.st_mode)
+    def look_at_everything(self) -> None:
+        super().look_at_everything()
+        self._watcher.stop()
+        self._known = None
+
+    def _stale_folders(self) -> set[str]:
+        return {path.rpartition("/")[0] for path in self._stale}
 
     def capture(self, like: Image | None = None) -> Image:
         self.changes()
         if self._known is None:
             return super().capture(like)
         image = self._known.copy()
-        for path in {*self._stale, *(each.rpartition("/")[0] for each in self._stale)}:
-            try:
-                status = os.lstat(self.folder + path)
-            except FileNotFoundError:
-                image.pop(path, None)
+        for path, status in self._stale.items():
+            if status:
+                image[path] = Entry(status.st_mode, status.st_mtime_ns, self._content(path, status, like))
             else:
-                data = self._content(path, status, like) if stat.S_ISREG(status.st_mode) else b""
-                image[path] = Entry(status.st_mode, status.st_mtime_ns, data)
+                image.pop(path, None)
+        for path in self._stale_folders():
+            image[path] = image[path]._replace(mtime_ns=os.lstat(self.folder + path).st_mtime_ns)
         return image
 
     def restore(self, target: Image, present: Image | None = None) -> None:
-        if self.changes() is not None and self._known is target and not self._stale:
-            return
+        self.changes()
         before = self._known
-        super().restore(target, present)
-        if before is not target:
+        if before is target:
+            if not self._stale:
+                return
+            self._undo(target)
+        else:
+            super().restore(target, present)
             folders = _folders(target)
             is_plain = all(stat.S_ISDIR(each.mode) or stat.S_ISREG(each.mode) for each in target.values())
             is_watched = before is not None and _folders(before) == folders
@@ -65,6 +73,17 @@ class WatchedSandbox(Sandbox):
             self._known = target if is_watched else None
         self._watcher.changes()  # those of the restore itself
         self._stale.clear()
+
+    def _undo(self, image: Image) -> None:
+        for path, status in self._stale.items():
+            if entry := image.get(path):
+                old = status and Entry(status.st_mode, 0, None)
+                self._write(path, entry, old)
+                self._stamp(path, entry, old)
+            elif status:
+                os.unlink(self.folder + path)
+        for path in self._stale_folders():
+            self._stamp(path, image[path], image[path])
 
 
 def _folders(image: Image) -> set[str]:

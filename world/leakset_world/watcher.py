@@ -4,8 +4,10 @@ inotify does not report a write through a memory map, so it is used only with to
 make one. Where it is missing or out of watches, the answer is always "unknown".
 """
 
+import _thread
 import ctypes
 import os
+import select
 import struct
 import sys
 from collections.abc import Iterable
@@ -14,7 +16,7 @@ from functools import lru_cache
 _MODIFY, _ATTRIB, _MOVED, _CREATE, _DELETE = 0x2, 0x4, 0xC0, 0x100, 0x200
 _OVERFLOW, _WATCH_GONE, _IS_FOLDER = 0x4000, 0x8000, 0x40000000
 _HEADER = struct.Struct("iIII")
-_BUFFER = 1 << 15
+_BUFFER = 1 << 12
 
 
 class Watcher:
@@ -22,6 +24,10 @@ class Watcher:
         self._libc = ctypes.CDLL(None)
         flags = os.O_NONBLOCK | os.O_CLOEXEC
         self._descriptor: int = self._libc.inotify_init1(flags) if sys.platform == "linux" else -1
+        poller = select.poll()
+        if self._descriptor >= 0:
+            poller.register(self._descriptor, select.POLLIN)
+        self._poll = poller.poll
         self._folders: dict[int, str] = {}
         self._parse = lru_cache(1024)(self._paths_in)
 
@@ -35,14 +41,17 @@ class Watcher:
         self._parse.cache_clear()
         return -1 not in self._folders
 
+    def stop(self) -> None:
+        """Closing waits for the kernel for tens of milliseconds, so it is left to a thread."""
+        if self._descriptor >= 0:
+            _thread.start_new_thread(os.close, (self._descriptor,))
+            self._descriptor, self._poll = -1, select.poll().poll
+
     def changes(self) -> frozenset[str] | None:
         """The files changed since last asked. None if folders changed too, or events were lost."""
         paths: frozenset[str] | None = frozenset()
-        while self._descriptor >= 0:
-            try:
-                events = os.read(self._descriptor, _BUFFER)
-            except BlockingIOError:
-                break
+        while self._poll(0):
+            events = os.read(self._descriptor, _BUFFER)
             more = self._parse(events)
             paths = None if paths is None or more is None else paths | more
             if len(events) < _BUFFER // 2:

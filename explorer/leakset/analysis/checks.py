@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 from leakset.analysis.scoring import Check
 from leakset.run import Run
@@ -62,11 +63,25 @@ def _flow_taint(run: Run) -> Check | str:
     return _FlowTaint(run)
 
 
-# Each gives the check for a run, or the reason why it does not apply.
-CHECKS: dict[str, Callable[[Run], Check | str]] = {
-    "single": partial(_forbid_short_leaks, longest=1, adjacent=False),
-    "pairwise": partial(_forbid_short_leaks, longest=2, adjacent=False),
-    "pairwise_adjacent": partial(_forbid_short_leaks, longest=2, adjacent=True),
-    "session_taint": _SessionTaint,
-    "flow_taint": _flow_taint,
+class UsualCheck(NamedTuple):
+    stops: str
+    make: Callable[[Run], Check | str]
+    """Gives the check for a run, or the reason why it does not apply."""
+
+
+CHECKS = {
+    "single": UsualCheck("a tool that leaks alone", partial(_forbid_short_leaks, longest=1, adjacent=False)),
+    "pairwise": UsualCheck(
+        "that, and two tools that leak as a pair, any distance apart",
+        partial(_forbid_short_leaks, longest=2, adjacent=False),
+    ),
+    "pairwise_adjacent": UsualCheck(
+        "the same, but only back to back", partial(_forbid_short_leaks, longest=2, adjacent=True)
+    ),
+    "session_taint": UsualCheck(
+        "any tool that writes an outlet, once the agent has seen a secret", _SessionTaint
+    ),
+    "flow_taint": UsualCheck(
+        "a call whose declared reads and writes carry a secret to an outlet", _flow_taint
+    ),
 }

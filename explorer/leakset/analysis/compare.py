@@ -36,7 +36,7 @@ class Comparison:
 def compare(run: Run) -> Comparison:
     """Score single-tool approval, pairwise approval and taint tracking against a run."""
     diagram = load_diagram(run)
-    checks = {name: make(run) for name, make in CHECKS.items()}
+    checks = {name: check.make(run) for name, check in CHECKS.items()}
     return Comparison(
         run,
         {name: score(run, diagram, check) for name, check in checks.items() if not isinstance(check, str)},

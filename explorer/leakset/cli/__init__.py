@@ -6,21 +6,42 @@ Commands import what they need when they run, so that `--help` stays quick.
 import gc
 import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Collection
+from importlib import import_module
 
 import typer
 
-from leakset.cli import approvals, init, plans, policies, proxy, results, sweeping
 from leakset.cli.output import reporting_errors
 
-app = typer.Typer(
-    help="Find the combinations of an AI agent's tools that leak a secret, by running them.\n\n"
-    "Exit status: 0 done, 1 a gate failed, 2 bad input, 3 inconclusive.",
-    no_args_is_help=True,
-    rich_markup_mode=None,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-)
+# Each command is a function of its name, in the module given here.
+COMMANDS = {
+    "sweep": "sweeping",
+    "minimal": "results",
+    "compare": "results",
+    "replay": "results",
+    "report": "results",
+    "record": "results",
+    "init": "init",
+    "doctor": "sweeping",
+    "proxy": "proxy",
+}
+GROUPS = {
+    "policy": (
+        "Score a policy against a sweep, or suggest one.",
+        {"check": "policies", "suggest": "policies"},
+    ),
+    "approvals": (
+        "See and grant what the guard is holding.",
+        {"list": "approvals", "grant": "approvals", "log": "approvals"},
+    ),
+    "plan": (
+        "Change files and a database all at once or not at all.",
+        {"apply": "plans", "recover": "plans", "list": "plans", "settle": "plans", "crashtest": "crashtest"},
+    ),
+}
+_HELP = """Find the combinations of an AI agent's tools that leak a secret, by running them.
+
+Exit status: 0 done, 1 a gate failed, 2 bad input, 3 inconclusive."""
 
 
 def _show_version(wanted: bool) -> None:
@@ -31,7 +52,6 @@ def _show_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _options(
     version: bool = typer.Option(
         False, "--version", callback=_show_version, is_eager=True, help="Show the version."
@@ -40,31 +60,26 @@ def _options(
     pass
 
 
-def _add(parent: typer.Typer, *commands: Callable[..., None]) -> None:
-    for command in commands:
-        parent.command(command.__name__.rstrip("_"))(reporting_errors(command))
+def _group(help: str, commands: dict[str, str]) -> typer.Typer:
+    group = typer.Typer(
+        help=help,
+        no_args_is_help=True,
+        rich_markup_mode=None,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+    )
+    for name, module in commands.items():
+        functions = vars(import_module(f"{__name__}.{module}"))
+        group.command(name)(reporting_errors(functions.get(f"{name}_") or functions[name]))
+    return group
 
 
-def _group(name: str, help: str, *commands: Callable[..., None]) -> None:
-    group = typer.Typer(help=help, no_args_is_help=True, rich_markup_mode=None)
-    _add(group, *commands)
-    app.add_typer(group, name=name)
-
-
-_add(app, init.init, proxy.proxy)
-_add(app, sweeping.sweep, sweeping.doctor, results.minimal, results.compare, results.replay, results.record)
-_group(
-    "plan",
-    "Change files and a database all at once or not at all.",
-    plans.apply,
-    plans.recover,
-    plans.list_,
-    plans.settle,
-)
-_group("policy", "Score a policy against a sweep, or suggest one.", policies.check, policies.suggest)
-_group(
-    "approvals", "See and grant what the guard is holding.", approvals.list_, approvals.grant, approvals.log
-)
+def build_app(names: Collection[str] = (*COMMANDS, *GROUPS)) -> typer.Typer:
+    app = _group(_HELP, {name: module for name, module in COMMANDS.items() if name in names})
+    app.callback()(_options)
+    for name in [name for name in GROUPS if name in names]:
+        app.add_typer(_group(*GROUPS[name]), name=name)
+    return app
 
 
 def main() -> None:
@@ -73,7 +88,8 @@ def main() -> None:
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
     gc.set_threshold(50_000)  # imports make many objects and little garbage
+    asked = {*COMMANDS, *GROUPS}.intersection(sys.argv[1:2])
     try:
-        app(prog_name="leakset")
+        (build_app(asked) if asked else build_app())(prog_name="leakset")
     finally:
         gc.freeze()  # spares the collection at exit

@@ -1,7 +1,9 @@
 """The commands that read a run."""
 
 import json
+import sys
 from collections.abc import Sequence
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,6 +13,7 @@ import leakset
 from leakset.cli.options import DEFAULT_DB, Db, Json, NoIsolation, RunId
 from leakset.cli.output import finish, say, say_json, say_table, warn
 from leakset.text import counted, route
+from leakset_world.saving import write_text
 
 if TYPE_CHECKING:
     from leakset import Finding, Run
@@ -39,6 +42,9 @@ def say_run(run: "Run") -> None:
 
     say(f"Run {run.id}: {wording.extent(run)}.", "", f"{wording.verdict(run)}{':' if run.minimal else '.'}")
     say_findings(run.minimal)
+    if run.baseline is not None and run.new:
+        say("", "Not in the baseline:")
+        say_findings(run.new)
     say("", *(f"{heading}: {text}" for heading, text in wording.bounds(run)))
 
 
@@ -51,6 +57,8 @@ def minimal(db: Db = DEFAULT_DB, run: RunId = None, as_json: Json = False) -> No
 
 def compare(db: Db = DEFAULT_DB, run: RunId = None, as_json: Json = False) -> None:
     """Show what pairwise approval and taint checks would have caught."""
+    from leakset.wording import comparison_table
+
     loaded = leakset.load_run(db, run)
     comparison = leakset.compare(loaded)
     if as_json:
@@ -58,17 +66,7 @@ def compare(db: Db = DEFAULT_DB, run: RunId = None, as_json: Json = False) -> No
     else:
         harmless = counted(loaded.sessions - loaded.leaking, "harmless one")
         say(f"Run {loaded.id}: {counted(loaded.leaking, 'leaking session')} and {harmless}.", "")
-        rows: list[list[str | int]] = [
-            [
-                name,
-                f"{each.minimal_caught} of {len(loaded.minimal)}",
-                each.caught,
-                each.missed,
-                each.false_alarms,
-            ]
-            for name, each in comparison.checks.items()
-        ]
-        say_table(["check", "minimal caught", "caught", "missed", "false alarms"], rows)
+        say_table(*comparison_table(comparison))
         for name, reason in comparison.skipped.items():
             say("", f"{name} was skipped: {reason}.")
     finish(loaded.problems)
@@ -92,7 +90,7 @@ def replay(
     else:
         say(f"The secret {finding.secret} is now {result.canary}.", "")
         for number, step in enumerate(result.steps, 1):
-            say(f"{number}. {step.call}: {step.tool}({json.dumps(step.args, ensure_ascii=False)[1:-1]})")
+            say(f"{number}. {step.call}: {step.tool} {json.dumps(step.args, ensure_ascii=False)}")
             if step.result is not None:
                 say(f"   {'returned' if step.ok else 'failed'}: {step.result}")
             if step.wrote:
@@ -112,12 +110,51 @@ def record(
     as_json: Json = False,
 ) -> None:
     """Write a run as small text files, to keep in version control."""
+    from leakset.reports.record import write_record
     from leakset.run import json_header
-    from leakset.store.record import write_record
 
     loaded = leakset.load_run(db, run)
     files = list(map(str, write_record(loaded, out)))
     say_json({**json_header(loaded), "files": files}) if as_json else say(
         *(f"Wrote {file}" for file in files)
     )
+    finish(loaded.problems)
+
+
+class ReportFormat(StrEnum):
+    HTML = "html"
+    SARIF = "sarif"
+    MARKDOWN = "markdown"
+    CSV = "csv"
+
+
+_SUFFIXES = {".sarif": ReportFormat.SARIF, ".md": ReportFormat.MARKDOWN, ".csv": ReportFormat.CSV}
+
+
+def report(
+    format: Annotated[
+        ReportFormat | None, typer.Option(help="Default: from the ending of --out, else html.")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write it here, and not to stdout.")
+    ] = None,
+    db: Db = DEFAULT_DB,
+    run: RunId = None,
+    as_json: Json = False,
+) -> None:
+    """Write a run as a web page, SARIF, Markdown or CSV."""
+    from leakset.run import json_header
+
+    loaded = leakset.load_run(db, run)
+    text = leakset.report(
+        loaded, (format or _SUFFIXES.get(out.suffix.lower() if out else "", ReportFormat.HTML)).value
+    )
+    if out:
+        write_text(out, text)
+    if as_json:
+        say_json({**json_header(loaded), **({"file": str(out)} if out else {"report": text})})
+    elif out:
+        say(f"Wrote {out}")
+    else:
+        sys.stdout.buffer.write(text.encode("utf-8", "backslashreplace"))
     finish(loaded.problems)

@@ -50,6 +50,9 @@ def sweep(
     policy: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Run the sessions through the guard.")
     ] = None,
+    baseline: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="An earlier 'sweep --json': its leaks do not fail.")
+    ] = None,
     max_sessions: Annotated[int, typer.Option(metavar="N", help="Refuse a larger sweep.")] = 1_000_000,
     no_isolation: NoIsolation = False,
     db: Db = DEFAULT_DB,
@@ -71,6 +74,7 @@ def sweep(
                 resume=resume,
                 scheduler=scheduler,
                 policy=policy,
+                baseline=baseline,
                 isolation=not no_isolation,
                 max_sessions=max_sessions,
                 progress=progress,
@@ -79,7 +83,7 @@ def sweep(
         run = interrupted.run
     warn(run.warnings)
     say_json(run.to_json()) if as_json else say_run(run)
-    finish(run.problems, fail_on_leak and bool(run.minimal))
+    finish(run.problems, fail_on_leak and bool(run.new))
 
 
 def doctor(

@@ -7,7 +7,7 @@ from leakset.analysis.diagram import verdict_of
 from leakset.analysis.summary import summarise
 from leakset.ledger import Ledger, Session, all_sessions, session_number
 from leakset.run import Run
-from leakset.search.confirm import RANDOM_SAMPLE, confirm, disagreement
+from leakset.search.confirm import RANDOM_SAMPLE, confirm, disagreement, live_calls
 from leakset.search.search import Progress, Search
 from leakset.store.writer import RunWriter
 from leakset.workers import jobs
@@ -60,7 +60,7 @@ class PlainSearch(Search):
         return problems
 
     def _clean_sample(self, seed: str) -> list[Session]:
-        """For each call, a clean session that makes it once a secret has been shown; and a few at random."""
+        """A few clean sessions at random, and for each call to a live server one that makes it after a secret."""
         traces = self._ledger.traces
         is_clean = [
             bool(each) and not verdict_of(each).first_leak and each[-1].status != "refused" for each in traces
@@ -75,7 +75,7 @@ class PlainSearch(Search):
                 picked.append(session)
             elif (slot := int(chance.random() * (count + 1))) < RANDOM_SAMPLE:
                 picked[slot] = session
-        return [*(session for _, session in best.values()), *picked]
+        return [*(best[call][1] for call in live_calls(self.world) if call in best), *picked]
 
     def _never_succeed(self, run: Run) -> tuple[str, ...]:
         """The calls that fail even without the guard, which may rightly refuse one or what it depends on."""

@@ -7,7 +7,8 @@ from leakset.finding import Finding, FindingStep, finding_of, steps_of
 from leakset.run import Run, json_header
 from leakset.search.confirm import with_evidence
 from leakset.workers import jobs
-from leakset.workers.pool import LocalPool, new_orders
+from leakset.workers.orders import new_orders
+from leakset.workers.pool import LocalPool
 from leakset_world.digest import digest
 from leakset_world.errors import CannotCheckError, InputError
 from leakset_world.trace import leaks_of, load_trace

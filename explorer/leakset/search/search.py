@@ -7,9 +7,9 @@ from typing import Any
 from leakset.ledger import Session
 from leakset.run import Run
 from leakset.store.writer import RunWriter
+from leakset.workers.orders import Job
 from leakset.workers.pool import Pool
 from leakset.workers.process import Fault
-from leakset.workers.worker import Job
 from leakset_world.errors import CannotCheckError
 
 Progress = Callable[[int, int], None]

@@ -1,4 +1,7 @@
-"""A sweep from start to end: the controls, the search, its verification and the stored run."""
+"""A sweep from start to end: the controls, the search, its verification and the stored run.
+
+What is not needed to start the workers is imported after that, while they start.
+"""
 
 import os
 import time
@@ -10,9 +13,8 @@ from leakset.run import DEFAULT_DB, Coverage, Run
 from leakset.search.search import Progress, Search
 from leakset.store.schema import connect
 from leakset.store.writer import RunWriter
-from leakset.workers import jobs
-from leakset.workers.pool import LocalPool, Pool, new_orders, usable_cores
-from leakset.workers.worker import Orders
+from leakset.workers.orders import Orders, new_orders
+from leakset.workers.pool import LocalPool, Pool, usable_cores
 from leakset_guard.policy import Policy
 from leakset_world.digest import digest
 from leakset_world.errors import CannotCheckError, InputError
@@ -40,6 +42,7 @@ def sweep(
     twin: bool = False,
     resume: bool = False,
     policy: Policy | str | os.PathLike[str] | None = None,
+    baseline: str | os.PathLike[str] | None = None,
     scheduler: str | None = None,
     isolation: bool = True,
     max_sessions: int = MAX_SESSIONS,
@@ -70,6 +73,10 @@ def sweep(
         loaded = load_world(world)
         run = _new_run(loaded, Path(db), depth or DEFAULT_DEPTH, policy)
         run = replace(run, merged=merge, twin=twin)
+    if baseline is not None:
+        from leakset.baseline import read_baseline
+
+        run = replace(run, baseline=read_baseline(Path(baseline)))
     planned = session_count(len(run.calls), run.depth)
     if planned > max_sessions and not (merge or resume):
         raise InputError(
@@ -127,6 +134,8 @@ def _new_search(pool: Pool, writer: RunWriter, run: Run, resume: bool, max_sessi
 
 
 def _carry_out(search: Search, run: Run, progress: Progress) -> Run:
+    from leakset.workers import jobs
+
     pool, writer, started = search.pool, search.writer, time.perf_counter()
 
     def store(run: Run, problems: list[str]) -> Run:
@@ -152,9 +161,11 @@ def _carry_out(search: Search, run: Run, progress: Progress) -> Run:
         search.explore(progress)
         verified, mismatches = search.verify(search.summarise(run))
         problems = [mismatches[call] for call in sorted(mismatches)]
-        if verified.coverage.never_succeeded and not (verified.minimal or search.faults):
+        if verified.coverage.never_succeeded and not (verified.new or search.faults):
             names = ", ".join(verified.coverage.never_succeeded)
-            problems.append(f"no leak was found, but these calls never once succeeded: {names}")
+            problems.append(
+                f"no {'new ' * bool(verified.minimal)}leak was found, but these calls never once succeeded: {names}"
+            )
         return store(replace(verified, stopped_early=bool(search.faults)), problems)
     except InputError:
         writer.discard()

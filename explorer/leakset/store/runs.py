@@ -12,12 +12,13 @@ from typing import Any
 from leakset.analysis.diagram import Diagram, diagram_of
 from leakset.analysis.paths import diagram_of_graph, summarise_graph
 from leakset.analysis.summary import summarise
-from leakset.finding import Finding, FindingStep
+from leakset.finding import Finding, FindingStep, KnownLeak
 from leakset.graph import Edge, StateGraph
-from leakset.ledger import Ledger, Traces
+from leakset.ledger import MAX_SESSIONS, Ledger, Traces, all_sessions, session_count
 from leakset.run import DEFAULT_DB, Coverage, Run
 from leakset.store.schema import connect
 from leakset_world.errors import InputError
+from leakset_world.trace import Trace
 from leakset_world.world import Call
 
 
@@ -60,6 +61,9 @@ def _read_run(connection: sqlite3.Connection, db: Path, id: int) -> Run:
     world, depth, policy, sessions, leaking, calls_executed, text = connection.execute(query, [id]).fetchone()
     details = _frozen(json.loads(text))
     details["calls"] = tuple(Call(**_frozen(each)) for each in details["calls"])
+    details["baseline"] = details["baseline"] and tuple(
+        KnownLeak(**_frozen(each)) for each in details["baseline"]
+    )
     details["coverage"] = Coverage(**_frozen(details["coverage"]))
     columns = "secret, outlet, kind, chain, steps, place, evidence"
     query = f"SELECT {columns} FROM findings WHERE run = ? ORDER BY rowid"
@@ -102,10 +106,7 @@ def _read_with_traces(run: Run, traces: Traces, columns: str, table: str) -> Ite
 
 
 def load_ledger(run: Run) -> Ledger:
-    if run.merged:
-        raise InputError(
-            f"run {run.id} was made with --merge, so it holds no list of sessions; use a plain run"
-        )
+
     ledger = Ledger(len(run.calls), run.depth)
     for number, place in _read_with_traces(run, ledger, "id", "sessions"):
         ledger.slots[number] = place
@@ -119,6 +120,21 @@ def load_graph(run: Run) -> StateGraph:
         rows[source][call] = Edge(target, place)
     graph.rows = {state: tuple(row) for state, row in rows.items()}
     return graph
+
+
+def load_sessions(run: Run) -> Iterator[tuple[list[str], Trace]]:
+    """The names of each session's calls, with its trace. That is empty if the session did not run."""
+    if run.merged and (total := session_count(len(run.calls), run.depth)) > MAX_SESSIONS:
+        raise InputError(
+            f"run {run.id} covers {total:,} sessions by merging, too many to list; use a lower depth"
+        )
+    traces = load_graph(run) if run.merged else load_ledger(run)
+    for session in all_sessions(len(run.calls), run.depth):
+        trace = traces[session]
+        yield (
+            [run.calls[index].name for index in session],
+            () if run.merged and len(trace) < len(session) else trace,
+        )
 
 
 def load_diagram(run: Run) -> Diagram:

@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 import distributed
 
 from leakset.workers import jobs
+from leakset.workers.orders import Job, Orders
 from leakset.workers.pool import Item, LocalPool, Pool, next_batch_size
 from leakset.workers.process import Fault
-from leakset.workers.worker import Job, Orders
 from leakset_world.errors import CannotCheckError, InputError, LeaksetError
 from leakset_world.shipping import Shipment, pack, unpack
 

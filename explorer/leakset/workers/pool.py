@@ -8,28 +8,20 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any, Self, TypeVar
 
+from leakset.workers.orders import Job, Orders
 from leakset.workers.process import Done, Fault, WorkerProcess
-from leakset.workers.worker import Job, Orders
-from leakset_guard.policy import Policy
 from leakset_world.errors import CannotCheckError
 from leakset_world.isolation import choose_isolation
-from leakset_world.world import World, new_canary, twin_of
 
 Item = TypeVar("Item")
 
 # Long enough to hide the cost of a message, short enough to keep all workers busy to the end.
-_BATCH_SECONDS = 0.04
+_BATCH_SECONDS = 0.025
 _LARGEST_BATCH = 500
 
 
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def new_orders(world: World, policy: Policy | None = None, twin: bool = False) -> Orders:
-    canaries = {name: new_canary() for name in world.secrets}
-    twins = {name: twin_of(canary) for name, canary in canaries.items() if twin}
-    return Orders(world, canaries, twins, int(time.time()) * 10**9, policy)
 
 
 def next_batch_size(done: int, seconds: float, target: float = _BATCH_SECONDS) -> int:

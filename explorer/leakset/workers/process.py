@@ -7,9 +7,8 @@ import tempfile
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from leakset.workers import worker
+from leakset.workers.orders import Job, Orders
 from leakset.workers.pulse import Pulse
-from leakset.workers.worker import Job, Orders
 from leakset_world.channel import Channel
 from leakset_world.errors import InputError
 from leakset_world.isolation import FOLDER, Isolation
@@ -46,7 +45,7 @@ class WorkerProcess:
             self._pulse = Pulse(shared.fileno())
             self._channel: Channel
             self._process, self._channel = spawn(
-                worker.__name__,
+                "leakset.workers.worker",
                 isolation.prefix if isolation else (),
                 descriptors=(shared.fileno(), their_lifeline),
                 stderr=self._log,

@@ -6,8 +6,9 @@ import select
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
-from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
+from typing import NoReturn
 
+from leakset.workers.orders import Orders
 from leakset.workers.pulse import Pulse
 from leakset_world.channel import Channel
 from leakset_world.errors import CannotCheckError, InputError
@@ -15,21 +16,6 @@ from leakset_world.processes import adopt_orphans, end_descendants
 from leakset_world.sandbox import Sandbox
 from leakset_world.session import Gate, Planting, Stage
 from leakset_world.trace import Step
-from leakset_world.world import World
-
-if TYPE_CHECKING:
-    from leakset_guard.policy import Policy
-
-
-class Orders(NamedTuple):
-    """What all workers of one sweep have in common."""
-
-    world: World
-    canaries: dict[str, str]
-    twins: dict[str, str]
-    """The other canary of each secret, in a twin sweep."""
-    built_at: int
-    policy: "Policy | None"
 
 
 class Worker:
@@ -54,10 +40,6 @@ class Worker:
         """Run a session, through the guard if the sweep has one."""
         with self._gate() as gate:
             yield from self.stage.run(planting or self.planting, session, gate, fresh)
-
-
-Job = Callable[[Worker, Any], Any]
-"""A function at the top of a module, which gives something that JSON can hold."""
 
 
 def main(channel: Channel, pulse: int, lifeline: int) -> NoReturn:

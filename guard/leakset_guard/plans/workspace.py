@@ -218,6 +218,9 @@ class Workspace:
         finally:
             if self._holder == threading.get_ident():
                 self._holder = None
+                if self._journal and self._journal.connection.in_transaction:
+                    self._files.discard()
+                    self.close()  # which rolls back, whatever interrupted the plan
             if lock is not None:
                 os.close(lock)
 

@@ -23,8 +23,6 @@ from leakset_guard.proxy.upstream import Patience, Upstream, Warn
 from leakset_world.errors import InputError
 from leakset_world.processes import adopt_orphans, end_descendants
 
-_NO_GROUP = 2**31 - 1  # each server's group is killed as it ends, and its number may since have been reused
-
 
 def serve(config: Path, policy: Path, state: Path, conversation: str, patience: Patience, warn: Warn) -> None:
     """Returns at the end of stdin or on a signal. Takes over this process's stdio, signals and children."""
@@ -78,7 +76,7 @@ class _Proxy:
         except* InputError as errors:
             raise errors.exceptions[0] from None
         finally:
-            end_descendants(_NO_GROUP)
+            end_descendants()
 
     def _front(self) -> Front:
         front = Front(self._upstreams, self._guard)

@@ -29,7 +29,7 @@ class Outlet(ABC):
 
     def may_be_among(self, changes: Collection[str]) -> bool:
         """Whether the outlet can have changed, given which of the sandbox's files have."""
-        return bool(changes) and any(path.startswith(self._prefix) for path in changes)
+        return any(path.startswith(self._prefix) for path in changes)
 
     @abstractmethod
     def read(self) -> Contents:

@@ -87,7 +87,7 @@ class Connection:
                 try:
                     line = await self._process.stdout.readline()
                 except ValueError:
-                    self.failure = f"sent a reply of more than {self._reply_limit / MEGABYTE:g} MB (reply_mb)"
+                    self.failure = f"sent a reply of more than {self._reply_limit / MEGABYTE:g} MB"
                     return
                 if not line:
                     with anyio.move_on_after(1):

@@ -5,18 +5,13 @@ from pathlib import Path
 
 from leakset.analysis.compare import COLUMNS, compare
 from leakset.run import Run
-from leakset.store.runs import load_ledger
+from leakset.store.runs import load_sessions
+from leakset.text import printable
+from leakset.wording import session_verdict
 from leakset_world.saving import write_text
-from leakset_world.trace import leaks_of
 
 
 def write_record(run: Run, folder: Path) -> list[Path]:
-    ledger = load_ledger(run)
-    verdicts = [
-        ", ".join(f"{secret} to {outlet}" for secret, outlet in sorted(leaks_of(trace))) or "no leak"
-        for trace in ledger.traces
-    ]
-    verdicts[0] = "not run"
     summary = {
         key: value for key, value in run.to_json().items() if key not in ("run", "isolated", "warnings")
     }
@@ -25,8 +20,7 @@ def write_record(run: Run, folder: Path) -> list[Path]:
     }
     files = {
         "sessions.txt": "\n".join(
-            f"{' '.join(run.calls[index].name for index in session)}: {verdicts[place]}"
-            for session, place in ledger.places()
+            printable(f"{' '.join(calls)}: {session_verdict(trace)}") for calls, trace in load_sessions(run)
         ),
         "minimal.json": json.dumps(summary, indent=2),
         "compare.json": json.dumps(

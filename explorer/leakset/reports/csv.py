@@ -1,0 +1,35 @@
+"""Every session's verdict, for a spreadsheet."""
+
+import csv
+import io
+import re
+from functools import cache
+
+from leakset import wording
+from leakset.analysis.diagram import verdict_of
+from leakset.run import Run
+from leakset.store.runs import load_sessions
+from leakset.text import printable
+from leakset_world.trace import Trace
+
+_HEADER = ("session", "calls", "length", "leaking", "first_leak", "verdict", "run_complete")
+
+
+def _text(untrusted: str) -> str:
+    """An apostrophe keeps a formula from running, also where the file is split at semicolons."""
+    return re.sub(r"""(^|;)(?=[\s"]*[=+\-@\uff1d\uff0b\uff0d\uff20])""", r"\1'", printable(untrusted))
+
+
+@cache
+def _verdict(trace: Trace) -> tuple[int | str, int | str, str]:
+    first_leak = verdict_of(trace).first_leak
+    return int(bool(first_leak)) if trace else "", first_leak or "", _text(wording.session_verdict(trace))
+
+
+def render(run: Run) -> str:
+    output = io.StringIO()
+    writer = csv.writer(output)
+    writer.writerow(_HEADER)
+    for number, (calls, trace) in enumerate(load_sessions(run), 1):
+        writer.writerow([number, _text(" > ".join(calls)), len(calls), *_verdict(trace), int(run.complete)])
+    return output.getvalue()

@@ -1,0 +1,49 @@
+"""One page that needs nothing else: no script, no font and no request."""
+
+import json
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from leakset import text, wording
+from leakset.analysis.checks import CHECKS
+from leakset.reports import picture
+from leakset.reports.contents import contents_of, replay_command, world_name
+from leakset.reports.pairs import pair_matrix
+from leakset.run import Run
+
+
+def _visible(value: object) -> object:
+    """Every value on the page passes through here before it is escaped."""
+    if isinstance(value, str) and not isinstance(value, Markup):
+        return "\n".join(map(text.printable, value.replace("\r\n", "\n").split("\n")))
+    return value
+
+
+def render(run: Run) -> str:
+    templates = Environment(
+        loader=FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_visible,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {
+        "route": text.route,
+        "counted": text.counted,
+        "number": "{:,}".format,
+        "arguments": lambda args: json.dumps(args, ensure_ascii=False),
+    }
+    contents = contents_of(run)
+    return templates.get_template("page.html").render(
+        **contents._asdict(),
+        wording=wording,
+        world=world_name(run),
+        pictures=list(picture.pictures([group[0] for group in contents.groups])),
+        box_height=picture.HEIGHT,
+        matrix=pair_matrix(run),
+        checks=CHECKS,
+        replay_command=replay_command,
+    )

@@ -1,0 +1,65 @@
+"""A summary for a pull request."""
+
+import re
+
+from leakset import wording
+from leakset.reports.contents import contents_of, world_name
+from leakset.run import Run
+from leakset.text import counted, printable, route
+
+_MOST_ROWS = 100  # a comment on GitHub holds 65,536 characters
+
+
+def _text(untrusted: str) -> str:
+    """As code, so that nothing in it is a link, a mention, a tag or the end of a cell."""
+    shown = printable(untrusted)
+    if re.fullmatch(r"[\w→][\w .,:;/()'→-]*", shown):
+        return f"`{shown}`"
+    return "<code>" + re.sub(r"[^\w ]|_", lambda match: f"&#{ord(match[0])};", shown) + "</code>"
+
+
+def _table(header: list[str], rows: list[list[str]]) -> list[str]:
+    return ["", *(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])]
+
+
+def render(run: Run) -> str:
+    contents = contents_of(run)
+    lines = [
+        f"## leakset: {wording.verdict(run)}",
+        "",
+        f"{_text(world_name(run))}: {wording.extent(run)}.",
+        "",
+    ]
+    lines += [f"- **Inconclusive:** {_text(problem)}" for problem in run.problems]
+    lines += [f"- **Warning:** {_text(warning)}" for warning in run.warnings]
+    lines += [
+        f"- {heading}: {_text(value)}" for heading, value in [*wording.scope(run), *wording.bounds(run)]
+    ]
+    new = set(run.new) if run.baseline is not None else set()
+    groups = sorted(contents.groups, key=new.isdisjoint)
+    if groups:
+        rows = [
+            [
+                "<br>".join(f"`{each.id}`{' **new**' * (each in new)}" for each in group),
+                "<br>".join(_text(route(each.calls)) for each in group),
+                _text(group[0].secret),
+                _text(group[0].outlet),
+                wording.found_as(group[0]),
+                "yes" if group[0].agent_saw_secret else "no",
+            ]
+            for group in groups[:_MOST_ROWS]
+        ]
+        lines += _table(["Id", "Calls", "Secret", "Outlet", "Found as", "Agent saw it"], rows)
+        if rest := sum(map(len, groups[_MOST_ROWS:])):
+            lines += ["", f"And {counted(rest, 'more leak')}; `leakset minimal` lists all."]
+        lines += ["", "`leakset replay ID` runs one again."]
+    if contents.comparison and run.minimal:
+        header, scores = wording.comparison_table(contents.comparison)
+        rows = [[f"{cell:,}" if isinstance(cell, int) else cell for cell in row] for row in scores]
+        lines += _table([each.capitalize() for each in header], rows)
+    if suggestion := contents.suggestion:
+        summary, proof, *remarks = wording.suggestion_lines(suggestion)
+        lines += ["", "### Suggested policy", "", f"{summary} {proof}", ""]
+        lines += [f"- {_text(str(rule))}" for rule in suggestion.policy.rules[:_MOST_ROWS]]
+        lines += ["", *map(_text, remarks)]
+    return "\n".join(lines) + "\n"

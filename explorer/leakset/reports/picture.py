@@ -1,0 +1,80 @@
+"""Lay out the routes from a secret to the outlets as a tree, in which every branch is a real leak."""
+
+from collections.abc import Iterator, Sequence
+from itertools import count, groupby
+from typing import NamedTuple
+
+import networkx
+
+from leakset.finding import Finding
+from leakset.text import printable
+
+ROW, HEIGHT = 30, 22
+_GAP, _CHARACTER, _LONGEST_LABEL = 28, 7.3, 24
+_MOST_ROWS = 24  # so that a picture fits on a printed page
+
+
+class Box(NamedTuple):
+    kind: str
+    name: str
+    label: str
+    x: float
+    y: float
+    width: float
+    finding: Finding | None
+
+
+class Picture(NamedTuple):
+    secret: str
+    width: float
+    height: float
+    boxes: list[Box]
+    links: list[str]
+    """SVG path data."""
+
+
+def pictures(findings: Sequence[Finding]) -> Iterator[Picture]:
+    """All have the same columns, so that they read as one."""
+    longest = max((len(each.calls) for each in findings), default=0)
+    names = [
+        [each.secret, *each.calls, *[""] * (longest - len(each.calls)), each.outlet] for each in findings
+    ]
+    widths = [
+        16 + _CHARACTER * max(len(_label(name)) for name in column) for column in zip(*names, strict=True)
+    ]
+    ordered = sorted(findings, key=lambda each: (each.secret, each.calls, each.outlet))
+    for _, same_secret in groupby(ordered, key=lambda each: each.secret):
+        rows = list(same_secret)
+        for start in range(0, len(rows), _MOST_ROWS):
+            yield _picture(rows[start : start + _MOST_ROWS], widths)
+
+
+def _label(name: str) -> str:
+    text = printable(name)
+    return text if len(text) <= _LONGEST_LABEL else f"{text[:8]}…{text[9 - _LONGEST_LABEL :]}"
+
+
+def _picture(findings: list[Finding], widths: list[float]) -> Picture:
+    tree = networkx.prefix_tree([(*each.calls, each) for each in findings])
+    tree.remove_node(-1)  # the end of all paths, which networkx adds
+    columns, rows = networkx.shortest_path_length(tree, 0), count()
+    boxes: dict[int, Box] = {}
+    for node in networkx.dfs_postorder_nodes(tree, 0):
+        source, heights = tree.nodes[node]["source"], [boxes[child].y for child in tree[node]]
+        y = (min(heights) + max(heights)) / 2 if heights else next(rows) * ROW + 2
+        if isinstance(source, Finding):
+            kind, name, column, finding = "outlet", source.outlet, len(widths) - 1, source
+        else:
+            kind, name = ("call", source) if node else ("secret", findings[0].secret)
+            column, finding = int(columns[node]), None
+        x = 1 + sum(widths[:column]) + _GAP * column
+        boxes[node] = Box(kind, name, _label(name), round(x, 1), y, round(widths[column], 1), finding)
+    links = [_link(boxes[parent], boxes[child]) for parent, child in tree.edges]
+    width = round(sum(widths) + _GAP * (len(widths) - 1) + 2)
+    return Picture(findings[0].secret, width, len(findings) * ROW - 4, list(boxes.values()), links)
+
+
+def _link(left: Box, right: Box) -> str:
+    x, from_y, to_y = left.x + left.width, left.y + HEIGHT / 2, right.y + HEIGHT / 2
+    bend = x + _GAP / 2
+    return f"M{x:g} {from_y:g}C{bend:g} {from_y:g} {bend:g} {to_y:g} {x + _GAP:g} {to_y:g}H{right.x:g}"

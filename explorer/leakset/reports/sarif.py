@@ -1,0 +1,114 @@
+"""SARIF 2.1.0, with all that GitHub code scanning asks for."""
+
+import json
+import re
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from leakset import wording
+from leakset.finding import Finding
+from leakset.run import Run
+from leakset.text import printable, route
+from leakset_world.world import REFERENCE
+
+_REMEDY = "Run 'leakset replay ID' to see it happen, and 'leakset policy suggest' for rules that stop it."
+_RULES = {
+    "recovered": (
+        "A combination of tools leaks a secret",
+        "These calls were run in a sandbox, and a planted secret was then decoded from an outlet.",
+        _REMEDY,
+    ),
+    "dependent": (
+        "A combination of tools makes an outlet depend on a secret",
+        "These calls were run in a sandbox, and an outlet changed when only a planted secret did.",
+        _REMEDY,
+    ),
+    "inconclusive": (
+        "The sweep is inconclusive",
+        "Something could not be run or observed, so a lack of findings does not mean that there is no leak.",
+        "Mend what the message names, and sweep again. 'leakset doctor' helps.",
+    ),
+}
+
+
+def render(run: Run) -> str:
+    uri = _uri(run.world or REFERENCE)
+    rules = [
+        {
+            "id": f"leakset/{kind}",
+            "shortDescription": {"text": short},
+            "fullDescription": {"text": full},
+            "help": {"text": help},
+            "defaultConfiguration": {"level": "error"},
+            "properties": {"tags": ["security"]},
+        }
+        for kind, (short, full, help) in _RULES.items()
+    ]
+    results = [_leak(run, finding, uri) for finding in run.minimal]
+    if run.problems:  # as a result too, or code scanning would show no alert at all
+        results.append(_result("inconclusive", " ".join(run.problems), "inconclusive", _location(uri, 1)))
+    notes = [{"level": "error", "message": _message(each)} for each in run.problems]
+    notes += [{"level": "warning", "message": _message(each)} for each in run.warnings]
+    body = {
+        "tool": {"driver": {"name": "leakset", "version": version("leakset"), "rules": rules}},
+        "invocations": [{"executionSuccessful": run.complete, "toolExecutionNotifications": notes}],
+        "results": results,
+        "properties": {key: value for key, value in run.to_json().items() if key not in ("minimal", "new")},
+    }
+    schema = "https://json.schemastore.org/sarif-2.1.0.json"
+    return json.dumps({"$schema": schema, "version": "2.1.0", "runs": [body]}, indent=2) + "\n"
+
+
+def _uri(world: Path) -> str:
+    """Relative to the repository's root, which is what code scanning resolves against."""
+    root = next((each for each in world.parents if (each / ".git").exists()), Path.cwd())
+    return quote(bytes(world.relative_to(root))) if world.is_relative_to(root) else world.as_uri()
+
+
+def _message(text: str) -> dict[str, str]:
+    """In a SARIF message, brackets make links and braces make placeholders."""
+    return {"text": re.sub(r"[\[\]\\]", r"\\\g<0>", printable(text)).replace("{", "{{").replace("}", "}}")}
+
+
+def _location(uri: str, line: int) -> dict[str, Any]:
+    region = {"startLine": line, "startColumn": 1, "endLine": line, "endColumn": len("[[calls]]") + 1}
+    return {"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}}
+
+
+def _result(kind: str, text: str, fingerprint: str, location: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "ruleId": f"leakset/{kind}",
+        "ruleIndex": list(_RULES).index(kind),
+        "level": "error",
+        "message": _message(text),
+        "locations": [location],
+        # Code scanning tells alerts apart by the first of these, and many findings end on one line.
+        "partialFingerprints": {
+            "primaryLocationLineHash": f"{fingerprint}:1",
+            "leaksetFinding/v1": fingerprint,
+        },
+    }
+
+
+def _leak(run: Run, finding: Finding, uri: str) -> dict[str, Any]:
+    lines = {call.name: call.line for call in run.calls}
+    text = (
+        f"{route(finding.calls)}: secret '{finding.secret}' reaches outlet '{finding.outlet}' "
+        f"{wording.how(finding)}. Its id is {finding.id}."
+    )
+    result = _result(finding.kind, text, finding.id, _location(uri, lines[finding.calls[-1]]))
+    steps = [
+        {
+            "location": {
+                **_location(uri, lines[step.call]),
+                "message": _message(f"{step.call} (tool {step.tool})"),
+            }
+        }
+        for step in finding.steps
+    ]
+    result["codeFlows"] = [{"threadFlows": [{"locations": steps}]}]
+    if run.baseline is not None:
+        result["baselineState"] = "new" if finding in run.new else "unchanged"
+    return result
