@@ -1,0 +1,1 @@
+"""Crash campaigns against the plan layer. Only `victim` imports the layer."""

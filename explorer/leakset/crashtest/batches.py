@@ -1,0 +1,101 @@
+"""Run batches side by side, each in a process group of its own, so that all of it can be stopped."""
+
+import gc
+import multiprocessing
+import os
+import runpy
+import shutil
+import signal
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, suppress
+from multiprocessing.connection import Connection, wait
+from multiprocessing.process import BaseProcess
+from pathlib import Path
+from random import Random
+from typing import Any, NamedTuple
+
+from leakset.crashtest.bench import Bench
+from leakset.crashtest.kills import Share
+from leakset.crashtest.receiver import Receiver
+from leakset.crashtest.script import Mode
+from leakset.crashtest.tally import Tally
+from leakset_world.errors import CannotCheckError
+
+_STOPS = {signal.SIGINT, signal.SIGTERM}
+
+
+class Batch(NamedTuple):
+    campaign: str
+    crash: Callable[[Bench, Random, Share], None]
+    mode: Mode
+    seed: str
+    share: Share
+
+
+def _work(batch: Batch, folder: Path, prelude: Path | None, results: Connection) -> None:
+    os.setpgid(0, 0)
+    for each in _STOPS:
+        signal.signal(each, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOPS)
+    gc.freeze()  # a victim that collected garbage would copy every page
+    if prelude:
+        runpy.run_path(str(prelude))
+    tally = Tally()
+    try:
+        folder.mkdir()
+        with closing(Receiver()) as receiver:
+            bench = Bench(folder, batch.seed, batch.mode, receiver, prelude)
+            tally = bench.tally
+            try:
+                batch.crash(bench, Random(f"crashes {batch.seed}"), batch.share)
+            except CannotCheckError as error:  # what has crashed so far is still judged
+                tally.problems.append(str(error))
+            bench.judge()
+    except (CannotCheckError, OSError) as error:
+        tally = Tally(failures=tally.failures, problems=[*tally.problems, str(error)])
+    results.send(tally)
+
+
+def _stop(process: BaseProcess) -> None:
+    """It has not been waited for yet, so its id still names its own group."""
+    assert process.pid
+    process.kill()
+    with suppress(ProcessLookupError):
+        os.killpg(process.pid, signal.SIGKILL)
+    process.join()
+
+
+def run_batches(
+    batches: Sequence[Batch], workers: int, parent: Path, prelude: Path | None
+) -> Iterator[tuple[Batch, Tally]]:
+    context, waiting = multiprocessing.get_context("fork"), list(enumerate(batches))[::-1]
+    running: dict[Any, tuple[Batch, BaseProcess, Path]] = {}
+    root = Path(tempfile.mkdtemp(prefix="leakset-crashtest-", dir=parent)).resolve()
+    try:
+        while waiting or running:
+            while waiting and len(running) < workers:
+                (number, batch), (results, sender) = waiting.pop(), context.Pipe(duplex=False)
+                process = context.Process(target=_work, args=(batch, root / str(number), prelude, sender))
+                signal.pthread_sigmask(signal.SIG_BLOCK, _STOPS)
+                try:
+                    process.start()
+                    running[results] = batch, process, root / str(number)
+                finally:
+                    signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOPS)
+                sender.close()
+            ready: Any = wait(list(running))[0]
+            try:
+                tally = ready.recv()
+            except EOFError:
+                tally = Tally(problems=["a batch's process died"])
+            batch, finished, folder = running.pop(ready)
+            _stop(finished)
+            ready.close()
+            shutil.rmtree(folder, ignore_errors=True)
+            yield batch, tally
+    finally:
+        for _, unfinished, _ in running.values():
+            _stop(unfinished)
+        for _ in range(3):  # a victim may complete one last call as it dies
+            shutil.rmtree(root, ignore_errors=True)

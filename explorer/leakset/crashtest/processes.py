@@ -1,0 +1,125 @@
+"""The processes that use the layer: forked victims, and fresh interpreters that recover."""
+
+import ctypes
+import json
+import os
+import signal
+import struct
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from leakset.crashtest.receiver import END
+from leakset.crashtest.tracing import Call, Tracing, traced
+from leakset.crashtest.victim import Action, Job, perform, watch_points
+from leakset_world.errors import CannotCheckError
+
+_PR_SET_PTRACER = 0x59616D61
+_LIBRARY = ctypes.CDLL("librt.so.1")  # with the C library behind it
+
+Listen = Callable[[int], list[str]]
+"""Reads a process's notes from a pipe, and receives its sends meanwhile."""
+
+
+class AtPoint(NamedTuple):
+    place: int | None
+    """Which of the points that the victim reaches is its last. With None they are only noted."""
+
+
+class After(NamedTuple):
+    seconds: float
+
+
+Fate = AtPoint | After | Tracing | None
+
+
+class Run(NamedTuple):
+    notes: list[str]
+    was_killed: bool
+    calls: list[Call]
+    seconds: float
+
+    @property
+    def points(self) -> list[str]:
+        return [note.split()[1] for note in self.notes if note.startswith("point ")]
+
+
+def _die_after(seconds: float) -> None:
+    """The kernel sends the SIGKILL, so the moment does not depend on when another process gets to run."""
+    timer, event = ctypes.c_void_p(), struct.pack("Pii", 0, signal.SIGKILL, 0).ljust(64, b"\0")
+    expiry = struct.pack("4l", 0, 0, *divmod(int(seconds * 1e9) + 1, 10**9))
+    if _LIBRARY.timer_create(time.CLOCK_MONOTONIC, event, ctypes.byref(timer)):
+        raise OSError("timer_create failed")
+    if _LIBRARY.timer_settime(timer, 0, expiry, None):
+        raise OSError("timer_settime failed")
+
+
+def _be_victim(job: Job, action: Action, fate: Fate, pipe: int, start: int) -> None:
+    if isinstance(fate, Tracing):
+        # Yama would let only an ancestor attach. This admits the parent's other child, strace.
+        _LIBRARY.prctl(_PR_SET_PTRACER, ctypes.c_ulong(os.getppid()), 0, 0, 0)
+        os.write(pipe, b"\n")
+        os.read(start, 1)
+    elif isinstance(fate, AtPoint):
+        watch_points(pipe, fate.place)
+    elif isinstance(fate, After):
+        _die_after(fate.seconds)
+    perform(job, action, pipe)
+
+
+def run_victim(job: Job, action: Action, fate: Fate, listen: Listen, log: Path) -> Run:
+    (notes, pipe), (start, starter) = os.pipe(), os.pipe()
+    if not (victim := os.fork()):
+        try:
+            os.close(starter)
+            _be_victim(job, action, fate, pipe, start)
+            os._exit(0)
+        finally:
+            os._exit(1)
+    began, calls = time.monotonic(), list[Call]()
+    os.close(pipe)
+    with ExitStack() as stack:
+        for descriptor in (notes, start, starter):
+            stack.callback(os.close, descriptor)
+        try:
+            if isinstance(fate, Tracing):
+                os.read(notes, 1)
+                calls = stack.enter_context(traced(victim, fate, log))
+                os.write(starter, b"\n")
+            lines, seconds = listen(notes), time.monotonic() - began
+        except BaseException:
+            os.kill(victim, signal.SIGKILL)
+            raise
+        finally:
+            status = os.waitstatus_to_exitcode(os.waitpid(victim, 0)[1])
+    if status not in (0, -signal.SIGKILL):
+        raise CannotCheckError(f"a victim ended by itself, with status {status}")
+    return Run(lines, status != 0, calls, seconds)
+
+
+@contextmanager
+def fresh_interpreter(job: Job, prelude: Path | None) -> Iterator[Callable[[Action, Listen], list[str]]]:
+    command = [sys.executable, "-P", "-m", perform.__module__]
+    with subprocess.Popen(command, bufsize=0, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+
+        def tell(message: object) -> None:
+            assert process.stdin
+            process.stdin.write(f"{json.dumps(message)}\n".encode())
+
+        def order(action: Action, listen: Listen) -> list[str]:
+            assert process.stdout
+            tell(action)
+            notes = listen(process.stdout.fileno())
+            if notes[-1:] != [END]:
+                raise CannotCheckError("the interpreter that recovers the workspaces died")
+            return notes[:-1]
+
+        try:
+            tell([job, prelude and str(prelude)])
+            yield order
+        finally:
+            process.kill()
