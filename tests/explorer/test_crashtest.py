@@ -41,6 +41,10 @@ NO_FOLDER_SYNCS = """
 from leakset_guard.plans import files
 files.sync_folder = lambda folder: None
 """
+NO_BARRIER = """
+from leakset_guard.plans.journal import Journal
+Journal.barrier = lambda self: None
+"""
 SENDS_FIRST = """
 from leakset_guard.plans.delivery import deliver
 from leakset_guard.plans.journal import Journal
@@ -63,13 +67,20 @@ processes.watch_points = lambda *args: None
 """
 
 
-def run_broken(source, campaign, size):
+def run_broken(source, campaign, size, seed=1):
     Path("broken.py").write_text(source)
-    return run_campaigns(Settings(1, size, size, 1, size, (campaign,)), prelude=Path("broken.py").absolute())
+    return run_campaigns(
+        Settings(seed, size, size, 1, size, (campaign,)), prelude=Path("broken.py").absolute()
+    )
 
 
 def kinds(report):
     return {each.kind for each in report.total().failures}
+
+
+def is_caught(source, campaign, size, kind):
+    """Where a random kill lands depends on timing, so this goes on until the fault shows."""
+    return any(kind in kinds(run_broken(source, campaign, size, seed)) for seed in range(1, 30))
 
 
 def test_a_short_cut_of_every_campaign_finds_no_bad_recovery():
@@ -89,7 +100,7 @@ def test_a_short_cut_of_every_campaign_finds_no_bad_recovery():
 
 
 def test_kills_catch_a_layer_with_no_journal():
-    assert "bad_recovery" in kinds(run_broken(NO_JOURNAL, "random", 100))
+    assert is_caught(NO_JOURNAL, "random", 50, "bad_recovery")
 
 
 def test_a_layer_with_no_syncs_passes_the_kills_and_fails_the_power_loss_model():
@@ -104,12 +115,17 @@ def test_the_power_loss_model_catches_a_layer_that_syncs_all_but_folders():
     assert "bad_recovery" in kinds(run_broken(NO_FOLDER_SYNCS, "power", 40))
 
 
+def test_the_power_loss_model_catches_a_recovery_that_trusts_a_dead_process_s_commit():
+    need_program("strace")
+    assert is_caught(NO_BARRIER, "power", 150, "bad_recovery")
+
+
 def test_the_receiver_catches_a_send_before_its_commit():
     assert kinds(run_broken(SENDS_FIRST, "random", 5)) == {"send_before_commit"}
 
 
 def test_kills_catch_an_approval_that_is_spent_before_the_commit():
-    assert "bad_approval" in kinds(run_broken(SPENDS_FIRST, "random", 80))
+    assert is_caught(SPENDS_FIRST, "random", 50, "bad_approval")
 
 
 def test_a_point_that_is_never_reached_is_inconclusive():

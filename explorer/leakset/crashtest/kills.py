@@ -2,10 +2,12 @@
 
 import statistics
 from collections.abc import Sequence
+from pathlib import Path
 from random import Random
 from typing import NamedTuple, get_args
 
 from leakset.crashtest.bench import Bench, Trial
+from leakset.crashtest.checker import GUARD_STATE
 from leakset.crashtest.processes import After, AtPoint, Run
 from leakset.crashtest.tracing import Call, Harm, Tracing
 from leakset.crashtest.victim import Action
@@ -27,6 +29,13 @@ def changing_calls(bench: Bench, start: Trial, action: Action) -> list[Call]:
     return [
         each for each in bench.run(bench.copy(start), action, Tracing()).calls if each.changes(bench.site)
     ]
+
+
+def syncs_database(call: Call) -> bool:
+    """Whether it syncs the workspace's database or its journal, rather than the guard's or a plain file."""
+    return (
+        call.name.endswith("sync") and ".db" in Path(call.paths[0]).name and GUARD_STATE not in call.paths[0]
+    )
 
 
 def injure(bench: Bench, trial: Trial, action: Action, tracing: Tracing) -> Run:
@@ -113,10 +122,10 @@ def in_recovery(bench: Bench, random: Random, share: Share) -> None:
     reached = bench.run(bench.trial(), "apply", AtPoint(None)).points
     first = _full_commit(bench, reached)
     place = random.randrange(first, reached.index("applied.before", first))
-    syncs = [each for each in changing_calls(bench, bench.trial(), "apply") if each.name.endswith("sync")]
-    call = random.choice(
-        [each for each in syncs if ".db" in each.paths[0] and "/state" not in each.paths[0]] or syncs
-    )
+    syncs = list(filter(syncs_database, changing_calls(bench, bench.trial(), "apply")))
+    if not syncs:
+        raise CannotCheckError("strace saw no sync of the workspace's database")
+    call = random.choice(syncs)
     injure(bench, interrupted := bench.trial(), "apply", Tracing(call))
     for start, story in ((_killed_at(bench, place), reached[place]), (interrupted, call)):
         for each in _chosen(changing_calls(bench, start, "recover"), random, share.size):

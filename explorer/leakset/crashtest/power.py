@@ -5,7 +5,7 @@ from random import Random
 
 from leakset.crashtest.bench import Bench, Trial
 from leakset.crashtest.disk import Disk, is_shared_memory
-from leakset.crashtest.kills import Share, changing_calls, injure
+from leakset.crashtest.kills import Share, changing_calls, injure, syncs_database
 from leakset.crashtest.tracing import Call, Tracing
 from leakset.crashtest.tree import read_tree
 from leakset.crashtest.victim import Action
@@ -62,7 +62,8 @@ def _cut(
 def with_power_loss(bench: Bench, random: Random, share: Share) -> None:
     """Half of the states follow a kill, whose last changes the next process sees though they are not on disk."""
     syncs = [each for each in changing_calls(bench, bench.trial(), "apply") if each.name.endswith("sync")]
-    for call in random.sample(syncs, len(syncs)):
+    # A commit that is written and not yet synced is the hardest thing to inherit, so those tend to come first.
+    for call in sorted(syncs, key=lambda each: random.expovariate(6 if syncs_database(each) else 1)):
         if (left := share.size // 2 - bench.tally.trials) <= 0:
             break
         before = injure(bench, trial := bench.trial(), "apply", Tracing(call, keeps_data=True)).calls
