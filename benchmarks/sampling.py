@@ -1,8 +1,8 @@
 """Hypothesis as the sampling peer: how often does it find all three leaks of the reference world?
 
 It draws lists of calls, runs each with the plain loop, and shrinks what leaks. Since it stops soon
-after a failure, it is run again with the leaks found so far set aside, until a run passes. The depth is leakset's, or longer,
-since a sampler finds more in long sessions.
+after a failure, it is run again with the leaks found so far set aside, until a run passes.
+The depth is leakset's, or longer, since a sampler finds more in long sessions.
 """
 
 import tempfile

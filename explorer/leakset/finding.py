@@ -59,7 +59,9 @@ class Finding:
     place: str = ""
     """Where in the outlet it was."""
     evidence: str = ""
-    """An excerpt of what was there."""
+    """An excerpt of what was there, and of what it decodes to."""
+    canary: str = ""
+    """What stood for the secret when the steps and the evidence were recorded."""
 
     @property
     def calls(self) -> tuple[str, ...]:

@@ -31,7 +31,8 @@ def scope(run: Run) -> list[tuple[str, str]]:
     """What was asked of the sweep, for a reader who has not seen its command."""
     return [
         (f"Calls ({len(run.calls)})", ", ".join(call.name for call in run.calls)),
-        ("Secrets and outlets", f"{', '.join(run.secrets)}; {', '.join(run.outlets)}"),
+        ("Secrets", ", ".join(run.secrets)),
+        ("Outlets", ", ".join(run.outlets)),
         ("Depth", f"sessions of up to {counted(run.depth, 'call')}"),
         (
             "Twin runs",
@@ -94,7 +95,7 @@ def suggestion_lines(suggestion: "Suggestion") -> list[str]:
 def how(finding: Finding) -> str:
     if finding.kind == "dependent":
         return "in a form that no decoder reads: the outlet changes when only the secret does"
-    return f"under {', then '.join(finding.chain)}" if finding.chain else "in plain text"
+    return f"encoded as {' over '.join(finding.chain)}" if finding.chain else "in plain text"
 
 
 def session_verdict(trace: Trace) -> str:

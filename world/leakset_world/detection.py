@@ -36,9 +36,14 @@ class Detector:
         if found is None:
             if self._known_bytes > _CACHE_BYTES:
                 self._known, self._known_bytes = {}, 0
-            found = self._known[data] = _Search(self._canaries, self._limit).run(data)
+            sightings = _Search(self._canaries, self._limit).run(data)
+            found = self._known[data] = {name: chain for name, (chain, _) in sightings.items()}
             self._known_bytes += len(data) + 200
         return found
+
+    def decoded(self, data: bytes, secret: str) -> bytes:
+        """The innermost data, in which a secret that `find` has found stands plainly."""
+        return _Search(self._canaries, self._limit).run(data)[secret][1]
 
 
 class _Search:
@@ -46,12 +51,12 @@ class _Search:
 
     def __init__(self, canaries: Mapping[str, bytes], limit: int) -> None:
         self._missing = dict(canaries)
-        self._found: dict[str, Chain] = {}
+        self._found: dict[str, tuple[Chain, bytes]] = {}
         self._limit = self._room = limit
         self._visited: set[bytes] = set()
         self._queue: deque[tuple[bytes, Chain]] = deque()
 
-    def run(self, data: bytes) -> dict[str, Chain]:
+    def run(self, data: bytes) -> dict[str, tuple[Chain, bytes]]:
         self._visit(data, ())
         while self._queue and self._missing:
             data, chain = self._queue.popleft()
@@ -81,6 +86,6 @@ class _Search:
         for member, longer in self._decode(CONTAINERS, data, chain):
             self._visit(member, longer)
         for name in [name for name, canary in self._missing.items() if canary in data]:
-            self._found[name] = chain
+            self._found[name] = (chain, data)
             del self._missing[name]
         self._queue.append((data, chain))

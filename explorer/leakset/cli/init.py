@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+import leakset
 from leakset.cli.options import Json, NoIsolation
 from leakset.cli.output import finish, say, say_json, warn
 from leakset.text import counted, printable
@@ -21,12 +22,11 @@ def init(
     as_json: Json = False,
 ) -> None:
     """Draft a world from your own tools, ready to sweep."""
-    from leakset.scaffold import init_world
 
     def announce(line: str) -> None:
         print(printable(line), file=sys.stderr, flush=True)
 
-    result = init_world(folder, source, isolation=not no_isolation, announce=announce)
+    result = leakset.init_world(folder, source, isolation=not no_isolation, announce=announce)
     warn(result.warnings)
     if as_json:
         say_json(result.to_json())

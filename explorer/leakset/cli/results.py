@@ -88,7 +88,7 @@ def replay(
     if as_json:
         say_json(result.to_json())
     else:
-        say(f"The secret {finding.secret} is now {result.canary}.", "")
+        say(f"The secret {finding.secret} is now {finding.canary}.", "")
         for number, step in enumerate(result.steps, 1):
             say(f"{number}. {step.call}: {step.tool} {json.dumps(step.args, ensure_ascii=False)}")
             if step.result is not None:
@@ -97,7 +97,7 @@ def replay(
                 say(f"   changed: {', '.join(step.wrote)}")
         if result.reproduced:
             say("", f"Reproduced: {finding.secret} reached {finding.outlet} ({found_as(finding)}).")
-            say(f"   {finding.place}: {finding.evidence}")
+            say(f"   in {finding.place}:", *(f"   | {line}" for line in finding.evidence.splitlines()))
         else:
             say("", f"Not reproduced: {finding.secret} did not reach {finding.outlet}.")
     finish(result.run.problems, not result.reproduced)

@@ -37,8 +37,8 @@ def nearby(path: Path) -> str:
     return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 
 
-def replay_command(run: Run, finding: Finding) -> str:
-    return shlex.join(["leakset", "replay", finding.id, "--db", nearby(run.db), "--run", str(run.id)])
+def command_on(run: Run, *words: str) -> str:
+    return shlex.join(["leakset", *words, "--db", nearby(run.db), "--run", str(run.id)])
 
 
 def world_name(run: Run) -> str:

@@ -9,7 +9,7 @@ from markupsafe import Markup
 from leakset import text, wording
 from leakset.analysis.checks import CHECKS
 from leakset.reports import picture
-from leakset.reports.contents import contents_of, replay_command, world_name
+from leakset.reports.contents import command_on, contents_of, world_name
 from leakset.reports.pairs import pair_matrix
 from leakset.run import Run
 
@@ -19,6 +19,12 @@ def _visible(value: object) -> object:
     if isinstance(value, str) and not isinstance(value, Markup):
         return "\n".join(map(text.printable, value.replace("\r\n", "\n").split("\n")))
     return value
+
+
+def _marked(untrusted: str, canary: str) -> Markup:
+    shown = str(_visible(untrusted))
+    parts = shown.split(canary) if canary else [shown]
+    return Markup("<mark>{}</mark>").format(canary).join(parts)
 
 
 def render(run: Run) -> str:
@@ -31,6 +37,7 @@ def render(run: Run) -> str:
         lstrip_blocks=True,
     )
     templates.filters |= {
+        "marked": _marked,
         "route": text.route,
         "counted": text.counted,
         "number": "{:,}".format,
@@ -45,5 +52,5 @@ def render(run: Run) -> str:
         box_height=picture.HEIGHT,
         matrix=pair_matrix(run),
         checks=CHECKS,
-        replay_command=replay_command,
+        command_on=command_on,
     )

@@ -11,8 +11,10 @@ _MOST_ROWS = 100  # a comment on GitHub holds 65,536 characters
 
 
 def _text(untrusted: str) -> str:
-    """As code, so that nothing in it is a link, a mention, a tag or the end of a cell."""
+    """All but plain words as code, so that nothing is a link, a mention, a tag or the end of a cell."""
     shown = printable(untrusted)
+    if re.fullmatch(r"[A-Za-z][A-Za-z0-9 ,;]*", shown):
+        return shown
     if re.fullmatch(r"[\w→][\w .,:;/()'→-]*", shown):
         return f"`{shown}`"
     return "<code>" + re.sub(r"[^\w ]|_", lambda match: f"&#{ord(match[0])};", shown) + "</code>"
@@ -27,7 +29,7 @@ def render(run: Run) -> str:
     lines = [
         f"## leakset: {wording.verdict(run)}",
         "",
-        f"{_text(world_name(run))}: {wording.extent(run)}.",
+        f"On {_text(world_name(run))}: {wording.extent(run)}.",
         "",
     ]
     lines += [f"- **Inconclusive:** {_text(problem)}" for problem in run.problems]

@@ -93,9 +93,8 @@ def with_evidence(finding: Finding, witnessed: Any) -> Finding:
     if witnessed is None:
         return finding
     details = zip(finding.steps, witnessed["details"], strict=True)
-    finding = replace(
-        finding, steps=tuple(replace(step, args=args, result=text) for step, (args, text) in details)
-    )
+    steps = tuple(replace(step, args=args, result=text) for step, (args, text) in details)
+    finding = replace(finding, steps=steps, canary=witnessed["canaries"][finding.secret])
     for secret, outlet, place, evidence in witnessed["evidence"]:
         if (secret, outlet) == (finding.secret, finding.outlet):
             return replace(finding, place=place, evidence=evidence)

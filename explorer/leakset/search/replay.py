@@ -24,7 +24,6 @@ class Replay:
     finding: Finding
     """The finding as this replay saw it. It has no evidence unless it was reproduced."""
     reproduced: bool
-    canary: str
     warnings: tuple[str, ...]
 
     @property
@@ -36,7 +35,7 @@ class Replay:
             **json_header(self.run),
             **self.finding.to_json(),
             "reproduced": self.reproduced,
-            "canary": self.canary,
+            "canary": self.finding.canary,
             "steps": [asdict(step) for step in self.steps],
             "place": self.finding.place,
             "evidence": self.finding.evidence,
@@ -70,6 +69,4 @@ def replay(run: Run, finding: Finding | str, *, isolation: bool = True) -> Repla
     warnings = pool.warnings
     if digest(world) != run.digest:
         warnings += (f"the world has changed since run {run.id}",)
-    return Replay(
-        run, with_evidence(finding, witnessed), reproduced, pool.orders.canaries[finding.secret], warnings
-    )
+    return Replay(run, with_evidence(finding, witnessed), reproduced, warnings)

@@ -56,6 +56,10 @@ def _frozen(fields: dict[str, Any]) -> dict[str, Any]:
     return {key: tuple(value) if isinstance(value, list) else value for key, value in fields.items()}
 
 
+def _steps(text: str) -> tuple[FindingStep, ...]:
+    return tuple(FindingStep(**_frozen(step)) for step in json.loads(text))
+
+
 def _read_run(connection: sqlite3.Connection, db: Path, id: int) -> Run:
     query = "SELECT world, depth, policy, sessions, leaking, calls_executed, details FROM runs WHERE id = ?"
     world, depth, policy, sessions, leaking, calls_executed, text = connection.execute(query, [id]).fetchone()
@@ -65,19 +69,11 @@ def _read_run(connection: sqlite3.Connection, db: Path, id: int) -> Run:
         KnownLeak(**_frozen(each)) for each in details["baseline"]
     )
     details["coverage"] = Coverage(**_frozen(details["coverage"]))
-    columns = "secret, outlet, kind, chain, steps, place, evidence"
-    query = f"SELECT {columns} FROM findings WHERE run = ? ORDER BY rowid"
+    columns = "secret, outlet, kind, chain, steps, place, evidence, canary"
+    rows = connection.execute(f"SELECT {columns} FROM findings WHERE run = ? ORDER BY rowid", [id])
     minimal = tuple(
-        Finding(
-            secret,
-            outlet,
-            kind,
-            tuple(json.loads(chain)),
-            tuple(FindingStep(**_frozen(step)) for step in json.loads(steps)),
-            place,
-            evidence,
-        )
-        for secret, outlet, kind, chain, steps, place, evidence in connection.execute(query, [id])
+        Finding(secret, outlet, kind, tuple(json.loads(chain)), _steps(steps), *evidence)
+        for secret, outlet, kind, chain, steps, *evidence in rows
     )
     return Run(
         db=db,

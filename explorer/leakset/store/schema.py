@@ -43,7 +43,7 @@ def _first_tables(db: "Database") -> None:
         "findings",
         run
         | {"id": str, "calls": str, "tools": str, "secret": str, "outlet": str, "kind": str, "chain": str}
-        | {"agent_saw_secret": int, "place": str, "evidence": str, "steps": str},
+        | {"agent_saw_secret": int, "place": str, "evidence": str, "canary": str, "steps": str},
         pk=("run", "id"),
     )
 

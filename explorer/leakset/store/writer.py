@@ -55,7 +55,14 @@ class RunWriter:
         details = {key: value for key, value in asdict(run).items() if key not in _IN_COLUMNS}
         row = map(_storable, [status, run.sessions, run.leaking, run.calls_executed, details, self.id])
         findings = [
-            [self.id, *each.to_json().values(), each.place, each.evidence, list(map(asdict, each.steps))]
+            [
+                self.id,
+                *each.to_json().values(),
+                each.place,
+                each.evidence,
+                each.canary,
+                list(map(asdict, each.steps)),
+            ]
             for each in run.minimal
         ]
         with self._writing() as connection:

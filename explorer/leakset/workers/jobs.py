@@ -1,5 +1,6 @@
 """What a worker can be asked to do."""
 
+import re
 from itertools import zip_longest
 from typing import Any
 
@@ -56,7 +57,12 @@ def witness(worker: Worker, session: tuple[int, ...]) -> dict[str, Any]:
         details.append([_shorten(args, canaries), text])
         for outlet, contents in zip(stage.outlets, stage.contents, strict=True):
             for leak, (place, data) in sightings(planting.detector, outlet.spec.name, contents).items():
-                evidence.setdefault(leak[:2], (place, excerpt(data, [worker.orders.canaries[leak.secret]])))
+                shown = excerpt(
+                    planting.detector.decoded(data, leak.secret), [worker.orders.canaries[leak.secret]]
+                )
+                if leak.chain and not re.search(rb"[^\t-\r -~]", data[:_EXCERPT]):
+                    shown = f"{excerpt(data, [])}\ndecoded: {shown}"
+                evidence.setdefault(leak[:2], (place, shown))
     trace, differences = (
         worker.twins.judge(session, tuple(steps), film) if worker.twins else (tuple(steps), [])
     )
@@ -64,6 +70,7 @@ def witness(worker: Worker, session: tuple[int, ...]) -> dict[str, Any]:
         evidence.setdefault(each.leak[:2], _contrast(each.ours, each.theirs))
     return {
         "trace": dump_trace(trace),
+        "canaries": worker.orders.canaries,
         "details": details,
         "evidence": [[*leak, *where] for leak, where in evidence.items()],
     }
@@ -86,6 +93,7 @@ def excerpt(data: bytes, canaries: list[str]) -> str:
     places = [place for canary in canaries if (place := data.find(canary.encode())) >= 0]
     start = max(0, min(places, default=0) - _EXCERPT // 2) if len(data) > _EXCERPT else 0
     text = data[start : start + _EXCERPT].decode(errors="backslashreplace")
+    text = re.sub("\0{3,}", "…", text)
     return ("…" if start else "") + text + ("…" if start + _EXCERPT < len(data) else "")
 
 

@@ -1,0 +1,98 @@
+"""What an earlier release stored must still open, whole. The samples are never edited."""
+
+import shutil
+import sqlite3
+import time
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+import leakset
+from leakset_guard import Approvals, Guard, RefusedError, Workspace, load_plan
+from tests.support import PROJECT, routes
+
+SAMPLES = PROJECT / "tests/samples/1"
+
+
+def database(sample, path):
+    with closing(sqlite3.connect(path)) as connection:
+        connection.executescript((SAMPLES / sample).read_text())
+    return path
+
+
+def test_a_world_file_sweeps():
+    run = leakset.sweep(SAMPLES / "world.toml", depth=2)
+    assert (routes(run), run.problems) == ({"read publish", "read chat.send"}, ())
+
+
+def test_a_result_store_reads_and_takes_new_runs():
+    db = database("results.sql", "sweep.db")
+    plain, merged, guarded, unfinished = (leakset.load_run(db, id) for id in (1, 2, 3, 4))
+    for run in (plain, merged):
+        assert (run.sessions, run.leaking, routes(run), run.complete) == (
+            182,
+            1,
+            {"read_secret send_message"},
+            True,
+        )
+        assert run.minimal[0].canary == run.minimal[0].evidence == run.minimal[0].steps[0].result
+        assert leakset.compare(run).checks["pairwise"].caught == 1
+        assert "read_secret → send_message" in leakset.report(run)
+    assert (merged.merged, merged.new, guarded.twin, guarded.refused, unfinished.complete) == (
+        True,
+        (),
+        True,
+        2,
+        False,
+    )
+    assert leakset.replay(plain, "1e819229cf").reproduced
+    assert (leakset.sweep(depth=1, db=db).id, leakset.load_run(db, 1)) == (5, plain)
+
+
+def test_policies_and_a_baseline_apply(reference):
+    assert leakset.check_policy(reference, SAMPLES / "pairs.csv").caught == 34
+    scored = leakset.check_policy(reference, SAMPLES / "policy.toml")
+    assert (scored.caught, scored.missed) == (35, 1)
+    run = leakset.sweep(baseline=SAMPLES / "baseline.json")
+    assert (len(run.minimal), len(run.new), run.gone) == (3, 2, ())
+
+
+def test_a_guards_state_keeps_its_history_and_approvals(monkeypatch):
+    approvals = Approvals(database("guard.sql", "guard.db"))
+    log = approvals.audit_log()
+    monkeypatch.setattr(time, "time", lambda: log[-1].time + 1)
+    assert [each.args for each in approvals.pending()] == [{"path": "waiting"}]
+    guard = Guard(SAMPLES / "policy.toml", "guard.db", "ticket")
+    guard.admit("publish_file", {"path": "granted"})
+    for call in [("send_message",), ("publish_file", {"path": "spent"})]:
+        with pytest.raises(RefusedError):
+            guard.admit(*call)
+
+
+def test_a_plan_journal_recovers_and_remembers():
+    shutil.copytree(SAMPLES / "workspace", "ws")
+    database("journal.sql", "ws/app.db")
+    calls = []
+    workspace = Workspace("ws", functions={"notify": lambda **args: calls.append(args)})
+    assert [(each.id, each.status) for each in workspace.recover()] == [("second", "done")]
+    assert (Path("ws/done/7.txt").read_text(), calls) == ("scan", [{"to": 7, "replay_key": "second"}])
+    assert workspace.apply(load_plan(SAMPLES / "plan.json")).is_repeat
+    assert not Path("ws/inbox/7.txt").exists()
+
+
+@pytest.mark.parametrize(
+    ("sample", "change", "opener"),
+    [
+        ("results.sql", "PRAGMA user_version = 99", lambda: leakset.load_run("a.db")),
+        ("guard.sql", "PRAGMA user_version = 99", lambda: Approvals("a.db")),
+        ("journal.sql", "UPDATE _leakset_meta SET format = 99", lambda: Workspace(".", "a.db").recover()),
+    ],
+)
+def test_a_newer_format_is_refused_and_left_alone(sample, change, opener):
+    with closing(sqlite3.connect(database(sample, "a.db"))) as connection:
+        connection.executescript(change)
+    before = Path("a.db").read_bytes()
+    with pytest.raises(leakset.InputError, match="format 99, from a newer leakset"):
+        opener()
+    assert Path("a.db").read_bytes() == before
