@@ -13,7 +13,7 @@ from random import Random
 import psutil
 import pytest
 
-from leakset.crashtest.campaigns import Settings, run_campaigns
+from leakset.crashtest.campaigns import CAMPAIGNS, Settings, run_campaigns
 from leakset.crashtest.checker import EDIT, Arrival, Checker, Evidence
 from leakset.crashtest.disk import Disk
 from leakset.crashtest.model import expected_states
@@ -22,7 +22,7 @@ from leakset.crashtest.tracing import Call
 from leakset.crashtest.tree import write_tree
 from leakset.crashtest.victim import POINTS
 from leakset_world.errors import CannotCheckError
-from tests.support import LEAKSET, cli, is_gone, need_program, wait_until
+from tests.support import LEAKSET, PROJECT, cli, is_gone, need_program, wait_until
 
 NO_JOURNAL = """
 from leakset_guard.plans.journal import Journal
@@ -255,3 +255,15 @@ def test_a_write_can_be_dropped_or_torn_until_it_is_synced_and_its_name_even_the
 def test_a_call_that_the_disk_model_does_not_know_is_not_ignored():
     with pytest.raises(CannotCheckError, match="fallocate"):
         outcomes({"x": b""}, [call("fallocate", "x")])
+
+
+def test_the_record_meets_the_stated_sizes():
+    record = json.loads((PROJECT / "results" / "crashtest.json").read_text())
+    campaigns = record["campaigns"]
+    assert record["complete"] and not any(record["bad"].values())
+    assert list(campaigns) == list(CAMPAIGNS)
+    assert campaigns["points"]["points"] == len(POINTS)
+    assert campaigns["random"]["kills_inside_a_plan"] >= 10_000
+    assert campaigns["syscalls"]["calls_tried"] == campaigns["syscalls"]["calls_seen"]
+    assert campaigns["power"]["trials"] >= 5_000
+    assert record["command"] in (PROJECT / "docs" / "crash-testing.md").read_text()
