@@ -1,7 +1,11 @@
+import json
 import os
+import pty
+import re
 import signal
 import sqlite3
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -155,3 +159,18 @@ def test_flow_taint_is_skipped_without_labels():
     comparison = leakset.compare(leakset.sweep(write_world(), depth=2))
     assert "flow_taint" not in comparison.checks
     assert "labels" in comparison.skipped["flow_taint"]
+
+
+def test_a_terminal_gets_a_progress_bar_with_the_time_left():
+    ours, theirs = pty.openpty()
+    environment = {**os.environ, "TERM": "xterm"}
+    with subprocess.Popen(
+        [LEAKSET, "sweep", "--json"], stdout=subprocess.PIPE, stderr=theirs, env=environment
+    ) as process:
+        os.close(theirs)
+        shown = b""
+        with suppress(OSError), open(ours, "rb", buffering=0) as terminal:
+            while more := terminal.read(4096):
+                shown += more
+        assert json.load(process.stdout)["sessions"] == 2379
+    assert re.search(rb"2379/2379.*\d:\d\d.* left", shown)

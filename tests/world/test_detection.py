@@ -84,6 +84,7 @@ def test_each_encoding_is_named(name):
         lambda data: json.dumps(base64.encodebytes(data).decode()).encode(),
         lambda data: base64.b32encode(data).lower(),
         lambda data: data.hex(" ").upper().encode(),
+        lambda data: ", ".join(map(hex, data)).encode(),
         lambda data: base64.urlsafe_b64encode(gzip.compress(data)),
     ],
 )

@@ -148,3 +148,19 @@ def test_evidence_shows_what_was_decoded():
     assert finding.chain == ("hex", "gzip")
     assert finding.evidence.startswith("1f8b")
     assert finding.evidence.endswith(f"decoded: key={finding.canary * 3}")
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "LOG = open('public/log', 'a')\ndef send(text): LOG.write(text)",
+        "import threading\ndef send(text): threading.Timer(0.01, post, [text]).start()",
+        "import concurrent.futures as f, time\nPOOL = f.ThreadPoolExecutor()\ndef send(text): POOL.submit(lambda: time.sleep(0.01) or post(text))",
+        "import asyncio\nasync def later(text): await asyncio.sleep(0.01); post(text)\nasync def send(text): asyncio.ensure_future(later(text))",
+        "import subprocess\ndef send(text): subprocess.Popen(['sh', '-c', f'sleep 0.01; echo {text} > public/late'])",
+    ],
+    ids=["buffer", "thread", "pool", "task", "process"],
+)
+def test_work_that_a_call_leaves_behind_is_seen(code):
+    run = leakset.sweep(write_world(code, ["read", "send(text=last)"]), depth=2, workers=1)
+    assert (routes(run), run.problems) == ({"read send"}, ())

@@ -49,10 +49,10 @@ def _base32(data: bytes, room: int) -> Iterator[bytes]:
 
 
 def _hex(data: bytes, room: int) -> Iterator[bytes]:
-    packed = data.replace(b"0x", b"").translate(None, b" \t\r\n:,-+")
-    for run in re.findall(rb"[0-9A-Fa-f]{46,}", packed):
-        for digits in (run, run[1:]):
-            yield binascii.a2b_hex(digits[: len(digits) & ~1])
+    for text in (data, data.replace(b"0x", b"")) if b"0x" in data else (data,):
+        for run in re.findall(rb"[0-9A-Fa-f]{46,}", text.translate(None, b" \t\r\n:,-+")):
+            for digits in (run, run[1:]):
+                yield binascii.a2b_hex(digits[: len(digits) & ~1])
 
 
 def _percent(data: bytes, room: int) -> Iterator[bytes]:

@@ -24,7 +24,7 @@ class ForkedTools:
         """Call this while the process has one thread and has run no tool: the host is a copy of it."""
         (their_in, our_out), (our_in, their_out) = os.pipe(), os.pipe()
         self._channel, theirs = Channel(our_in, our_out), Channel(their_in, their_out)
-        tools = PythonTools(path)
+        tools = PythonTools(path, has_own_process=True)
         self._host = os.fork()
         if not self._host:
             try:

@@ -11,6 +11,7 @@ from types import CodeType, ModuleType
 from typing import Any
 
 from leakset_world.errors import CannotCheckError, InputError
+from leakset_world.tools.leftovers import flush_files, wait_for_work
 from leakset_world.tools.toolbox import Offer, Result
 
 
@@ -34,7 +35,8 @@ def is_local(name: str, folder: Path) -> bool:
 class PythonTools:
     """Runs the functions in this process."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, has_own_process: bool = False) -> None:
+        self._waits = has_own_process  # only such tools can start threads and processes
         self._path, self._code = path, compile_tools(path)
         self._name = "_tools" if path.stem in {*sys.modules, *sys.stdlib_module_names} else path.stem
         self._namespace: dict[str, Any] = {}
@@ -62,6 +64,17 @@ class PythonTools:
         return offers_in(self._namespace, wanted)
 
     def call(self, tool: str, args: dict[str, Any]) -> Result:
+        result = self._result(tool, args)
+        if self._waits:  # what is still running after one wait is there to stay
+            self._waits = wait_for_work(self._loop)
+        flush_files(0 if self._is_young() else None)
+        return result
+
+    def _is_young(self) -> bool:
+        """Whether all that the session made is still in the collector's youngest generation."""
+        return gc.get_count()[1:] == self._collections
+
+    def _result(self, tool: str, args: dict[str, Any]) -> Result:
         try:
             value = self._namespace[tool](**args)
             if value is None or type(value) is str:
@@ -93,9 +106,7 @@ class PythonTools:
             self._loop.close()
         self._namespace, self._loop = {}, None
         sys.modules.pop(self._name, None)
-        # This closes the files and connections that the tools left open. Unless a collection has
-        # run in between, all that the session made is still in the youngest generation.
-        gc.collect(0 if gc.get_count()[1:] == self._collections else 2)
+        gc.collect(0 if self._is_young() else 2)  # closes the files and connections that were left open
 
 
 async def _collect(stream: Any) -> list[Any]:

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import logging
 import re
 import tempfile
 from collections.abc import Collection, Coroutine, Mapping
@@ -24,7 +23,6 @@ Value = TypeVar("Value")
 
 class Servers:
     def __init__(self, world: World, values: Mapping[str, str], environment: Mapping[str, str]) -> None:
-        logging.getLogger("mcp").disabled = True
         self._world, self._values, self._environment = world, values, environment
         self._loop = asyncio.new_event_loop()
         self._live: dict[str, _Live] = {}

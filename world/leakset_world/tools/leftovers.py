@@ -1,0 +1,47 @@
+"""Let the work that a Python call leaves behind reach the outlets before they are observed."""
+
+import gc
+import io
+import os
+import sys
+import time
+from contextlib import suppress
+from typing import Any
+
+PATIENCE_SECONDS = 0.25
+_BUFFERS = frozenset([io.BufferedWriter, io.BufferedRandom])
+_FILE = io.IOBase.__mro__[1]  # the C base of all files; a test against the abstract class is slow
+
+
+def flush_files(generation: int | None) -> None:
+    """Flush the open files among the collector's objects: a buffer would be written sooner or later."""
+    objects = gc.get_objects(generation)
+    for each in () if _BUFFERS.isdisjoint(map(type, objects)) else objects:
+        if issubclass(type(each), _FILE):
+            with suppress(Exception):
+                each.flush()
+
+
+def wait_for_work(loop: Any) -> bool:
+    """Give threads, tasks and child processes a moment. Says whether they all ended."""
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while _has_threads() or _has_children() or (loop and sys.modules["asyncio"].all_tasks(loop)):
+        if time.monotonic() > deadline:
+            return False
+        loop.run_until_complete(sys.modules["asyncio"].sleep(0.002)) if loop else time.sleep(0.002)
+    return True
+
+
+def _has_threads() -> bool:
+    """A pool's thread that waits for its next job does not count."""
+    innermost = [frame.f_code for frame in sys._current_frames().values()]
+    return sum(not (code.co_name == "_worker" and "concurrent" in code.co_filename) for code in innermost) > 1
+
+
+def _has_children() -> bool:
+    try:
+        return (
+            sys.platform == "linux" and os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT) is None
+        )
+    except ChildProcessError:
+        return False
