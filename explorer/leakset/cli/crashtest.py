@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,7 +10,8 @@ import typer
 
 from leakset.cli.options import Json
 from leakset.cli.output import finish, progress_bar, say, say_json, say_table
-from leakset_world.errors import InputError
+from leakset_world.errors import CannotCheckError, InputError
+from leakset_world.saving import write_text
 
 if TYPE_CHECKING:
     from leakset.crashtest.campaigns import Report
@@ -73,6 +75,8 @@ def crashtest(
     as_json: Json = False,
 ) -> None:
     """Crash generated plans in throwaway workspaces, and check each recovery. Exits with 1 if one is bad."""
+    if sys.platform != "linux":
+        raise CannotCheckError("the crash campaigns need Linux")
     from leakset.crashtest.campaigns import CAMPAIGNS, Settings, run_campaigns
 
     settings = Settings(seed, kills, states, scripts, calls, tuple(dict.fromkeys(only or CAMPAIGNS)))
@@ -83,8 +87,5 @@ def crashtest(
     record = report.to_json()
     say_json(record) if as_json else _say_report(report, record["declared_points"])
     if out:
-        try:
-            out.write_text(json.dumps({"format": 1, **record}, indent=2) + "\n")
-        except OSError as error:
-            raise InputError(f"{out}: cannot be written: {error.strerror}") from None
+        write_text(out, json.dumps({"format": 1, **record}, indent=2) + "\n")
     finish(report.problems, gate_failed=bool(report.total().failures))

@@ -3,7 +3,6 @@
 import os
 import platform
 import sqlite3
-import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -19,6 +18,7 @@ from leakset.crashtest.script import Mode
 from leakset.crashtest.tally import Tally
 from leakset.crashtest.tracing import need_strace
 from leakset.crashtest.victim import POINTS
+from leakset.machine import quick_folder, usable_cores
 from leakset_world.errors import CannotCheckError, InputError, nearest
 
 CAMPAIGNS = {
@@ -109,11 +109,6 @@ def _shares(settings: Settings, campaign: str, mode: Mode) -> Iterator[tuple[int
         )
 
 
-def _default_folder() -> Path:
-    """Neither a kill nor the model depends on a real disk, and syncs in memory cost nothing."""
-    return Path("/dev/shm" if os.access("/dev/shm", os.W_OK) else tempfile.gettempdir())
-
-
 def run_campaigns(
     settings: Settings,
     *,
@@ -139,10 +134,9 @@ def run_campaigns(
                     Batch(name, CAMPAIGNS[name], mode, f"{settings.seed}/{name}/{mode}/{number}", share)
                 )
                 report.tallies[name, mode] = Tally()
-    workers = workers or len(os.sched_getaffinity(0))
-    for done, (batch, tally) in enumerate(
-        run_batches(batches, workers, folder or _default_folder(), prelude), 1
-    ):
+    # Neither a kill nor the model depends on a real disk, and syncs in memory cost nothing.
+    workers, folder = workers or usable_cores(), folder or Path(quick_folder())
+    for done, (batch, tally) in enumerate(run_batches(batches, workers, folder, prelude), 1):
         report.tallies[batch.campaign, batch.mode] += tally
         if progress:
             progress(done, len(batches))

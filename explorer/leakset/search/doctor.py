@@ -6,10 +6,11 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from leakset.ledger import Session, session_count
+from leakset.machine import usable_cores
 from leakset.run import JSON_FORMAT
 from leakset.workers import jobs
 from leakset.workers.orders import new_orders
-from leakset.workers.pool import LocalPool, Pool, usable_cores
+from leakset.workers.pool import LocalPool, Pool
 from leakset.workers.worker import Worker
 from leakset_world.errors import CannotCheckError
 from leakset_world.tools.toolbox import Offer

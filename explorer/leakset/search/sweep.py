@@ -9,12 +9,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from leakset.ledger import MAX_SESSIONS, Ledger, session_count
+from leakset.machine import usable_cores
 from leakset.run import DEFAULT_DB, Coverage, Run
 from leakset.search.search import Progress, Search
 from leakset.store.schema import connect
 from leakset.store.writer import RunWriter
 from leakset.workers.orders import Orders, new_orders
-from leakset.workers.pool import LocalPool, Pool, usable_cores
+from leakset.workers.pool import LocalPool, Pool
 from leakset_guard.policy import Policy
 from leakset_world.digest import digest
 from leakset_world.errors import CannotCheckError, InputError

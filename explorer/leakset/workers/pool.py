@@ -1,6 +1,5 @@
 """Spread jobs over workers, and replace a worker that fails."""
 
-import os
 import selectors
 import time
 from abc import ABC, abstractmethod
@@ -18,10 +17,6 @@ Item = TypeVar("Item")
 # Long enough to hide the cost of a message, short enough to keep all workers busy to the end.
 _BATCH_SECONDS = 0.025
 _LARGEST_BATCH = 500
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def next_batch_size(done: int, seconds: float, target: float = _BATCH_SECONDS) -> int:

@@ -7,6 +7,7 @@ import tempfile
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from leakset.machine import quick_folder
 from leakset.workers.orders import Job, Orders
 from leakset.workers.pulse import Pulse
 from leakset_world.channel import Channel
@@ -29,13 +30,6 @@ class Done(NamedTuple):
     tool_seconds: float
 
 
-def _sandbox_folder() -> str:
-    """A new name, in RAM unless the user has chosen a place for temporary files."""
-    in_ram = "TMPDIR" not in os.environ and os.access("/dev/shm", os.W_OK)
-    parent = "/dev/shm" if in_ram else os.path.realpath(tempfile.gettempdir())
-    return f"{parent}/leakset-{os.urandom(6).hex()}"
-
-
 class WorkerProcess:
     def __init__(self, orders: Orders, isolation: Isolation | None) -> None:
         self._limits = orders.world.limits
@@ -53,7 +47,8 @@ class WorkerProcess:
                 start_new_session=True,
             )
         os.close(their_lifeline)
-        self._send((orders, FOLDER if isolation else _sandbox_folder(), bool(isolation)))
+        folder = FOLDER if isolation else f"{quick_folder()}/leakset-{os.urandom(6).hex()}"
+        self._send((orders, folder, bool(isolation)))
 
     def fileno(self) -> int:
         return self._channel.incoming
