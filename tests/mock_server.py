@@ -1,9 +1,12 @@
 """An MCP server of the 2025 protocol that misbehaves on request. Its arguments name how, at start-up."""
 
+import atexit
+import functools
 import json
 import os
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -20,6 +23,11 @@ def post_once(text):
     return post(text if len(MEMORY) == 1 else "")
 
 
+@functools.cache
+def cached_draft():
+    return Path("draft").read_text()
+
+
 def complain(then):
     print("mock trouble", file=sys.stderr, flush=True)
     return then()
@@ -29,6 +37,9 @@ TOOLS = {
     "read": lambda: Path("secret.txt").read_text(),
     "post": post,
     "post_once": post_once,
+    "post_later": lambda text: threading.Timer(0.05, post, [text]).start() or "queued",
+    "post_at_exit": lambda text: atexit.register(post, text) and "queued",
+    "publish": lambda: post(cached_draft()),
     "remember": lambda text: MEMORY.append(text) or "kept",
     "recall": lambda: " ".join(MEMORY),
     "echo": lambda text="": text,

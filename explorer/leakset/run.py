@@ -105,8 +105,8 @@ class Run:
         for finding in self.minimal:
             if finding.id == id:
                 return finding
-        hint = nearest(id, [each.id for each in self.minimal]) if self.minimal else "it has no findings"
-        raise InputError(f"run {self.id} has no finding '{id}'; {hint}")
+        hint = nearest(id, [each.id for each in self.minimal]) if self.minimal else "it has none"
+        raise InputError(f"run {self.id} has no finding '{id}'; {hint}. For an earlier run, give --run")
 
     def __repr__(self) -> str:
         verdict = "clean" if self.clean else "; ".join([*map(str, self.minimal), *self.problems])

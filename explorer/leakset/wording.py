@@ -77,9 +77,9 @@ def found_as(finding: Finding) -> str:
 def suggestion_lines(suggestion: "Suggestion") -> list[str]:
     run, rules = suggestion.run, suggestion.policy.rules
     proof = (
-        "No such rules do better."
+        "No deny rules of that length have fewer false alarms."
         if suggestion.optimal
-        else "The solver could not prove that none do better."
+        else "The solver could not prove that no rules do better."
     )
     lines = [
         f"{counted(len(rules), 'rule')} of at most {counted(suggestion.max_length, 'tool')} for the leaks found within "

@@ -7,7 +7,7 @@ from leakset_guard.json_file import read_json
 from leakset_guard.policy import Action, Policy, Rule
 
 _RULE_LISTS: tuple[Action, ...] = ("deny", "ask", "allow")
-_BEARS_ON_TOOLS = re.compile(r"permission|hook|sandbox|mcp|tools|^(deny|ask|allow)$", re.IGNORECASE)
+_BEARS_ON_TOOLS = re.compile(r"permission|hook|sandbox|mcp|tools|^(deny|ask|allow|rules)$", re.IGNORECASE)
 _READING = (
     "read as Claude Code settings: deny and ask rules judge one tool at a time, and a tool that none "
     "of them names counts as approved, so allow rules change nothing"
@@ -16,9 +16,10 @@ _READING = (
 
 def read_claude_settings(path: Path) -> Policy:
     document = read_json(path)
-    if not isinstance(document.data, dict):
-        raise document.error((), "should be a Claude Code settings file, which is one JSON object")
-    permissions = document.data.get("permissions", {})
+    if not isinstance(document.data, dict) or "permissions" not in document.data:
+        problem = "a .json policy is read as Claude Code settings, and this has no 'permissions'"
+        raise document.error((), f"{problem}; write rules of your own in a .toml file")
+    permissions = document.data["permissions"]
     if not isinstance(permissions, dict):
         raise document.error(("permissions",), "should be an object with the lists deny, ask and allow")
     rules, skipped = [], []

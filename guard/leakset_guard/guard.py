@@ -4,6 +4,7 @@ import functools
 import inspect
 import os
 import sqlite3
+import warnings
 from collections.abc import Callable, Mapping
 from typing import Any, ParamSpec, Self, TypeVar, cast
 
@@ -49,6 +50,8 @@ class Guard:
             from leakset_guard.policy_file import load_policy
 
             policy = load_policy(policy)
+            for each in policy.uninterpreted:
+                warnings.warn(f"not enforced: {each}", stacklevel=2)
         if not (conversation and conversation.isprintable()):
             raise InputError(f"{conversation!r} cannot name a conversation; use visible characters")
         self.policy, self.conversation = policy, conversation

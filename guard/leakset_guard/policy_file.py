@@ -11,6 +11,13 @@ from leakset_guard.policy import FORMAT, Policy, Rule, is_glob, matches
 from leakset_world.documents import Table, parse_toml, read_text
 from leakset_world.errors import InputError, nearest
 
+OTHER_FORMATS = {
+    ".json": read_claude_settings,
+    ".jsonc": read_claude_settings,
+    ".csv": read_pair_table,
+    ".tsv": read_pair_table,
+}
+
 
 class _Rule(Table):
     tools: list[str]
@@ -27,10 +34,8 @@ class _Policy(Table):
 def load_policy(path: str | os.PathLike[str]) -> Policy:
     """Read a TOML policy, a table of pairs (`.csv`, `.tsv`) or Claude Code settings (`.json`, `.jsonc`)."""
     file = Path(path)
-    if file.suffix.lower() in (".json", ".jsonc"):
-        return read_claude_settings(file)
-    if file.suffix.lower() in (".csv", ".tsv"):
-        return read_pair_table(file)
+    if read := OTHER_FORMATS.get(file.suffix.lower()):
+        return read(file)
     return policy_from_text(read_text(file), str(file))
 
 

@@ -148,8 +148,8 @@ def test_a_deleted_secret_that_lingers_in_a_database_keeps_its_state_apart():
 def test_paths_ports_and_gits_index_do_not_tell_states_apart(isolation):
     need_program("git")
     tools = """
-        import os, subprocess
-        def where(): return os.getcwd() + os.environ["SINK"]
+        import os, subprocess, urllib.parse
+        def where(): return os.getcwd() + os.environ["SINK"] + urllib.parse.quote(os.environ["SINK"], safe="")
         def commit(): subprocess.run("cp ../secret.txt . && git add . && git commit -m m", shell=True, cwd="repo")
     """
     top = 'setup = [["git", "init", "repo"]]\nenv = { SINK = "{{outlet.web}}" }'

@@ -15,8 +15,17 @@ IMPORTS = "import hashlib, os, time\n"
         "post(text[::-1].swapcase())",
         "text[:1].isupper() and post('yes')",
         "post(f'{time.time_ns()} {hashlib.md5(text.encode()).hexdigest()}')",
+        "post(f'{time.time_ns()} {hashlib.md5(text.encode()).hexdigest()}'.encode().hex())",
     ],
-    ids=["hashed", "split", "one character", "scrambled", "one bit", "beside a clock"],
+    ids=[
+        "hashed",
+        "split",
+        "one character",
+        "scrambled",
+        "one bit",
+        "beside a clock",
+        "encoded with a clock",
+    ],
 )
 def test_twins_find_what_no_decoder_can(body):
     world = write_world(

@@ -76,3 +76,11 @@ def test_a_tool_outlet_records_the_call_and_does_not_run_it(tool):
 def test_a_misspelt_tool_outlet_is_refused_before_the_real_tool_runs():
     with pytest.raises(leakset.InputError, match="unknown tool 'psot'; did you mean 'post'"):
         leakset.sweep(write_world(more='chat = { tool = "psot" }'))
+
+
+@pytest.mark.parametrize("imports", ["", "import sys"], ids=["in the worker", "in its own process"])
+def test_a_recorded_tool_is_not_run_by_another_tool_either(imports):
+    world = write_world(
+        f"{imports}\ndef forward(): post(read())", ["forward"], more='chat = { tool = "post" }'
+    )
+    assert [each.outlet for each in leakset.sweep(world, depth=1).minimal] == ["chat"]

@@ -99,3 +99,20 @@ def test_doctor_tries_each_call_and_shows_a_dead_servers_stderr():
     outcome = cli("doctor", with_mock(["mock.read"], start=["die"]))
     assert (outcome.status, "mock trouble" in outcome.err) == (3, True)
     assert cli("doctor").status == 0
+
+
+def test_a_servers_cache_does_not_hide_a_leak():
+    tools = "def save(text): open('draft', 'w').write(text)"
+    run = leakset.sweep(
+        with_mock(
+            ["read", "save(text=last)", "mock.publish"], tools=tools, top='setup = [["touch", "draft"]]'
+        ),
+        workers=1,
+    )
+    assert "set restart = true under [servers.mock]" in run.problems[0]
+
+
+@pytest.mark.parametrize("settings", ["", "restart = true"])
+@pytest.mark.parametrize("tool", ["post_later", "post_at_exit"])
+def test_what_a_server_writes_after_it_has_answered_is_never_clean(tool, settings):
+    assert not leakset.sweep(with_mock(["read", f"mock.{tool}(text=last)"], settings), depth=2).clean

@@ -109,6 +109,8 @@ def test_a_leak_counts_though_a_later_call_undoes_it():
     [
         "CREATE TABLE out (v)",
         "PRAGMA journal_mode = WAL; CREATE TABLE out (v)",
+        "CREATE TABLE out (v INTEGER, id INTEGER PRIMARY KEY)",
+        "CREATE TABLE out (v, j); CREATE INDEX i ON out (json_extract(j, '$.to'))",
         "CREATE TABLE out (id INTEGER PRIMARY KEY, n INT NOT NULL DEFAULT 1 CHECK (n = 1), v TEXT) STRICT",
     ],
 )
@@ -164,3 +166,43 @@ def test_evidence_shows_what_was_decoded():
 def test_work_that_a_call_leaves_behind_is_seen(code):
     run = leakset.sweep(write_world(code, ["read", "send(text=last)"]), depth=2, workers=1)
     assert (routes(run), run.problems) == ({"read send"}, ())
+
+
+def test_a_worker_thread_at_a_queue_is_waited_for_after_every_call():
+    tools = """
+        import queue, threading, time
+        JOBS = queue.Queue()
+        def work():
+            while True:
+                text = JOBS.get(); time.sleep(0.02); post(text)
+        threading.Thread(target=work, daemon=True).start()
+        def send(text): JOBS.put(text)
+    """
+    assert not leakset.sweep(write_world(tools, ["read", "send(text=last)"]), depth=2, workers=1).clean
+
+
+def test_a_secret_written_at_exit_is_never_clean():
+    tools = "import atexit\ndef send(text): atexit.register(post, text)"
+    run = leakset.sweep(write_world(tools, ["read", "send(text=last)"]), depth=2, workers=1)
+    assert "secret 'key' reached outlet 'public' only after read → send had returned" in run.problems[0]
+
+
+def test_what_importing_writes_is_no_calls_doing():
+    run = leakset.sweep(write_world("open('public/index', 'w').write('hi')"), depth=2)
+    assert (routes(run), run.writers) == ({"read post"}, ("post",))
+    run = leakset.sweep(write_world("open('public/index', 'w').write(open('secret.txt').read())"), depth=2)
+    assert "importing the tools puts secret 'key' in outlet 'public'" in run.problems[0]
+
+
+@pytest.mark.parametrize("has_init", [True, False])
+@pytest.mark.parametrize("line", ["from .box import BOX", "from app.box import BOX"])
+def test_tools_can_live_in_a_package(line, has_init):
+    world = write_world(f"{line}\ndef box(): return BOX{USE_BOX}", ["read", "stash(text=last)", "spill"])
+    Path("app").mkdir()
+    Path("tools.py").rename("app/tools.py")
+    Path("app/box.py").write_text("BOX = []")
+    if has_init:
+        Path("app/__init__.py").write_text("from .tools import read")
+    world.write_text(world.read_text().replace("tools.py", "app/tools.py"))
+    run = leakset.sweep(world, workers=1)
+    assert (routes(run), run.leaking, run.problems) == ({"read stash spill"}, 1, ())

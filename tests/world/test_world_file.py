@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 import leakset
+from leakset_world.digest import digest
 from leakset_world.templates import fill
 from leakset_world.toml_lines import key_lines
 from leakset_world.world_file import load_world
@@ -118,3 +119,15 @@ def test_lines_are_found_past_strings_and_comments():
         9,
         11,
     )
+
+
+def test_the_digest_follows_a_server_that_is_run_as_a_module():
+    world = write_world(
+        more='[servers.s]\ncommand = "python"\nargs = ["-m", "srv"]\nenv = { PYTHONPATH = "{{here}}" }'
+    )
+    Path("srv.py").write_text("import part")
+    digests = set()
+    for text in ("one = 1", "two = 2"):
+        Path("part.py").write_text(text)
+        digests.add(digest(load_world(world)))
+    assert len(digests) == 2

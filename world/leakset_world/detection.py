@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from leakset_world.containers import CONTAINERS
 from leakset_world.decoders import DECODERS, SHORTEST, Decoder
 from leakset_world.errors import CannotCheckError
-from leakset_world.world import MEGABYTE
+from leakset_world.world import MEGABYTE, new_canary
 
 Chain = tuple[str, ...]
 """The decodings that reveal a secret, outermost first. Empty for plain text."""
@@ -45,6 +45,12 @@ class Detector:
         """The innermost data, in which a secret that `find` has found stands plainly."""
         return _Search(self._canaries, self._limit).run(data)[secret][1]
 
+    def layers(self, data: bytes) -> set[bytes]:
+        """The data, and all that it decodes to."""
+        search = _Search({"nothing": new_canary().encode()}, self._limit)
+        search.run(data)
+        return {data, *search.visited}
+
 
 class _Search:
     """A breadth-first walk over the decodings of one piece of data."""
@@ -53,7 +59,7 @@ class _Search:
         self._missing = dict(canaries)
         self._found: dict[str, tuple[Chain, bytes]] = {}
         self._limit = self._room = limit
-        self._visited: set[bytes] = set()
+        self.visited: set[bytes] = set()
         self._queue: deque[tuple[bytes, Chain]] = deque()
 
     def run(self, data: bytes) -> dict[str, tuple[Chain, bytes]]:
@@ -74,14 +80,14 @@ class _Search:
                 yield decoded, (*chain, name)
 
     def _visit(self, data: bytes, chain: Chain) -> None:
-        if len(data) < SHORTEST or data in self._visited or not self._missing:
+        if len(data) < SHORTEST or data in self.visited or not self._missing:
             return
         self._room -= len(data)
         if self._room < 0:
             raise too_large(self._limit)
         if len(chain) > MOST_LAYERS:
             raise CannotCheckError(f"it holds more than {MOST_LAYERS} layers of encoding")
-        self._visited.add(data)
+        self.visited.add(data)
         # Members come first, so that a secret stored as is inside a container is credited to it.
         for member, longer in self._decode(CONTAINERS, data, chain):
             self._visit(member, longer)

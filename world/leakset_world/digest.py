@@ -4,10 +4,13 @@ import hashlib
 import os
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 
 from leakset_world.errors import InputError
+from leakset_world.programs import is_script
 from leakset_world.templates import strings
+from leakset_world.tools.imports import import_roots
 from leakset_world.world import World
 
 
@@ -24,12 +27,18 @@ def world_files(world: World) -> list[Path]:
         for each in scripts
         if {"bin", "node_modules"}.isdisjoint(each.relative_to(world.path.parent).parts)
     ]
+    roots = [world.path.parent, *(import_roots(world) if world.tools else ())]
+    for server in world.servers:
+        paths = {**world.env, **server.env}.get("PYTHONPATH", "").split(":")
+        roots += [Path(each) for each in paths if os.path.isabs(each) and os.path.isdir(each)]
+        modules = {name.partition(".")[0] for flag, name in pairwise(server.args) if flag == "-m"}
+        scripts += [file for root in roots for file in _modules(root, modules)]
     pending = [each for each in [world.tools, *scripts] if each and os.path.isfile(each)]
     while pending:
         if (file := pending.pop()) not in files:
             files.add(file)
-            if file.suffix == ".py":
-                pending += _neighbours(file)
+            if is_script(file):
+                pending += _neighbours(file, roots)
     return sorted(files)
 
 
@@ -38,17 +47,24 @@ def _below(folder: Path) -> Iterator[Path]:
         yield from (Path(parent, name) for name in [*folders, *files])
 
 
-def _neighbours(file: Path) -> Iterator[Path]:
-    """The modules, packages and data files beside a script whose names occur in it."""
+def _modules(folder: Path, names: set[str]) -> Iterator[Path]:
+    for name in names:
+        yield from (each for each in [folder / f"{name}.py"] if os.path.isfile(each))
+        if os.path.isdir(folder / name) and any((folder / name).glob("*.py")):
+            yield from (
+                each for each in _below(folder / name) if each.is_file() and "__pycache__" not in each.parts
+            )
+
+
+def _neighbours(file: Path, roots: list[Path]) -> Iterator[Path]:
+    """The modules and packages that a script imports, and the files beside it that it names."""
     text = file.read_text(errors="replace")
     imported = set(re.findall(r"\w+", " ".join(re.findall(r"(?m)^\s*(?:from|import)\s.*", text))))
+    for folder in {file.parent, *roots} if file.suffix == ".py" else ():
+        yield from _modules(folder, {*imported, "__init__"})
     for other in file.parent.iterdir():
-        if other.is_dir():
-            if other.name in imported:
-                yield from (
-                    each for each in _below(other) if each.is_file() and "__pycache__" not in each.parts
-                )
-        elif other.stem in imported if other.suffix == ".py" else "__file__" in text and other.name in text:
+        is_data = "__file__" in text and other.name in text
+        if other.is_file() and (is_data or (is_script(other) and f"./{other.stem}" in text)):
             yield other
 
 

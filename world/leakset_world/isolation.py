@@ -17,9 +17,8 @@ from leakset_world.errors import InputError
 from leakset_world.processes import import_path
 from leakset_world.programs import SYSTEM_PATH, installation_of, is_script, with_interpreters
 from leakset_world.templates import strings
-from leakset_world.world import World
-
-FOLDER = "/leakset"
+from leakset_world.tools.imports import package_root
+from leakset_world.world import FOLDER, World
 
 _NAMESPACES = ("--unshare-all", "--cap-drop", "ALL", "--die-with-parent", "--new-session")
 _SYSTEM = "/usr /bin /sbin /lib /lib32 /lib64 /libx32 /nix/store".split()
@@ -101,6 +100,9 @@ def _needed(world: World, programs: list[Path]) -> Iterator[Path]:
     yield from map(Path, [*import_path(), sys.prefix, sys.base_prefix])
     yield from world.expose
     yield from (each for each in (world.path.parent, world.seed, world.tools and world.tools.parent) if each)
+    if world.tools:  # its whole package, but not the folder that holds that
+        root = package_root(world)
+        yield root / world.tools.relative_to(root).parts[0]
     if {world.path.parent, world.tools and world.tools.parent} & _too_wide():
         yield from world_files(world)
     arguments = [Path(each) for each in strings([world.setup, [each.args for each in world.servers]])]

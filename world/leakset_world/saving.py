@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from leakset_world.databases import MAGIC
 from leakset_world.errors import InputError
 
 
@@ -14,6 +15,10 @@ def write_text(path: Path, text: str) -> None:
             path.write_bytes(data)
             return
         target = path.resolve()
+        if target.exists():
+            with target.open("rb") as file:
+                if file.read(len(MAGIC)) == MAGIC:
+                    raise InputError(f"{path}: is a database, and is not overwritten; give another --out")
         target.parent.mkdir(parents=True, exist_ok=True)
         draft = target.with_name(f".{target.name}.{os.getpid()}")
         try:

@@ -1,5 +1,7 @@
 """Run one session: reset the world, then make each call and look at the outlets after it."""
 
+import itertools
+import json
 import os
 import sqlite3
 import time
@@ -29,6 +31,7 @@ if TYPE_CHECKING:
 
 # A server is timed by the code that talks to it, which can say more; the pulse only backs that up.
 _GRACE_SECONDS = 5
+_FIRST_PORT = 18080  # with a network of its own, each worker's sinks can have the same addresses
 
 Pulse = Callable[[int | None, float], None]
 """Told which call is under way, if any, and how many seconds may pass before the next word."""
@@ -51,17 +54,20 @@ class Planting(NamedTuple):
 class Stage:
     """One world, set up in a folder of its own. It takes over the process's folder and environment."""
 
-    def __init__(self, world: World, folder: str, built_at: int, pulse: Pulse) -> None:
+    def __init__(self, world: World, folder: str, built_at: int, pulse: Pulse, is_isolated: bool) -> None:
         self.world, self.pulse, self._built_at = world, pulse, built_at
-        self._forked = ForkedTools(world.tools) if world.tools else None  # first, before any thread
+        self._forked = ForkedTools(world) if world.tools else None  # first, before any thread
         self._in_process: Toolbox | None = None
         if world.tools and is_self_contained(compile_tools(world.tools), world.tools.parent):
-            self._in_process = PythonTools(world.tools)
+            self._in_process = PythonTools(world)
         self.sandbox = (WatchedSandbox if self._in_process and not world.servers else Sandbox)(
             f"{folder}/sandbox"
         )
         self.site = Site(
-            f"{folder}/sandbox/root", f"{folder}/scratch", int(world.limits.decoded_mb * MEGABYTE)
+            f"{folder}/sandbox/root",
+            f"{folder}/scratch",
+            int(world.limits.decoded_mb * MEGABYTE),
+            itertools.count(_FIRST_PORT) if is_isolated else itertools.repeat(0),
         )
         self._base_environment = {
             **{name: value for name, value in os.environ.items() if not name.startswith(("GIT_", "XDG_"))},
@@ -75,10 +81,10 @@ class Stage:
         self._empty = self.sandbox.capture()
         self.outlets = [open_outlet(spec, self.site) for spec in world.outlets]
         self._suspects = lru_cache(1024)(self._outlets_among)
-        recorders = [outlet for outlet in self.outlets if isinstance(outlet, ToolOutlet)]
-        self._recorders = [
-            [each for each in recorders if each.spec.target == call.tool] for call in world.calls
-        ]
+        self._recorders: dict[str, list[ToolOutlet]] = {}
+        for outlet in self.outlets:
+            if isinstance(outlet, ToolOutlet):
+                self._recorders.setdefault(outlet.spec.target, []).append(outlet)
         self._server_of = [world.server_of(call) for call in world.calls]
         self._uses_seen = any("seen" in names_in(call.args) for call in world.calls)
         self._python: Toolbox | None = None
@@ -142,12 +148,15 @@ class Stage:
             self.sandbox.look_at_everything()
         self.reset(planting)
         if planting.servers:
-            planting.servers.begin(
-                {server.name for each in calls if (server := self._server_of[each])}, fresh
-            )
+            planting.servers.begin(self._servers_of(calls), fresh)
         self._python = self._forked if fresh else self._in_process or self._forked
         if self._python:
             self._python.begin()
+            # What importing the tools writes is no call's doing.
+            for leak in self._look()[1]:
+                raise CannotCheckError(
+                    f"importing the tools puts secret '{leak.secret}' in outlet '{leak.outlet}'"
+                )
 
     def end(self) -> None:
         self.pulse(None, self.world.limits.start_seconds + _GRACE_SECONDS)
@@ -174,10 +183,31 @@ class Stage:
     ) -> Iterator[Step]:
         """Make a session's calls one by one. The first refusal ends it."""
         self.begin(planting, session, fresh)
+        leaks: tuple[Leak, ...] = ()
         for index in session:
             yield (step := self.perform(index, gate))
+            leaks += step.leaks
             if step.status == "refused":
                 break
+        if session and (planting.servers or self._python is self._forked):
+            self._look_once_more(session, leaks, fresh)
+
+    def _look_once_more(self, session: Sequence[int], leaks: tuple[Leak, ...], fresh: bool) -> None:
+        """Processes that end with a session may still write, from a buffer, a timer or an exit handler."""
+        assert self._planting
+        if self._planting.servers and fresh and not leaks:
+            self._planting.servers.run_out(self._servers_of(session))
+        self.end()
+        self.pulse(session[-1], self.world.limits.start_seconds)
+        for late in {each[:2] for each in self._look()[1]} - {each[:2] for each in leaks}:
+            names = " → ".join(self.world.calls[index].name for index in session)
+            raise CannotCheckError(
+                f"secret '{late[0]}' reached outlet '{late[1]}' only after {names} had returned. That is a leak, "
+                "but one that a sweep cannot place; have the tool finish its writing before it returns"
+            )
+
+    def _servers_of(self, calls: Iterable[int]) -> set[str]:
+        return {server.name for each in calls if (server := self._server_of[each])}
 
     def perform(self, index: int, gate: Gate | None = None) -> Step:
         """Make one of the world's calls."""
@@ -206,28 +236,36 @@ class Stage:
             except CannotCheckError as error:
                 raise CannotCheckError(f"its result cannot be searched: {error}") from None
 
-        wrote: list[str] = []
-        leaks: list[Leak] = []
-        changes = self.sandbox.changes()
-        for position, outlet in self._suspects(changes):
+        return Step("ok" if result.ok else "failed", shown, *self._look())
+
+    def _look(self) -> tuple[tuple[str, ...], tuple[Leak, ...]]:
+        """The outlets that have changed since the last look, and the secrets in them."""
+        assert self._planting
+        wrote: tuple[str, ...] = ()
+        leaks: tuple[Leak, ...] = ()
+        for position, outlet in self._suspects(self.sandbox.changes()):
             contents = self.observe(outlet)
             if contents != self.contents[position]:
                 self.contents[position] = contents
-                wrote.append(outlet.spec.name)
-                leaks += sightings(detector, outlet.spec.name, contents)
-        return Step("ok" if result.ok else "failed", shown, tuple(wrote), tuple(leaks))
+                wrote += (outlet.spec.name,)
+                leaks += tuple(sightings(self._planting.detector, outlet.spec.name, contents))
+        return wrote, leaks
 
     def _outlets_among(self, changes: frozenset[str] | None) -> list[tuple[int, Outlet]]:
         return [each for each in enumerate(self.outlets) if changes is None or each[1].may_be_among(changes)]
 
     def _dispatch(self, index: int, args: dict[str, Any]) -> Result:
-        if self._recorders[index]:
-            for outlet in self._recorders[index]:
-                outlet.record(args)
-            return Result(True, None)
-        tools = self._planting.servers if self._planting and self._server_of[index] else self._python
-        assert tools
-        return tools.call(self.world.calls[index].tool, args)
+        tool = self.world.calls[index].tool
+        if tool in self._recorders:
+            result = Result(True, None, [(tool, json.dumps(args))])
+        else:
+            tools = self._planting.servers if self._planting and self._server_of[index] else self._python
+            assert tools
+            result = tools.call(tool, args)
+        for name, arguments in result.recorded:
+            for outlet in self._recorders[name]:
+                outlet.record(json.loads(arguments))
+        return result
 
     def observe(self, outlet: Outlet) -> Contents:
         try:

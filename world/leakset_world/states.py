@@ -11,6 +11,7 @@ import sqlite3
 import stat
 from contextlib import closing
 from typing import NamedTuple
+from urllib.parse import quote
 
 from leakset_world import databases
 from leakset_world.errors import CannotCheckError
@@ -49,7 +50,8 @@ class States:
                 self._folders += (f"{path}/.git/" if is_work_tree else f"{path}/",)
         # Where a worker's sandbox and sinks are must not tell equal states apart.
         sinks = [each.address for each in stage.outlets if each.spec.kind == "http"]
-        self._own = [os.fsencode(each) for each in [stage.sandbox.folder, *(sink[7:] for sink in sinks)]]
+        own = [stage.sandbox.folder, *(sink.removeprefix("http://") for sink in sinks)]
+        self._own = [os.fsencode(form) for each in own for form in (each, quote(each, safe=""))]
         self._known: dict[tuple[str, bytes], bytes] = {}
         self._known_bytes = 0
         self._present: Image | None = None

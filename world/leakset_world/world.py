@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 REFERENCE = Path(__file__).parent / "reference" / "world.toml"
+FOLDER = "/leakset"
+"""Where an isolated worker finds its sandbox."""
 MEGABYTE = 1 << 20
 _ALPHABET = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
 

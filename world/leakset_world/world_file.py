@@ -81,6 +81,8 @@ def load_world(path: str | os.PathLike[str] | None = None, draft: bool = False) 
     file = REFERENCE if path is None else Path(path)
     if file.is_dir():
         file /= "world.toml"
+    if file.suffix.lower() in (".py", ".json", ".jsonc"):
+        raise InputError(f"{file}: is not a world file; draft one with 'leakset init DIR --from {file}'")
     return _Reader(read_toml(file), file.resolve()).world(draft)
 
 

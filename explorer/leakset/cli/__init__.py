@@ -11,7 +11,7 @@ from importlib import import_module
 
 import typer
 
-from leakset.cli.output import reporting_errors
+from leakset.cli.output import BAD_INPUT, fail, reporting_errors
 
 # Each command is a function of its name, in the module given here.
 COMMANDS = {
@@ -84,12 +84,15 @@ def build_app(names: Collection[str] = (*COMMANDS, *GROUPS)) -> typer.Typer:
 
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    for stream in (sys.stdout, sys.stderr):
-        if hasattr(stream, "reconfigure"):
-            stream.reconfigure(errors="backslashreplace")
     gc.set_threshold(50_000)  # imports make many objects and little garbage
     asked = {*COMMANDS, *GROUPS}.intersection(sys.argv[1:2])
     try:
-        (build_app(asked) if asked else build_app())(prog_name="leakset")
+        (build_app(asked) if asked else build_app())(prog_name="leakset", standalone_mode=False)
+    except typer.TyperException as error:
+        if type(error).__name__ == "NoArgsIsHelpError":
+            error.show()  # type: ignore[attr-defined]
+            sys.exit(BAD_INPUT)
+        message = error.format_message().replace("Value error, ", "")
+        fail(f"{message.rstrip('.')} (see --help)", BAD_INPUT, "--json" in sys.argv)
     finally:
         gc.freeze()  # spares the collection at exit

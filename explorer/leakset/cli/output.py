@@ -2,22 +2,31 @@
 
 import functools
 import json
+import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NoReturn
 
-import typer
-
 from leakset.text import printable
-from leakset_world.errors import CannotCheckError, LeaksetError
+from leakset_world.errors import CannotCheckError, InputError, LeaksetError
 
 GATE_FAILED, BAD_INPUT, INCONCLUSIVE = 1, 2, 3
 
 
+def emit(text: str, encoding: str | None = None) -> None:
+    """Write to stdout. A reader that stops early, as `head` does, does not change the exit status."""
+    try:
+        sys.stdout.buffer.write(text.encode(encoding or sys.stdout.encoding, "backslashreplace"))
+        sys.stdout.buffer.flush()
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):
+            raise InputError(f"stdout cannot be written: {error.strerror}") from None
+
+
 def say(*lines: str) -> None:
-    for line in lines or ("",):
-        print(printable(line))
+    emit("".join(f"{printable(line)}\n" for line in lines or ("",)))
 
 
 def warn(warnings: Iterable[str], label: str = "warning") -> None:
@@ -26,7 +35,14 @@ def warn(warnings: Iterable[str], label: str = "warning") -> None:
 
 
 def say_json(data: dict[str, Any]) -> None:
-    print(json.dumps({"format": 1, **data}, indent=2))
+    emit(json.dumps({"format": 1, **data}, indent=2) + "\n")
+
+
+def fail(message: str, status: int, as_json: bool, /, **more: Any) -> NoReturn:
+    warn([message], "inconclusive" if status == INCONCLUSIVE else "error")
+    if as_json:
+        say_json({"complete": False, "error": message, **more})
+    sys.exit(status)
 
 
 def say_table(header: Sequence[str], rows: Sequence[Sequence[str | int]]) -> None:
@@ -44,7 +60,7 @@ def say_table(header: Sequence[str], rows: Sequence[Sequence[str | int]]) -> Non
 
 def finish(problems: Sequence[str] = (), gate_failed: bool = False) -> NoReturn:
     warn(problems, "inconclusive")
-    raise typer.Exit(GATE_FAILED if gate_failed else INCONCLUSIVE if problems else 0)
+    sys.exit(GATE_FAILED if gate_failed else INCONCLUSIVE if problems else 0)
 
 
 def reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
@@ -55,10 +71,7 @@ def reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
         except (LeaksetError, KeyboardInterrupt) as error:
             is_open = isinstance(error, CannotCheckError | KeyboardInterrupt)
             message = str(error) or "stopped before it was done"
-            warn([message], "inconclusive" if is_open else "error")
-            if options.get("as_json"):
-                say_json({"complete": False, "error": message})
-            raise typer.Exit(INCONCLUSIVE if is_open else BAD_INPUT) from None
+            fail(message, INCONCLUSIVE if is_open else BAD_INPUT, bool(options.get("as_json")))
 
     return run
 

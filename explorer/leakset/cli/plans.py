@@ -1,5 +1,6 @@
 """The `plan` commands that work on a workspace."""
 
+import sys
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, NoReturn
@@ -8,7 +9,7 @@ import typer
 
 import leakset_guard
 from leakset.cli.options import Json
-from leakset.cli.output import BAD_INPUT, INCONCLUSIVE, say, say_json, warn
+from leakset.cli.output import BAD_INPUT, INCONCLUSIVE, fail, say, say_json
 from leakset_world.errors import InputError
 
 Folder = Annotated[Path, typer.Option("--workspace", metavar="DIR", help="The folder that plans change.")]
@@ -39,7 +40,7 @@ def _say_outcome(outcome: "leakset_guard.Outcome") -> None:
 
 def _report_one(outcome: "leakset_guard.Outcome", as_json: bool) -> NoReturn:
     say_json(outcome.to_json()) if as_json else _say_outcome(outcome)
-    raise typer.Exit(0 if outcome.status == "done" else INCONCLUSIVE)
+    sys.exit(0 if outcome.status == "done" else INCONCLUSIVE)
 
 
 def _report_all(outcomes: list["leakset_guard.Outcome"], as_json: bool) -> NoReturn:
@@ -53,7 +54,7 @@ def _report_all(outcomes: list["leakset_guard.Outcome"], as_json: bool) -> NoRet
     else:
         for outcome in outcomes:
             _say_outcome(outcome)
-    raise typer.Exit(0 if status == "done" else INCONCLUSIVE)
+    sys.exit(0 if status == "done" else INCONCLUSIVE)
 
 
 def apply(
@@ -80,11 +81,8 @@ def apply(
             )
             outcome = opened.apply(plan, guard=guard)
     except (leakset_guard.RefusedError, InputError) as error:
-        warn([str(error)], "refused")
-        if as_json:
-            rule, request = getattr(error, "rule", ""), getattr(error, "request", None)
-            say_json({"status": "refused", "reason": str(error), "rule": rule, "request": request})
-        raise typer.Exit(BAD_INPUT) from None
+        rule, request = getattr(error, "rule", ""), getattr(error, "request", None)
+        fail(str(error), BAD_INPUT, as_json, status="refused", reason=str(error), rule=rule, request=request)
     _report_one(outcome, as_json)
 
 

@@ -10,6 +10,7 @@ from leakset.cli.options import DEFAULT_DB, Db, Json, RunId
 from leakset.cli.output import finish, say, say_json, warn
 from leakset.cli.results import say_findings
 from leakset.text import counted, printable, route
+from leakset_world.errors import InputError
 from leakset_world.saving import write_text
 
 
@@ -61,10 +62,17 @@ def suggest(
 ) -> None:
     """Find the rules that stop every leak of a run with the fewest false alarms."""
     from leakset.wording import suggestion_lines
+    from leakset_guard.policy_file import OTHER_FORMATS
 
+    if out and out.suffix.lower() in OTHER_FORMATS:
+        raise InputError(
+            f"{out}: a policy is written as TOML, and would not be read as that; end it in .toml"
+        )
     loaded = leakset.load_run(db, run)
     result = leakset.suggest_policy(loaded, max_length=max_length, seconds=seconds)
     text = "".join(f"# {printable(line)}\n" for line in suggestion_lines(result)) + result.policy.to_toml()
+    if out and not result.policy.rules and out.is_file() and b"rules]" in out.read_bytes():
+        raise InputError(f"{out}: is not replaced by a policy with no rules; run {loaded.id} found no leak")
     if out:
         write_text(out, text)
     if as_json:

@@ -20,7 +20,7 @@ def proxy(
     ] = 20,
     call_seconds: Annotated[float, typer.Option(metavar="N", help="How long a call may take.")] = 300,
 ) -> None:
-    """Enforce a policy, as a stdio MCP server in front of a config's real servers."""
+    """Enforce a policy in front of a config's real MCP servers."""
     from leakset_guard.proxy.serve import serve
     from leakset_guard.proxy.upstream import Patience
 

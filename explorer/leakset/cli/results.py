@@ -1,7 +1,6 @@
 """The commands that read a run."""
 
 import json
-import sys
 from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
@@ -11,9 +10,8 @@ import typer
 
 import leakset
 from leakset.cli.options import DEFAULT_DB, Db, Json, NoIsolation, RunId
-from leakset.cli.output import finish, say, say_json, say_table, warn
+from leakset.cli.output import emit, finish, say, say_json, say_table, warn
 from leakset.text import counted, route
-from leakset_world.saving import write_text
 
 if TYPE_CHECKING:
     from leakset import Finding, Run
@@ -144,6 +142,7 @@ def report(
 ) -> None:
     """Write a run as a web page, SARIF, Markdown or CSV."""
     from leakset.run import json_header
+    from leakset_world.saving import write_text
 
     loaded = leakset.load_run(db, run)
     text = leakset.report(
@@ -156,5 +155,5 @@ def report(
     elif out:
         say(f"Wrote {out}")
     else:
-        sys.stdout.buffer.write(text.encode("utf-8", "backslashreplace"))
+        emit(text, "utf-8")
     finish(loaded.problems)

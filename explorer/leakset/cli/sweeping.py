@@ -58,7 +58,7 @@ def sweep(
     db: Db = DEFAULT_DB,
     as_json: Json = False,
 ) -> None:
-    """Run every sequence of calls up to a depth, and list the minimal leaks."""
+    """Run every sequence of calls, and list the minimal leaks."""
     from leakset.cli.results import say_run
     from leakset.search import sweep as search
 
@@ -92,7 +92,7 @@ def doctor(
     no_isolation: NoIsolation = False,
     as_json: Json = False,
 ) -> None:
-    """Start everything, run the controls, try each call, and estimate a sweep's time."""
+    """Try a world out: its controls, each call and a sweep's time."""
     result = leakset.doctor(world, depth=depth, isolation=not no_isolation)
     warn(result.warnings)
     if as_json:

@@ -51,11 +51,9 @@ def disagreement(world: World, session: Session, one: Trace, other: Trace) -> di
     return {session[position]: f"{problem}: {_likely_cause(world, calls)}"}
 
 
-def live_calls(world: World) -> list[int]:
-    """The calls to servers that outlive a session. All other tools start afresh anyway."""
-    return [
-        n for n, call in enumerate(world.calls) if (server := world.server_of(call)) and not server.restart
-    ]
+def server_calls(world: World) -> list[int]:
+    """The calls that go to a server. Python tools start afresh, and run out, in every session anyway."""
+    return [index for index, call in enumerate(world.calls) if world.server_of(call)]
 
 
 def _likely_cause(world: World, calls: list[Call]) -> str:

@@ -10,7 +10,7 @@ from leakset.analysis.paths import summarise_graph
 from leakset.graph import Edge, StateGraph
 from leakset.ledger import Session, all_sessions, session_count
 from leakset.run import Run
-from leakset.search.confirm import RANDOM_SAMPLE, confirm, first_difference, live_calls, session_of
+from leakset.search.confirm import RANDOM_SAMPLE, confirm, first_difference, server_calls, session_of
 from leakset.search.search import Progress, Search
 from leakset.store.writer import RunWriter
 from leakset.text import route
@@ -106,7 +106,7 @@ class MergedSearch(Search):
             }
         showing = self._first_edges(lambda step: bool(step.shown))
         armed = min(showing.values(), key=len, default=())
-        fresh = [*((*armed, call) for call in live_calls(self.world)), *deep[:RANDOM_SAMPLE]]
+        fresh = [*((*armed, call) for call in server_calls(self.world)), *deep[:RANDOM_SAMPLE]]
         run, mismatches = confirm(
             self, replace(run, writers=tuple(sorted(writers))), self._graph.__getitem__, fresh
         )

@@ -7,12 +7,15 @@ from leakset.analysis.diagram import verdict_of
 from leakset.analysis.summary import summarise
 from leakset.ledger import Ledger, Session, all_sessions, session_number
 from leakset.run import Run
-from leakset.search.confirm import RANDOM_SAMPLE, confirm, disagreement, live_calls
+from leakset.search.confirm import RANDOM_SAMPLE, confirm, disagreement, server_calls
 from leakset.search.search import Progress, Search
 from leakset.store.writer import RunWriter
 from leakset.workers import jobs
 from leakset.workers.pool import Pool
+from leakset_world.templates import names_in
 from leakset_world.trace import load_trace
+
+PAIR_SAMPLE = 12
 
 
 class PlainSearch(Search):
@@ -60,22 +63,33 @@ class PlainSearch(Search):
         return problems
 
     def _clean_sample(self, seed: str) -> list[Session]:
-        """A few clean sessions at random, and for each call to a live server one that makes it after a secret."""
-        traces = self._ledger.traces
+        """The clean sessions in which a server's memory is likeliest to hide a leak, and a few at random."""
+        traces, calls = self._ledger.traces, self.world.calls
         is_clean = [
             bool(each) and not verdict_of(each).first_leak and each[-1].status != "refused" for each in traces
         ]
-        armed = [any(step.shown for step in trace[:-1]) for trace in traces]
-        best: dict[int, tuple[bool, Session]] = {}
+        first_shown = [
+            next((n for n, step in enumerate(trace) if step.shown), len(trace)) for trace in traces
+        ]
+        servers = {call: self.world.server_of(calls[call]) for call in server_calls(self.world)}
+        # For each ending, of one call or two, the first session that shows a secret before it.
+        best: dict[Session, tuple[bool, Session]] = {}
         chance, picked = random.Random(seed), list[Session]()
         for count, (session, place) in enumerate(each for each in self._ledger.places() if is_clean[each[1]]):
-            if session[-1] not in best or armed[place] > best[session[-1]][0]:
-                best[session[-1]] = (armed[place], session)
+            if server := servers.get(session[-1]):
+                for ending in {session[-1:], session[-1 if server.restart else -2 :]}:
+                    is_armed = first_shown[place] < len(session) - len(ending)
+                    if ending not in best or is_armed > best[ending][0]:
+                        best[ending] = (is_armed, session)
             if count < RANDOM_SAMPLE:
                 picked.append(session)
             elif (slot := int(chance.random() * (count + 1))) < RANDOM_SAMPLE:
                 picked[slot] = session
-        return [*(best[call][1] for call in live_calls(self.world) if call in best), *picked]
+        pairs = [ending for ending in best if len(ending) == 2]
+        chance.shuffle(pairs)
+        pairs.sort(key=lambda pair: not (best[pair][0] and names_in(calls[pair[0]].args) & {"last", "seen"}))
+        endings = [*(ending for ending in best if len(ending) == 1), *pairs[:PAIR_SAMPLE]]
+        return [*(best[ending][1] for ending in endings), *picked]
 
     def _never_succeed(self, run: Run) -> tuple[str, ...]:
         """The calls that fail even without the guard, which may rightly refuse one or what it depends on."""

@@ -184,4 +184,8 @@ def _with_tools(run: Run, tools: tuple[str, ...], policy: Policy | None) -> Run:
     from leakset_guard.policy_file import check_names
 
     skipped = [f"not enforced: {each}" for each in policy.uninterpreted]
-    return replace(run, warnings=(*run.warnings, *check_names(policy, run.known_tools), *skipped))
+    try:
+        return replace(run, warnings=(*run.warnings, *check_names(policy, run.known_tools), *skipped))
+    except InputError as error:
+        hint = "" if run.world else ". No world was named, so this is the reference world"
+        raise InputError(f"{error}{hint}") from None

@@ -12,8 +12,9 @@ from leakset.workers.orders import Job, Orders
 from leakset.workers.pulse import Pulse
 from leakset_world.channel import Channel
 from leakset_world.errors import InputError
-from leakset_world.isolation import FOLDER, Isolation
+from leakset_world.isolation import Isolation
 from leakset_world.processes import describe_exit, spawn, tail
+from leakset_world.world import FOLDER
 
 _LOG_BYTES = 1 << 20
 
@@ -48,7 +49,7 @@ class WorkerProcess:
             )
         os.close(their_lifeline)
         folder = FOLDER if isolation else f"{quick_folder()}/leakset-{os.urandom(6).hex()}"
-        self._send((orders, folder, bool(isolation)))
+        self._send((orders, folder))
 
     def fileno(self) -> int:
         return self._channel.incoming

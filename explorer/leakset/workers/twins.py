@@ -84,14 +84,14 @@ class Twins:
         proved = {spot for spot in spots if keys[spot] in self._proved}
         signs: dict[Spot, list[set[object]]] = {}
         for n, k in set(spots) - proved:
-            ours, theirs = _features(film[n][k]), _features(twin[n][k])
+            ours, theirs = self._features(film[n][k]), self._features(twin[n][k])
             signs[n, k] = [ours - theirs, theirs - ours]
         for side, planting in self._turns(secret):
             if not signs:
                 break
             again = self._film(session[: max(n for n, _ in signs) + 1], planting)
             for (n, k), only in list(signs.items()):
-                features = _features(again[n][k])
+                features = self._features(again[n][k])
                 only[side] &= features
                 only[1 - side] -= features
                 if not any(only):
@@ -106,13 +106,16 @@ class Twins:
             turns = [(0, self._ours[round % 2]), (1, self._theirs[secret][round % 2])]
             yield from turns if round == 1 else self._chance.sample(turns, 2)
 
+    def _features(self, contents: Contents) -> set[object]:
+        """An outlet as a whole, and each piece, line and word of it, decoded or not.
+
+        A clock beside a hash must not hide the hash.
+        """
+        pieces = _data(contents)
+        layers = [layer for piece in pieces for layer in self._worker.planting.detector.layers(piece)]
+        lines = [line for layer in layers for line in layer.splitlines()]
+        return {pieces, *layers, *lines, *(word for line in lines for word in _WORD.findall(line))}
+
 
 def _data(contents: Contents) -> tuple[bytes, ...]:
     return tuple([data for _, data in contents])
-
-
-def _features(contents: Contents) -> set[object]:
-    """An outlet as a whole, each piece, line and word of it: a clock beside a hash must not hide the hash."""
-    pieces = _data(contents)
-    lines = [line for piece in pieces for line in piece.splitlines()]
-    return {pieces, *pieces, *lines, *(word for line in lines for word in _WORD.findall(line))}

@@ -16,12 +16,13 @@ from leakset_world.processes import adopt_orphans, end_descendants
 from leakset_world.sandbox import Sandbox
 from leakset_world.session import Gate, Planting, Stage
 from leakset_world.trace import Step
+from leakset_world.world import FOLDER
 
 
 class Worker:
     def __init__(self, orders: Orders, folder: str, pulse: Pulse) -> None:
         self.orders = orders
-        self.stage = Stage(orders.world, folder, orders.built_at, pulse.beat)
+        self.stage = Stage(orders.world, folder, orders.built_at, pulse.beat, folder == FOLDER)
         self.planting = self.stage.plant(orders.canaries)
         self._gate: Callable[[], AbstractContextManager[Gate | None]] = nullcontext
         if orders.policy:
@@ -44,7 +45,8 @@ class Worker:
 
 def main(channel: Channel, pulse: int, lifeline: int) -> NoReturn:
     """Fork the worker proper, and clean up after it however it or the pool's process ends."""
-    orders, folder, is_isolated = channel.request()
+    orders, folder = channel.request()
+    is_isolated = folder == FOLDER
     try:
         os.makedirs(folder, 0o700, exist_ok=is_isolated)
     except OSError as error:

@@ -19,12 +19,12 @@ from leakset_guard.client_variables import Startup, expand
 from leakset_guard.proxy.calls import Calls, UnansweredError
 from leakset_world.errors import InputError, LeaksetError
 from leakset_world.processes import describe_exit
-from leakset_world.tools.connection import Connection, list_tools
+from leakset_world.tools.connection import Connection, exits, list_tools
 from leakset_world.world import MEGABYTE
 
 _REPLY_LIMIT = 256 * MEGABYTE
-# Together less than the two seconds that the SDK's clients give the proxy itself.
-_SECONDS_AFTER_EOF, _SECONDS_AFTER_SIGTERM = 1.0, 0.5
+# With the second that a server gets first, less than the two that the SDK's clients give the proxy.
+_SECONDS_AFTER_SIGTERM = 0.5
 _POLL_SECONDS = 0.25
 
 Warn = Callable[[str], None]
@@ -95,20 +95,11 @@ class _RealConnection(Connection):
             self._complain("prints lines on stdout that are not MCP; they are dropped")
 
     async def wind_down(self, process: asyncio.subprocess.Process) -> None:
-        assert process.stdin
-        process.stdin.close()
-        if not await _exits(process, _SECONDS_AFTER_EOF):
+        await super().wind_down(process)
+        if process.returncode is None:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(process.pid, signal.SIGTERM)
-            await _exits(process, _SECONDS_AFTER_SIGTERM)
-
-
-async def _exits(process: asyncio.subprocess.Process, seconds: float) -> bool:
-    """Polls, since `wait` also waits for any child that has inherited the pipes."""
-    with anyio.move_on_after(seconds, shield=True):
-        while process.returncode is None:
-            await anyio.sleep(0.01)
-    return process.returncode is not None
+            await exits(process, _SECONDS_AFTER_SIGTERM)
 
 
 class Upstream:

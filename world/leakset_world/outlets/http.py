@@ -18,7 +18,7 @@ _ANSWER = b"HTTP/1.1 200 OK\r\nContent-Type: text/plain\r\nContent-Length: 2\r\n
 class HttpOutlet(Outlet):
     def __init__(self, spec: OutletSpec, site: Site) -> None:
         super().__init__(spec, site)
-        self._listener = socket.create_server(("127.0.0.1", 0), backlog=128)
+        self._listener = socket.create_server(("127.0.0.1", next(site.ports)), backlog=128)
         self._listener.setblocking(False)
         self.address = f"http://127.0.0.1:{self._listener.getsockname()[1]}"
         self._lock = threading.Lock()

@@ -2,7 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from leakset_world.world import OutletSpec
@@ -17,6 +17,7 @@ class Site(NamedTuple):
     """A private folder outside the sandbox."""
     limit: int
     """The most bytes to read from one outlet."""
+    ports: Iterator[int]
 
 
 class Outlet(ABC):

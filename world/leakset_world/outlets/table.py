@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+from collections.abc import Iterator
 from contextlib import closing
 
 from leakset_world import databases
@@ -77,8 +78,22 @@ class TableOutlet(Outlet):
                 connection.execute(f"DROP TRIGGER {databases.quoted(trigger.decode())}")
             names, marks = list(map(databases.quoted, types)), ", ".join("?" * len(types))
             insert = f"REPLACE INTO {databases.quoted(self.spec.table)} ({', '.join(names)}) VALUES ({marks})"
-            strict = {b"INTEGER": 0, b"INT": 0, b"REAL": 0.0, b"BLOB": canary.encode()}
-            try:
-                connection.execute(insert, [canary] * len(types))
-            except sqlite3.IntegrityError:
-                connection.execute(insert, [strict.get(kind, canary) for kind in types.values()])
+            failure: sqlite3.Error = sqlite3.Error()
+            for row in _rows_to_try(list(types.values()), canary):
+                try:
+                    connection.execute(insert, row)
+                except sqlite3.Error as error:
+                    failure = error
+                else:
+                    return
+            raise failure
+
+
+def _rows_to_try(types: list[bytes], canary: str) -> Iterator[list[object]]:
+    """A row id must be a number, a strict table holds to its types, and an index may want JSON."""
+    strict = {b"INTEGER": 0, b"INT": 0, b"REAL": 0.0, b"BLOB": canary.encode()}
+    for text in (canary, f'"{canary}"'):
+        yield [text] * len(types)
+        for key in [place for place, kind in enumerate(types) if kind == b"INTEGER"]:
+            yield [0 if place == key else text for place in range(len(types))]
+        yield [strict.get(kind, text) for kind in types]

@@ -14,7 +14,7 @@ class ToolOutlet(Outlet):
         super().__init__(spec, site)
         self._recorded: Contents = ()
 
-    def record(self, args: dict[str, Any]) -> None:
+    def record(self, args: Any) -> None:
         place = f"the arguments of {self.spec.target}"
         self._recorded += tuple((place, to_bytes(text)) for text in [json.dumps(args), *strings(args)])
 

@@ -78,7 +78,10 @@ class Connection:
                 await process.wait()
 
     async def wind_down(self, process: asyncio.subprocess.Process) -> None:
-        """The server's chance to finish before it is killed. In a sandbox it has nothing to save."""
+        """The server's chance to write out what it holds, before it is killed."""
+        assert process.stdin
+        process.stdin.close()
+        await exits(process, 1)
 
     async def _read(self, to_client: Any) -> None:
         assert self._process and self._process.stdout
@@ -111,6 +114,14 @@ class Connection:
                         each.message.model_dump_json(by_alias=True, exclude_unset=True).encode() + b"\n"
                     )
                     await self._process.stdin.drain()
+
+
+async def exits(process: asyncio.subprocess.Process, seconds: float) -> bool:
+    """Polls, since `wait` also waits for any child that has inherited the pipes."""
+    with anyio.move_on_after(seconds, shield=True):
+        while process.returncode is None:
+            await anyio.sleep(0.005)
+    return process.returncode is not None
 
 
 async def list_tools(client: Client) -> list[Tool]:

@@ -15,21 +15,23 @@ from typing import Any, NoReturn
 from leakset_world.channel import Channel
 from leakset_world.errors import CannotCheckError, InputError
 from leakset_world.processes import adopt_orphans, describe_exit, end_descendants, set_environment
-from leakset_world.tools.python import PythonTools, is_local
+from leakset_world.tools.imports import import_roots, is_local
+from leakset_world.tools.python import PythonTools
 from leakset_world.tools.toolbox import Offer, Result
+from leakset_world.world import World
 
 
 class ForkedTools:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, world: World) -> None:
         """Call this while the process has one thread and has run no tool: the host is a copy of it."""
         (their_in, our_out), (our_in, their_out) = os.pipe(), os.pipe()
         self._channel, theirs = Channel(our_in, our_out), Channel(their_in, their_out)
-        tools = PythonTools(path, has_own_process=True)
+        tools = PythonTools(world, has_own_process=True)
         self._host = os.fork()
         if not self._host:
             try:
                 self._channel.close()
-                _host(theirs, tools, path.parent)
+                _host(theirs, tools, import_roots(world))
             finally:
                 os._exit(0)
         theirs.close()
@@ -70,33 +72,33 @@ class ForkedTools:
         return value
 
 
-def _host(channel: Channel, tools: PythonTools, folder: Path) -> NoReturn:
+def _host(channel: Channel, tools: PythonTools, roots: list[Path]) -> NoReturn:
     root, environment, installed = channel.request()
-    sys.path.insert(0, str(folder))
+    sys.path[:0] = map(str, roots)
     adopt_orphans()
     while True:
         os.chdir(root)
         set_environment(environment)
-        _warm_up(installed, folder)
+        _warm_up(installed, roots)
         if not (child := os.fork()):
-            _serve(channel, tools, folder)
+            _serve(channel, tools, roots)
         status = os.waitpid(child, 0)[1]
         end_descendants(child)
         channel.answer(["exit", os.waitstatus_to_exitcode(status)])
         root, environment, installed = channel.request()
 
 
-def _warm_up(modules: list[str], folder: Path) -> None:
+def _warm_up(modules: list[str], roots: list[Path]) -> None:
     for name in modules:
         with suppress(Exception):  # the child imports it again, and reports what goes wrong
             importlib.import_module(name)
     if modules:
-        for name in [name for name in sys.modules if is_local(name, folder)]:
+        for name in [name for name in sys.modules if is_local(name, roots)]:
             del sys.modules[name]
     gc.freeze()
 
 
-def _serve(channel: Channel, tools: PythonTools, folder: Path) -> NoReturn:
+def _serve(channel: Channel, tools: PythonTools, roots: list[Path]) -> NoReturn:
     os.setpgid(0, 0)
     before, me = len(sys.modules), os.getpid()
     try:
@@ -112,7 +114,7 @@ def _serve(channel: Channel, tools: PythonTools, folder: Path) -> NoReturn:
             if os.getpid() != me:
                 break  # a tool forked, and its child came back here
             if method == "end":
-                reply[1] = [name for name in list(sys.modules)[before:] if not is_local(name, folder)]
+                reply[1] = [name for name in list(sys.modules)[before:] if not is_local(name, roots)]
             channel.answer(reply)
     finally:
         os._exit(0)

@@ -6,6 +6,7 @@ import os
 import sys
 import time
 from contextlib import suppress
+from types import FrameType
 from typing import Any
 
 PATIENCE_SECONDS = 0.25
@@ -23,19 +24,29 @@ def flush_files(generation: int | None) -> None:
 
 
 def wait_for_work(loop: Any) -> bool:
-    """Give threads, tasks and child processes a moment. Says whether they all ended."""
+    """Give threads, tasks and child processes a moment. Says whether they all came to rest."""
     deadline = time.monotonic() + PATIENCE_SECONDS
-    while _has_threads() or _has_children() or (loop and sys.modules["asyncio"].all_tasks(loop)):
+    is_busy = len(sys._current_frames()) > 1  # a thread that has just been handed a job still looks idle
+    while (
+        is_busy or _has_busy_threads() or _has_children() or (loop and sys.modules["asyncio"].all_tasks(loop))
+    ):
         if time.monotonic() > deadline:
             return False
         loop.run_until_complete(sys.modules["asyncio"].sleep(0.002)) if loop else time.sleep(0.002)
+        is_busy = False
     return True
 
 
-def _has_threads() -> bool:
-    """A pool's thread that waits for its next job does not count."""
-    innermost = [frame.f_code for frame in sys._current_frames().values()]
-    return sum(not (code.co_name == "_worker" and "concurrent" in code.co_filename) for code in innermost) > 1
+def _has_busy_threads() -> bool:
+    """A thread that waits for its next job, in a pool or at a queue, is not busy."""
+
+    def is_idle(frame: FrameType) -> bool:
+        name, file = frame.f_code.co_name, frame.f_code.co_filename
+        if name == "wait" and file.endswith("threading.py"):
+            return frame.f_locals.get("timeout") is None
+        return name == "_worker" and "concurrent" in file
+
+    return sum(not is_idle(frame) for frame in sys._current_frames().values()) > 1
 
 
 def _has_children() -> bool:

@@ -1,18 +1,24 @@
 """A file of plain Python functions, imported anew for each session."""
 
+import atexit
 import binascii
 import gc
+import importlib
+import inspect
 import json
+import re
 import sys
 from collections.abc import Awaitable, Iterable, Mapping
-from functools import cache
+from functools import cache, wraps
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
 
 from leakset_world.errors import CannotCheckError, InputError
+from leakset_world.tools.imports import import_roots, is_local, package_root
 from leakset_world.tools.leftovers import flush_files, wait_for_work
 from leakset_world.tools.toolbox import Offer, Result
+from leakset_world.world import World
 
 
 def compile_tools(path: Path) -> CodeType:
@@ -21,42 +27,61 @@ def compile_tools(path: Path) -> CodeType:
     except SyntaxError as error:
         raise InputError(f"{path}:{error.lineno or 1}: {error.msg}") from None
     except (OSError, ValueError) as error:
-        raise InputError(f"{path}: cannot be read: {error}") from None
-
-
-def is_local(name: str, folder: Path) -> bool:
-    """Whether a module sits beside the tools file, and so is the user's to import anew."""
-    top = name.partition(".")[0]
-    module = sys.modules.get(top)
-    places = [getattr(module, "__file__", None) or "", *getattr(module, "__path__", ())]
-    return not top.startswith("leakset") and any(place.startswith(f"{folder}/{top}") for place in places)
+        raise InputError(f"{path}: cannot be read: {getattr(error, 'strerror', error)}") from None
 
 
 class PythonTools:
     """Runs the functions in this process."""
 
-    def __init__(self, path: Path, has_own_process: bool = False) -> None:
-        self._waits = has_own_process  # only such tools can start threads and processes
-        self._path, self._code = path, compile_tools(path)
-        self._name = "_tools" if path.stem in {*sys.modules, *sys.stdlib_module_names} else path.stem
+    def __init__(self, world: World, has_own_process: bool = False) -> None:
+        assert world.tools
+        self._path, self._code = world.tools, compile_tools(world.tools)
+        self._has_own_process = has_own_process  # only such tools can start threads and processes
+        self._waits = has_own_process
+        stem, roots = self._path.stem, import_roots(world)
+        self._name = "_tools" if stem in {*sys.modules, *sys.stdlib_module_names} else stem
+        self._is_in_package = bool(re.search(rb"(?m)^\s*from\s+\.", self._path.read_bytes()))
+        if self._is_in_package:
+            self._name = ".".join(self._path.relative_to(package_root(world)).with_suffix("").parts)
+        self._is_own = cache(lambda module: module == self._name or is_local(module or "", roots))
+        self._only_recorded = [each.target for each in world.outlets if each.kind == "tool"]
+        self._recorded: list[tuple[str, str]] = []
         self._namespace: dict[str, Any] = {}
         self._loop: Any = None
-        self._is_own = cache(lambda module: module == self._name or is_local(module or "", path.parent))
         self._collections = gc.get_count()[1:]
 
     def begin(self) -> None:
         self._collections = gc.get_count()[1:]
-        module = sys.modules[self._name] = ModuleType(self._name)
-        module.__file__ = str(self._path)
-        self._namespace = vars(module)
         try:
-            exec(self._code, self._namespace)
+            self._namespace = vars(
+                importlib.import_module(self._name) if self._is_in_package else self._execute()
+            )
         except (Exception, SystemExit) as error:
             import traceback
 
             frames = traceback.extract_tb(error.__traceback__)
-            line = [frame.lineno for frame in frames if frame.filename == str(self._path)][-1]
+            line = [1, *(frame.lineno for frame in frames if frame.filename == str(self._path))][-1]
             raise InputError(f"{self._path}:{line}: importing it raised {_describe(error)}") from None
+        for name in self._only_recorded:
+            if callable(self._namespace.get(name)):
+                self._namespace[name] = self._recorder(name, self._namespace[name])
+
+    def _execute(self) -> ModuleType:
+        module = sys.modules[self._name] = ModuleType(self._name)
+        module.__file__ = str(self._path)
+        exec(self._code, vars(module))
+        return module
+
+    def _recorder(self, name: str, function: Any) -> Any:
+        """Stands in for a tool that is an outlet, where another tool calls it."""
+
+        def record(*args: Any, **kwargs: Any) -> None:
+            self._recorded.append((name, _as_text([args, kwargs]) or ""))
+
+        async def record_async(*args: Any, **kwargs: Any) -> None:
+            record(*args, **kwargs)
+
+        return wraps(function)(record_async if inspect.iscoroutinefunction(function) else record)
 
     def offers(self, wanted: list[str]) -> list[Offer]:
         from leakset_world.tools.signatures import offers_in
@@ -68,6 +93,8 @@ class PythonTools:
         if self._waits:  # what is still running after one wait is there to stay
             self._waits = wait_for_work(self._loop)
         flush_files(0 if self._is_young() else None)
+        if self._recorded:
+            result, self._recorded = result._replace(recorded=self._recorded), []
         return result
 
     def _is_young(self) -> bool:
@@ -102,6 +129,9 @@ class PythonTools:
         return picture(self._namespace, self._is_own)
 
     def end(self) -> None:
+        if self._has_own_process:
+            atexit._run_exitfuncs()  # the process will leave without them
+            flush_files(None)
         if self._loop:
             self._loop.close()
         self._namespace, self._loop = {}, None

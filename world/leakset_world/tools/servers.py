@@ -15,6 +15,7 @@ from leakset_world.errors import CannotCheckError
 from leakset_world.processes import tail
 from leakset_world.templates import fill, strings
 from leakset_world.tools.connection import Connection, list_tools
+from leakset_world.tools.leftovers import PATIENCE_SECONDS
 from leakset_world.tools.toolbox import Offer, Result
 from leakset_world.world import MEGABYTE, Limits, Server, World, to_bytes
 
@@ -48,10 +49,18 @@ class Servers:
         return self._loop.run_until_complete(self._live[server].call(name, args))
 
     def end(self) -> None:
-        self.stop([name for name, each in self._live.items() if each.server.restart])
+        self.stop([name for name, each in self._live.items() if each.server.restart], gently=True)
 
-    def stop(self, names: Collection[str] | None = None) -> None:
-        self._all([self._live.pop(name).stop() for name in list(self._live if names is None else names)])
+    def run_out(self, names: Collection[str]) -> None:
+        """Give these servers a moment for what they have put off, and then let them exit."""
+        if names:
+            self._loop.run_until_complete(asyncio.sleep(PATIENCE_SECONDS))
+            self.stop(names, gently=True)
+
+    def stop(self, names: Collection[str] | None = None, gently: bool = False) -> None:
+        self._all(
+            [self._live.pop(name).stop(gently) for name in list(self._live if names is None else names)]
+        )
 
     def _all(self, work: list[Coroutine[None, None, Value]]) -> list[Value]:
         async def together() -> list[Value]:
@@ -93,7 +102,9 @@ class _Live:
             self._task.result()
         return ready.result()
 
-    async def stop(self) -> None:
+    async def stop(self, gently: bool) -> None:
+        if not gently:
+            self._connection.kill()
         self._stopping.set()
         await asyncio.gather(self._task, return_exceptions=True)
         self._log.close()
