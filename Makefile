@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# As pip does for a wheel. Isolated workers cannot write bytecode themselves.
+COMPILE := $(BIN)/python -m compileall -q world/leakset_world guard explorer
 
 .PHONY: sweep test servers lint results
 
@@ -26,10 +28,12 @@ $(BIN)/pip:
 
 .venv/product: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable .
+	$(COMPILE)
 	touch $@
 
 .venv/dev: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(COMPILE)
 	touch $@ .venv/product
 
 # The official MCP servers, for the tests and the five-server example. Their commands go in .servers/bin.

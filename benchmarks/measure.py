@@ -1,5 +1,6 @@
 """Timing that the benchmarks share. Run each from the project's root: python -m benchmarks.NAME."""
 
+import compileall
 import os
 import subprocess
 import sys
@@ -10,11 +11,19 @@ from typing import NamedTuple
 
 import psutil
 
+import leakset
+import leakset_guard
+import leakset_world
 from leakset_world.world import REFERENCE
 from tests import plain_loop
 
 RAM = "/dev/shm"
 LEAKSET = str(Path(sys.executable).with_name("leakset"))
+
+
+# As pip does when it installs a wheel. Without it, a checkout may compile its source at each start.
+for package in (leakset, leakset_guard, leakset_world):
+    compileall.compile_dir(Path(package.__file__).parent, quiet=1)
 
 
 class Cost(NamedTuple):

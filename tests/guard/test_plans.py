@@ -194,6 +194,18 @@ def test_a_write_that_does_not_fit_is_refused_and_changes_nothing(workspace, ste
     assert (outcome.status, outcome.json["status"], everything()) == (2, "refused", before)
 
 
+def test_a_committed_plan_is_never_called_refused(workspace, monkeypatch):
+    plan = Plan("one").sql(UPGRADE).write("a", "1")
+    crash_at("commit.after", monkeypatch, lambda: workspace.apply(plan))
+    Path("plan.json").write_text(json.dumps(plan.to_json()))
+    outcome = cli(
+        *("plan", "apply", "plan.json", "--workspace", "ws", "--json"),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0)),
+    )
+    assert (outcome.status, outcome.json["status"]) == (3, "pending")
+    assert workspace.apply(plan).status == "done"
+
+
 def test_a_workspace_keeps_to_one_database(workspace):
     with pytest.raises(RefusedError, match="no such table"):
         Workspace("ws").apply(Plan("forgot").sql(UPGRADE))

@@ -5,7 +5,7 @@ import os
 import re
 import stat
 from collections.abc import Iterator
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import NamedTuple
 
 from leakset_guard.guard import RefusedError
@@ -40,14 +40,14 @@ class UnsafePathError(ValueError):
 
 
 def plain_path(written: str) -> str:
-    path = PurePosixPath(written)
-    if path.is_absolute() or ".." in path.parts or re.match(r"[A-Za-z]:[/\\]|\\", written):
+    parts = [part for part in written.split("/") if part not in ("", ".")]
+    if ".." in parts or re.match(r"[A-Za-z]:[/\\]|[/\\]", written):
         raise UnsafePathError(f"'{written}' leaves the workspace; write a path relative to it, without '..'")
-    if not path.parts or "\0" in written or written.endswith("/"):
+    if not parts or "\0" in written or written.endswith("/"):
         raise UnsafePathError(f"{written!r} does not name a file")
-    if len(os.fsencode(written)) > 1024 or max(len(os.fsencode(part)) for part in path.parts) > 255:
+    if len(os.fsencode(written)) > 1024 or max(len(os.fsencode(part)) for part in parts) > 255:
         raise UnsafePathError(f"'{written[:60]}…' is too long for a path")
-    return str(path)
+    return "/".join(parts)
 
 
 def folders_above(path: str) -> Iterator[str]:
@@ -59,7 +59,7 @@ def status_of(root: Path, path: str) -> os.stat_result | None:
     """A plain file's status, or None if nothing is there. Refuses links and all else."""
     for part in [*folders_above(path), path]:
         try:
-            status = os.lstat(root / part)
+            status = os.lstat(f"{root}/{part}")
         except FileNotFoundError:
             return None
         if stat.S_ISLNK(status.st_mode):
@@ -72,8 +72,11 @@ def status_of(root: Path, path: str) -> os.stat_result | None:
 def hash_of(root: Path, path: str) -> str | None:
     if status_of(root, path) is None:
         return None
-    with open(root / path, "rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    total = hashlib.sha256()
+    with open(f"{root}/{path}", "rb", buffering=0) as file:
+        while data := file.read(1 << 16):
+            total.update(data)
+    return total.hexdigest()
 
 
 class Reduction:
@@ -84,6 +87,7 @@ class Reduction:
         self._changes: dict[str, Change] = {}
         self._touched: set[str] = set()
         self._room = MOST_BYTES
+        self._device = os.stat(f"{root}/{OWN_FOLDER}").st_dev
 
     def reduce(self, steps: list[Step]) -> list[Change]:
         for number, step in enumerate(steps, 1):
@@ -131,10 +135,11 @@ class Reduction:
         files = [self._root / name for name in names if status and status.st_nlink > 1]
         if by_name or any(each.exists() and each.samefile(self._root / path) for each in files):
             raise UnsafePathError(f"'{path}' is part of the workspace's database; change that with SQL")
-        folder = next(each for each in (self._root / path).parents if each.exists())
+        above = [f"{self._root}/{each}" for each in ["", *folders_above(path)]]
+        folder = next(filter(os.path.exists, reversed(above)))
         if not os.access(folder, os.W_OK | os.X_OK | os.R_OK):
             raise UnsafePathError(f"the folder of '{path}' is not writable")
-        if folder.stat().st_dev != (self._root / OWN_FOLDER).stat().st_dev:
+        if os.stat(folder).st_dev != self._device:
             raise UnsafePathError(f"'{path}' is on another file system than the workspace")
         self._changes[path] = Change(path, hash_of(self._root, path), None)
         return path
@@ -148,10 +153,11 @@ class Reduction:
         return path
 
     def _read(self, path: str) -> Content:
-        status = os.lstat(self._root / path)
-        if status.st_size > self._room:
-            raise too_large()
-        data = (self._root / path).read_bytes()
+        with open(f"{self._root}/{path}", "rb", buffering=0) as file:
+            status = os.fstat(file.fileno())
+            if status.st_size > self._room:
+                raise too_large()
+            data = file.read()
         if hashlib.sha256(data).hexdigest() != self._changes[path].old_hash:
             raise UnsafePathError(f"'{path}' is being changed by something else")
         return Content(data, stat.S_IMODE(status.st_mode), status.st_mtime_ns)

@@ -11,7 +11,7 @@ from leakset_guard.plans.changes import OWN_FOLDER, Change, Content, UnsafePathE
 _STAGED = "staged-"
 
 
-def sync_folder(folder: Path) -> None:
+def sync_folder(folder: str | Path) -> None:
     descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
     try:
         os.fsync(descriptor)
@@ -19,9 +19,10 @@ def sync_folder(folder: Path) -> None:
         os.close(descriptor)
 
 
-def write_new(path: Path, content: Content, owner_of: Path | None = None) -> None:
+def write_new(path: str | Path, content: Content, owner_of: str | None = None) -> None:
     """Always a new file: after a power cut, a leftover can be a second name of a live one."""
-    path.unlink(missing_ok=True)
+    if os.path.lexists(path):
+        os.unlink(path)
     descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666 if content.mode is None else 0o600)
     try:
         points.reached("stage.created")
@@ -45,14 +46,14 @@ def write_new(path: Path, content: Content, owner_of: Path | None = None) -> Non
 class Files:
     def __init__(self, root: Path) -> None:
         self.root, self._own = root, root / OWN_FOLDER
-        self._staged: dict[str, Path] = {}
+        self._staged: dict[str, str] = {}
 
     def stage(self, changes: Iterable[Change]) -> None:
         """Write the new files before the commit, so that a full disk shows while the plan can be refused."""
         for change in changes:
             if change.new:
-                self._staged[change.path] = staged = self._own / f"{_STAGED}{len(self._staged)}"
-                write_new(staged, change.new, self.root / change.path)
+                self._staged[change.path] = staged = f"{self._own}/{_STAGED}{len(self._staged)}"
+                write_new(staged, change.new, f"{self.root}/{change.path}")
 
     def discard(self) -> None:
         """Drop what this or a dead process has staged. The journal has a copy of all that committed."""
@@ -64,10 +65,10 @@ class Files:
 
     def apply(self, changes: list[Change], is_recovery: bool) -> list[Change]:
         """Carry out committed changes. Gives those whose path someone else has changed meanwhile."""
-        conflicts, folders = [], set[Path]()
+        conflicts, folders = [], set[str]()
         # Deletions come last, so that a moved file is at one place or both, and never at neither.
         for change in sorted(changes, key=lambda each: each.new is None):
-            target = self.root / change.path
+            target = f"{self.root}/{change.path}"
             try:
                 present = hash_of(self.root, change.path)
             except UnsafePathError:
@@ -76,13 +77,13 @@ class Files:
                 conflicts.append(change)
                 continue
             points.reached("file.checked")
-            made = [self.root / each for each in folders_above(change.path)]
+            above = [str(self.root), *(f"{self.root}/{each}" for each in folders_above(change.path))]
             # What a dead process did may be visible and yet not on disk.
-            folders.update([self.root, *made] if is_recovery else [target.parent])
+            folders.update(above if is_recovery else above[-1:])
             if change.new and (present != change.new_hash or change.path in self._staged):
-                for folder in [each for each in made if not each.exists()]:
-                    folder.mkdir()
-                    folders.add(folder.parent)
+                for folder in [each for each in above[1:] if not os.path.exists(each)]:
+                    os.mkdir(folder)
+                    folders.add(os.path.dirname(folder))
                     points.reached("folder.made")
                 if change.path not in self._staged:
                     self.stage([change])
@@ -90,9 +91,9 @@ class Files:
                 os.rename(self._staged[change.path], target)
                 points.reached("file.renamed")
             elif present and not change.new:
-                target.unlink()
+                os.unlink(target)
                 points.reached("file.unlinked")
-        for folder in sorted(each for each in folders if each.is_dir()):
+        for folder in sorted(filter(os.path.isdir, folders)):
             sync_folder(folder)
             points.reached("folder.synced")
         self._staged.clear()

@@ -42,8 +42,6 @@ class Finisher:
 
     def __init__(self, journal: Journal, files: Files, functions: Functions) -> None:
         self.journal, self._files, self._functions = journal, files, functions
-        self.noted: dict[str, Entry] = {}
-        """How far each plan got in this turn, which the journal may have been unable to record."""
         self._down: dict[str, str] = {}
         self._conflicts: dict[str, list[Change]] = {}
 
@@ -68,7 +66,6 @@ class Finisher:
         except (OSError, sqlite3.Error) as error:
             self._files.discard()
             entry = entry._replace(reason=f"it has committed, but could not be finished yet: {error}")
-        self.noted[entry.id] = entry
         return entry
 
     def _put_in_place(self, entry: Entry, staged: list[Change] | None) -> Entry:

@@ -1,6 +1,7 @@
 """The write-ahead journal: tables in the workspace's own database, so that one commit decides all."""
 
 import json
+import os
 import sqlite3
 import time
 from collections.abc import Iterator, Sequence
@@ -71,7 +72,7 @@ class Journal:
         ).fetchall()
         if version != FORMAT:
             raise InputError(f"{self.database}: its journal has format {version}, from a newer leakset")
-        if Path(database).parent.parts != Path(self.database).parent.parts:
+        if os.path.dirname(database) != os.path.dirname(self.database):
             raise InputError(f"{self.database}: belongs to another workspace, in which it is '{database}'")
         return True
 

@@ -14,9 +14,10 @@ _NAME = "workspace.json"
 
 
 def recorded_database(root: Path) -> str | None:
-    path = root / OWN_FOLDER / _NAME
+    path = f"{root}/{OWN_FOLDER}/{_NAME}"
     try:
-        record = json.loads(path.read_bytes())
+        with open(path, "rb", buffering=0) as file:
+            record = json.loads(file.read())
         if record["format"] != FORMAT:
             raise InputError(f"{path}: has format {record['format']}, from a newer leakset; upgrade leakset")
         return str(record["database"])

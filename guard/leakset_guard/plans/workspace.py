@@ -70,14 +70,15 @@ class Workspace:
         steps = admit(Document(f"plan {plan.id!r}", plan.to_json(), {}))
         with self._turn(RefusedError) as finisher:
             journal = finisher.journal
-            stuck = [each for each in finisher.finish_all(insist_on=plan.id) if each.stage == "committed"]
             if entry := journal.find(plan.id):
                 if entry.digest != digest(steps):
                     raise RefusedError(
                         f"plan '{plan.id}' has committed with other steps; give this one a new id"
                     )
                 return self._again(finisher, entry, guard)
-            if stuck:
+            if stuck := [
+                each for each in finisher.finish_all(insist_on=plan.id) if each.stage == "committed"
+            ]:
                 raise RefusedError(
                     f"the earlier plan '{stuck[0].id}' must be finished first: {stuck[0].reason}"
                 )
@@ -168,12 +169,14 @@ class Workspace:
         return journal.add(entry, changes), changes
 
     def _again(self, finisher: Finisher, entry: Entry, guard: Guard | None) -> Outcome:
+        """A plan that is in the journal is never reported as refused, whatever the disk does now."""
         try:
             finisher.journal.barrier()
+            self._mirror(guard, entry)
+            finished = {each.id: each for each in finisher.finish_all(insist_on=entry.id)}
+            return finisher.outcome(finished.get(entry.id, entry), is_repeat=True)
         except sqlite3.Error as error:
             return _unknown(entry.id, error)
-        self._mirror(guard, entry)
-        return finisher.outcome(finisher.noted.get(entry.id, entry), is_repeat=True)
 
     def _after_failed_commit(self, id: str, error: sqlite3.Error, guard: Guard | None) -> Outcome:
         """Only a later commit that succeeds tells whether a failed one took effect."""
@@ -202,9 +205,10 @@ class Workspace:
         """Hold the workspace's lock. What is past a commit handles its own errors, so `failure` is true."""
         if self._holder == threading.get_ident():
             raise RefusedError("a plan's function cannot use the workspace that is calling it")
-        own, lock = self.folder / OWN_FOLDER, None
+        own, lock = f"{self.folder}/{OWN_FOLDER}", None
         try:
-            own.mkdir(exist_ok=True)
+            with suppress(FileExistsError):
+                os.mkdir(own)
             lock = os.open(own, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
             fcntl.flock(lock, fcntl.LOCK_EX)
             self._holder = threading.get_ident()
@@ -254,7 +258,7 @@ class Workspace:
 
     def _identity(self, database: str) -> object:
         """Changes if the database is replaced, or this process is a fork of the one that opened it."""
-        return database, os.stat(self.folder / database).st_ino, os.getpid()
+        return database, os.stat(f"{self.folder}/{database}").st_ino, os.getpid()
 
     def close(self) -> None:
         if self._journal:
