@@ -87,7 +87,8 @@ def main() -> None:
     gc.set_threshold(50_000)  # imports make many objects and little garbage
     asked = {*COMMANDS, *GROUPS}.intersection(sys.argv[1:2])
     try:
-        (build_app(asked) if asked else build_app())(prog_name="leakset", standalone_mode=False)
+        app = build_app(asked) if asked else build_app()
+        sys.exit(app(prog_name="leakset", standalone_mode=False))
     except typer.TyperException as error:
         if type(error).__name__ == "NoArgsIsHelpError":
             error.show()  # type: ignore[attr-defined]
