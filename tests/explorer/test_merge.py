@@ -150,7 +150,7 @@ def test_paths_ports_and_gits_index_do_not_tell_states_apart(isolation):
     tools = """
         import os, subprocess, urllib.parse
         def where(): return os.getcwd() + os.environ["SINK"] + urllib.parse.quote(os.environ["SINK"], safe="")
-        def commit(): subprocess.run("cp ../secret.txt . && git add . && git commit -m m", shell=True, cwd="repo")
+        def commit(): subprocess.run("cp ../secret.txt . && git add . && git commit -m m && GIT_COMMITTER_DATE=@1$(date +%N)' +0000' git branch -f b", shell=True, cwd="repo")
     """
     top = 'setup = [["git", "init", "repo"]]\nenv = { SINK = "{{outlet.web}}" }'
     outlets = 'web = { http = true }\nhistory = { git = "repo" }'

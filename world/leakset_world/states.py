@@ -7,6 +7,7 @@ tool can read it back.
 
 import hashlib
 import os
+import re
 import sqlite3
 import stat
 from contextlib import closing
@@ -131,6 +132,8 @@ class States:
     def _logical(self, path: str, data: bytes) -> bytes:
         if data.startswith(b"DIRC") and path.endswith("/index"):
             return _git_index(data)
+        if "/.git/logs/" in path:
+            return re.sub(rb"> \d+ [+-]\d{4}", b">", data)  # some libraries ignore the preset date here
         if not data.startswith(databases.MAGIC):
             return data
         try:
