@@ -4,7 +4,7 @@ import fcntl
 import os
 import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -64,9 +64,10 @@ def connect(path: Path, create: bool = False) -> Iterator[sqlite3.Connection]:
         raise InputError(f"{path}: cannot hold results: {error}") from None
     try:
         with closing(sqlite3.connect(path, timeout=60)) as connection:
-            connection.execute("PRAGMA synchronous = NORMAL")
-            if _version(connection, path) < len(MIGRATIONS):
-                _migrate(connection, path)
+            with _alone_in(path.parent):  # two first sweeps may start at once
+                connection.execute("PRAGMA synchronous = NORMAL")
+                if missing := MIGRATIONS[_version(connection, path) :]:
+                    _migrate(connection, missing)
             yield connection
     except sqlite3.Error as error:
         raise InputError(f"{path}: cannot be used as a result store: {error}") from None
@@ -82,18 +83,24 @@ def _version(connection: sqlite3.Connection, path: Path) -> int:
     return int(version)
 
 
-def _migrate(connection: sqlite3.Connection, path: Path) -> None:
+@contextmanager
+def _alone_in(folder: Path) -> Iterator[None]:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        with suppress(OSError):  # some network file systems cannot lock a folder
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def _migrate(connection: sqlite3.Connection, missing: "list[Callable[[Database], None]]") -> None:
     from sqlite_utils import Database
 
-    folder = os.open(path.parent, os.O_RDONLY)
-    try:
-        fcntl.flock(folder, fcntl.LOCK_EX)  # two first sweeps may start at once
-        connection.execute("PRAGMA journal_mode = WAL")
-        db = Database(connection, execute_plugins=False)
-        with db.atomic():
-            for migration in MIGRATIONS[_version(connection, path) :]:
-                migration(db)
-            db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-            db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
-    finally:
-        os.close(folder)
+    connection.execute("PRAGMA journal_mode = WAL")
+    db = Database(connection, execute_plugins=False)
+    with db.atomic():
+        for migration in missing:
+            migration(db)
+        db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+        db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
