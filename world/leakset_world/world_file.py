@@ -43,6 +43,7 @@ class _World(Table):
     """Without its outlets and sources, whose keys come from their kinds."""
 
     format: int = FORMAT
+    python: str | None = Field(None, min_length=1)
     secrets: list[str] = []
     seed: str | None = None
     setup: list[list[str]] = []

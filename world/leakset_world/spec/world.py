@@ -26,6 +26,19 @@ class OutletSpec(NamedTuple):
     """The other keys that its kind takes."""
 
 
+class Reply(NamedTuple):
+    """What the stand-in network answers. Its headers and body are templates."""
+
+    hosts: tuple[str, ...]
+    method: str
+    path: str
+    status: int
+    headers: Mapping[str, str]
+    body: Any
+    is_json: bool
+    line: int
+
+
 class SourceSpec(NamedTuple):
     """A source of tools. Isolation, the digest and a cluster take what it needs from `command` and `file`."""
 
@@ -80,6 +93,12 @@ class World(NamedTuple):
     limits: Limits
     # "file:line: key" for the keys whose mistakes show only once the world runs.
     places: Mapping[tuple[str | int, ...], str]
+    replies: tuple[Reply, ...] = ()
+
+    @property
+    def has_network(self) -> bool:
+        """Whether its tools get a stand-in for the internet."""
+        return bool(self.replies) or any(each.kind == "network" for each in self.outlets)
 
     @property
     def commands(self) -> list[tuple[str, ...]]:

@@ -16,8 +16,10 @@ _OWN_HOSTS = {"", "localhost", "ip6-localhost", "leakset", "::1", "::", "0.0.0.0
 class Audit:
     """It watches while `is_on`, for the rest of the process's life: a hook cannot be removed."""
 
-    def __init__(self, sandbox: str, effects: SideEffects, can_change_folder: bool) -> None:
-        self.is_on, self._can_change_folder = False, can_change_folder
+    def __init__(
+        self, sandbox: str, effects: SideEffects, can_change_folder: bool, has_network: bool
+    ) -> None:
+        self.is_on, self._can_change_folder, self._has_network = False, can_change_folder, has_network
         self._inside, self._effects = f"{os.path.realpath(sandbox)}/", effects
         handlers: dict[str, Callable[..., None]] = {
             "open": self._open,
@@ -73,6 +75,9 @@ class Audit:
     def _reach(self, host: Any, *rest: object) -> None:
         name = os.fsdecode(host or "").lower()
         is_loopback = name.startswith("127.") and name.replace(".", "").isdigit()
+        is_address = ":" in name or name.replace(".", "").isdigit()
+        if self._has_network and not is_address:
+            return  # the stand-in answers for every name, and sees what is sent
         if not (is_loopback or name in _OWN_HOSTS or name == os.uname().nodename.lower()):
             self._tell("network", f"tried to reach {name}")
 

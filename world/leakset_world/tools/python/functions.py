@@ -60,7 +60,7 @@ class PythonTools:
         self._only_recorded = list(world.recorded_tools)
         self._senders: Senders | None = None
         self._effects = effects
-        self._sandbox = f"{context.folder}/sandbox"
+        self._sandbox, self._has_network = f"{context.folder}/sandbox", world.has_network
         self._audit: Audit | None = None
         # Auditing costs the reference sweep 38,000 calls of a hook. Isolated tools that cannot swallow an
         # error do without it until they raise one, as a write outside the sandbox must.
@@ -81,7 +81,9 @@ class PythonTools:
         if self._needs_audit:
             from leakset_world.tools.python.audit import Audit
 
-            self._audit = self._audit or Audit(self._sandbox, self._effects, self._has_own_process)
+            self._audit = self._audit or Audit(
+                self._sandbox, self._effects, self._has_own_process, self._has_network
+            )
             self._audit.is_on = True
         try:
             self._namespace = vars(
