@@ -2,6 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 # As pip does for a wheel. Isolated workers cannot write bytecode themselves.
 COMPILE := $(BIN)/python -m compileall -q base world/leakset_world guard explorer
+# For what only the tests need. It takes seconds where pip takes minutes.
+INSTALL := .servers/uv.env/bin/uv pip install --quiet --system-certs --compile-bytecode --link-mode copy --python
+NPM := npm install --silent --no-audit --no-fund --ignore-scripts --prefix
 
 .PHONY: sweep test snapshots servers lint results
 
@@ -34,29 +37,44 @@ $(BIN)/pip:
 	$(COMPILE)
 	touch $@
 
-.venv/dev: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable '.[dev]'
+.venv/dev: pyproject.toml | $(BIN)/pip .servers/uv
+	$(INSTALL) .venv --editable '.[dev]'
 	$(COMPILE)
 	touch $@ .venv/product
 
-# The official MCP servers, for the tests and the five-server example. Their commands go in .servers/bin.
-servers: .servers/python .servers/sqlite $(if $(shell command -v npm),.servers/node)
-
-.servers/python:
+.servers/uv:
 	$(PYTHON) -m venv $@.env
-	$@.env/bin/pip install --quiet mcp-server-git==2026.10.19 mcp-server-fetch==2026.10.24
-	mkdir -p .servers/bin && ln -sf ../python.env/bin/mcp-server-git ../python.env/bin/mcp-server-fetch .servers/bin
+	$@.env/bin/pip install --quiet 'uv==0.13.*'
+	mkdir -p .servers/bin && touch $@
+
+# Real servers and frameworks, for the tests, the examples and the benchmarks. Commands go in .servers/bin.
+servers: .servers/python .servers/sqlite .servers/frameworks $(if $(shell command -v npm),.servers/node .servers/saas)
+
+.servers/python: | .servers/uv
+	$(PYTHON) -m venv --without-pip $@.env
+	$(INSTALL) $@.env mcp-server-git==2026.10.19 mcp-server-fetch==2026.10.24
+	ln -sf ../python.env/bin/mcp-server-git ../python.env/bin/mcp-server-fetch .servers/bin
 	touch $@
 
 # This one does not run under mcp 2.
-.servers/sqlite:
-	$(PYTHON) -m venv $@.env
-	$@.env/bin/pip install --quiet mcp-server-sqlite==2025.4.25 'mcp<2'
-	mkdir -p .servers/bin && ln -sf ../sqlite.env/bin/mcp-server-sqlite .servers/bin
+.servers/sqlite: | .servers/uv
+	$(PYTHON) -m venv --without-pip $@.env
+	$(INSTALL) $@.env mcp-server-sqlite==2025.4.25 'mcp<2'
+	ln -sf ../sqlite.env/bin/mcp-server-sqlite .servers/bin
+	touch $@
+
+# A project's own environment: it has the frameworks, and not leakset.
+.servers/frameworks: | .servers/uv
+	$(PYTHON) -m venv --without-pip $@.env
+	$(INSTALL) $@.env langchain==1.7.1 langgraph==1.3.6 openai-agents==0.28.0 pydantic-ai-slim==2.82.0 fastmcp==4.2.10
 	touch $@
 
 .servers/node:
-	npm install --silent --no-audit --no-fund --ignore-scripts --prefix $@.env \
-		@modelcontextprotocol/server-filesystem@2026.8.31 @modelcontextprotocol/server-memory@2026.8.31
+	$(NPM) $@.env @modelcontextprotocol/server-filesystem@2026.8.31 @modelcontextprotocol/server-memory@2026.8.31
 	mkdir -p .servers/bin && cd .servers/bin && ln -sf ../node.env/node_modules/.bin/mcp-server-* .
+	touch $@
+
+.servers/saas:
+	$(NPM) $@.env @modelcontextprotocol/server-github@2025.4.8 @modelcontextprotocol/server-slack@2025.4.25 \
+		@modelcontextprotocol/server-brave-search@0.6.2 @notionhq/notion-mcp-server@2.5.2
 	touch $@
