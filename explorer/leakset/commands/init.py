@@ -9,17 +9,13 @@ from typing import Any
 
 from leakset.records.run import JSON_FORMAT
 from leakset.scaffold.draft import Draft
-from leakset.scaffold.python_source import PythonSource
+from leakset.scaffold.python_tools import add_python
 from leakset.scaffold.runner import DraftRunner
-from leakset.scaffold.schema_calls import add_guesses, draft_call
 from leakset.scaffold.servers import LeftOut, Servers
 from leakset.scaffold.world_text import world_text
-from leakset_base.calls.call import unusable
 from leakset_base.errors import CannotCheckError, InputError
 from leakset_base.text import printable
 from leakset_guard.clients.config import read_client_config
-
-_ENTRY_POINTS = ("main", "serve", "cli")
 
 
 @dataclass(frozen=True)
@@ -70,7 +66,7 @@ def _init(source: Path, runner: DraftRunner, announce: Callable[[str], None]) ->
     draft = Draft()
     left_out: list[LeftOut] = []
     if source.suffix.lower() == ".py":
-        tools = _add_python(source, draft, runner, announce)
+        tools = add_python(source, draft, runner, announce)
     else:
         servers = Servers(read_client_config(source), runner, announce)
         servers.add_to(draft)
@@ -118,22 +114,3 @@ def _init(source: Path, runner: DraftRunner, announce: Callable[[str], None]) ->
         problems=tuple(problems),
         warnings=tuple(dict.fromkeys([*runner.warnings, *warnings, *about_calls])),
     )
-
-
-def _add_python(
-    source: Path, draft: Draft, runner: DraftRunner, announce: Callable[[str], None]
-) -> list[str]:
-    code = PythonSource(source)
-    draft.tools = os.path.relpath(source.resolve(), runner.world.parent.resolve())
-    code.add_to(draft)
-    announce(f"Importing {source}" + ("" if runner.isolation else " without isolation"))
-    offers = [offer for offer in runner.offers(draft) if offer.name not in _ENTRY_POINTS]
-    uncovered, offers = unusable(offers), [offer for offer in offers if not offer.obstacle]
-    if uncovered and not offers:
-        raise InputError(
-            "\n".join([f"{source}: none of its tools can be run; call them from functions", *uncovered])
-        )
-    if not offers:
-        raise InputError(f"{source}: defines no public function; add one, or list the tools in __all__")
-    add_guesses([draft_call(each, each.name, code.context(each.name), draft) for each in offers], draft)
-    return [offer.name for offer in offers]
