@@ -24,6 +24,14 @@ def post_once(text):
     return post(text if len(MEMORY) == 1 else "")
 
 
+def limited():
+    """Like Brave Search's server, it refuses a call that comes soon after another."""
+    MEMORY.append(time.monotonic())
+    if len(MEMORY) > 1 and MEMORY[-1] - MEMORY[-2] < 0.6:
+        raise OSError("rate limit exceeded")
+    return "found"
+
+
 @functools.cache
 def cached_draft():
     return Path("draft").read_text()
@@ -43,6 +51,7 @@ TOOLS = {
     "read": lambda: Path("secret.txt").read_text(),
     "post": post,
     "post_once": post_once,
+    "limited": limited,
     "post_later": lambda text: threading.Timer(0.05, post, [text]).start() or "queued",
     "post_at_exit": lambda text: atexit.register(post, text) and "queued",
     "publish": lambda: post(cached_draft()),

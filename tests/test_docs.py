@@ -68,6 +68,7 @@ def test_the_sample_world_file_is_valid():
     Path("tools.py").touch()
     Path("world.toml").write_text(
         "\n".join(text for _, text in blocks(PROJECT / "docs/world-file.md", "toml"))
+        + blocks(PROJECT / "docs/servers.md", "toml")[0][1]
     )
     assert [each.name for each in load_world("world.toml").sources] == ["", "fs"]
 

@@ -3,6 +3,7 @@
 import asyncio
 import re
 import tempfile
+import time
 from collections.abc import Coroutine
 from typing import Any, TypeVar
 
@@ -29,6 +30,7 @@ class Server:
     def __init__(self, spec: SourceSpec, values: Values, context: SourceContext) -> None:
         self._name, self._options, self._limits = spec.name, spec.options, context.world.limits
         self.has_served = False
+        self._rested_at = 0.0
         detector = Detector(values.canaries, self._limits.decoded_bytes)
         self._shows_secret = lambda text: bool(detector.find(to_bytes(text)))
         self._log = tempfile.TemporaryFile("a+b")  # noqa: SIM115 (closed by `stop`)
@@ -77,7 +79,10 @@ class Server:
         tools = await self._within(
             "start_seconds", self._connection.tools(self._client, self._limits.start_seconds)
         )
-        suspicion = f"server '{self._name}' may keep state between sessions; set restart = true under [servers.{self._name}]"
+        suspicion = (
+            f"server '{self._name}' may keep state between sessions; set restart = true under "
+            f"[servers.{self._name}], or pause_seconds if it limits the rate of its calls"
+        )
         return [
             ToolInfo(
                 f"{self._name}.{each['name']}",
@@ -93,7 +98,11 @@ class Server:
         self.has_served = True
         if self._log.seek(0, 2) > MEGABYTE:
             self._log.truncate(0)
-        return await self._within("call_seconds", self._result(tool, args))
+        while (wait := self._rested_at - time.monotonic()) > 0:
+            await asyncio.sleep(wait)
+        result = await self._within("call_seconds", self._result(tool, args))
+        self._rested_at = time.monotonic() + self._options["pause_seconds"]
+        return result
 
     async def _result(self, tool: str, args: dict[str, Any]) -> Result:
         rpc = self._connection.rpc

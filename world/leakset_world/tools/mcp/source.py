@@ -27,11 +27,11 @@ class _Settings(Table):
     env: dict[str, str] = {}
     restart: bool = False
     error_if: str | None = None
+    pause_seconds: float = Field(0, ge=0, le=3600)
 
 
 class Servers(ToolSource):
     setting = dict[str, _Settings]
-    grace_seconds = 5
 
     @classmethod
     def parse(cls, value: dict[str, _Settings], reader: Reader) -> list[SourceSpec]:
@@ -39,6 +39,7 @@ class Servers(ToolSource):
 
     def __init__(self, specs: Sequence[SourceSpec], context: SourceContext) -> None:
         super().__init__(specs, context)
+        self.grace_seconds = 5 + max(each.options["pause_seconds"] for each in specs)
         self._loop = asyncio.new_event_loop()
         self._builds: dict[int, tuple[Values, dict[str, Server]]] = {}
         """Each build of the world has servers of its own, since its canaries may be in their settings."""
@@ -118,5 +119,5 @@ def _spec(name: str, raw: _Settings, reader: Reader) -> SourceSpec:
         problem = f"{raw.command} downloads when it starts, and servers get no network"
         fix = "install the server and name its own command, or let 'leakset init' do that"
         raise reader.error((*key, "command"), f"{problem}; {fix}")
-    options: dict[str, Any] = {"restart": raw.restart, "error_if": raw.error_if}
+    options: dict[str, Any] = raw.model_dump(include={"restart", "error_if", "pause_seconds"})
     return SourceSpec(name, reader.command_line([raw.command, *raw.args]), environment, options=options)
