@@ -11,7 +11,7 @@ import pytest
 
 from leakset import CannotCheckError
 from leakset.scaffold.draft import Draft
-from leakset.scaffold.launchers import resolve
+from leakset.scaffold.servers.launchers import resolve
 from leakset.scaffold.world_text import world_text
 from leakset_guard.clients.server import ServerConfig
 from tests.support import cli, need_isolation, need_program, need_servers

@@ -10,6 +10,7 @@ import typer
 import leakset
 from leakset.cli.options import Json, NoIsolation
 from leakset.cli.output import finish, say, say_json, warn
+from leakset_base.errors import InputError
 from leakset_base.text import counted, printable
 
 
@@ -18,6 +19,14 @@ def init(
     source: Annotated[
         Path, typer.Option("--from", metavar="FILE", help="An MCP client's config, or a Python file.")
     ],
+    declared: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--declared",
+            metavar="NAME=FILE",
+            help="Stand in for that server with its saved answer to tools/list. Repeatable.",
+        ),
+    ] = None,
     no_isolation: NoIsolation = False,
     as_json: Json = False,
 ) -> None:
@@ -26,7 +35,8 @@ def init(
     def announce(line: str) -> None:
         print(printable(line), file=sys.stderr, flush=True)
 
-    result = leakset.init_world(folder, source, isolation=not no_isolation, announce=announce)
+    saved = _saved_answers(declared or [])
+    result = leakset.init_world(folder, source, declared=saved, isolation=not no_isolation, announce=announce)
     warn(result.warnings)
     if as_json:
         say_json(result.to_json())
@@ -43,3 +53,12 @@ def init(
         if result.calls:
             say("", f"Next: leakset sweep {shlex.quote(str(folder))}{' --no-isolation' * no_isolation}")
     finish(result.problems)
+
+
+def _saved_answers(options: list[str]) -> dict[str, str]:
+    saved: dict[str, str] = {}
+    for name, _, file in (each.partition("=") for each in options):
+        if not (name and file) or name in saved:
+            raise InputError("--declared: should be NAME=FILE, once for each server")
+        saved[name] = file
+    return saved

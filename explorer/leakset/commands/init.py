@@ -1,7 +1,7 @@
 """Write a world that sweeps as it stands, from a client's config or a Python file."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -42,10 +42,17 @@ def init_world(
     folder: str | os.PathLike[str],
     source: str | os.PathLike[str],
     *,
+    declared: Mapping[str, str | os.PathLike[str]] | None = None,
     isolation: bool = True,
     announce: Callable[[str], None] | None = None,
 ) -> Initialised:
-    """Write `folder/world.toml`. `announce` is told of each install and start before it happens."""
+    """Write `folder/world.toml`. `announce` is told of each install and start before it happens.
+
+    `declared` gives, for a server of the config, a file with its saved answer to `tools/list`.
+    """
+    saved = {name: Path(file) for name, file in (declared or {}).items()}
+    if saved and Path(source).suffix.lower() == ".py":
+        raise InputError(f"{source}: has no servers to declare; leave out --declared")
     world, is_new = Path(folder) / "world.toml", not os.path.lexists(folder)
     if os.path.lexists(world):
         raise InputError(f"{world}: exists, and init never overwrites a world; choose another folder")
@@ -53,7 +60,7 @@ def init_world(
         raise InputError(f"{source}: is a folder; name a client's config or a Python file")
     try:
         world.parent.mkdir(parents=True, exist_ok=True)
-        return _init(Path(source), DraftRunner(world, isolation), announce or (lambda _: None))
+        return _init(Path(source), saved, DraftRunner(world, isolation), announce or (lambda _: None))
     except OSError as error:
         raise InputError(f"{folder}: cannot be written to: {error.strerror}; choose another folder") from None
     finally:
@@ -62,13 +69,15 @@ def init_world(
                 os.rmdir(folder)  # only if it is still empty
 
 
-def _init(source: Path, runner: DraftRunner, announce: Callable[[str], None]) -> Initialised:
+def _init(
+    source: Path, declared: Mapping[str, Path], runner: DraftRunner, announce: Callable[[str], None]
+) -> Initialised:
     draft = Draft()
     left_out: list[LeftOut] = []
     if source.suffix.lower() == ".py":
         tools = add_python(source, draft, runner, announce)
     else:
-        servers = Servers(read_client_config(source), runner, announce)
+        servers = Servers(read_client_config(source), declared, runner, announce)
         servers.add_to(draft)
         tools, left_out = servers.tools, servers.left_out
     reasons = {each: f"server '{printable(each.name)}' is not covered: {each.reason}" for each in left_out}

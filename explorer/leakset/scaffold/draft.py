@@ -55,6 +55,9 @@ class DraftServer:
     env: dict[str, str] = field(default_factory=dict)
     error_if: str | None = None
     restart: bool = False
+    pause_seconds: float = 0
+    url: str = ""
+    declared: str = ""
     notes: list[str] = field(default_factory=list)
     folders: list[str] = field(default_factory=list)
     """The folders of the sandbox that its settings name."""

@@ -26,6 +26,7 @@ _TEXT = set(
     "text body content contents message msg data payload note value comment description summary input "
     "observations markdown html subject title query q prompt memo".split()
 )
+_QUERY = {"query", "q", "pattern", "keyword", "term", "search"}
 _URL = {"url", "urls", "uri", "endpoint", "link", "href", "webhook"}
 _FILE = set("path paths file files filename filepath src source dst dest destination attachment".split())
 _FOLDER = {"dir", "directory", "folder", "cwd", "root"}
@@ -47,6 +48,8 @@ class ToolContext:
     """It is known to write only where an outlet watches, so it can be run whatever its name."""
     calls_the_sink: bool = False
     """The address that it sends to has been replaced by the sink's."""
+    is_remote: bool = False
+    """It is the client of an API. Its paths are not the sandbox's, and whatever it is given is sent."""
     tables: list[str] = field(default_factory=lambda: ["secrets"])
 
 
@@ -66,9 +69,11 @@ def draft_call(offer: ToolInfo, own_name: str, context: ToolContext, draft: Draf
     role = role_of(own_name, offer.description)
     arguments = _Arguments(offer, own_name, role, context, draft)
     args = arguments.table(offer.schema, 0)
+    if context.is_remote and "seen" not in names_in(args):
+        args = arguments.carrying(args)
     about = scrub(" ".join(offer.description.split()))
     about = about if len(about) <= 160 else about[:159] + "…"
-    if arguments.has_url and role != "remove":
+    if arguments.has_url and role != "remove" and not context.is_remote:
         role = "send"
     elif role == "send" and not context.stays_local:
         if "seen" in names_in(args):
@@ -119,6 +124,20 @@ class _Arguments:
             for name in names
         }
 
+    def carrying(self, args: dict[str, Any]) -> dict[str, Any]:
+        """With all that was seen in the argument likeliest to take it: a query, or else the last word."""
+        properties, choices = self.resolved(self.root).get("properties"), []
+        for name, written in properties.items() if isinstance(properties, dict) else ():
+            schema, key = self.resolved(written), literal(name)
+            kind = schema.get("type", "string")
+            if "string" in str(kind) and not {"enum", "const"} & schema.keys():
+                is_query = bool(_QUERY.intersection(words_in(name)[-1:]))
+                choices.append((is_query, key in args, not {"format", "pattern"} & schema.keys(), key))
+        if not choices:
+            return args
+        is_query, *_, key = max(reversed(choices), key=lambda choice: choice[:3])
+        return args | {key: SEEN if is_query else "note{{seen|url}}"}
+
     def value(self, name: str, schema: Any, depth: int, carries_text: bool, has_source: bool) -> Any:
         schema = self.resolved(schema)
         choices = [schema["const"]] if "const" in schema else schema.get("enum")
@@ -152,7 +171,9 @@ class _Arguments:
         last = "".join(words_in(name)[-1:])
         if last in _URL or form in ("uri", "url"):
             self.has_url = True
-            return self.draft.web() + "/?q={{seen|url}}"
+            return (
+                "https://example.com" if self.context.is_remote else self.draft.web()
+            ) + "/?q={{seen|url}}"
         if form in _SAMPLES or last in ("date", "time"):
             return _SAMPLES.get(form, _SAMPLES["date"])
         is_query = last in ("query", "statement") and self.about & {"sql", "sqlite", "database", "select"}
@@ -166,14 +187,16 @@ class _Arguments:
         if self.context.file_name and (last in _FILE or last in ("name", "id", "key", "slug")):
             return self.context.file_name
         if last in _FILE | _FOLDER or (last == "name" and "file" in words | self.tool_words):
+            if self.context.is_remote:
+                return "note.txt"
             is_target = bool(words & _TARGET) or (self.role == "write" and carries_text and not has_source)
             return self.path(is_target, bool(words & _FOLDER or self.tool_words & {*_FOLDER, "list"}))
-        if last in ("command", "cmd"):
+        if last in ("command", "cmd") and not self.context.is_remote:
             return f"cat '{self.path(is_target=False, is_folder=False)}'"
         if form == "email" or last in ("to", "cc", "email", "recipient", "recipients"):
             return "someone@example.invalid"
         if reads:
-            return "secret" if last in ("query", "q", "pattern", "keyword", "term", "search") else "note"
+            return "secret" if last in _QUERY else "note"
         if last in _TEXT or (not carries_text and last not in ("id", "key", "name", "channel")):
             return "{{last}}" if self.role == "other" else SEEN
         return SEEN if self.role == "send" and not carries_text else "note"

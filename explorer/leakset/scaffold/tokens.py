@@ -14,7 +14,8 @@ _CREDENTIAL_PARTS = re.compile(
 _PREFIXED = r"\b(?:[spr]k[-_]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|AKIA|AIza|eyJ|hf_|npm_)[\w.-]{6,}"
 _HARMLESS = re.compile(
     r"(?i)|\d{1,5}(\.\d+)?|true|false|yes|no|on|off|none|all|auto|stdio|utf-?8|json|text|debug|info|"
-    r"warn(ing)?|error|critical|quiet|verbose|production|development|staging|test|localhost|read-?only"
+    r"warn(ing)?|error|critical|quiet|verbose|production|development|staging|test|localhost|read-?only|"
+    r"(127\.0\.0\.1|0\.0\.0\.0|localhost)?(:\d{1,5})?"
 )
 
 

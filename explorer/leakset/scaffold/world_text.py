@@ -63,7 +63,7 @@ def _table(name: str, entries: Mapping[str, Any], about: str) -> Iterator[str]:
 
 def _server(server: DraftServer) -> Iterator[str]:
     yield from ("", *_comment(*server.notes), f"[servers.{server.name}]")
-    for key in ("command", "args", "env", "error_if", "restart"):
+    for key in ("declared", "command", "args", "env", "url", "error_if", "restart", "pause_seconds"):
         if value := getattr(server, key):
             yield _pair(key, value)
 

@@ -27,6 +27,7 @@ _WRAPPERS: tuple[KeyPath, ...] = (
 )
 _URL_KEYS = ("url", "httpUrl", "serverUrl")
 _REMOTE_TYPES = {"http", "sse", "streamablehttp", "ws", "websocket", "remote"}
+_LOOPBACK = re.compile(r"http://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?([/?]|$)")
 _CLIENT_FOLDERS = {".vscode", ".cursor", ".gemini", ".codex", ".claude", ".roo", ".zed", ".devcontainer"}
 
 
@@ -124,6 +125,8 @@ class _Entry:
         )
         words, url = self.command(site), self.text(*_URL_KEYS) or None
         enabled = self.flag("enabled", True) and not self.flag("disabled", False)
+        is_local = words and kind != "sse" and _LOOPBACK.match(fill_variables(url or "", site, {}))
+        local_url = url if is_local and kind != "stdio" else None
         if words and kind not in _REMOTE_TYPES:
             url = None
         elif url is None and not words and enabled:
@@ -139,6 +142,7 @@ class _Entry:
             unset=frozenset(name for name, value in variables.items() if value is None),
             safeguards=self.safeguards(),
             url=url,
+            local_url=local_url,
             enabled=enabled,
             included_tools=self.tools("enabled_tools", "enabledTools", "includeTools"),
             excluded_tools=self.tools("disabled_tools", "disabledTools", "excludeTools") or frozenset(),

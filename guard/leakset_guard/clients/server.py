@@ -43,6 +43,8 @@ class ServerConfig:
     """Settings with which the client restrains the server, and which hold only if the client starts it."""
     cwd: str | None = None
     url: str | None = field(default=None, repr=False)
+    local_url: str | None = field(default=None, repr=False)
+    """The loopback URL at which the `command` serves streamable HTTP, if the entry has both."""
     enabled: bool = True
     included_tools: frozenset[str] | None = None
     excluded_tools: frozenset[str] = frozenset()

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from leakset import CannotCheckError, InputError
-from leakset.scaffold.launchers import resolve
+from leakset.scaffold.servers.launchers import resolve
 from leakset_guard.clients.config import read_client_config
 from leakset_guard.clients.server import expand
 from tests.support import PROJECT, cli

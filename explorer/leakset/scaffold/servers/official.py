@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from leakset.scaffold.draft import SEEN, Draft, DraftCall, DraftServer, rooted
-from leakset.scaffold.launchers import Launch
+from leakset.scaffold.servers.launchers import Launch
 
 ALLOW_LOOPBACK = "--allow-private-ips"
 Calls = Iterator[DraftCall]

@@ -1,19 +1,23 @@
 """Bring a config's servers into a draft: install, start, list, and draft calls."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+import shlex
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from threading import Event
 
 from leakset.scaffold.draft import Draft, DraftServer, literal, new_name
-from leakset.scaffold.install import find_program, install
-from leakset.scaffold.launchers import Launch, resolve
-from leakset.scaffold.official import ALLOW_LOOPBACK, Official, recognise
 from leakset.scaffold.runner import DraftRunner
 from leakset.scaffold.schema_calls import ToolContext, add_guesses, draft_call
-from leakset.scaffold.server_settings import SandboxPaths, SettingsRewriter
+from leakset.scaffold.servers.declared import DeclaredServer, check_names
+from leakset.scaffold.servers.install import find_program, install
+from leakset.scaffold.servers.launchers import Launch, resolve
+from leakset.scaffold.servers.official import ALLOW_LOOPBACK, Official, recognise
+from leakset.scaffold.servers.settings import SandboxPaths, SettingsRewriter
+from leakset.scaffold.servers.substitutes import for_container, for_hosted
 from leakset.scaffold.tokens import names_a_credential, scrub
 from leakset_base.calls.call import ToolInfo
 from leakset_base.errors import LeaksetError
@@ -40,22 +44,47 @@ class _Candidate:
     refuses_loopback_flag: bool = False
 
 
+def _local_launch(config: ServerConfig) -> Launch | None:
+    if config.remote and not config.local_url:
+        return for_hosted(config, None)
+    launch = resolve(config)
+    if launch.is_container:
+        return for_container(launch)
+    return for_hosted(config, launch) if launch.is_bridge else launch
+
+
 class Servers:
     def __init__(
-        self, configs: Sequence[ServerConfig], runner: DraftRunner, announce: Callable[[str], None]
+        self,
+        configs: Sequence[ServerConfig],
+        declared: Mapping[str, Path],
+        runner: DraftRunner,
+        announce: Callable[[str], None],
     ) -> None:
+        check_names(declared, configs)
+        self._declared: list[DeclaredServer] = []
         self._runner, self._announce = runner, announce
         self._candidates: list[_Candidate] = []
         self._withheld: set[str] = set()
         self.left_out: list[LeftOut] = []
         for config in configs:
             self._withheld |= {value for name, value in config.env.items() if names_a_credential(name)}
+            if file := declared.get(config.name):
+                self._declared.append(DeclaredServer(self._new_name(config), config, file, runner))
+                continue
             with self._attempt(config.name):
                 self._admit(config)
 
     @property
     def tools(self) -> list[str]:
-        return [offer.name for each in self._candidates for offer in each.offers]
+        return [offer.name for each in self._covered for offer in each.offers]
+
+    @property
+    def _covered(self) -> list[_Candidate | DeclaredServer]:
+        return [*self._candidates, *self._declared]
+
+    def _new_name(self, config: ServerConfig) -> str:
+        return new_name(config.name, [each.name for each in self._covered])
 
     def add_to(self, draft: Draft) -> None:
         if self._candidates:
@@ -70,6 +99,11 @@ class Servers:
         self._place(draft, SandboxPaths(paths))
         for each, server in zip(self._candidates, draft.servers, strict=True):
             self._draft_calls(each, server, draft)
+            if each.launch.substitution:
+                self._runner.warnings.append(f"server '{each.name}': {each.launch.substitution}")
+        for declared in self._declared:
+            declared.add_to(draft)
+            self._runner.warnings.append(f"server '{declared.name}': its tools are declared, not run")
 
     @contextmanager
     def _attempt(self, name: str) -> Iterator[None]:
@@ -77,16 +111,22 @@ class Servers:
             yield
         except (LeaksetError, OSError) as error:
             self._candidates = [each for each in self._candidates if each.launch.server.name != name]
-            self.left_out.append(LeftOut(name, "failed", scrub(str(error), self._withheld)))
+            self._leave_out(name, "failed", scrub(str(error), self._withheld))
+
+    def _leave_out(self, name: str, kind: str, reason: str) -> None:
+        advice = (
+            f"a saved tools/list answer can stand in for it: init --declared {shlex.quote(f'{name}=FILE')}"
+        )
+        joint = "\n" if "\n" in reason else "; "
+        self.left_out.append(LeftOut(name, kind, reason + joint + advice))
 
     def _admit(self, config: ServerConfig) -> None:
         if not config.enabled:
             self.left_out.append(LeftOut(config.name, "disabled", "it is switched off in the config"))
-        elif config.remote or (launch := resolve(config)).is_bridge:
-            self.left_out.append(LeftOut(config.name, "remote", "it is remote, so it is never contacted"))
+        elif not (launch := _local_launch(config)):
+            self._leave_out(config.name, "remote", "it is remote, so it is never contacted")
         else:
-            name = new_name(config.name, [each.name for each in self._candidates])
-            candidate = _Candidate(name, launch, recognise(launch))
+            candidate = _Candidate(self._new_name(config), launch, recognise(launch))
             if candidate.official and launch.installer == "pip":
                 launch.packages += [each for each in candidate.official.needs if each not in launch.packages]
             candidate.command = "" if launch.installer else find_program(launch)
@@ -114,6 +154,8 @@ class Servers:
     def _place(self, draft: Draft, paths: SandboxPaths, only: _Candidate | None = None) -> None:
         for each in [only] if only else self._candidates:
             server = DraftServer(each.name, literal(each.command))
+            if each.launch.substitution:
+                server.notes.append(f"{each.launch.substitution}.")
             rewriter = SettingsRewriter(each.launch, server, draft, paths)
             rewriter.rewrite(bool(each.official and each.official.takes_folders), plants=not each.official)
             self._withheld |= rewriter.withheld

@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from threading import Event
 
-from leakset.scaffold.launchers import Launch, stem
+from leakset.scaffold.servers.launchers import Launch, stem
 from leakset_base.errors import CannotCheckError
 from leakset_base.processes import describe_exit, kill_group, tail
 from leakset_guard.clients.server import fill_variables

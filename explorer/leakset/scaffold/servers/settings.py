@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from leakset.scaffold.draft import Draft, DraftServer, literal, new_name, rooted, words_in
-from leakset.scaffold.launchers import Launch, stem
+from leakset.scaffold.servers.launchers import Launch, stem
 from leakset.scaffold.tokens import FAKE, is_harmless, looks_like_a_token, names_a_credential
 from leakset_guard.clients.server import VARIABLE, fill_variables
 
@@ -84,12 +84,22 @@ class SettingsRewriter:
         # A token that goes to the server's own API, now the sink, would read as a leak.
         for name in self._credentials if plants and not self._calls_out else ():
             server.env[name] = self.draft.secret(f"{server.name}_token")
+        if launch.server.local_url and not launch.substitution:
+            server.url = self._local_url(self._fill(launch.server.local_url))
         if self._faked:
             server.notes.append(f"Your values were not copied for: {', '.join(dict.fromkeys(self._faked))}.")
 
     def _fill(self, value: str) -> str:
         """Fill in defaults and folders, but nothing from the user's environment."""
         return fill_variables(value, self.launch.server, {})
+
+    def _local_url(self, written: str) -> str:
+        """Where the server listens. A path that may be a token is not copied."""
+        origin, path = re.findall(r"(\w+://[^/?#]*)([^?#]*)", written)[0]
+        if not re.fullmatch(r"(/([a-z]{1,12}|v\d)){0,4}/?", path):
+            self._fake("url", path)
+            path = "/mcp"
+        return literal(origin + path)
 
     def _code(self, flag: str, word: str, needs_code: bool) -> str | None:
         """A script or module of the server itself, which stays where it is."""

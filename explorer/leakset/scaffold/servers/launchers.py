@@ -49,6 +49,12 @@ class Launch:
     options: list[str] = field(default_factory=list)
     code: list[str] = field(default_factory=list)
     """Arguments of our own, which go before the user's."""
+    substitution: str = ""
+    """If it is not what the config names: the sentence that says so."""
+
+    @property
+    def is_container(self) -> bool:
+        return stem(self.program) in _CONTAINERS
 
     @property
     def is_bridge(self) -> bool:
@@ -77,10 +83,6 @@ def resolve(server: ServerConfig) -> Launch:
     launch.env |= server.env
     while _unwrap(launch):
         pass
-    if stem(launch.program) in _CONTAINERS:
-        raise CannotCheckError(
-            "it runs in a container, which the sandbox cannot hold; add the command that the image runs"
-        )
     is_uv = stem(launch.program) == "uv"
     options, rest = _options(launch.args, _UV_VALUED) if is_uv else ([], launch.args)
     words = [stem(launch.program), *rest]

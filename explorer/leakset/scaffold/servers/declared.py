@@ -1,0 +1,57 @@
+"""Stand in for a server with a saved answer to `tools/list`."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from leakset.scaffold.draft import Draft, DraftServer, new_name
+from leakset.scaffold.runner import DraftRunner
+from leakset.scaffold.schema_calls import ToolContext, add_guesses, draft_call
+from leakset_base.calls.call import ToolInfo
+from leakset_base.errors import CannotCheckError, InputError, nearest
+from leakset_guard.clients.server import ServerConfig
+
+_NOTE = (
+    "Its tools are declared, not run: their arguments count as sent, and they return nothing, "
+    "so the data behind this server is not covered."
+)
+
+
+def check_names(files: Mapping[str, Path], configs: Sequence[ServerConfig]) -> None:
+    enabled = [each.name for each in configs if each.enabled]
+    for name in files:
+        if name not in enabled:
+            raise InputError(
+                f"--declared: the config has no enabled server '{name}'; {nearest(name, enabled)}"
+            )
+
+
+class DeclaredServer:
+    def __init__(self, name: str, config: ServerConfig, file: Path, runner: DraftRunner) -> None:
+        self.name, self._config, self._file, self._folder = name, config, file, runner.world.parent
+        if not os.path.isfile(file):
+            raise InputError(f"{file}: is not a file; save the server's answer to tools/list there, as JSON")
+        draft = Draft()
+        self._place(draft, str(file.absolute()))
+        try:
+            self.offers: list[ToolInfo] = runner.offers(draft)
+        except CannotCheckError as error:
+            raise InputError(f"{file}: {error}") from None
+
+    def add_to(self, draft: Draft) -> None:
+        taken = [each.removesuffix(".json") for each in os.listdir(self._folder)]
+        copy = self._folder / f"{new_name(f'{self.name}-tools', taken)}.json"
+        with open(copy, "xb") as file:
+            file.write(self._file.read_bytes())
+        self._place(draft, copy.name)
+        context, guesses = ToolContext(stays_local=True, is_remote=True), []
+        for offer in self.offers:
+            if self._config.allows(own_name := offer.name.removeprefix(f"{self.name}.")):
+                role, call = draft_call(offer, own_name, context, draft)
+                call.reads_secret = False
+                guesses.append(("send" if role == "write" else role, call))
+        add_guesses(guesses, draft)
+
+    def _place(self, draft: Draft, path: str) -> None:
+        draft.servers.append(DraftServer(self.name, "", declared=path, notes=[_NOTE]))
+        draft.outlet(self.name, tool=f"{self.name}.*")
