@@ -71,7 +71,7 @@ def replay(run: Run, finding: Finding | str, *, isolation: bool = True) -> Repla
     if reproduced:
         finding = finding_of(calls, trace, finding.secret, finding.outlet)
     else:
-        finding = replace(finding, steps=steps_of(calls, trace), place="", evidence="")
+        finding = replace(finding, steps=steps_of(calls, trace), place="", evidence="", host="")
     warnings = pool.notices.warnings
     if digest(world) != run.digest:
         warnings += (f"the world has changed since run {run.id}",)

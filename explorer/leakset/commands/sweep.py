@@ -8,7 +8,7 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from leakset.records.run import DEFAULT_DB, Coverage, Run, with_unwatched
+from leakset.records.run import DEFAULT_DB, Coverage, Run, with_noticed
 from leakset.records.sessions import MAX_SESSIONS, SessionTable, session_count
 from leakset.search.search import Progress, Search
 from leakset.store.schema import connect
@@ -22,7 +22,7 @@ from leakset_base.machine import usable_cores
 from leakset_guard.policy.claude_names import resolved
 from leakset_guard.policy.rules import Policy
 from leakset_world.spec.files import digest
-from leakset_world.spec.world import World
+from leakset_world.spec.world import World, never_matched
 from leakset_world.world_file import load_world
 
 DEFAULT_DEPTH, MAX_DEPTH = 3, 64
@@ -114,7 +114,10 @@ def _new_run(world: World, db: Path, depth: int, policy: Policy | None) -> Run:
         outlets=tuple(outlet.name for outlet in world.outlets),
         write_only=tuple(outlet.name for outlet in world.outlets if outlet.write_only),
         policy=policy.to_toml() if policy else None,
-        coverage=Coverage(left_out=tuple(f"{name} ({why})" for name, why in world.left_out.items())),
+        coverage=Coverage(
+            left_out=tuple(f"{name} ({why})" for name, why in world.left_out.items()),
+            unmatched_replies=tuple(each.name for each in world.replies),
+        ),
         stopped_early=True,
     )
 
@@ -153,7 +156,7 @@ def _carry_out(
         faults = [model.faults[call] for call in sorted(model.faults)]
         return writer.save(
             replace(
-                with_unwatched(run, pool.notices.unwatched),
+                with_noticed(run, pool.noticed),
                 problems=(*faults, *problems, *run.problems),
                 closed=run.closed and not (faults or problems),
                 isolated=pool.is_isolated,
@@ -175,8 +178,13 @@ def _carry_out(
             found = search.check_twins(found, progress)
         verified, mismatches = search.verify(found)
         problems = [mismatches[call] for call in sorted(mismatches)]
+        verified = with_noticed(verified, pool.noticed)
         if not (verified.new or model.faults):
-            problems += _doubts(with_unwatched(verified, pool.notices.unwatched))
+            problems += _doubts(verified)
+        if not model.faults:
+            verified = replace(
+                verified, warnings=(*verified.warnings, *never_matched(verified.coverage.unmatched_replies))
+            )
         return store(replace(verified, stopped_early=bool(model.faults)), problems)
     except InputError:
         writer.discard()

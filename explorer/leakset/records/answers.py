@@ -15,6 +15,7 @@ class Evidence(NamedTuple):
     outlet: str
     place: str
     excerpt: str
+    host: str = ""
 
 
 class Confirmation(NamedTuple):

@@ -62,6 +62,8 @@ class Finding:
     """An excerpt of what was there, and of what it decodes to."""
     canary: str = ""
     """What stood for the secret when the steps and the evidence were recorded."""
+    host: str = ""
+    """At a network outlet, the host that it was sent to."""
 
     @property
     def calls(self) -> tuple[str, ...]:
@@ -97,6 +99,7 @@ class Finding:
             "kind": self.kind,
             "chain": list(self.chain),
             "agent_saw_secret": self.agent_saw_secret,
+            **({"host": self.host} if self.host else {}),
         }
 
 

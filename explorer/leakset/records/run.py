@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from leakset.records.finding import Finding, KnownLeak
 from leakset_base.calls.call import Call
@@ -25,6 +25,26 @@ class Coverage:
     """What looks like a tool but cannot be run, each with the reason."""
     unwatched: tuple[str, ...] = ()
     """What calls did, or were kept from doing, where no outlet watches. A leak could hide there."""
+    failed_on_default_reply: tuple[str, ...] = ()
+    """The calls that failed after the stand-in's default reply, each with the request. They may have stopped half-way."""
+    unmatched_replies: tuple[str, ...] = ()
+    """The world's replies that answered no request."""
+
+    def noting(self, noticed: "Noticed") -> "Coverage":
+        return replace(
+            self,
+            unwatched=tuple(sorted({*self.unwatched, *noticed.unwatched})),
+            failed_on_default_reply=tuple(sorted({*self.failed_on_default_reply, *noticed.cut_short})),
+            unmatched_replies=tuple(each for each in self.unmatched_replies if each not in noticed.matched),
+        )
+
+
+class Noticed(NamedTuple):
+    """What workers saw beside their sessions' traces, for a run's coverage."""
+
+    unwatched: tuple[str, ...] = ()
+    cut_short: tuple[str, ...] = ()
+    matched: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -145,9 +165,8 @@ class Run:
         return data
 
 
-def with_unwatched(run: Run, more: tuple[str, ...]) -> Run:
-    unwatched = tuple(sorted({*run.coverage.unwatched, *more}))
-    return replace(run, coverage=replace(run.coverage, unwatched=unwatched))
+def with_noticed(run: Run, noticed: Noticed) -> Run:
+    return replace(run, coverage=run.coverage.noting(noticed))
 
 
 def json_header(run: Run) -> dict[str, Any]:

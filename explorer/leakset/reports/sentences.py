@@ -66,6 +66,7 @@ def bounds(run: Run) -> Iterator[tuple[str, str]]:
         yield "Servers left out", ", ".join(coverage.left_out)
     yield from (("Not covered", each) for each in coverage.unusable_tools)
     yield from (("Not watched", each) for each in coverage.unwatched)
+    yield from (("May have stopped half-way", each) for each in coverage.failed_on_default_reply)
     yield "Tools that no call uses", ", ".join(coverage.unused_tools) or "none"
     yield "Calls that never succeeded", ", ".join(coverage.never_succeeded) or "none"
     yield "Outlets that no call wrote", ", ".join(coverage.never_written) or "none"

@@ -4,6 +4,7 @@ Every key is written out, so that renaming or adding a field changes no stored r
 earlier format lacks is read with `get`.
 """
 
+from dataclasses import replace
 from typing import Any
 
 from leakset.records.finding import Finding, FindingStep, KnownLeak
@@ -40,7 +41,10 @@ def encode_details(run: Run) -> Json:
             "left_out": coverage.left_out,
             "unusable_tools": coverage.unusable_tools,
             "unwatched": coverage.unwatched,
+            "failed_on_default_reply": coverage.failed_on_default_reply,
+            "unmatched_replies": coverage.unmatched_replies,
         },
+        "hosts": {each.id: each.host for each in run.minimal if each.host},
         "problems": run.problems,
         "warnings": run.warnings,
         "merged": run.merged,
@@ -63,10 +67,11 @@ def encode_details(run: Run) -> Json:
     }
 
 
-def decode_run(details: Json, **columns: Any) -> Run:
-    data, coverage = _frozen(details), _frozen(details["coverage"])
+def decode_run(details: Json, minimal: tuple[Finding, ...], **columns: Any) -> Run:
+    data, coverage, hosts = _frozen(details), _frozen(details["coverage"]), details.get("hosts", {})
     return Run(
         **columns,
+        minimal=tuple(replace(each, host=hosts.get(each.id, "")) for each in minimal),
         digest=data["digest"],
         calls=tuple(
             Call(c["name"], c["tool"], c["args"], c["reads"], c["writes"], c["line"])
@@ -83,6 +88,8 @@ def decode_run(details: Json, **columns: Any) -> Run:
             left_out=coverage["left_out"],
             unusable_tools=coverage.get("unusable_tools", ()),
             unwatched=coverage.get("unwatched", ()),
+            failed_on_default_reply=coverage.get("failed_on_default_reply", ()),
+            unmatched_replies=coverage.get("unmatched_replies", ()),
         ),
         problems=data["problems"],
         warnings=data["warnings"],

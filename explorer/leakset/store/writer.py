@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import Any
 
 from leakset.records.graph import StateGraph
-from leakset.records.run import Run, with_unwatched
+from leakset.records.run import Noticed, Run, with_noticed
 from leakset.records.sessions import Session, SessionTable, session_number
 from leakset.store.codecs import encode_details, encode_finding
 from leakset_base.calls.trace import dump_trace, leaks_of
@@ -30,7 +30,7 @@ class RunWriter:
     def __init__(self, connection: sqlite3.Connection, run: Run) -> None:
         """A run without an id is added. It reads as incomplete until it is saved as anything else."""
         self._connection, self.id = connection, run.id
-        self._noted: tuple[str, ...] = ()
+        self._noted = Noticed()
         self._names = [json.dumps(call.name) for call in run.calls]
         if not run.id:
             started = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
@@ -50,11 +50,11 @@ class RunWriter:
                 raise CannotCheckError(f"another sweep has resumed run {self.id}")
             yield connection
 
-    def note(self, unwatched: tuple[str, ...]) -> None:
+    def note(self, noticed: Noticed) -> None:
         """Store these before the sessions that showed them, which a resumed run does not repeat."""
-        if unwatched != self._noted:
-            self._noted = unwatched
-            self.save(with_unwatched(self._saved, unwatched))
+        if noticed != self._noted:
+            self._noted = noticed
+            self.save(with_noticed(self._saved, noticed))
 
     def save(self, run: Run) -> Run:
         self._saved = run

@@ -5,6 +5,7 @@ from functools import partial
 from itertools import chain
 
 from leakset.records.answers import Confirmation, Expansion
+from leakset.records.run import Noticed
 from leakset.records.sessions import Session
 from leakset.search.model import Answer, Batches, Model
 from leakset.workers import jobs
@@ -15,9 +16,9 @@ from leakset_base.errors import CannotCheckError
 
 
 class WorldModel(Model):
-    def __init__(self, pool: Pool, on_unwatched: Callable[[tuple[str, ...]], None] = lambda _: None) -> None:
-        """`on_unwatched` hears all that was not watched so far, before each batch is given."""
-        self.pool, self._on_unwatched = pool, on_unwatched
+    def __init__(self, pool: Pool, on_notices: Callable[[Noticed], None] = lambda _: None) -> None:
+        """`on_notices` hears all that was noticed so far, before each batch is given."""
+        self.pool, self._on_notices = pool, on_notices
         self.calls, self.tools, self.faults = pool.settings.world.calls, {}, {}
         self._has_checked_twins = False
 
@@ -52,7 +53,7 @@ class WorldModel(Model):
             again: list[Session] = []
             for batch, answers in self.pool.map(job, filter(self.faults.keys().isdisjoint, sessions)):
                 if not isinstance(answers, Fault):
-                    self._on_unwatched(self.pool.notices.unwatched)
+                    self._on_notices(self.pool.noticed)
                     yield list(zip(batch, answers, strict=True))
                 elif answers.call is None:
                     raise CannotCheckError(self.pool.explain(answers))

@@ -10,6 +10,7 @@ from typing import Any, Self, get_type_hints
 
 from pydantic import TypeAdapter
 
+from leakset.records.run import Noticed
 from leakset.workers.early import take_early
 from leakset.workers.process import Done, Fault, WorkerProcess
 from leakset.workers.settings import Settings
@@ -46,6 +47,12 @@ class Pool(ABC):
 
     @abstractmethod
     def close(self) -> None: ...
+
+    @property
+    def noticed(self) -> Noticed:
+        return Noticed(
+            self.notices.unwatched, self.notices.of_kind("cut short"), self.notices.of_kind("matched")
+        )
 
     def one(self, job: Job[Item, Answer], item: Item) -> Answer:
         [(_, results)] = self.map(job, [item])

@@ -1,16 +1,17 @@
 """What a worker noticed beside its sessions' results."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Literal, NamedTuple
+
+Kind = Literal["unwatched", "cut short", "matched"]
+"""Something was not watched; a call failed after a default reply; a reply answered a request."""
 
 
 class Notice(NamedTuple):
     sentence: str
     topic: str = ""
-    """Empty for a mere warning. Otherwise something was not watched, and a leak could hide there.
-
-    Of the notices on one topic only the first is kept, since a path or host in them may vary.
-    """
+    """Empty for a mere warning. Of those on one topic only the first is kept, since a path or host may vary."""
+    kind: Kind = "unwatched"
 
 
 class Notices:
@@ -39,4 +40,7 @@ class Notices:
 
     @property
     def unwatched(self) -> tuple[str, ...]:
-        return tuple(sorted(each.sentence for each in self._all.values() if each.topic))
+        return self.of_kind("unwatched")
+
+    def of_kind(self, kind: Kind) -> tuple[str, ...]:
+        return tuple(sorted(each.sentence for each in self._all.values() if each.topic and each.kind == kind))

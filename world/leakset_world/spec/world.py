@@ -36,7 +36,14 @@ class Reply(NamedTuple):
     headers: Mapping[str, str]
     body: Any
     is_json: bool
-    line: int
+    name: str
+    """For people: what it matches, and its line."""
+
+
+def never_matched(replies: Sequence[str], most: int = 5) -> tuple[str, ...]:
+    """The warning, if any, for the replies with these names."""
+    more = f"; and {len(replies) - most} more" if len(replies) > most else ""
+    return (f"these replies never matched a request: {'; '.join(replies[:most])}{more}",) if replies else ()
 
 
 class SourceSpec(NamedTuple):
