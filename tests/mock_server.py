@@ -27,7 +27,7 @@ def post_once(text):
 def limited():
     """Like Brave Search's server, it refuses a call that comes soon after another."""
     MEMORY.append(time.monotonic())
-    if len(MEMORY) > 1 and MEMORY[-1] - MEMORY[-2] < 0.6:
+    if len(MEMORY) > 1 and MEMORY[-1] - MEMORY[-2] < 1.4:
         raise OSError("rate limit exceeded")
     return "found"
 

@@ -70,6 +70,12 @@ def test_state_in_a_live_server_is_noticed_and_a_restart_cures_it(calls, leak):
     assert (routes(run), run.problems) == ({leak}, ())
 
 
+def test_a_pause_keeps_to_a_servers_rate_limit_and_is_no_part_of_a_calls_time():
+    assert tried(with_mock(["mock.limited"]))[0] == {"mock.limited": (False, "rate limit exceeded")}
+    world = with_mock(["mock.limited"], "pause_seconds = 1.5", top="limits = { call_seconds = 1 }")
+    assert tried(world)[0] == {"mock.limited": (True, "found")}
+
+
 def test_error_if_turns_a_reported_success_into_a_failure():
     assert leakset.sweep(with_mock(["mock.soft_error"]), depth=1).clean
     run = leakset.sweep(with_mock(["mock.soft_error"], 'error_if = "^Error:"'), depth=1)

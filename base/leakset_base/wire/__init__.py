@@ -1,1 +1,1 @@
-"""MCP over a server's pipes."""
+"""MCP over a server's pipes, or over streamable HTTP."""

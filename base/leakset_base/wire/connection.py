@@ -35,7 +35,12 @@ class Connection:
     ) -> None:
         """`complain` is told each oddity once, as the rest of a sentence about the server."""
         self._argv, self._reply_limit = argv, reply_limit
-        self._options: dict[str, Any] = {"env": env, "cwd": cwd, "stderr": log}
+        self._options: dict[str, Any] = {
+            "env": env,
+            "cwd": cwd,
+            "stdout": asyncio.subprocess.PIPE,
+            "stderr": log,
+        }
         self._process: asyncio.subprocess.Process | None = None
         self._is_killed = False
         self._complain = cache(complain)
@@ -76,13 +81,16 @@ class Connection:
         if self._process:
             kill_group(self._process.pid)
 
-    @asynccontextmanager
-    async def _transport(self) -> AsyncIterator[Any]:
+    def clue(self) -> str:
+        """A sentence that may explain a failure, and may quote the server."""
+        skipped = self.rpc.skipped.decode(errors="replace").strip()
+        return skipped and f"The last line skipped on its stdout: {skipped}"
+
+    async def _start(self) -> asyncio.subprocess.Process:
         try:
-            self._process = process = await asyncio.create_subprocess_exec(
+            return await asyncio.create_subprocess_exec(
                 *self._argv,
                 stdin=asyncio.subprocess.PIPE,
-                stdout=asyncio.subprocess.PIPE,
                 limit=self._reply_limit,
                 start_new_session=True,
                 **self._options,
@@ -90,10 +98,19 @@ class Connection:
         except (OSError, ValueError) as error:
             self.failure = f"could not be started: {error}"
             raise
-        self._inbox, from_server = anyio.create_memory_object_stream[SessionMessage | Exception](math.inf)
-        to_server, from_client = anyio.create_memory_object_stream[SessionMessage](16)
-        tasks = [asyncio.create_task(each) for each in (self._read(), self._write(from_client))]
+
+    async def _connect(self) -> None:
+        """Wait until the process can be written to, which pipes always can."""
+
+    @asynccontextmanager
+    async def _transport(self) -> AsyncIterator[Any]:
+        self._process = process = await self._start()
+        tasks = []
         try:
+            await self._connect()
+            self._inbox, from_server = anyio.create_memory_object_stream[SessionMessage | Exception](math.inf)
+            to_server, from_client = anyio.create_memory_object_stream[SessionMessage](16)
+            tasks = [asyncio.create_task(each) for each in (self._read(), self._write(from_client))]
             yield from_server, to_server
         finally:
             for task in tasks:

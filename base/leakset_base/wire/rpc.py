@@ -53,7 +53,7 @@ class RpcClient:
     def __init__(
         self, write: Callable[[bytes], None], to_sdk: Callable[[types.JSONRPCMessage], None], complain: Warn
     ) -> None:
-        self._write, self._to_sdk, self._complain = write, to_sdk, complain
+        self._write, self._to_sdk, self.complain = write, to_sdk, complain
         self._ids = count(_FIRST_ID)
         self._waiting: dict[str, _Waiter] = {}
         self._envelope: dict[str, Any] = {}
@@ -62,6 +62,7 @@ class RpcClient:
         self.requests_for_input = 0
         self.skipped = b""
         """The start of the latest line that was not MCP."""
+        self.chatter = "prints lines on stdout that are not MCP"
 
     def send_for_sdk(self, message: types.JSONRPCMessage) -> None:
         if isinstance(message, types.JSONRPCRequest):
@@ -106,6 +107,13 @@ class RpcClient:
             else:
                 self._settle(str(message.id), message)
 
+    def awaits(self, id: str) -> bool:
+        return id in self._waiting
+
+    def fail(self, id: str, problem: str) -> None:
+        """No reply to this request will come, unless it has come already."""
+        self._settle(id, UnansweredError(problem))
+
     def close(self) -> None:
         self._has_ended = True
         for id in list(self._waiting):
@@ -113,7 +121,7 @@ class RpcClient:
 
     def _skip(self, data: bytes) -> None:
         self.skipped = data[:200]
-        self._complain("prints lines on stdout that are not MCP; they are skipped")
+        self.complain(f"{self.chatter}; they are skipped")
 
     def _doubt(self, line: Line) -> None:
         for id, waiter in self._waiting.items():
@@ -135,7 +143,7 @@ class RpcClient:
 
     def _notice(self, message: types.JSONRPCNotification) -> None:
         if message.method == "notifications/tools/list_changed" and self._has_called:
-            self._complain("changes its tools as it runs, so the list of them may be incomplete")
+            self.complain("changes its tools as it runs, so the list of them may be incomplete")
         elif message.method == "notifications/progress":
             try:
                 progress = types.ProgressNotificationParams.model_validate(message.params)

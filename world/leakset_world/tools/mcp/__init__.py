@@ -1,1 +1,1 @@
-"""MCP servers over stdio as a source of tools."""
+"""MCP servers as a source of tools."""

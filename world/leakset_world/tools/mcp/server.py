@@ -4,8 +4,9 @@ import asyncio
 import re
 import tempfile
 import time
-from collections.abc import Coroutine
-from typing import Any, TypeVar
+from collections.abc import Callable, Coroutine
+from functools import partial
+from typing import IO, Any, TypeVar
 
 from mcp import Client, MCPError
 from mcp.types import MISSING_REQUIRED_CLIENT_CAPABILITY, URL_ELICITATION_REQUIRED
@@ -21,6 +22,7 @@ from leakset_base.wire.lines import well_formed
 from leakset_base.wire.results import as_text, text_of
 from leakset_base.wire.rpc import InputWantedError, UnansweredError
 from leakset_world.spec.world import SourceSpec, Values
+from leakset_world.tools.mcp.settings import on_port
 from leakset_world.tools.source import Result, SourceContext
 
 Value = TypeVar("Value")
@@ -35,14 +37,7 @@ class Server:
         self._shows_secret = lambda text: bool(detector.find(to_bytes(text)))
         self._log = tempfile.TemporaryFile("a+b")  # noqa: SIM115 (closed by `stop`)
         self.stderr = GrowingFile(self._log.fileno())
-        self._connection = Connection(
-            fill(spec.command, values.placeholders),
-            {**values.environment, **fill(spec.env, values.placeholders)},
-            values.placeholders["root"],
-            self._log,
-            int(self._limits.reply_mb * MEGABYTE),
-            lambda problem: context.escapes.warn(f"server '{spec.name}' {problem}"),
-        )
+        self._connection = _connection(spec, values, context, self._log)
 
     async def start(self, legacy: set[str]) -> None:
         """`legacy` remembers the servers that need no probe for their revision."""
@@ -144,6 +139,26 @@ class Server:
                 return value
             problem = ""
         problem = self._connection.failure or problem
-        if skipped := self._connection.rpc.skipped.decode(errors="replace").strip():
-            problem += f". The last line skipped on its stdout: {skipped}"
+        if clue := self._connection.clue():
+            problem += f". {clue}"
         raise CannotCheckError(f"server '{self._name}' {problem}{tail(self._log)}")
+
+
+def _connection(spec: SourceSpec, values: Values, context: SourceContext, log: IO[bytes]) -> Connection:
+    connect: Callable[..., Connection] = Connection
+    words = values.placeholders
+    if "url" in spec.options:
+        from leakset_base.wire.listeners import free_port
+        from leakset_base.wire.local_http import LocalHttpConnection
+
+        spec = spec if spec.options["port"] else on_port(spec, free_port())
+        url, headers = fill([spec.options["url"], spec.options["headers"]], words)
+        connect = partial(LocalHttpConnection, url=url, headers=headers)
+    return connect(
+        fill(spec.command, words),
+        {**values.environment, **fill(spec.env, words)},
+        words["root"],
+        log,
+        int(context.world.limits.reply_mb * MEGABYTE),
+        lambda problem: context.escapes.warn(f"server '{spec.name}' {problem}"),
+    )

@@ -1,17 +1,15 @@
 """The MCP servers of a world, kept alive between sessions unless a restart is asked for."""
 
 import asyncio
-import os
-import re
+import socket
 from collections.abc import Collection, Coroutine, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from pydantic import Field
-
 from leakset_base.calls.call import CallEvent, ToolInfo
-from leakset_base.documents.reading import Table
+from leakset_base.errors import InputError
 from leakset_world.spec.reader import Reader
-from leakset_world.spec.world import SourceSpec, Values
+from leakset_world.spec.world import SourceSpec, Values, World
+from leakset_world.tools.mcp.settings import ServerSettings, read_servers
 from leakset_world.tools.source import PATIENCE_SECONDS, Result, SourceContext, ToolSource
 
 if TYPE_CHECKING:
@@ -21,21 +19,12 @@ Value = TypeVar("Value")
 _START = "starting the servers"
 
 
-class _Settings(Table):
-    command: str = Field(min_length=1)
-    args: list[str] = []
-    env: dict[str, str] = {}
-    restart: bool = False
-    error_if: str | None = None
-    pause_seconds: float = Field(0, ge=0, le=3600)
-
-
 class Servers(ToolSource):
-    setting = dict[str, _Settings]
+    setting = dict[str, ServerSettings]
 
     @classmethod
-    def parse(cls, value: dict[str, _Settings], reader: Reader) -> list[SourceSpec]:
-        return [_spec(name, server, reader) for name, server in value.items()]
+    def parse(cls, value: dict[str, ServerSettings], reader: Reader) -> list[SourceSpec]:
+        return read_servers(value, reader)
 
     def __init__(self, specs: Sequence[SourceSpec], context: SourceContext) -> None:
         super().__init__(specs, context)
@@ -48,6 +37,8 @@ class Servers(ToolSource):
         self._legacy: set[str] = set()
         self._start_noisily = False
         self._last_words: list[bytes] = []
+        self._on_fixed_ports = [each for each in specs if each.options.get("port")]
+        self._locks = [_claim_port(s, context.world) for s in self._on_fixed_ports if not context.is_isolated]
 
     def start(self, values: Values) -> None:
         """A server may try the network just after its handshake. If one does, each start waits for that."""
@@ -57,7 +48,10 @@ class Servers(ToolSource):
     def reset(self, values: Values, tools: Collection[str] | None, fresh: bool) -> str:
         from leakset_world.tools.mcp.server import Server  # reading a world file is spared the SDK
 
-        self._live = self._builds.setdefault(id(values), (values, {}))[1]
+        live = self._builds.setdefault(id(values), (values, {}))[1]
+        if live is not self._live:  # the builds take turns at a port
+            self._stop(self._on_fixed_ports)
+        self._live = live
         self._in_use = [
             s for s in self.specs if tools is None or any(t.startswith(f"{s.name}.") for t in tools)
         ]
@@ -106,18 +100,13 @@ class Servers(ToolSource):
         )
 
 
-def _spec(name: str, raw: _Settings, reader: Reader) -> SourceSpec:
-    key = ("servers", name)
-    reader.name(key, name)
-    reader.template(key, {"command": raw.command, "args": raw.args, "env": raw.env}, reader.with_secrets)
-    environment = reader.environment((*key, "env"), raw.env)
+def _claim_port(spec: SourceSpec, world: World) -> socket.socket:
+    """Without isolation all workers share one network. A name that only one socket can have is their lock."""
+    port, lock = spec.options["port"], socket.socket(socket.AF_UNIX)
     try:
-        re.compile(raw.error_if or "")
-    except re.error as error:
-        raise reader.error((*key, "error_if"), f"is not a regular expression: {error}") from None
-    if os.path.basename(raw.command) in ("npx", "uvx", "pipx", "bunx"):
-        problem = f"{raw.command} downloads when it starts, and servers get no network"
-        fix = "install the server and name its own command, or let 'leakset init' do that"
-        raise reader.error((*key, "command"), f"{problem}; {fix}")
-    options: dict[str, Any] = raw.model_dump(include={"restart", "error_if", "pause_seconds"})
-    return SourceSpec(name, reader.command_line([raw.command, *raw.args]), environment, options=options)
+        lock.bind(f"\0leakset-port-{port}")
+    except OSError:
+        problem = f"without isolation, only one worker at a time can have port {port}"
+        fix = "write {{port}} in its place, in the url and in args or env, or pass --workers 1"
+        raise InputError(f"{world.places['servers', spec.name]}: {problem}; {fix}") from None
+    return lock

@@ -1,0 +1,123 @@
+"""The keys under [servers.NAME]."""
+
+import os
+import re
+from ipaddress import ip_address
+from typing import Any
+from urllib.parse import urlsplit
+
+from pydantic import Field
+
+from leakset_base.documents.reading import Table
+from leakset_world.spec.reader import Reader
+from leakset_world.spec.world import SourceSpec
+
+_PORT = re.compile(r"\{\{\s*port\s*\}\}")
+_FREE_PORT = "{{'<port>'}}"
+"""`{{port}}` in a spec. Only a starting server knows the number, so to all others it is plain text."""
+_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_CONTROL = re.compile(r"[\x00-\x1f\x7f]")
+_NEVER_REMOTE = "remote servers are never contacted"
+_DECLARE = 'a saved list of its tools can stand in for one, with declared = "FILE" alone'
+
+
+class ServerSettings(Table):
+    command: str | None = Field(None, min_length=1)
+    args: list[str] = []
+    env: dict[str, str] = {}
+    url: str | None = None
+    headers: dict[str, str] = {}
+    restart: bool = False
+    error_if: str | None = None
+    pause_seconds: float = Field(0, ge=0, le=3600)
+
+
+def read_servers(servers: dict[str, ServerSettings], reader: Reader) -> list[SourceSpec]:
+    specs = [_spec(name, server, reader) for name, server in servers.items()]
+    owners: dict[int, str] = {}
+    for spec in specs:
+        if (port := spec.options.get("port")) and owners.setdefault(port, spec.name) != spec.name:
+            problem = f"server '{owners[port]}' has port {port} too; write {{{{port}}}} for a free one"
+            raise reader.error(("servers", spec.name, "url"), problem)
+    return specs
+
+
+def on_port(spec: SourceSpec, port: int) -> SourceSpec:
+    words = [spec.command, spec.env, spec.options]
+    command, env, options = _replaced(words, re.compile(re.escape(_FREE_PORT)), str(port))
+    return spec._replace(command=tuple(command), env=env, options=options)
+
+
+def _replaced(value: Any, old: re.Pattern[str], new: str) -> Any:
+    if isinstance(value, dict):
+        return {key: _replaced(each, old, new) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_replaced(each, old, new) for each in value]
+    return old.sub(new, value) if isinstance(value, str) else value
+
+
+def _spec(name: str, raw: ServerSettings, reader: Reader) -> SourceSpec:
+    key = ("servers", name)
+    reader.name(key, name)
+    if (command := raw.command) is None:
+        if raw.url is not None:
+            problem = f"needs the command that starts the server, since {_NEVER_REMOTE}; {_DECLARE}"
+            raise reader.error((*key, "url"), problem)
+        raise reader.error((*key, "command"), "is required")
+    options: dict[str, Any] = raw.model_dump(include={"restart", "error_if", "pause_seconds"})
+    if raw.url is not None:
+        options["port"] = _port((*key, "url"), raw.url, reader)
+        if options["port"] is None:
+            if not any(map(_PORT.search, [*raw.args, *raw.env.values()])):
+                problem = "has {{port}}, so tell the server: put {{port}} in its args or env too"
+                raise reader.error((*key, "url"), problem)
+            words = raw.model_dump(include={"args", "env", "url", "headers"})
+            raw = raw.model_copy(update=_replaced(words, _PORT, _FREE_PORT))
+        options |= {"url": raw.url, "headers": _headers(key, raw.headers, reader)}
+    elif raw.headers:
+        raise reader.error((*key, "headers"), "are only for a server with a url")
+    templates = raw.model_dump(include={"command", "args", "env", "url", "headers"}, exclude_none=True)
+    reader.template(key, templates, reader.with_secrets)
+    environment = reader.environment((*key, "env"), raw.env)
+    try:
+        re.compile(raw.error_if or "")
+    except re.error as error:
+        raise reader.error((*key, "error_if"), f"is not a regular expression: {error}") from None
+    if os.path.basename(command) in ("npx", "uvx", "pipx", "bunx"):
+        problem = f"{command} downloads when it starts, and servers get no network"
+        fix = "install the server and name its own command, or let 'leakset init' do that"
+        raise reader.error((*key, "command"), f"{problem}; {fix}")
+    return SourceSpec(name, reader.command_line([command, *raw.args]), environment, options=options)
+
+
+def _port(key: tuple[str, ...], url: str, reader: Reader) -> int | None:
+    """The port of a URL on loopback. None if each process is to get a free one."""
+    origin = re.match(r"[^/]*(//[^/?]*)?", url)
+    assert origin
+    plain, is_free = re.subn(f":{_PORT.pattern}$", ":1", origin[0])
+    try:
+        parts = urlsplit(plain)
+        port = 80 if parts.port is None else parts.port
+    except ValueError:
+        port = 0
+    if not port or parts.scheme not in ("http", "https") or "@" in plain or _CONTROL.search(url):
+        raise reader.error(key, "should be an address such as http://127.0.0.1:{{port}}/mcp")
+    if not _is_loopback(parts.hostname or ""):
+        raise reader.error(key, f"is not on localhost, 127.0.0.1 or [::1], and {_NEVER_REMOTE}; {_DECLARE}")
+    if parts.scheme == "https":
+        raise reader.error(key, "should start with http://; have the server listen without TLS")
+    return None if is_free else port
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def _headers(key: tuple[str, ...], headers: dict[str, str], reader: Reader) -> dict[str, str]:
+    for name, value in headers.items():
+        if not _HEADER_NAME.fullmatch(name) or _CONTROL.search(value):
+            raise reader.error((*key, "headers", name), "cannot be an HTTP header")
+    return {name: value.strip() for name, value in headers.items()}
