@@ -47,9 +47,10 @@ class Table(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _known_keys_only(cls, data: Any) -> Any:
+        known = [field.alias or name for name, field in cls.model_fields.items()]
         for key in data if isinstance(data, dict) else ():
-            if key not in cls.model_fields:
-                context = {"key": key, "hint": nearest(str(key), cls.model_fields)}
+            if key not in known:
+                context = {"key": key, "hint": nearest(str(key), known)}
                 raise PydanticCustomError("unknown_key", "unknown key '{key}'; {hint}", context)
         return data
 

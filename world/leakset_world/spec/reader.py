@@ -11,6 +11,7 @@ from leakset_base.calls import templates
 from leakset_base.documents.reading import Document
 from leakset_base.documents.toml_lines import KeyPath
 from leakset_base.errors import InputError, nearest
+from leakset_world.spec.hosts import host_glob
 from leakset_world.spec.programs import find_program, is_script
 
 _HERE = re.compile(r"\{\{\s*here\s*\}\}")
@@ -68,6 +69,15 @@ class Reader:
                 templates.check(value, allowed)
             except InputError as error:
                 raise self.error(key, str(error)) from None
+
+    def hosts(self, key: KeyPath, written: Any) -> tuple[str, ...]:
+        globs = written if isinstance(written, list) else [written]
+        if not (globs and all(isinstance(each, str) for each in globs)):
+            raise self.error(key, 'should be a host such as "api.example.com" or "*", or a list of them')
+        try:
+            return tuple(map(host_glob, globs))
+        except InputError as error:
+            raise self.error(key, str(error)) from None
 
     def command_line(self, words: list[str]) -> tuple[str, ...]:
         """Commands run in the sandbox, so what they name beside the world file gets its full path."""

@@ -37,7 +37,7 @@ class Reply(NamedTuple):
     body: Any
     is_json: bool
     name: str
-    """For people: what it matches, and its line."""
+    """For people: what it matches, and its number."""
 
 
 def never_matched(replies: Sequence[str], most: int = 5) -> tuple[str, ...]:
