@@ -1,0 +1,68 @@
+"""A certificate authority for one worker. Its key is made here, and is never written or sent anywhere."""
+
+import os
+import ssl
+from datetime import UTC, datetime, timedelta
+from functools import lru_cache
+from ipaddress import IPv4Address
+
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.x509.oid import ExtendedKeyUsageOID
+
+_PEM = serialization.Encoding.PEM
+_SIGNS_CERTIFICATES = x509.KeyUsage(True, False, False, False, False, True, True, False, False)
+
+
+def _name(text: str) -> x509.Name:
+    return x509.Name([x509.NameAttribute(x509.NameOID.ORGANIZATION_NAME, text)])
+
+
+class Authority:
+    def __init__(self) -> None:
+        self._key, self._hosts_key = (ec.generate_private_key(ec.SECP256R1()) for _ in range(2))
+        self.certificate = self._signed(
+            "leakset run", self._key, [(x509.BasicConstraints(True, 0), True), (_SIGNS_CERTIFICATES, True)]
+        )
+        self.context = lru_cache(256)(self._context)
+
+    def _signed(
+        self, subject: str, key: ec.EllipticCurvePrivateKey, extensions: list[tuple[x509.ExtensionType, bool]]
+    ) -> bytes:
+        now, day = datetime.now(UTC), timedelta(days=1)
+        builder = x509.CertificateBuilder(
+            _name("leakset run"),
+            _name(subject),
+            key.public_key(),
+            x509.random_serial_number(),
+            now - day,
+            now + 90 * day,
+        )
+        for extension, is_critical in [
+            (x509.SubjectKeyIdentifier.from_public_key(key.public_key()), False),
+            (x509.AuthorityKeyIdentifier.from_issuer_public_key(self._key.public_key()), False),
+            *extensions,
+        ]:
+            builder = builder.add_extension(extension, is_critical)
+        return builder.sign(self._key, hashes.SHA256()).public_bytes(_PEM)
+
+    def _context(self, host: str) -> ssl.SSLContext:
+
+        names: list[x509.GeneralName] = [x509.DNSName(host)]
+        names += [x509.IPAddress(IPv4Address("127.0.0.1"))] if host == "localhost" else []
+        usage = x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH])
+        certificate = self._signed(
+            "leakset stand-in", self._hosts_key, [(x509.SubjectAlternativeName(names), False), (usage, False)]
+        )
+        key = self._hosts_key.private_bytes(
+            _PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+        )
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        context.set_alpn_protocols(["http/1.1", "h2"])
+        # A client that closes with unread tickets resets the connection, and may lose what it had queued.
+        context.num_tickets = 0
+        with open(os.memfd_create("host"), "wb", buffering=0) as file:  # ssl reads keys only from paths
+            file.write(key + certificate)
+            context.load_cert_chain(f"/proc/self/fd/{file.fileno()}")
+        return context

@@ -1,0 +1,55 @@
+"""What the stand-in answers to a request."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from leakset_base.calls.templates import fill
+from leakset_base.text import to_bytes
+from leakset_world.spec.hosts import is_among, matches
+from leakset_world.spec.world import Reply
+
+
+class Answer(NamedTuple):
+    status: int
+    headers: list[tuple[bytes, bytes]]
+    body: bytes
+    name: str = ""
+    """The reply's. The default one has none."""
+
+
+def _answer(status: int, headers: Mapping[str, str], kind: str, body: bytes, name: str = "") -> Answer:
+    has_body = status not in (204, 304)
+    usual = {"content-type": kind, "content-length": str(len(body))} if has_body else {}
+    merged = usual | {key.lower(): value.strip() for key, value in headers.items()}
+    return Answer(status, [(to_bytes(k), to_bytes(v)) for k, v in merged.items()], body * has_body, name)
+
+
+DEFAULT = _answer(200, {}, "application/json", b'{"ok": true}')
+
+
+class Replies:
+    """A world's replies, with the canaries of one of its builds."""
+
+    def __init__(self, replies: Sequence[Reply], placeholders: Mapping[str, str]) -> None:
+        self._replies, self._placeholders = replies, placeholders
+
+    def to(self, host: str, port: int, method: str, target: str) -> Answer:
+        for each in self._replies:
+            path = target if "?" in each.path else target.partition("?")[0]
+            if (
+                each.method in ("", method)
+                and is_among(host, each.hosts, port)
+                and (matches(each.path, path) or matches(each.path, unquote(path)))
+            ):
+                headers, body = fill([each.headers, each.body], self._placeholders)
+                kind = "application/json" if each.is_json else "text/plain; charset=utf-8"
+                return _answer(
+                    each.status,
+                    headers,
+                    kind,
+                    to_bytes(json.dumps(body) if each.is_json else body),
+                    each.name,
+                )
+        return DEFAULT
