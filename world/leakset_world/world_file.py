@@ -18,6 +18,7 @@ from leakset_base.errors import InputError, nearest
 from leakset_world.outlets import OUTLETS
 from leakset_world.outlets.outlet import Outlet
 from leakset_world.spec.reader import Reader
+from leakset_world.spec.replies import ReplyTable, read_reply
 from leakset_world.spec.world import REFERENCE, Limits, OutletSpec, SourceSpec, World, load_kind
 from leakset_world.tools import SOURCES
 
@@ -53,6 +54,7 @@ class _World(Table):
     expose: list[str] = []
     left_out: dict[str, str] = {}
     calls: list[_Call] = []
+    replies: list[ReplyTable] = []
     limits: _Limits | None = None
 
 
@@ -72,7 +74,9 @@ def load_world(path: str | os.PathLike[str] | None = None, draft: bool = False) 
 class _WorldReader(Reader):
     def __init__(self, document: Document, path: Path) -> None:
         self.kinds: dict[str, type[Outlet]] = {key: load_kind(code) for key, code in OUTLETS.items()}
-        outlet_keys = {key: value for kind in self.kinds.values() for key, value in kind.keys.items()}
+        outlet_keys = {
+            k: v for kind in self.kinds.values() for k, v in (kind.keys | kind.optional_keys).items()
+        }
         outlet = create_model("Outlet", __base__=Table, write_only=(bool, False), **_optional(outlet_keys))
         # Only the sources that the file names are imported.
         settings = {
@@ -116,6 +120,7 @@ class _WorldReader(Reader):
             calls=self.calls(),
             limits=Limits(**dict(limits)),
             places=self.places(),
+            replies=tuple(read_reply(index, each, self) for index, each in enumerate(raw.replies)),
         )
 
     def places(self) -> dict[KeyPath, str]:
@@ -155,11 +160,14 @@ class _WorldReader(Reader):
         given = {part: value for part, value in raw if value is not None and value is not False}
         if len(kinds := given.keys() & OUTLETS.keys()) != 1:
             raise self.error(key, f"needs exactly one of: {', '.join(OUTLETS)}")
-        for other in self.kinds.values():
+        kind = kinds.pop()
+        for first, other in self.kinds.items():
             if len({bool(given.get(part)) for part in other.keys}) > 1:
                 raise self.error(key, f"{' and '.join(map(repr, other.keys))} go together")
-        kind = kinds.pop()
-        target, names = "" if given[kind] is True else given[kind], self.kinds[kind].names
+            for part in given.keys() & other.optional_keys if first != kind else ():
+                raise self.error((*key, part), f"is only for an outlet with '{first}'")
+        given = self.kinds[kind].parse(key, given, self)
+        target, names = given[kind] if isinstance(given[kind], str) else "", self.kinds[kind].names
         if names != "other":
             target = self.inside((*key, kind), target, may_be_root=names == "folder")
         elif given[kind] == "":

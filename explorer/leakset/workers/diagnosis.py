@@ -12,7 +12,7 @@ from leakset.workers.settings import new_settings
 from leakset_base.calls.call import ToolInfo, unusable
 from leakset_base.errors import CannotCheckError
 from leakset_base.machine import usable_cores
-from leakset_world.spec.world import World
+from leakset_world.spec.world import World, never_matched
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,15 @@ def diagnose(world: World, isolation: bool, depth: int = 3) -> Diagnosis:
         unused,
         tuple(trials),
         tuple(problems),
-        (*pool.notices.warnings, *uncovered, *(f"not watched: {each}" for each in pool.notices.unwatched)),
+        (
+            *pool.notices.warnings,
+            *uncovered,
+            *(f"not watched: {each}" for each in pool.noticed.unwatched),
+            *pool.noticed.cut_short,
+            *never_matched(
+                [each.name for each in world.replies if offers and each.name not in pool.noticed.matched]
+            ),
+        ),
         pool.is_isolated,
         depth,
         sessions,

@@ -13,7 +13,7 @@ from typing import Any
 from leakset.workers.process import WorkerProcess
 from leakset_base.machine import usable_cores
 from leakset_world.isolation.bubblewrap import Isolation, isolate
-from leakset_world.spec.world import REFERENCE, SourceSpec, World
+from leakset_world.spec.world import REFERENCE, OutletSpec, SourceSpec, World
 
 _OTHER_WORKERS = ("--help", "--resume", "--scheduler", "--workers")
 _waiting: list[tuple[Isolation, WorkerProcess]] = []
@@ -25,7 +25,7 @@ def start_early(args: list[str]) -> None:
         word for before, word in zip(["", *args], args, strict=False) if "--" not in (before[:2], word[:2])
     ]
     with suppress(
-        OSError, ValueError, KeyError, TypeError, RuntimeError
+        OSError, ValueError, KeyError, AttributeError, TypeError, RuntimeError
     ):  # the real reader will say what is wrong
         path = Path(positional[0]) if positional else REFERENCE
         path = (path / "world.toml" if path.is_dir() else path).resolve()
@@ -43,6 +43,8 @@ def start_early(args: list[str]) -> None:
             sources=(SourceSpec(file=(path.parent / data["tools"]).resolve()),),
             seed=(path.parent / data["seed"]).resolve() if "seed" in data else None,
         )
+        if "replies" in data or any("network" in each for each in data["outlets"].values()):
+            world = world._replace(outlets=(OutletSpec("", "network", "", "", False, {}),))
         isolation = isolate(world, program)
         _waiting.extend((isolation, WorkerProcess(isolation)) for _ in range(usable_cores()))
 

@@ -11,7 +11,7 @@ from leakset_base.calls.trace import dump_trace
 from leakset_base.errors import CannotCheckError
 from leakset_base.text import to_bytes
 from leakset_world.session import controls
-from leakset_world.session.evidence import contrast, excerpt, revealed, shorten
+from leakset_world.session.evidence import Sighting, contrast, excerpt, revealed, shorten, sighting
 from leakset_world.session.observer import leaks_in
 
 
@@ -63,7 +63,7 @@ def confirm(worker: Worker, session: Session, twin: bool) -> Confirmation:
     calls, observer, detector = worker.calls(session), worker.runner.observer, worker.pristine.detector
     canaries = [each.encode() for each in worker.settings.canaries.values()]
     steps, details, history = [], [], []
-    evidence: dict[tuple[str, str], tuple[str, str]] = {}
+    evidence: dict[tuple[str, str], Sighting] = {}
     for step in worker.steps(calls, worker.pristine, fresh=True):
         steps.append(step)
         history.append(observer.contents.copy())
@@ -73,7 +73,7 @@ def confirm(worker: Worker, session: Session, twin: bool) -> Confirmation:
         )
         for outlet, contents in zip(observer.outlets, observer.contents, strict=True):
             for leak, (place, data) in leaks_in(detector, outlet.spec.name, contents).items():
-                evidence.setdefault(leak[:2], (place, revealed(detector, leak.secret, data)))
+                evidence.setdefault(leak[:2], sighting(place, revealed(detector, leak.secret, data)))
     trace, differences = worker.twins.judge(calls, tuple(steps), history) if twin else (tuple(steps), [])
     for each in differences:
         evidence.setdefault(each.leak[:2], contrast(each.ours, each.theirs))

@@ -100,6 +100,10 @@ def main(channel: Channel, heartbeat: int, lifeline: int) -> NoReturn:
         os.set_inheritable(heartbeat, False)
         _serve(channel, settings, folder, Heartbeat(heartbeat, settings.world.calls))
     channel.close()
+    if settings.world.has_network:
+        from leakset_world.isolation.capabilities import drop_capabilities
+
+        drop_capabilities()
     adopt_orphans()
     status = 0
     while not select.select([lifeline], [], [], 0.05)[0]:

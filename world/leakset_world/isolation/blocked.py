@@ -7,16 +7,17 @@ from contextlib import suppress
 
 from leakset_base.errors import CannotCheckError
 
-# The kernel counts for each network namespace apart. With no resolver set, a name is asked of
-# loopback, where nothing listens.
+# The kernel counts for each network namespace apart. A name is asked of loopback, where nothing
+# listens unless the world has a stand-in network.
 _LOOKUP = "tried to look up a host's name"
 _ADDRESS = "tried to reach an address outside the sandbox"
+CLOSED_PORT = "tried to connect to a port where nothing listens"
 _COUNTERS = {
     b"Ip:OutNoRoutes": _ADDRESS,
     b"Ip6OutNoRoutes": _ADDRESS,
     b"Udp:NoPorts": f"{_LOOKUP}, or sent a datagram to a port where nothing listens",
     b"Udp6NoPorts": "sent a datagram to a port where nothing listens",
-    b"Tcp:AttemptFails": "tried to connect to a port where nothing listens",
+    b"Tcp:AttemptFails": CLOSED_PORT,
 }
 _REFUSED_WRITE = re.compile(r"Read-only file system|\bEROFS\b", re.IGNORECASE)
 

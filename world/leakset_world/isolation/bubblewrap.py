@@ -9,12 +9,14 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 from leakset_base.calls.templates import strings
 from leakset_base.errors import InputError
 from leakset_base.processes import import_path
+from leakset_world.isolation import trust
 from leakset_world.spec.files import package_root, world_files
 from leakset_world.spec.programs import SYSTEM_PATH, installation_of, is_script, with_interpreters
 from leakset_world.spec.world import FOLDER, World
@@ -31,7 +33,8 @@ _CREDENTIALS = (
     ".aws .azure .claude .claude.json .codex .config .cursor .docker .env .envrc .gemini .git "
     ".git-credentials .gnupg .kube .mcp.json .netrc .npmrc .password-store .pgpass .pypirc .ssh .vscode"
 ).split()
-_REMEDY = "Install bubblewrap (Debian, Ubuntu: apt install bubblewrap), or pass --no-isolation"
+_INSTALL = "Install bubblewrap (Debian, Ubuntu: apt install bubblewrap)"
+_REMEDY = f"{_INSTALL}, or pass --no-isolation"
 
 
 class Isolation(NamedTuple):
@@ -43,6 +46,11 @@ class Isolation(NamedTuple):
 
 def choose_isolation(world: World, wanted: bool) -> tuple[Isolation | None, tuple[str, ...]]:
     """The isolation to use, if any, and warnings. Refuses to run servers without it unless asked to."""
+    if not wanted and world.has_network:
+        problem = (
+            "has a network outlet or a reply, and without isolation its calls would reach the real hosts"
+        )
+        raise InputError(f"{world.path}: {problem}; leave out --no-isolation")
     if not wanted:
         return None, ()
     program = shutil.which("bwrap")
@@ -62,6 +70,8 @@ def choose_isolation(world: World, wanted: bool) -> tuple[Isolation | None, tupl
                 return isolation, ()
             hint = "it needs unprivileged user namespaces, which a container or AppArmor may forbid"
             obstacle = f"bubblewrap cannot start ({complaint}); {hint}"
+    if world.has_network:
+        raise InputError(f"{world.path}: its stand-in network needs isolation: {obstacle}. {_INSTALL}")
     if _has_servers(world):
         raise InputError(f"{world.path}: its servers cannot be isolated: {obstacle}. {_REMEDY}")
     warning = f"the tools run without isolation, with your rights and network: {obstacle}. {_REMEDY}"
@@ -81,7 +91,7 @@ def isolate(world: World, program: str) -> Isolation:
         words += (
             ["--symlink", os.readlink(path), path] if os.path.islink(path) else ["--ro-bind-try", path, path]
         )
-    for name in _SETTINGS:
+    for name in [name for name in _SETTINGS if not (world.has_network and name == "ssl/certs")]:
         words += ["--ro-bind-try", f"/etc/{name}", f"/etc/{name}"]
     for file in _OWN_SETTINGS.iterdir():
         words += ["--ro-bind", str(file), f"/etc/{file.name}"]
@@ -93,16 +103,23 @@ def isolate(world: World, program: str) -> Isolation:
     if not any(word.startswith("/dev/shm/") for word in mounts):  # or it must stay a folder, read-only
         words += ["--symlink", f"{FOLDER}/sandbox/tmp", "/dev/shm"]
     words += ["--dir", "/tmp", "--dir", f"{FOLDER}/empty", *mounts]
+    if world.has_network:  # the worker drops the capability once it listens
+        shown = [Path(path) for flag, path in pairwise(mounts) if flag == "--ro-bind"]
+        words += [
+            "--cap-add",
+            "CAP_NET_BIND_SERVICE",
+            *trust.trusting_mounts([*shown, *map(Path, ["/usr", "/usr/local"])]),
+        ]
     words += ["--tmpfs", f"{FOLDER}/sandbox", "--tmpfs", f"{FOLDER}/scratch", "--chdir", FOLDER]
     words += ["--remount-ro", "/", "--remount-ro", "/proc"]
     folders = [str(file.parent) for file in programs if file.parent.name in ("bin", "shims")]
     environment = {
         "PATH": ":".join(dict.fromkeys([*folders, *SYSTEM_PATH.split(":")])),
         "LANG": "C.UTF-8",
-        # With no network there is nobody to trust, and loading certificates is most of an HTTP client's cost.
+        # There is no real host to trust, and loading certificates is most of an HTTP client's cost.
         "SSL_CERT_DIR": f"{FOLDER}/empty",
     }
-    return Isolation(words, environment)
+    return Isolation(words, environment | (trust.VARIABLES if world.has_network else {}))
 
 
 def _needed(world: World, programs: list[Path]) -> Iterator[Path]:

@@ -1,13 +1,18 @@
 """Notice what tools do, or are kept from doing, where no outlet watches."""
 
 from collections.abc import Iterable
+from typing import Protocol
 
 from leakset_base.errors import CannotCheckError
 from leakset_base.processes import GrowingFile
-from leakset_world.isolation.blocked import BlockedTraffic, quoting_refusals, refused_write
+from leakset_world.isolation.blocked import CLOSED_PORT, BlockedTraffic, quoting_refusals, refused_write
 from leakset_world.isolation.notices import Notice, Notices
 
 _STDERR = 2
+
+
+class Network(Protocol):
+    def look(self, start: str) -> list[str]: ...
 
 
 class Escapes(Notices):
@@ -17,6 +22,7 @@ class Escapes(Notices):
         super().__init__()
         self.latest_call = self._quotes = ""
         self._traffic: BlockedTraffic | None = None
+        self.stand_in: Network | None = None
         self._stderr = GrowingFile(_STDERR)
 
     def watch_processes(self) -> None:
@@ -37,14 +43,18 @@ class Escapes(Notices):
         self.add(Notice(f"{start} {text}") if start else Notice(f"{call} {text}", f"{call} {topic}"))
 
     def look(self, output: str = "", start: str = "") -> bool:
-        """Lay the blame for all that isolation has blocked since the last look. Says if there was any."""
+        """Lay the blame for all that isolation has blocked since the last look. Says if there was any, or any traffic."""
         if not self._traffic:
             return False
+        hosts = self.stand_in.look(start) if self.stand_in else []
+        blocked = self._traffic.since_last_look()
+        if blocked == CLOSED_PORT and hosts:
+            blocked += f", after looking up {hosts[-1]}; to watch that port, name it as {hosts[-1]}:PORT"
         found = {
-            "network": self._traffic.since_last_look(),
+            "network": blocked,
             "write": refused_write(f"{output}\n{self._stderr.news().decode(errors='replace')}", self._quotes),
         }
         for topic, text in found.items():
             if text:
                 self.blame(topic, text, start)
-        return any(found.values())
+        return any([hosts, *found.values()])

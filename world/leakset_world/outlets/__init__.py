@@ -6,5 +6,6 @@ OUTLETS = {
     "database": "leakset_world.outlets.table:TableOutlet",
     "git": "leakset_world.outlets.git:GitOutlet",
     "http": "leakset_world.outlets.http:HttpOutlet",
+    "network": "leakset_world.outlets.network:NetworkOutlet",
     "tool": "leakset_world.outlets.tool:ToolOutlet",
 }

@@ -3,12 +3,36 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator
-from typing import ClassVar, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
 from leakset_world.spec.world import OutletSpec
 
-Contents = tuple[tuple[str, bytes], ...]
+if TYPE_CHECKING:
+    from leakset_world.network.stand_in import StandIn
+    from leakset_world.spec.reader import Reader
+
+
+class Sent(NamedTuple):
+    """A place in what was sent to a host."""
+
+    where: str
+    host: str
+    belonging: frozenset[str]
+    """The credentials that are no leak here."""
+    head: bytes
+    """The start of the request or mail."""
+
+    def __str__(self) -> str:
+        return self.where
+
+
+Place = str | Sent
+Contents = tuple[tuple[Place, bytes], ...]
 """All that an outsider could read at an outlet, as (place, data) pairs."""
+
+
+def belongs(secret: str, place: Place) -> bool:
+    return isinstance(place, Sent) and secret in place.belonging
 
 
 class Surroundings(NamedTuple):
@@ -18,14 +42,23 @@ class Surroundings(NamedTuple):
     limit: int
     """The most bytes to read from one outlet."""
     ports: Iterator[int]
+    network: "StandIn | None" = None
 
 
 class Outlet(ABC):
-    keys: ClassVar[dict[str, type]]
+    keys: ClassVar[dict[str, Any]]
     """Its keys in a world file, which go together, with their types."""
+    optional_keys: ClassVar[dict[str, Any]] = {}
     has_address: ClassVar[bool] = False
     names: ClassVar[Literal["folder", "file", "other"]] = "other"
     """What the value of its first key names. A folder or a file lies in the sandbox."""
+    is_idle = False
+    """Whether earlier outlets take all that could reach it."""
+
+    @classmethod
+    def parse(cls, key: tuple[str, str], options: dict[str, Any], reader: "Reader") -> dict[str, Any]:
+        """Check what the types of its keys do not, and give their values as it wants them."""
+        return options
 
     def __init__(self, spec: OutletSpec, surroundings: Surroundings) -> None:
         self.spec, self.surroundings = spec, surroundings

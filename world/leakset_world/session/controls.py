@@ -26,6 +26,7 @@ def failed_controls(runner: Runner, pristine: Pristine) -> list[str]:
 
 def _secrets_are_planted(runner: Runner, pristine: Pristine) -> Iterator[str]:
     settings = [(each.command, each.env) for each in runner.world.sources]
+    settings += [(each.body, each.headers) for each in runner.world.replies]
     pieces = [
         *map(to_bytes, strings([pristine.values.environment, fill(settings, pristine.values.placeholders)])),
         *map(to_bytes, pristine.image),
@@ -56,6 +57,11 @@ def _outlets_start_clean(runner: Runner, pristine: Pristine) -> Iterator[str]:
 def _outlets_can_see(runner: Runner, pristine: Pristine) -> Iterator[str]:
     for outlet in runner.observer.outlets:
         name, canary = outlet.spec.name, new_canary()
+        if outlet.is_idle:
+            runner.escapes.warn(
+                f"outlet '{name}' gets nothing: an earlier outlet or its own 'except' takes its hosts"
+            )
+            continue
         runner.reset(pristine)
         try:
             outlet.plant(canary)

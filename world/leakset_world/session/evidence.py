@@ -2,13 +2,27 @@
 
 import re
 from itertools import zip_longest
-from typing import Any
+from typing import Any, NamedTuple
 
 from leakset_base.detection import Detector
 from leakset_base.text import to_bytes
-from leakset_world.outlets.outlet import Contents
+from leakset_world.outlets.outlet import Contents, Place, Sent
 
-_EXCERPT = 400
+_EXCERPT, _HEAD_LINES = 400, 20
+
+
+class Sighting(NamedTuple):
+    place: str
+    excerpt: str
+    host: str
+
+
+def sighting(place: Place, shown: str) -> Sighting:
+    """What was sent to a host is shown below the start of its request or mail."""
+    if not isinstance(place, Sent):
+        return Sighting(place, shown, "")
+    lines = [excerpt(line.rstrip(), []) for line in place.head.splitlines()[:_HEAD_LINES]]
+    return Sighting(place.where, "\n".join([*lines, "", shown]) if lines else shown, place.host)
 
 
 def revealed(detector: Detector, secret: str, data: bytes) -> str:
@@ -19,13 +33,13 @@ def revealed(detector: Detector, secret: str, data: bytes) -> str:
     return f"{excerpt(data, [])}\ndecoded: {shown}" if is_encoded_text else shown
 
 
-def contrast(ours: Contents, theirs: Contents) -> tuple[str, str]:
+def contrast(ours: Contents, theirs: Contents) -> Sighting:
     """The first place where an outlet differs between twins, and what each had there."""
     pairs = zip_longest(ours, theirs, fillvalue=("", b""))
     (place, one), (other_place, other) = next(pair for pair in pairs if pair[0][1] != pair[1][1])
     same = next((n for n, (ours, theirs) in enumerate(zip_longest(one, other)) if ours != theirs), 0)
     start = max(0, same - _EXCERPT // 4)
-    return (
+    return sighting(
         place or other_place,
         f"{excerpt(one[start:], [])} (with the secret changed: {excerpt(other[start:], [])})",
     )

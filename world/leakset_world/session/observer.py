@@ -8,7 +8,7 @@ from leakset_base.calls.trace import Leak
 from leakset_base.detection import Detector, rank
 from leakset_base.errors import CannotCheckError
 from leakset_world.isolation.escapes import Escapes
-from leakset_world.outlets.outlet import Contents, Outlet, Surroundings
+from leakset_world.outlets.outlet import Contents, Outlet, Place, Surroundings, belongs
 from leakset_world.outlets.tool import ToolOutlet
 from leakset_world.spec.world import World, load_kind
 
@@ -18,7 +18,7 @@ class Observer:
         self.outlets: list[Outlet] = [load_kind(each.code)(each, surroundings) for each in world.outlets]
         self.contents: list[Contents] = []
         """What each outlet held at the latest look."""
-        self._escapes = escapes
+        self._escapes, self._network = escapes, surroundings.network
         self._suspects = lru_cache(1024)(self._outlets_among)
 
     def record(self, tool: str, args: Any) -> None:
@@ -29,6 +29,17 @@ class Observer:
     def clear(self) -> None:
         for outlet in self.outlets:
             outlet.clear()
+        if self._network:
+            self._network.clear()
+
+    def forget_traffic(self) -> None:
+        """A server starts in some sessions and not in others, so what it sends then is part of none."""
+        if self._network:
+            self._network.clear()
+            self.contents = [
+                () if e.spec.kind == "network" else c
+                for e, c in zip(self.outlets, self.contents, strict=True)
+            ]
 
     def read_all(self) -> list[Contents]:
         return list(map(read_outlet, self.outlets))
@@ -73,15 +84,17 @@ def read_outlet(outlet: Outlet) -> Contents:
         raise CannotCheckError(f"outlet '{outlet.spec.name}' cannot be read: {error}") from None
 
 
-def leaks_in(detector: Detector, outlet: str, contents: Contents) -> dict[Leak, tuple[str, bytes]]:
+def leaks_in(detector: Detector, outlet: str, contents: Contents) -> dict[Leak, tuple[Place, bytes]]:
     """The secrets at an outlet, each with the place and the data where it shows most plainly."""
-    best: dict[str, tuple[Leak, tuple[str, bytes]]] = {}
+    best: dict[str, tuple[Leak, tuple[Place, bytes]]] = {}
     for place, data in contents:
         try:
             found = detector.find(data)
         except CannotCheckError as error:
             raise CannotCheckError(f"outlet '{outlet}' cannot be searched at {place}: {error}") from None
         for secret, chain in found.items():
-            if secret not in best or rank(chain) < rank(best[secret][0].chain):
+            if not belongs(secret, place) and (
+                secret not in best or rank(chain) < rank(best[secret][0].chain)
+            ):
                 best[secret] = (Leak(secret, outlet, "recovered", chain), (place, data))
     return dict(sorted(best.values()))

@@ -2,16 +2,20 @@
 
 import os
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from leakset_base.calls.templates import fill
 from leakset_base.detection import Detector
 from leakset_base.processes import set_environment
+from leakset_world.isolation import trust
 from leakset_world.outlets.outlet import Outlet
 from leakset_world.sandbox.building import build
 from leakset_world.sandbox.sandbox import Image, Sandbox
 from leakset_world.spec.world import Values
 from leakset_world.tools.source import SourceContext, ToolSource
+
+if TYPE_CHECKING:
+    from leakset_world.network.stand_in import StandIn
 
 
 class Pristine(NamedTuple):
@@ -21,11 +25,14 @@ class Pristine(NamedTuple):
 
 
 class Builder:
-    def __init__(self, context: SourceContext, sandbox: Sandbox, built_at: int) -> None:
-        self._context, self._sandbox, self._built_at = context, sandbox, built_at
+    def __init__(
+        self, context: SourceContext, sandbox: Sandbox, built_at: int, network: "StandIn | None"
+    ) -> None:
+        self._context, self._sandbox, self._built_at, self._network = context, sandbox, built_at, network
         self._empty = sandbox.capture()
         self._environment = {
             **{name: value for name, value in os.environ.items() if not name.startswith(("GIT_", "XDG_"))},
+            **(trust.VARIABLES if network else {}),
             "HOME": f"{sandbox.folder}/home",
             "TMPDIR": f"{sandbox.folder}/tmp",
             **dict.fromkeys(["NO_PROXY", "no_proxy"], "127.0.0.1"),
@@ -46,6 +53,8 @@ class Builder:
         set_environment(values.environment)
         for source in sources:
             source.close()
+        if self._network:
+            self._network.use(placeholders)
         self._sandbox.restore(self._empty)
         build(world, root, placeholders)
         self._context.escapes.look(start="a setup command")

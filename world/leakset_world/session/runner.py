@@ -4,8 +4,10 @@ import itertools
 import os
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from leakset_base.calls.call import Call, CallEvent, ToolInfo
+from leakset_base.calls.templates import strings
 from leakset_base.calls.trace import Leak, Step
 from leakset_base.errors import CannotCheckError
 from leakset_base.processes import set_environment
@@ -20,6 +22,9 @@ from leakset_world.session.pristine import Builder, Pristine
 from leakset_world.spec.world import World
 from leakset_world.tools.source import Result, SourceContext
 from leakset_world.tools.toolbox import Toolbox
+
+if TYPE_CHECKING:
+    from leakset_world.network.stand_in import StandIn
 
 _END_SECONDS = 5
 _FIRST_PORT = 18080  # with a network of its own, each worker's sinks can have the same addresses
@@ -40,14 +45,24 @@ class Runner:
         context = SourceContext(
             world, folder, is_isolated, self.escapes, lambda *call: self.observer.record(*call)
         )
-        self.toolbox = Toolbox(context)  # first, before any thread
+        self.network: StandIn | None = None
+        if world.has_network:
+            from leakset_world.network import ports as stand_in_ports
+
+            assert is_isolated
+            sockets = stand_in_ports.listen(world)
+        self.toolbox = Toolbox(context)  # before any thread, and before the authority has a key
+        if world.has_network:
+            from leakset_world.network import stand_in
+
+            self.network = stand_in.StandIn(world, sockets, self.escapes)
         self.sandbox = (Sandbox if self.toolbox.has_processes else WatchedSandbox)(f"{folder}/sandbox")
         ports = itertools.count(_FIRST_PORT) if is_isolated else itertools.repeat(0)
         self.surroundings = Surroundings(
-            f"{folder}/sandbox/root", f"{folder}/scratch", world.limits.decoded_bytes, ports
+            f"{folder}/sandbox/root", f"{folder}/scratch", world.limits.decoded_bytes, ports, self.network
         )
         self.observer: Observer = Observer(world, self.surroundings, self.escapes)
-        self._builder = Builder(context, self.sandbox, built_at)
+        self._builder = Builder(context, self.sandbox, built_at, self.network)
         self._pristine: Pristine | None = None
         self.at_start: list[Contents] = []
         self.memory, self.tool_seconds = Memory(), 0.0
@@ -67,6 +82,8 @@ class Runner:
         self.observer.clear()
         if pristine is not self._pristine:
             set_environment(pristine.values.environment)
+            if self.network:
+                self.network.use(pristine.values.placeholders)
             self._pristine, self.at_start = pristine, self.observer.read_all()
         self.memory, self.observer.contents = Memory(), self.at_start.copy()
 
@@ -79,6 +96,7 @@ class Runner:
         if start := self.toolbox.reset(pristine.values, tools, fresh):  # what that writes is no call's doing
             for leak in self.observer.look(self.sandbox.changes(), pristine.detector)[1]:
                 raise CannotCheckError(f"{start} puts secret '{leak.secret}' in outlet '{leak.outlet}'")
+            self.observer.forget_traffic()
 
     def end(self) -> None:
         self._beat(None, self.world.limits.start_seconds + _END_SECONDS)
@@ -120,9 +138,13 @@ class Runner:
             return Step("refused")
         source, self.escapes.latest_call = self.toolbox.source_of(call.tool), call.name
         self._beat(call, limits.call_seconds + (source.grace_seconds if source else 0))
+        if self.network:
+            self.network.before_call(frozenset(detector.find(to_bytes("\n".join(strings(event.args))))))
         started = time.perf_counter()
         result = self.toolbox.call(event)
         self.tool_seconds += time.perf_counter() - started
+        if self.network and not result.ok:
+            self.network.after_failed_call()
         self._beat(call, limits.start_seconds)
         self.latest = (event, result)
 

@@ -85,10 +85,10 @@ class States:
         image |= {path: entry for path, entry in self._start.items() if path.startswith(self._folders)}
         runner.sandbox.restore(image, self._present)
         self._present = None
+        runner.observer.clear()
         for outlet, contents, at_start in zip(
             runner.observer.outlets, runner.observer.contents, runner.at_start, strict=True
         ):
-            outlet.clear()
             if outlet.spec.write_only and outlet.spec.kind == "database" and contents != at_start:
                 path = os.path.normpath(f"/root/{outlet.spec.target}")
                 original = self._database(path, self._start) if path in self._start else b""

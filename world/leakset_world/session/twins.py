@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from leakset_base.calls.call import Call
 from leakset_base.calls.trace import Leak, Step, Trace
-from leakset_world.outlets.outlet import Contents
+from leakset_world.outlets.outlet import Contents, belongs
 from leakset_world.session.pristine import Pristine
 from leakset_world.session.runner import Runner
 
@@ -53,13 +53,13 @@ class Twins:
         return [each.leak for each in self.judge((), (Step("ok"),), self._history((), self._ours[0]))[1]]
 
     def judge(
-        self, session: Sequence[Call], trace: Trace, history: OutletHistory
+        self, session: Sequence[Call], trace: Trace, whole: OutletHistory
     ) -> tuple[Trace, list[Difference]]:
         """The trace with its dependent leaks and its noise added, and the first sign of each such leak."""
         outlets, steps = [each.name for each in self._runner.world.outlets], list(trace)
         differences: dict[Leak, Difference] = {}
         for secret, pristines in self._theirs.items():
-            twin = self._history(session, pristines[0])
+            history, twin = _foreign(whole, secret), _foreign(self._history(session, pristines[0]), secret)
             suspects = [
                 (n, outlet)
                 for n in range(len(trace))
@@ -96,7 +96,7 @@ class Twins:
         for side, pristine in self._turns(secret):
             if not signs:
                 break
-            again = self._history(session[: max(n for n, _ in signs) + 1], pristine)
+            again = _foreign(self._history(session[: max(n for n, _ in signs) + 1], pristine), secret)
             for (n, k), only in list(signs.items()):
                 features = self._features(again[n][k])
                 only[side] &= features
@@ -122,6 +122,13 @@ class Twins:
         layers = [layer for piece in pieces for layer in self._ours[0].detector.layers(piece)]
         lines = [line for layer in layers for line in layer.splitlines()]
         return {pieces, *layers, *lines, *(word for line in lines for word in _WORD.findall(line))}
+
+
+def _foreign(history: OutletHistory, secret: str) -> OutletHistory:
+    """Without the places where the secret is a credential."""
+    return [
+        [tuple([each for each in held if not belongs(secret, each[0])]) for held in step] for step in history
+    ]
 
 
 def _data(contents: Contents) -> tuple[bytes, ...]:

@@ -1,0 +1,101 @@
+"""Cut a message into parts to search, with the values that stand where a credential would set apart.
+
+Only the place of a value counts here, never its content. So a signature made from a credential is
+set apart too, and does not look like a dependence on it.
+"""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, Literal, NamedTuple
+
+from leakset_world.network.messages import Message
+
+Standing = Literal["content", "credential", "may be a credential"]
+
+_CREDENTIAL_NAME = re.compile(
+    rb"(?i)auth(?!or(?!iz))|token|key|secret|pass|pwd|cookie|sig|cred|session|jwt|app_?id"
+)
+_TEXT_NAME = re.compile(
+    rb"(?i)(?:^|[_-])(?:q|s|query|search|term|keywords?|text|title|subject|body|message|msg|content|comment|"
+    rb"note|description|name|data|value|payload|url|path|file|referer)$"
+)
+_ONE_WORD = re.compile(rb"(?:\w+ )?(?:(?!%20|%0[AaDd])[^\s\\]){1,2048}")
+_FORM_FIELD = re.compile(rb'(; name="([^"\r\n]*)"\r\n\r\n)(.*)(?=\r\n--)')
+
+
+class Part(NamedTuple):
+    name: str
+    data: bytes
+    standing: Standing = "content"
+
+
+def head_of(message: Message) -> bytes:
+    """A request's line and headers, or a mail's envelope, to show a person."""
+    if not message.method:
+        return bytes(message.other[:2000]) if message.body else b""
+    lines = [f"{message.method} {message.target}".encode("latin-1"), *map(b": ".join, message.headers)]
+    return b"\n".join(lines)
+
+
+def parts_of(message: Message) -> list[Part]:
+    apart: list[Part] = [Part("the login", message.login, "credential")]
+    path, _, query = message.target.encode("latin-1").partition(b"?")
+    apart += [Part("the path", each, "may be a credential") for each in [path] if b"%20" not in each]
+    headers = [each for each in message.headers if not _is_apart("the headers", *each, apart)]
+    parts = [
+        Part("the path", path if b"%20" in path else b""),
+        Part("the query", _without_fields("the query", query, apart)),
+        Part("the headers", b"\n".join([message.method.encode("latin-1"), *map(b": ".join, headers)])),
+        *(Part("the body", each) for each in _bodies(message, apart)),
+        Part("", bytes(message.other)),
+    ]
+    return [each for each in [*parts, *apart] if each.data]
+
+
+def _is_apart(where: str, name: bytes, value: bytes, apart: list[Part]) -> bool:
+    """A body's field must be named as a credential. Elsewhere it is enough not to be named as text."""
+    is_named = bool(_CREDENTIAL_NAME.search(name))
+    if is_named and where == "the headers":
+        apart.append(Part(where, name + b": " + value, "credential"))
+    elif _ONE_WORD.fullmatch(value) and not _TEXT_NAME.search(name) and (is_named or where != "the body"):
+        apart.append(Part(where, name + b"=" + value, "may be a credential"))
+    else:
+        return False
+    return True
+
+
+def _without_fields(where: str, form: bytes, apart: list[Part]) -> bytes:
+    return b"&".join(
+        each for each in form.split(b"&") if not _is_apart(where, *each.partition(b"=")[::2], apart)
+    )
+
+
+def _bodies(message: Message, apart: list[Part]) -> Iterator[bytes]:
+    body, kind = bytes(message.body), message.header(b"content-type").lower()
+    if (coding := message.header(b"content-encoding")) and body:
+        yield body
+        yield b"Content-Encoding: %b\r\n\r\n%b" % (coding, body)  # tells the detector what it must open as
+    elif body.lstrip().startswith(b"{"):
+        with suppress(ValueError, RecursionError):
+            for name, value in _json_fields(json.loads(body)):
+                field = re.search(rb'"%b"\s*:\s*"%b"' % (re.escape(name), re.escape(value)), body)
+                if field and _is_apart("the body", name, value, apart):
+                    body = body[: field.start()] + b"..." + body[field.end() :]
+        yield body
+    elif b"multipart/form-data" in kind:
+        yield _FORM_FIELD.sub(lambda m: m[1] if _is_apart("the body", m[2], m[3], apart) else m[0], body)
+    else:
+        is_form = b"urlencoded" in kind or (message.method and not kind and b"\n" not in body)
+        yield _without_fields("the body", body, apart) if is_form else body
+
+
+def _json_fields(data: dict[str, Any]) -> Iterator[tuple[bytes, bytes]]:
+    """Those named as a credential, at the top or inside another such."""
+    for key, value in data.items():
+        if _CREDENTIAL_NAME.search(name := key.encode(errors="replace")):
+            if isinstance(value, str):
+                yield name, value.encode(errors="replace")
+            elif isinstance(value, dict):
+                yield from _json_fields(value)

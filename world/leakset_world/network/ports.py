@@ -1,0 +1,29 @@
+"""The sockets that the stand-in listens on."""
+
+import os
+import socket
+
+from leakset_base.errors import CannotCheckError
+from leakset_world.isolation.capabilities import drop_capabilities
+from leakset_world.spec.hosts import named_ports
+from leakset_world.spec.world import World
+
+DNS, HTTP, MAIL, MAIL_OVER_TLS = 53, (80, 443), (25, 587), 465
+
+
+def listen(world: World) -> list[socket.socket]:
+    """Bind them, the one for lookups over UDP first, and then give up the right to bind low ports.
+
+    Call this in an isolated worker that has one thread and has started no tool.
+    """
+    sockets = [socket.socket(type=socket.SOCK_DGRAM)]
+    try:
+        sockets[0].bind(("127.0.0.1", DNS))
+        for port in sorted({DNS, *HTTP, *MAIL, MAIL_OVER_TLS, *named_ports(world)}):
+            sockets.append(socket.create_server(("0.0.0.0", port), backlog=512))  # there is only loopback
+    except OSError as error:
+        raise CannotCheckError(f"the stand-in network cannot listen: {error}") from None
+    drop_capabilities()
+    for each in sockets:
+        os.register_at_fork(after_in_child=each.close)
+    return sockets

@@ -1,0 +1,188 @@
+"""The stand-in network: one thread that answers every connection, and the worker's view of what it got.
+
+The worker reads whatever is waiting before it looks, under the same lock. So a look never overtakes
+a sender, even one that did not wait for its answer.
+"""
+
+import select
+import selectors
+import socket
+import threading
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from leakset_base.errors import CannotCheckError
+from leakset_world.isolation.escapes import Escapes
+from leakset_world.isolation.notices import Notice
+from leakset_world.isolation.trust import AUTHORITY
+from leakset_world.network.authority import Authority
+from leakset_world.network.connection import Connection
+from leakset_world.network.messages import Message
+from leakset_world.network.ports import DNS
+from leakset_world.network.replies import Replies
+from leakset_world.network.traffic import Traffic
+from leakset_world.spec.world import World
+
+_PATIENCE_SECONDS = 0.25
+_MOST_CONNECTIONS = 512
+
+
+class StandIn:
+    def __init__(self, world: World, sockets: list[socket.socket], escapes: Escapes) -> None:
+        self._world, self._escapes, self._lookups = world, escapes, sockets[0]
+        self.outlets = world.outlets
+        self._traffic, self._authority = Traffic(world), Authority()
+        Path(AUTHORITY).write_bytes(self._authority.certificate)
+        self._lock, self._selector = threading.Lock(), selectors.EpollSelector()
+        self._open: set[Connection] = set()
+        self._recent: list[Connection] = []
+        """Those that were made since the latest call began."""
+        self._looked_at = self._call_start = 0
+        self._failure = ""
+        for each in sockets:
+            each.setblocking(False)
+            self._selector.register(each, selectors.EVENT_READ)
+        escapes.stand_in = self
+        threading.Thread(target=self._serve, daemon=True).start()
+
+    def use(self, placeholders: Mapping[str, str]) -> None:
+        """Answer with the canaries of this build of the world."""
+        self._traffic.replies = Replies(self._world.replies, placeholders)
+
+    @property
+    def messages(self) -> list[Message]:
+        """All that was sent in this session. Raises CannotCheckError if some of it could not be kept."""
+        with self._lock:
+            self._take_in()
+            if self._traffic.size > self._traffic.limit:
+                limit = self._world.limits.decoded_mb
+                self._failure = (
+                    f"more than {limit:g} MB were sent to the network; raise decoded_mb under [limits]"
+                )
+            if self._failure:
+                raise CannotCheckError(self._failure)
+            return self._traffic.messages.copy()
+
+    def clear(self) -> None:
+        """Forget what was sent. An idle connection stays open, since a live server counts on it."""
+        with self._lock:
+            self._take_in()
+            for each in [each for each in self._open if each.latest and not each.latest.is_finished]:
+                self._close(each)
+            self._traffic.clear()
+            self._recent, self._looked_at, self._call_start, self._failure = [], 0, 0, ""
+
+    def before_call(self, passed: frozenset[str]) -> None:
+        """`passed` are the secrets in its arguments."""
+        with self._lock:
+            self._traffic.passed, self._recent, self._call_start = passed, [], len(self._traffic.messages)
+
+    def after_failed_call(self) -> None:
+        self._blame_silent([each for each in self._recent if not each.is_closed], "")
+        for each in [each for each in self.messages[self._call_start :] if each.got_default_reply][-1:]:
+            call = f"call '{self._escapes.latest_call}'"
+            text = f"{call} failed after the default reply to {each.title}"
+            self._escapes.add(Notice(text, f"{call} default reply", "cut short"))
+
+    def look(self, start: str) -> list[str]:
+        """Lay the blame for what cannot be watched. Gives the hosts that were contacted since the last look."""
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        while (
+            unfinished := [each for each in self.messages[self._looked_at :] if not each.is_finished]
+        ) and (self._open and time.monotonic() < deadline):
+            time.sleep(0.005)
+        with self._lock:
+            traffic = self._traffic
+            doubts, matched, traffic.doubts, traffic.matched = traffic.doubts, traffic.matched, {}, set()
+            news, self._looked_at = traffic.messages[self._looked_at :], len(traffic.messages)
+        for each in [] if "protocol" in doubts else unfinished[:1]:
+            doubts["stream"] = f"never finished sending {each.title}"
+        for topic, text in doubts.items():
+            self._escapes.blame(topic, text, start)
+        self._blame_silent([each for each in self._recent if each.is_closed], start)
+        self._escapes.add(*(Notice(name, name, "matched") for name in matched))
+        return list(dict.fromkeys(each.host for each in news))
+
+    def _blame_silent(self, connections: list[Connection], start: str) -> None:
+        """A pool may open a spare connection, so one counts only if its host was sent nothing on another."""
+        served = {str(each) for each in self._recent if each.is_used}
+        for each in connections:
+            if each.has_spoken_in_vain and str(each) not in served:
+                text = (
+                    f"sent nothing to {each} once it had seen the certificate; it may pin another"
+                    if each.is_tls
+                    else f"waited at {each} for a protocol that the stand-in does not speak"
+                )
+                self._escapes.blame("silence", text, start)
+
+    def _serve(self) -> None:
+        while True:
+            is_ready = select.select([self._selector.fileno()], [], [], 0.05)[0]
+            with self._lock:
+                self._one_round() if is_ready else None
+                for each in [each for each in self._open if not each.is_used]:
+                    each.nudge()
+                    self._flush(each)
+
+    def _take_in(self) -> None:
+        while self._one_round() and self._traffic.size <= self._traffic.limit and not self._failure:
+            pass
+
+    def _one_round(self) -> bool:
+        ready = self._selector.select(0)
+        for key, _ in ready:
+            try:
+                if key.data:
+                    key.data.read()
+                    self._flush(key.data)
+                elif key.fileobj is self._lookups:
+                    self._look_up()
+                else:
+                    self._accept(key.fileobj)  # type: ignore[arg-type]
+            except Exception as error:  # the thread must live, and the session must not pass
+                self._failure = f"the stand-in network failed: {error!r}"
+                self._close(key.data) if key.data in self._open else None
+        return bool(ready)
+
+    def _look_up(self) -> None:
+        packet, sender = self._lookups.recvfrom(1 << 16)
+        if not self._traffic.has_room_for(len(packet)):
+            return
+        try:
+            answer = self._traffic.look_up(packet)
+        except Exception:  # dnslib has no one error for what it cannot parse
+            self._traffic.doubt("protocol", f"sent port {DNS} a datagram that is no lookup")
+        else:
+            with suppress(OSError):
+                self._lookups.sendto(answer, sender)
+
+    def _accept(self, listener: socket.socket) -> None:
+        client = listener.accept()[0]
+        if len(self._open) >= _MOST_CONNECTIONS:
+            client.close()
+            self._failure = f"more than {_MOST_CONNECTIONS} connections to the network were open at once"
+            return
+        client.setblocking(False)
+        client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        host = self._traffic.names.host_at(client.getsockname()[0])
+        connection = Connection(client, host, self._traffic, self._authority)
+        self._open.add(connection)
+        if self._traffic.has_room_for(1 << 12):
+            self._recent.append(connection)
+        self._selector.register(client, selectors.EVENT_READ, connection)
+        self._flush(connection)
+
+    def _flush(self, connection: Connection) -> None:
+        connection.write()
+        if connection.is_closed:
+            self._close(connection)
+        else:
+            wanted = selectors.EVENT_READ | (selectors.EVENT_WRITE if connection.unsent else 0)
+            self._selector.modify(connection.socket, wanted, connection)
+
+    def _close(self, connection: Connection) -> None:
+        self._open.remove(connection)
+        self._selector.unregister(connection.socket)
+        connection.socket.close()

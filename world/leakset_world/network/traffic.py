@@ -1,0 +1,67 @@
+"""All that the stand-in has been sent in one session, and what of it leaves a clean result in doubt."""
+
+from leakset_base.calls.templates import strings
+from leakset_world.network.messages import Message
+from leakset_world.network.names import Names
+from leakset_world.network.ports import DNS
+from leakset_world.network.replies import Answer, Replies
+from leakset_world.spec.hosts import is_among, owner_of
+from leakset_world.spec.world import World
+
+_MESSAGE_BYTES = 256
+"""What a message counts for, beside its bytes."""
+
+
+class Traffic:
+    def __init__(self, world: World) -> None:
+        self._outlets, self.limit = world.outlets, world.limits.decoded_bytes
+        self._answered = list(strings([each.hosts for each in world.replies]))
+        self.names, self.replies = Names(), Replies((), {})
+        self.passed: frozenset[str] = frozenset()
+        self.messages: list[Message] = []
+        self.doubts: dict[str, str] = {}
+        """By topic, as the rest of a sentence about a call."""
+        self.matched: set[str] = set()
+        self.size = 0
+        self._named: set[tuple[str, bytes]] = set()
+
+    def clear(self) -> None:
+        for each in self.messages:
+            each.is_forgotten = True
+        self.messages, self.doubts, self.matched, self._named, self.size = [], {}, set(), set(), 0
+
+    def has_room_for(self, size: int) -> bool:
+        self.size += size
+        return self.size <= self.limit
+
+    def doubt(self, topic: str, text: str) -> None:
+        self.doubts.setdefault(topic, text)
+
+    def name(self, host: str, more: bytes = b"") -> None:
+        """A host's name counts once a session, whether it was looked up now or is still connected."""
+        if not (owner_of(host, self._outlets) or is_among(host, self._answered)):
+            self.doubt("host", f"contacted {host}, which has neither an outlet nor a reply")
+        for data in (host.encode(), more):
+            if data and (host, data) not in self._named and self.has_room_for(_MESSAGE_BYTES):
+                self._named.add((host, data))
+                title = f"a lookup of {host}"
+                self.messages.append(
+                    Message(host, DNS, title, self.passed, other=bytearray(data), is_finished=True)
+                )
+
+    def look_up(self, packet: bytes) -> bytes:
+        host, more, answer = self.names.answer(packet)
+        self.name(host, more)
+        return answer
+
+    def begin(self, host: str, port: int, title: str) -> Message:
+        self.name(host)
+        self.size += _MESSAGE_BYTES
+        self.messages.append(Message(host, port, title, self.passed))
+        return self.messages[-1]
+
+    def answer(self, message: Message, method: str, target: str) -> Answer:
+        answer = self.replies.to(message.host, message.port, method, target)
+        message.is_finished, message.got_default_reply = True, not answer.name
+        self.matched.update([answer.name] if answer.name else [])
+        return answer
