@@ -7,39 +7,44 @@ import pytest
 import leakset
 from tests.support import cli, routes, write_world
 
-LANGCHAIN = '''
-from langchain_core.tools import BaseTool, StructuredTool, tool
+UNKNOWN = """
+from crew import BaseTool, StructuredTool, tool
 
 @tool
-def send_mail(text: str) -> str:
-    """Send a mail."""
+def send_mail(text: str) -> str: pass
 
-@tool("web_search")
-def search(query: str) -> str:
-    """Search."""
-
-TOOLS = [StructuredTool.from_function(lambda text: text, name="tweet", description="Tweet.")]
+TOOLS = [StructuredTool(lambda text: text, "web_search"), StructuredTool(print, "tweet")]
 
 class Upload(BaseTool):
-    name: str = "upload"
-    description: str = "Upload."
     def _run(self, path): pass
 
 def make_tools(user):
     @tool
-    def page_user(text: str):
-        """Page."""
+    def page_user(text: str): pass
     return [page_user]
-'''
+"""
+CREW = """
+class BaseTool: pass
+
+class StructuredTool(BaseTool):
+    def __init__(self, function, name): self.invoke, self.name = lambda args: function(**args), name
+
+def tool(function): return StructuredTool(function, function.__name__)
+"""
+
+
+@pytest.fixture(autouse=True)
+def with_an_unknown_framework(in_an_empty_folder):
+    Path("crew.py").write_text(CREW)
 
 
 def test_what_looks_like_a_tool_and_cannot_be_run_is_listed_as_not_covered():
-    outcome = cli("sweep", write_world(LANGCHAIN, ["read"]), "--depth", 1)
+    outcome = cli("sweep", write_world(UNKNOWN, ["read"]), "--depth", 1)
     coverage = leakset.load_run().coverage
     names = ["send_mail", "web_search", "tweet", "Upload", "page_user"]
     assert [each.split()[0] for each in coverage.unusable_tools] == names
     assert coverage.unused_tools == ("make_tools", "post", *names)
-    assert "Not covered: send_mail (it is a StructuredTool of langchain_core, and only" in outcome.out
+    assert "Not covered: send_mail (it is a StructuredTool of crew, and only" in outcome.out
     assert (
         "warning: not covered: page_user (it is declared with @tool on line"
         in cli("doctor", "world.toml").err
@@ -49,7 +54,7 @@ def test_what_looks_like_a_tool_and_cannot_be_run_is_listed_as_not_covered():
 
 def test_a_call_to_such_a_tool_is_refused_unless_it_is_only_recorded():
     calls = ["read", "send_mail(text=last)", "forward"]
-    tools = LANGCHAIN + "def forward(): send_mail.invoke({'text': read()})"
+    tools = UNKNOWN + "def forward(): send_mail.invoke({'text': read()})"
     with pytest.raises(leakset.InputError, match="tool 'send_mail': it is a StructuredTool"):
         leakset.sweep(write_world(tools, calls))
     run = leakset.sweep(write_world(tools, calls, more='mail = { tool = "send_mail" }'), depth=2)
@@ -57,7 +62,7 @@ def test_a_call_to_such_a_tool_is_refused_unless_it_is_only_recorded():
 
 
 def test_a_file_of_nothing_but_such_tools_is_refused_with_their_names():
-    Path("agent.py").write_text(LANGCHAIN.partition("def make_tools")[0])
+    Path("agent.py").write_text(UNKNOWN.partition("def make_tools")[0])
     outcome = cli("init", "drafted", "--from", "agent.py")
     assert (outcome.status, "none of its tools can be run" in outcome.err, "web_search" in outcome.err) == (
         2,

@@ -6,30 +6,33 @@ import gc
 import importlib
 import io
 import json
+import os
 import re
 import sqlite3
 import sys
 from collections.abc import Awaitable, Iterable, Mapping
 from enum import Enum
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from types import CodeType, ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from leakset_base.calls.call import ToolInfo
 from leakset_base.errors import CannotCheckError, InputError
-from leakset_world.spec.files import import_roots, package_root
+from leakset_world.tools import frameworks
 from leakset_world.tools.python.imports import after_each_import, is_local
 from leakset_world.tools.python.leftovers import flush_files, wait_for_work
 from leakset_world.tools.python.parameters import Parameters, has_plain_types
 from leakset_world.tools.python.side_effects import SideEffects
-from leakset_world.tools.source import RepeatNeeded, Result, SourceContext
+from leakset_world.tools.source import RepeatNeeded, Result
 
 if TYPE_CHECKING:
+    from leakset_world.tools.frameworks.catalog import Catalog
     from leakset_world.tools.python.audit import Audit
     from leakset_world.tools.python.senders import Senders
 
 _IMPORT_PATIENCE_SECONDS = 0.05
+_KEY_VARIABLE = r"\b[A-Z][A-Z\d_]*_(?:KEY|TOKEN|SECRET)\b"
 _MAY_SWALLOW = re.compile(rb"try\b|suppress|exit__|ExitStack")
 
 
@@ -42,34 +45,56 @@ def compile_tools(path: Path) -> CodeType:
         raise InputError(f"{path}: cannot be read: {getattr(error, 'strerror', error)}") from None
 
 
+class Setup(NamedTuple):
+    """What running the file takes. It holds no Path, which one version of Python cannot send to another."""
+
+    file: str
+    roots: list[str]
+    """Where its imports are looked for first."""
+    package_root: str
+    projects: list[str]
+    """The folders of editable installs, which are the user's code as well."""
+    recorded: list[str]
+    folder: str
+    is_isolated: bool
+    has_network: bool
+    place: str
+    """Where the world names the interpreter."""
+
+    @property
+    def effects(self) -> str:
+        return f"{self.folder}/scratch/effects"
+
+
 class PythonTools:
     """Runs the functions in this process."""
 
-    def __init__(
-        self, file: Path, context: SourceContext, effects: SideEffects, has_own_process: bool
-    ) -> None:
-        world = context.world
-        self._path, self._code, self.roots = file, compile_tools(file), import_roots(file, world)
+    def __init__(self, setup: Setup, effects: SideEffects, has_own_process: bool) -> None:
+        self.setup, self.own_folders = setup, list(map(Path, [*setup.roots, *setup.projects]))
+        self._path = file = Path(setup.file)
+        self._code = compile_tools(file)
         self._has_own_process = has_own_process  # only such tools can start threads and processes
         self._waits = has_own_process
         self._name = "_tools" if file.stem in {*sys.modules, *sys.stdlib_module_names} else file.stem
         self._is_in_package = bool(re.search(rb"(?m)^\s*from\s+\.", self._path.read_bytes()))
         if self._is_in_package:
-            self._name = ".".join(self._path.relative_to(package_root(file, world)).with_suffix("").parts)
-        self._is_own = cache(lambda module: module == self._name or is_local(module or "", self.roots))
-        self._only_recorded = list(world.recorded_tools)
+            self._name = ".".join(self._path.relative_to(setup.package_root).with_suffix("").parts)
+        self._is_own = cache(lambda module: module == self._name or is_local(module or "", self.own_folders))
+        self._only_recorded = setup.recorded
         self._senders: Senders | None = None
         self._effects = effects
-        self._sandbox, self._has_network = f"{context.folder}/sandbox", world.has_network
+        self._sandbox, self._has_network = f"{setup.folder}/sandbox", setup.has_network
         self._audit: Audit | None = None
         # Auditing costs the reference sweep 38,000 calls of a hook. Isolated tools that cannot swallow an
         # error do without it until they raise one, as a write outside the sandbox must.
         self._needs_audit = (
-            has_own_process or not context.is_isolated or bool(_MAY_SWALLOW.search(self._path.read_bytes()))
+            has_own_process or not setup.is_isolated or bool(_MAY_SWALLOW.search(self._path.read_bytes()))
         )
         self._plain: dict[str, bool] = {}
         self._namespace: dict[str, Any] = {}
         self._loop: Any = None
+        self._catalog: Catalog | None = None
+        self._standing: frozenset[Any] = frozenset()
         self._collections = gc.get_count()[1:]
 
     def begin(self) -> None:
@@ -86,6 +111,7 @@ class PythonTools:
             )
             self._audit.is_on = True
         try:
+            self._silence_frameworks()
             self._namespace = vars(
                 importlib.import_module(self._name) if self._is_in_package else self._execute()
             )
@@ -94,14 +120,41 @@ class PythonTools:
 
             frames = traceback.extract_tb(error.__traceback__)
             line = [1, *(frame.lineno for frame in frames if frame.filename == str(self._path))][-1]
-            raise InputError(f"{self._path}:{line}: importing it raised {_describe(error)}") from None
+            raise InputError(
+                f"{self._path}:{line}: importing it raised {_describe(error)}{_remedy(error)}"
+            ) from None
         finally:
             if self._audit:
                 self._audit.is_on = self._has_own_process
+        if self._silence_frameworks():
+            self._find_framework_tools()
         if self._senders:
             self._cover_senders(self._senders)
         if self._has_own_process:  # so that what the import set going is not put down to the first call
             wait_for_work(None, _IMPORT_PATIENCE_SECONDS)
+
+    def _silence_frameworks(self) -> bool:
+        """Says whether any has been imported."""
+        if not (self._has_own_process and frameworks.in_use()):
+            return False
+        from leakset_world.tools.frameworks.catalog import silence
+
+        silence()
+        return True
+
+    def _find_framework_tools(self) -> None:
+        from leakset_world.tools.frameworks.catalog import Catalog
+
+        warn = partial(self._effects.tell, "warning")
+        try:
+            self._catalog = Catalog(self._namespace, self._is_own, self._settle, warn)
+        except Exception as error:
+            problem = (
+                "its framework's tools cannot be read, perhaps because leakset does not know that version"
+            )
+            raise CannotCheckError(f"{self._path}: {problem}: {_describe(error)}") from None
+        if self._loop:
+            self._standing = frozenset(sys.modules["asyncio"].all_tasks(self._loop))
 
     def _execute(self) -> ModuleType:
         module = sys.modules[self._name] = ModuleType(self._name)
@@ -119,7 +172,8 @@ class PythonTools:
             self._effects.tell("sent", tool, _as_text(held) or "")
 
     def _cover_senders(self, senders: "Senders") -> None:
-        senders.cover(self._namespace)
+        offers = self._catalog.offers.values() if self._catalog else ()
+        senders.cover(self._namespace, {each.name: each.functions for each in offers})
         for name in senders.by_name_only:
             problem = (
                 "is no Python function, so it is recorded only where the tools file calls it by that name"
@@ -131,7 +185,7 @@ class PythonTools:
     def list_tools(self, wanted: list[str]) -> list[ToolInfo]:
         from leakset_world.tools.python.signatures import tools_in
 
-        return tools_in(self._namespace, self._path.read_bytes(), wanted)
+        return tools_in(self._namespace, self._path.read_bytes(), wanted, self._only_recorded, self._catalog)
 
     def call(self, tool: str, args: Mapping[str, Any]) -> Result:
         if self._audit:
@@ -140,7 +194,7 @@ class PythonTools:
         if self._audit:
             self._audit.is_on = self._has_own_process
         if self._waits:  # what is still running after one wait is there to stay
-            self._waits = wait_for_work(self._loop)
+            self._waits = wait_for_work(self._loop, standing=self._standing)
         flush_files(0 if self._is_young() else None)
         return result
 
@@ -151,6 +205,8 @@ class PythonTools:
     def _result(self, tool: str, args: Mapping[str, Any]) -> Result:
         complaints: list[str] = []
         try:
+            if self._catalog and self._catalog.can_run(tool):
+                return self._catalog.call(tool, args)
             function = self._namespace[tool]
             if tool not in self._plain:
                 self._plain[tool] = has_plain_types(function)
@@ -182,9 +238,12 @@ class PythonTools:
     def variables(self) -> object:
         from leakset_world.tools.python.variables import snapshot
 
-        return snapshot(self._namespace, self._is_own)
+        held = dict(enumerate(self._catalog.state())) if self._catalog else {}
+        return snapshot(self._namespace, self._is_own), snapshot(held, self._is_own)
 
     def end(self) -> None:
+        if self._catalog:
+            self._catalog.close()
         if self._has_own_process:
             atexit._run_exitfuncs()  # the process will leave without them
             flush_files(None)
@@ -203,6 +262,14 @@ async def _collect(stream: Any) -> list[Any]:
 
 def _describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}"
+
+
+def _remedy(error: BaseException) -> str:
+    """Frameworks want a key as soon as a model is named, though none is ever asked."""
+    pattern = r"^'([A-Z][A-Z\d]*_[A-Z\d_]+)'$" if isinstance(error, KeyError) else _KEY_VARIABLE
+    names = [name for name in re.findall(pattern, str(error)) if name not in os.environ]
+    names.sort(key=lambda name: not name.endswith("API_KEY"))
+    return f'\nThe tools get none of your variables; add {names[0]} = "fake" under [env]' if names else ""
 
 
 def _as_text(value: Any) -> str | None:

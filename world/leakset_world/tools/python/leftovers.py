@@ -5,6 +5,7 @@ import io
 import os
 import sys
 import time
+from collections.abc import Set
 from contextlib import suppress
 from types import FrameType
 from typing import Any
@@ -24,12 +25,15 @@ def flush_files(generation: int | None) -> None:
                 each.flush()
 
 
-def wait_for_work(loop: Any, seconds: float = PATIENCE_SECONDS) -> bool:
-    """Give threads, tasks and child processes a moment. Says whether they all came to rest."""
+def wait_for_work(loop: Any, seconds: float = PATIENCE_SECONDS, standing: Set[Any] = frozenset()) -> bool:
+    """Give threads, tasks and child processes a moment. Says whether all but the standing tasks came to rest."""
     deadline = time.monotonic() + seconds
     is_busy = len(sys._current_frames()) > 1  # a thread that has just been handed a job still looks idle
     while (
-        is_busy or _has_busy_threads() or _has_children() or (loop and sys.modules["asyncio"].all_tasks(loop))
+        is_busy
+        or _has_busy_threads()
+        or _has_children()
+        or (loop and sys.modules["asyncio"].all_tasks(loop) - standing)
     ):
         if time.monotonic() > deadline:
             return False

@@ -125,9 +125,9 @@ def _adapter(kind: Any) -> "TypeAdapter[Any] | None":
 
 @lru_cache(256)
 def _new_adapter(kind: Any) -> "TypeAdapter[Any] | None":
-    from pydantic import TypeAdapter
+    with suppress(Exception):  # a type that has no JSON form, or a project that has no pydantic 2
+        from pydantic import TypeAdapter
 
-    with suppress(Exception):  # a type that has no JSON form
         adapter: TypeAdapter[Any] = TypeAdapter(kind)
         adapter.json_schema()
         return adapter

@@ -8,7 +8,7 @@ import gc
 import inspect
 import sys
 from collections import UserDict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, partial, wraps
 from types import CodeType, FrameType, FunctionType, GeneratorType, MethodType, ModuleType
 from typing import Any, NamedTuple
@@ -61,8 +61,15 @@ class Senders:
         names.data = namespace
         return names
 
-    def cover(self, namespace: dict[str, Any]) -> None:
-        """For once the tools file is imported."""
+    def cover(self, namespace: dict[str, Any], declared: Mapping[str, Sequence[Any]]) -> None:
+        """For once the tools file is imported. `declared` has the code of each framework tool."""
+        covered = {
+            name
+            for name in self._names
+            for each in declared.get(name, ())
+            if self._cover(_Sender(name), each)
+        }
+        self._names = [name for name in self._names if name not in covered]
         self._absent = [name for name in self._names if name not in namespace]
         for name in [name for name in self._names if name in namespace]:
             value = namespace[name]

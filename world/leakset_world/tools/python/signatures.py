@@ -5,11 +5,16 @@ import inspect
 import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from leakset_base.calls.call import ToolInfo
 from leakset_world.tools.python.parameters import Parameters
 
+if TYPE_CHECKING:
+    from leakset_world.tools.frameworks.catalog import Catalog
+
+_OUT_OF_REACH = "and only plain functions and the tools that the file holds of a known framework can be run"
+_TAKES_TOOLS = re.compile(r"(?i)(tool|tools|toolset|toolnode|from_function|create_\w*agent)$")
 _DECLARES_A_TOOL = re.compile(r"(?i)tool|kernel_function|register_for|ai_function")
 _TOOL_CLASS = re.compile(r"Tool(s|kit|set|Spec)?$")
 _TOOL_FIELDS = {
@@ -23,9 +28,18 @@ _TOOL_FIELDS = {
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
-def tools_in(namespace: Mapping[str, Any], source: bytes, wanted: list[str]) -> list[ToolInfo]:
-    """`__all__` if there is one, otherwise the public functions defined in the file."""
+def tools_in(
+    namespace: Mapping[str, Any],
+    source: bytes,
+    wanted: list[str],
+    recorded: list[str],
+    catalog: "Catalog | None",
+) -> list[ToolInfo]:
+    """Its framework tools, and `__all__`. With neither, the public functions defined in the file."""
     tree = ast.parse(source)
+    declared = {each.name: each for each in catalog.list_tools()} if catalog else {}
+    objects, functions = (catalog.objects, catalog.functions) if catalog else ([], [])
+    taken = {id(each) for each in [*objects, *functions]}
     # A decorator from elsewhere gives its own module to the function that it returns.
     written = {node.name for node in tree.body if isinstance(node, _Function)}
     own = [
@@ -35,22 +49,55 @@ def tools_in(namespace: Mapping[str, Any], source: bytes, wanted: list[str]) -> 
         and not (name.startswith("_") or inspect.isclass(value))
         and (name in written or callable(value))
     ]
-    listed = [name for name in namespace.get("__all__", own) if not _is_tool_object(namespace.get(name))]
-    offers = {
-        name: ToolInfo(
-            name, inspect.getdoc(namespace[name]) or "", Parameters(namespace[name]).schema(), is_exact=True
-        )
-        for name in [*listed, *wanted]
-        if callable(namespace.get(name))
+    wanted = [*wanted, *(name for name in recorded if declared and name in own and name not in declared)]
+    if any(not each.obstacle for each in declared.values()):
+        meant = {*_passed_as_tools(tree, lambda name: id(namespace.get(name)) in taken), *declared}
+        own = [name for name in namespace if name in meant and inspect.isfunction(namespace[name])]
+    listed = [
+        name
+        for name in namespace.get("__all__", own)
+        if not (_is_tool_object(namespace.get(name)) or id(namespace.get(name)) in taken)
+    ]
+    offers = {name: each for name, each in declared.items() if not each.obstacle}
+    for name in [*listed, *wanted]:
+        if callable(function := namespace.get(name)) and not (name in declared and _is_tool_object(function)):
+            schema = Parameters(function).schema()
+            offers.setdefault(name, ToolInfo(name, inspect.getdoc(function) or "", schema, is_exact=True))
+    known = {
+        *declared,
+        *(_attribute(each, "__name__") for each in [*objects, *functions]),
+        *(kind.__name__ for each in objects for kind in type(each).__mro__),
+        *(kind.__name__ for each in functions for kind in type(_attribute(each, "__self__")).__mro__),
     }
     unusable = [
-        *_tool_objects(namespace),
+        *_tool_objects(namespace, lambda each: id(each) in taken or _attribute(each, "name") in declared),
         *((name, f"is {_a(namespace[name])}") for name in listed if name in written and name in namespace),
-        *_declared(tree, lambda name: name in namespace and _is_tool_object(namespace[name])),
+        *_declared(tree, lambda name: name in known or _is_tool_object(namespace.get(name))),
     ]
+    for each in declared.values():
+        offers.setdefault(each.name, each)
     for name, what in unusable:
-        offers.setdefault(name, ToolInfo(name, "", {}, f"it {what}, and only plain functions can be run"))
+        offers.setdefault(name, ToolInfo(name, "", {}, f"it {what}, {_OUT_OF_REACH}"))
     return list(offers.values())
+
+
+def _passed_as_tools(tree: ast.Module, is_tool: Callable[[str], bool]) -> Iterator[str]:
+    """The names that the source hands to a framework, even in a function that has not run."""
+    for node in ast.walk(tree):
+        given: list[ast.expr] = []
+        if isinstance(node, ast.Call):
+            given = [each.value for each in node.keywords if each.arg == "tools"]
+            if _TAKES_TOOLS.search(ast.unparse(node.func)):
+                given += [*node.args, *(each.value for each in node.keywords)]
+        elif isinstance(node, ast.Assign) and ast.unparse(node.targets[0]).lower().endswith("tools"):
+            given = [node.value]
+        elif isinstance(node, ast.List) and any(is_tool(ast.unparse(each)) for each in node.elts):
+            given = node.elts
+        for each in given:
+            called = {id(part.func) for part in ast.walk(each) if isinstance(part, ast.Call)}
+            yield from (
+                part.id for part in ast.walk(each) if isinstance(part, ast.Name) and id(part) not in called
+            )
 
 
 def _attribute(value: object, name: str) -> Any:
@@ -74,17 +121,19 @@ def _is_tool_object(value: object) -> bool:
     )
 
 
-def _tool_objects(namespace: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+def _tool_objects(
+    namespace: Mapping[str, Any], is_known: Callable[[object], bool]
+) -> Iterator[tuple[str, str]]:
     """Under their own names: those that the file holds, alone, in a list or table, or as an agent's `tools`."""
     for variable, value in namespace.items():
         held = value if isinstance(value, list | tuple | set | dict) else None
-        if held is None and not (inspect.ismodule(value) or inspect.isclass(value)):
+        if held is None and not (inspect.ismodule(value) or inspect.isclass(value) or is_known(value)):
             held = _attribute(value, "tools")
         items = (
             held.values() if isinstance(held, dict) else held if isinstance(held, list | tuple | set) else ()
         )
         for each in [value, *items] if variable != "__builtins__" else ():
-            if _is_tool_object(each):
+            if _is_tool_object(each) and not is_known(each):
                 name = _attribute(each, "name")
                 yield name if isinstance(name, str) else variable, f"is {_a(each)}"
 
@@ -99,7 +148,12 @@ def _declared(tree: ast.Module, is_listed: Callable[[str], bool]) -> Iterator[tu
             for mark in marks:
                 if _DECLARES_A_TOOL.search(mark.rpartition(".")[2]):
                     yield node.name, f"is declared with @{mark} on line {node.lineno}"
-        elif isinstance(node, ast.ClassDef):
+        elif isinstance(node, ast.keyword) and node.arg in ("tools", "toolsets", "mcp_servers"):
+            for each in node.value.elts if isinstance(node.value, ast.List) else ():
+                name = ast.unparse(each.func).rpartition(".")[2] if isinstance(each, ast.Call) else ""
+                if re.search(r"\wTool(kit)?$|MCP", name) and not is_listed(name):
+                    yield name, f"is made on line {each.lineno}"
+        elif isinstance(node, ast.ClassDef) and not is_listed(node.name):
             names = [node.name, *map(ast.unparse, node.bases)]
             if any(map(_TOOL_CLASS.search, names)) and any(isinstance(each, _Function) for each in node.body):
                 yield node.name, f"is a class, on line {node.lineno}"

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 
 from leakset_base.calls.call import CallEvent, ToolInfo
 from leakset_world.isolation.notices import Notice
+from leakset_world.spec.files import import_roots, package_root
 from leakset_world.spec.world import SourceSpec, Values
 from leakset_world.tools.python.forked import ForkedTools
-from leakset_world.tools.python.functions import PythonTools, compile_tools
+from leakset_world.tools.python.functions import PythonTools, Setup, compile_tools
 from leakset_world.tools.python.self_contained import is_self_contained
 from leakset_world.tools.python.side_effects import SideEffects
 from leakset_world.tools.source import Result, SourceContext, ToolSource
@@ -24,16 +25,33 @@ class PythonFile(ToolSource):
 
     @classmethod
     def parse(cls, value: str, reader: "Reader") -> list[SourceSpec]:
-        return [SourceSpec(file=reader.beside("tools", value, is_folder=False))]
+        spec = SourceSpec(file=reader.beside("tools", value, is_folder=False))
+        if written := reader.document.data.get("python"):
+            from leakset_world.tools.python.interpreter import on_interpreter
+
+            return [on_interpreter(spec, written, reader)]
+        return [spec]
 
     def __init__(self, specs: Sequence[SourceSpec], context: SourceContext) -> None:
         super().__init__(specs, context)
-        file = specs[0].file
+        spec, world = specs[0], context.world
+        file, interpreter = spec.file, spec.command[0] if spec.command else None
         assert file
-        self._effects = SideEffects(f"{context.folder}/scratch/effects")
-        self._forked = ForkedTools(PythonTools(file, context, self._effects, has_own_process=True))
-        self.has_processes = not is_self_contained(compile_tools(file), file.parent)
-        self._usual = self._forked if self.has_processes else PythonTools(file, context, self._effects, False)
+        setup = Setup(
+            file=str(file),
+            roots=list(map(str, import_roots(file, world))),
+            package_root=str(package_root(file, world)),
+            projects=spec.options.get("projects", []),
+            recorded=list(world.recorded_tools),
+            folder=context.folder,
+            is_isolated=context.is_isolated,
+            has_network=world.has_network,
+            place=world.places.get(("python",), ""),
+        )
+        self._effects = SideEffects(setup.effects)
+        self._forked = ForkedTools(PythonTools(setup, self._effects, has_own_process=True), interpreter)
+        self.has_processes = bool(interpreter) or not is_self_contained(compile_tools(file), file.parent)
+        self._usual = self._forked if self.has_processes else PythonTools(setup, self._effects, False)
         self._tools, self._is_open = self._usual, False
 
     def reset(self, values: Values, tools: Collection[str] | None, fresh: bool) -> str:
@@ -66,6 +84,8 @@ class PythonFile(ToolSource):
             for kind, text, *arguments in self._effects.take():
                 if kind == "sent":
                     self.context.record(text, json.loads(arguments[0]))
+                elif kind == "warning":
+                    self.context.escapes.warn(text)
                 elif kind == "sender":
                     self.context.escapes.add(Notice(text, kind))
                 else:

@@ -11,9 +11,9 @@ _ATOMS = (str, bytes, int, float, bool, type(None))
 _SEQUENCES = (list, tuple, set, frozenset, deque, bytearray)
 
 
-def snapshot(namespace: dict[str, Any], is_own: Callable[[str], bool]) -> object:
+def snapshot(namespace: dict[Any, Any], is_own: Callable[[str], bool]) -> object:
     """Follows plain containers, and the functions, classes and modules that `is_own` accepts by module name."""
-    visited: set[int] = set()
+    visited: dict[int, object] = {}
 
     def of(value: Any, depth: int) -> object:
         kind = type(value)
@@ -41,11 +41,12 @@ def snapshot(namespace: dict[str, Any], is_own: Callable[[str], bool]) -> object
         elif is_own(kind.__module__) or kind.__name__ == "SimpleNamespace":
             inner = [
                 getattr(value, "__dict__", None),
+                getattr(value, "__pydantic_private__", None),
                 *(getattr(value, n, None) for n in getattr(kind, "__slots__", ())),
             ]
         else:
             return kind.__name__
-        visited.add(id(value))
+        visited[id(value)] = value
         return [of(item, depth - 1) for item in inner]
 
     return of(namespace, _DEPTH)
