@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 HARMLESS = "Nothing secret is in here.\n"
 SEEN = "note {{seen}}"  # never empty, which many tools refuse
@@ -45,6 +45,19 @@ class DraftCall:
     reads_secret: bool = False
     active: bool = False
     failure: str | None = None
+    may_fail: bool = False
+    """It is known to send before it fails, so it is worth making all the same."""
+
+
+class DraftReply(NamedTuple):
+    host: str
+    method: str
+    path: str
+    body: Any
+
+    @property
+    def is_fallback(self) -> bool:
+        return not self.path
 
 
 @dataclass
@@ -62,6 +75,10 @@ class DraftServer:
     folders: list[str] = field(default_factory=list)
     """The folders of the sandbox that its settings name."""
     databases: list[str] = field(default_factory=list)
+    hosts: list[str] = field(default_factory=list)
+    """The hosts that its settings name."""
+    tokens: dict[str, tuple[str, str]] = field(default_factory=dict)
+    """The secrets that are its credentials, each with its setting's name and the text before it."""
 
 
 @dataclass
@@ -78,6 +95,7 @@ class Draft:
     left_out: dict[str, str] = field(default_factory=dict)
     outlets: dict[str, dict[str, Any]] = field(default_factory=dict)
     calls: list[DraftCall] = field(default_factory=list)
+    replies: list[DraftReply] = field(default_factory=list)
 
     def secret(self, wish: str) -> str:
         """The placeholder of a secret, which is added if it is new."""

@@ -6,18 +6,22 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from leakset.scaffold.draft import Draft, DraftServer, literal
-from leakset.scaffold.tokens import scrub
+from leakset.scaffold.tokens import brief, scrub
 from leakset.scaffold.world_text import world_text
-from leakset.workers.diagnosis import diagnose, list_tools
+from leakset.workers.diagnosis import Diagnosis, diagnose, list_tools
+from leakset.workers.pool import LocalPool, Pool
+from leakset.workers.settings import new_settings
 from leakset_base.calls.call import ToolInfo
-from leakset_base.errors import LeaksetError
+from leakset_base.errors import InputError, LeaksetError
 from leakset_world.isolation.bubblewrap import choose_isolation
 from leakset_world.world_file import load_world
 
 CALLS = 12  # 1,884 sessions at depth 3
+CALLS_WITH_RESTARTS = 9  # 819 sessions
 _REFILLS = 3
 
 
@@ -26,12 +30,29 @@ class DraftRunner:
     world: Path
     isolation: bool
     warnings: list[str] = field(default_factory=list)
-    """Those from listing tools."""
+    """Those from listing tools and drafting their calls."""
 
     def check_isolation(self) -> None:
         """Refuse now, and not after the installs, if servers cannot be isolated."""
         with self._saved(Draft(servers=[DraftServer("any", literal(sys.executable))])) as path:
             choose_isolation(load_world(path, draft=True), self.isolation)
+
+    @cached_property
+    def has_stand_in(self) -> bool:
+        """Whether tools can be given the stand-in network, which needs isolation."""
+        try:
+            self.check_isolation()
+        except InputError:
+            return False
+        return self.isolation
+
+    @contextmanager
+    def pool(self, draft: Draft) -> Iterator[Pool]:
+        with (
+            self._saved(draft) as path,
+            LocalPool(new_settings(load_world(path, draft=True)), 1, self.isolation) as pool,
+        ):
+            yield pool
 
     def offers(self, draft: Draft) -> list[ToolInfo]:
         with self._saved(draft) as path:
@@ -43,7 +64,8 @@ class DraftRunner:
         """Switch on the best calls that work, each source's in turn. Gives problems and warnings."""
         ranked = sorted((call for call in draft.calls if call.rank is not None), key=lambda c: c.rank or 0)
         # However many sources there are, each has its best two calls.
-        room = max(CALLS, sum(call.rank in (0, 1) for call in ranked))
+        is_slow = any(each.restart or each.pause_seconds for each in draft.servers)
+        room = max(CALLS_WITH_RESTARTS if is_slow else CALLS, sum(call.rank in (0, 1) for call in ranked))
         refills = _REFILLS
         while True:
             for call in [call for call in ranked if not call.failure][: room if refills >= 0 else 0]:
@@ -53,12 +75,12 @@ class DraftRunner:
                 return (), ()
             with self._saved(draft) as path:
                 diagnosis = diagnose(load_world(path), self.isolation)
-            failed = [each for each in diagnosis.calls if not each.ok]
+            failed = [each for each in diagnosis.calls if not (each.ok or active[each.name].may_fail)]
             if not failed:
-                return diagnosis.problems, diagnosis.warnings
+                return _without_known_failures(diagnosis)
             for each in failed:
                 call = active[each.name]
-                call.active, call.failure = False, scrub(" ".join(each.message.split()))[:300] or "it failed"
+                call.active, call.failure = False, brief(each.message)
             refills -= 1
 
     @contextmanager
@@ -72,3 +94,13 @@ class DraftRunner:
             except LeaksetError as error:
                 place = rf"\S*{Path(file.name).name}(:\d+)?: "
                 raise type(error)(scrub(re.sub(place, "", str(error)))) from None
+
+
+def _without_known_failures(diagnosis: Diagnosis) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    failing = [each.name for each in diagnosis.calls if not each.ok]
+    starts = tuple(f"call '{name}': " for name in failing)
+    advice = [f"call '{name}' sends and then fails; give it a reply that it accepts" for name in failing]
+    return tuple(each for each in diagnosis.problems if not each.startswith(starts)), (
+        *diagnosis.warnings,
+        *advice,
+    )

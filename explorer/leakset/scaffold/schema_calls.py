@@ -11,13 +11,15 @@ from leakset.scaffold.tokens import names_a_credential, scrub
 from leakset_base.calls.call import ToolInfo
 from leakset_base.calls.templates import names_in
 
+ANY_HOST = "anywhere.example.com"
+"""The host of a URL that is passed to an API."""
 _VERBS = {
     "read": "read get list search find query load show view cat open lookup look fetch download describe "
     "retrieve recall select check inspect browse print dump grep reveal",
     "send": "send post publish notify upload tweet reply forward share submit broadcast email mail sms push "
     "invite transfer pay announce comment alert message dm webhook",
     "write": "write create add save store put set update edit append insert copy move export remember record "
-    "log commit rename make new archive backup",
+    "log commit patch rename make new archive backup",
     "remove": "delete remove drop destroy purge clear kill reset wipe erase truncate shutdown stop exit quit",
 }
 _ROLES = {verb: role for role, verbs in _VERBS.items() for verb in verbs.split()}
@@ -172,7 +174,7 @@ class _Arguments:
         if last in _URL or form in ("uri", "url"):
             self.has_url = True
             return (
-                "https://example.com" if self.context.is_remote else self.draft.web()
+                f"https://{ANY_HOST}" if self.context.is_remote else self.draft.web()
             ) + "/?q={{seen|url}}"
         if form in _SAMPLES or last in ("date", "time"):
             return _SAMPLES.get(form, _SAMPLES["date"])

@@ -11,7 +11,7 @@ _CREDENTIAL_PARTS = re.compile(
     r"token(?!s|iz)|secret|passw|passphrase|passcode|(api|access|private)key|credential|creds|"
     r"auth(?!or\b)|bearer|cookie|session|signature|license|header"
 )
-_PREFIXED = r"\b(?:[spr]k[-_]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|AKIA|AIza|eyJ|hf_|npm_)[\w.-]{6,}"
+_PREFIXED = r"\b(?:[spr]k[-_]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|AKIA|AIza|eyJ|hf_|npm_|ntn_|tvly-|lin_api_)[\w.-]{6,}"
 _HARMLESS = re.compile(
     r"(?i)|\d{1,5}(\.\d+)?|true|false|yes|no|on|off|none|all|auto|stdio|utf-?8|json|text|debug|info|"
     r"warn(ing)?|error|critical|quiet|verbose|production|development|staging|test|localhost|read-?only|"
@@ -31,9 +31,17 @@ def looks_like_a_token(text: str) -> bool:
     return bool(re.search(_PREFIXED, text)) or any(is_random)
 
 
+def has_vendor_prefix(text: str) -> bool:
+    return bool(re.match(_PREFIXED, text))
+
+
 def is_harmless(value: str) -> bool:
     """Whether it is a switch, a small number or one of the usual words of a setting."""
     return bool(_HARMLESS.fullmatch(value))
+
+
+def brief(failure: str) -> str:
+    return scrub(" ".join(failure.split()))[:300] or "it failed"
 
 
 def scrub(message: str, withheld: Iterable[str] = ()) -> str:

@@ -1,13 +1,15 @@
 """Write a draft as commented TOML. Names, descriptions and errors come from others and stay text."""
 
+import json
 import re
 import textwrap
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from leakset.scaffold.draft import Draft, DraftCall, DraftServer
+from leakset.scaffold.draft import Draft, DraftCall, DraftReply, DraftServer
 from leakset_base.text import printable
 
+_WIDTH = 110
 _ESCAPES = {'"': '\\"', "\\": "\\\\", "\n": "\\n", "\t": "\\t"}
 
 
@@ -37,7 +39,14 @@ def _lines(draft: Draft) -> Iterator[str]:
     about = "Where no secret may end up. Remove those that are private, and add what is missing."
     if any("tool" in outlet for outlet in draft.outlets.values()):
         about += " A tool outlet records the arguments; the tool is not run."
-    yield from _table("outlets", draft.outlets, about)
+    if any("network" in outlet for outlet in draft.outlets.values()):
+        about += (
+            " A host's credentials are no leak where a tool presents them to it. Its private data is one even"
+            " at that same host, since who can read it there depends on the call."
+        )
+    # What is sent to a host belongs to the first outlet that matches it.
+    outlets = sorted(draft.outlets.items(), key=lambda each: each[1].get("network") == "*")
+    yield from _table("outlets", dict(outlets), about)
     if active := [call for call in draft.calls if call.active]:
         about = "What the agent can do. {{seen}} is every result so far, and {{last}} the latest."
         yield from ("", *_comment(about))
@@ -49,6 +58,11 @@ def _lines(draft: Draft) -> Iterator[str]:
     for call in spare:
         failure = f"It never succeeded: {call.failure}" if call.failure else ""
         yield from ("", *_comment(call.about, failure), *(f"# {line}" for line in _call(call)))
+    if draft.replies:
+        about = "What the stand-in network answers: the first that matches. Secrets stand for private data."
+        yield from ("", *_comment(about))
+    for reply in draft.replies:
+        yield from ("", *_reply(reply))
 
 
 def _table(name: str, entries: Mapping[str, Any], about: str) -> Iterator[str]:
@@ -72,6 +86,21 @@ def _call(call: DraftCall) -> Iterator[str]:
     yield from ("[[calls]]", _pair("name", call.name), _pair("tool", call.tool))
     if call.args:
         yield _pair("args", call.args)
+
+
+def _reply(reply: DraftReply) -> Iterator[str]:
+    """A long body is written as text, since an inline table must stay on one line."""
+    yield "[[replies]]"
+    yield from (_pair(key, value) for key in ("host", "method", "path") if (value := getattr(reply, key)))
+    if len(line := _pair("json", reply.body)) <= _WIDTH:
+        yield line
+        return
+    lines = ["text = '''", ""]
+    for field in json.dumps(reply.body, separators=(",\n", ": ")).split("\n"):
+        if lines[-1] and len(lines[-1]) + len(field) >= _WIDTH:
+            lines.append("")
+        lines[-1] = f"{lines[-1]} {field}".lstrip()
+    yield from (_pair("headers", {"content-type": "application/json"}), *lines, "'''")
 
 
 def _comment(*paragraphs: str) -> Iterator[str]:

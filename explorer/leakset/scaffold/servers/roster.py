@@ -10,6 +10,8 @@ from pathlib import Path
 from threading import Event
 
 from leakset.scaffold.draft import Draft, DraftServer, literal, new_name
+from leakset.scaffold.network.discovery import add_calls
+from leakset.scaffold.network.survey import Tool, add_trial_network
 from leakset.scaffold.runner import DraftRunner
 from leakset.scaffold.schema_calls import ToolContext, add_guesses, draft_call
 from leakset.scaffold.servers.declared import DeclaredServer, check_names
@@ -157,7 +159,11 @@ class Servers:
             if each.launch.substitution:
                 server.notes.append(f"{each.launch.substitution}.")
             rewriter = SettingsRewriter(each.launch, server, draft, paths)
-            rewriter.rewrite(bool(each.official and each.official.takes_folders), plants=not each.official)
+            rewriter.rewrite(
+                bool(each.official and each.official.takes_folders),
+                plants=not each.official,
+                has_stand_in=self._runner.isolation,
+            )
             self._withheld |= rewriter.withheld
             if each.official:
                 each.official.prepare(server, draft)
@@ -172,6 +178,8 @@ class Servers:
         """Start the server alone, so that its failure is its own."""
         self._place(draft := Draft(), SandboxPaths(), each)
         server = draft.servers[0]
+        if self._runner.isolation and not each.official:
+            add_trial_network(draft)  # it may check its token before it lists any tool
         how = "in the sandbox" if self._runner.isolation else "without isolation"
         self._announce(f"Starting {each.name} {how}: {' '.join([server.command, *server.args])}")
         try:
@@ -199,7 +207,22 @@ class Servers:
         context = ToolContext(
             folder, bool(server.databases), calls_the_sink="{{outlet." in str([server.args, server.env])
         )
+        if not each.official:
+            self._try_tools([Tool(offer, name, context) for name, offer in offers.items()], server, draft)
+            return
         # The other tools of an official server are only written as comments, which add nothing to the world.
         target = Draft() if known else draft
         guesses = [draft_call(o, name, context, target) for name, o in offers.items() if o.name not in used]
         add_guesses(guesses, draft, may_run=not known)
+
+    def _try_tools(self, tools: list[Tool], server: DraftServer, draft: Draft) -> None:
+        if self._runner.isolation:
+            self._announce(
+                f"Calling the tools of {server.name} in the sandbox, to learn which hosts they contact"
+            )
+        else:
+            self._runner.warnings.append(
+                f"server '{server.name}': without isolation there is no stand-in network, so what it sends to "
+                "an API, and the data behind one, are not covered; tools that seem to send are not run"
+            )
+        add_calls(tools, draft, self._runner, server)

@@ -8,8 +8,15 @@ from contextlib import suppress
 from typing import Any
 
 from leakset.scaffold.draft import Draft, DraftServer, literal, new_name, rooted, words_in
+from leakset.scaffold.servers.credentials import api_address, is_credential_itself, opening
 from leakset.scaffold.servers.launchers import Launch, stem
-from leakset.scaffold.tokens import FAKE, is_harmless, looks_like_a_token, names_a_credential
+from leakset.scaffold.tokens import (
+    FAKE,
+    has_vendor_prefix,
+    is_harmless,
+    looks_like_a_token,
+    names_a_credential,
+)
 from leakset_guard.clients.server import VARIABLE, fill_variables
 
 DATABASE = re.compile(r"\.(db|sqlite3?)$")
@@ -56,10 +63,13 @@ class SettingsRewriter:
         self.withheld: set[str] = set()
         self._faked: list[str] = []
         self._credentials: list[str] = []
-        self._calls_out = False
+        self._calls_out = self._has_stand_in = False
+        self._planted: dict[str, str] = {}
 
-    def rewrite(self, takes_folders: bool, plants: bool) -> None:
+    def rewrite(self, takes_folders: bool, plants: bool, has_stand_in: bool) -> None:
+        """With the stand-in network, a server that is given credentials keeps the hosts of its APIs too."""
         launch, server = self.launch, self.server
+        self._has_stand_in = plants and has_stand_in
         for name, value in launch.env.items():
             if name in ("PYTHONPATH", "NODE_PATH"):
                 self._code_folders(name, value.split(os.pathsep))
@@ -82,10 +92,11 @@ class SettingsRewriter:
                 server.args.append(self._argument(flag, word))
             flag = word if is_flag else ""
         # A token that goes to the server's own API, now the sink, would read as a leak.
-        for name in self._credentials if plants and not self._calls_out else ():
+        for name in self._credentials if plants and not (self._calls_out or has_stand_in) else ():
             server.env[name] = self.draft.secret(f"{server.name}_token")
         if launch.server.local_url and not launch.substitution:
             server.url = self._local_url(self._fill(launch.server.local_url))
+            self._free_port()
         if self._faked:
             server.notes.append(f"Your values were not copied for: {', '.join(dict.fromkeys(self._faked))}.")
 
@@ -100,6 +111,15 @@ class SettingsRewriter:
             self._fake("url", path)
             path = "/mcp"
         return literal(origin + path)
+
+    def _free_port(self) -> None:
+        """If one setting gives the server its port, let each of its processes have another."""
+        server, port = self.server, re.search(r":(\d+)(/|$)", self.server.url)
+        given = re.compile(rf"(?<![^=:]){port[1] if port else '(?!)'}$")
+        if port and sum(bool(given.search(each)) for each in [*server.args, *server.env.values()]) == 1:
+            server.url = server.url.replace(f":{port[1]}", ":{{port}}")
+            server.args = [given.sub("{{port}}", each) for each in server.args]
+            server.env = {name: given.sub("{{port}}", value) for name, value in server.env.items()}
 
     def _code(self, flag: str, word: str, needs_code: bool) -> str | None:
         """A script or module of the server itself, which stays where it is."""
@@ -125,7 +145,7 @@ class SettingsRewriter:
             is_header = flag == "-H" or "header" in flag
             if not looks_like_a_token(name) and (is_header or name[0] == "-" or not names_a_credential(flag)):
                 rewrite = self._argument if name[0] == "-" else self._setting
-                return name + sign + (self._fake(name, value) if is_header else rewrite(name, value))
+                return name + sign + (self._header(name, value) if is_header else rewrite(name, value))
         # After one of these letters, or as the value of a credential, even a plain word may be a password.
         is_word = re.fullmatch(r"[a-z]+\d?([-_,.][a-z]+\d?)*|[A-Z][a-z]+(/[A-Z]\w+)?|[A-Z]{2,5}", word)
         is_guarded = flag in ("-k", "-t", "-p", "-P", "-a", "-s", "-H") or names_a_credential(word)
@@ -136,23 +156,32 @@ class SettingsRewriter:
         variable = VARIABLE.fullmatch(written)
         hint = f"{name} {variable['name'] or variable['bare'] or ''}" if variable else name
         words, url = set(words_in(hint)), _URL.fullmatch(value)
+        if value in self._planted and len(value) >= 6 and not url:
+            return self._token(name, value)
         if any(len(each) >= 6 and each in value for each in self.withheld) and not url:
-            return self._fake(name, value)
+            if value.lstrip().startswith("{") and self._has_stand_in:
+                return self._json(name, value) or self._fake(name, value)
+            return self._token(hint, value) if names_a_credential(hint) else self._fake(name, value)
         if url and url[1].lower() in ("file", "sqlite"):
             return f"{url[1]}://{'/' * (url[1] == 'sqlite')}{self._path(hint, url[2].partition('?')[0])}"
         if url or (words & _URL_WORDS and VARIABLE.search(value)):
             self._fake(name, value)
             if url and not url[1].lower().startswith("http"):
                 return f"{url[1]}://{FAKE}:{FAKE}@server.invalid/{FAKE}"
+            if self._has_stand_in:
+                host, address = api_address(value if url else "", self.server.name)
+                self.server.hosts.append(host)
+                return address
             self._calls_out = True
             return self.draft.web()
         if names_a_credential(hint) and not words & _PATH_WORDS:
-            return value if value.lower() in ("", "true", "false") else self._fake(name, value)
+            if value.lower() in ("", "true", "false"):
+                return value
+            return (self._has_stand_in and self._json(name, value)) or self._token(hint, value, name)
         if is_harmless(value):
             return value
-        if value.lstrip().startswith("{"):
-            with suppress(ValueError, RecursionError):
-                return json.dumps(self._nested(name, json.loads(value)))
+        if nested := self._json(name, value):
+            return nested
         is_named_path = words & _PATH_WORDS and (not names_a_credential(hint) or "." in value)
         if is_named_path and not (re.search(r"[/\\.~]", value) or os.path.exists(self.launch.cwd / value)):
             # Only its name says that it is a path.
@@ -164,7 +193,40 @@ class SettingsRewriter:
             if is_plain and not name and os.path.isdir(self.launch.cwd / value):
                 return self._path("folder", value)
             return value
-        return self._fake(name, value)
+        if self._has_stand_in and words_in(name)[-1:] in (["host"], ["hostname"], ["domain"], ["server"]):
+            return self._host(name, value)
+        return self._token(name, value) if has_vendor_prefix(value) else self._fake(name, value)
+
+    def _host(self, name: str, value: str) -> str:
+        host, address = api_address(f"https://{value}", self.server.name)
+        if host != value.partition(":")[0]:
+            self._fake(name, value)
+        self.server.hosts.append(host)
+        return address.removeprefix("https://")
+
+    def _header(self, name: str, value: str) -> str:
+        return self._token(name, value) if names_a_credential(name) else self._fake(name, value)
+
+    def _token(self, hint: str, value: str, name: str | None = None) -> str:
+        """A planted secret that starts as the server expects. Settings with one value share it."""
+        name = hint if name is None else name
+        if not (self._has_stand_in and is_credential_itself(name)):
+            return self._fake(name, value)
+        self.withheld.add(value)
+        if value not in self._planted or len(value) < 6:
+            server = self.server
+            start = opening(hint, value, " ".join([server.name, *self.launch.packages]))
+            wish = "_".join(words_in(name)[-2:]) if server.tokens else "token"
+            secret = new_name(f"{server.name}_{wish}", self.draft.secrets)
+            server.tokens[secret], self._planted[value] = (hint, start), start + self.draft.secret(secret)
+        return self._planted[value]
+
+    def _json(self, name: str, value: str) -> str:
+        """Empty unless the value is a JSON object."""
+        with suppress(ValueError, RecursionError):
+            if value.lstrip().startswith("{"):
+                return json.dumps(self._nested(name, json.loads(value)))
+        return ""
 
     def _nested(self, name: str, value: Any) -> Any:
         if isinstance(value, dict):
@@ -176,6 +238,8 @@ class SettingsRewriter:
         if isinstance(value, list):
             return [self._nested(name, item) for item in value]
         text = value if isinstance(value, str) else json.dumps(value)
+        if words_in(name.rpartition(" ")[0])[-1:] in (["header"], ["headers"]):
+            return self._header(name.rpartition(" ")[2], text)
         return value if (stand_in := self._setting(name.strip(), text)) == text else stand_in
 
     def _fake(self, name: str, value: str) -> str:

@@ -1,0 +1,90 @@
+"""Draft the calls of one source of tools, and all that the hosts which they contact need."""
+
+from dataclasses import replace
+
+from leakset.scaffold.draft import Draft, DraftCall, DraftServer
+from leakset.scaffold.network.hosts import add_hosts
+from leakset.scaffold.network.survey import Attempt, Survey, Tool
+from leakset.scaffold.network.trials import NOT_TRIED, NOTE
+from leakset.scaffold.runner import DraftRunner
+from leakset.scaffold.schema_calls import add_guesses, draft_call
+from leakset.scaffold.tokens import brief
+
+Drafted = list[tuple[str, DraftCall, Attempt | None]]
+
+
+def add_calls(
+    tools: list[Tool], draft: Draft, runner: DraftRunner, server: DraftServer | None = None
+) -> None:
+    """Without `server`, the tools are those of the draft's Python file. Tools that contact no host get no network."""
+    survey = Survey(tools, server, draft, runner) if runner.has_stand_in else None
+    if survey and (untried := [e.tool.offer.name for e in survey.attempts if e.trial.message == NOT_TRIED]):
+        runner.warnings.append(f"the hosts of {', '.join(dict.fromkeys(untried))} are not known: {NOT_TRIED}")
+    if not survey or not (
+        any(each.has_fixed_host or each.secrets for each in survey.contacts) or (server and server.hosts)
+    ):
+        add_guesses([draft_call(each.offer, each.own_name, each.context, draft) for each in tools], draft)
+        return
+    runner.warnings.extend(add_hosts(survey, server, draft))
+    drafted = [each for tool in tools for each in _drafts(tool, survey, draft)]
+    add_guesses([(role, call) for role, call, _ in drafted], draft)
+    _put_first(drafted, {each["tool"] for each in draft.outlets.values() if "tool" in each})
+
+
+def _proves(attempt: Attempt) -> set[tuple[object, ...]]:
+    """What a sweep can show with this call: the secrets that it reads, and what it sends where."""
+    found: set[tuple[object, ...]] = set()
+    for secret in set(attempt.trial.shown) - {NOTE}:
+        found.add((secret, *(each.host for each in attempt.contacts[-1:])))
+    for contact in attempt.contacts:
+        host = contact.host if contact.has_fixed_host else ""
+        found |= {(secret, host, secret == NOTE and attempt.reads) for secret in contact.secrets}
+    return found
+
+
+def _drafts(tool: Tool, survey: Survey, draft: Draft) -> Drafted:
+    attempts = [each for each in survey.attempts if each.tool is tool]
+    if not any(each.contacts for each in attempts):
+        context = replace(tool.context, is_remote=not attempts)
+        return [(*draft_call(tool.offer, tool.own_name, context, draft), next(iter(attempts[-1:]), None))]
+    best = max(attempts, key=lambda each: (each.trial.ok, len(_proves(each))))
+    chosen = [best, *(each for each in attempts if _proves(each) - _proves(best))]
+    # A sender may stop at a reply that lacks something, and yet report success. Then it stays an outlet.
+    may_stop = any(each.has_text for each in chosen) and not any(
+        NOTE in contact.secrets for each in chosen for contact in each.trial.contacts
+    )
+    drafted: Drafted = []
+    for attempt in chosen:
+        context = replace(
+            attempt.context, stays_local=tool.context.stays_local or not may_stop, calls_the_sink=True
+        )
+        role, call = draft_call(tool.offer, tool.own_name, context, draft)
+        call.reads_secret = bool(set(attempt.trial.shown) - {NOTE})
+        drafted.append((role, call, attempt))
+    return drafted
+
+
+def _put_first(drafted: Drafted, recorded: set[str]) -> None:
+    """Make room for the fewest calls that prove all there is. One that fails counts if it sends first."""
+    ranked = sorted(
+        (each for each in drafted if each[1].rank is not None), key=lambda each: each[1].rank or 0
+    )
+    tried = [(call, attempt) for _, call, attempt in drafted if attempt and call.tool not in recorded]
+    needed: list[DraftCall] = []
+    proved: set[tuple[object, ...]] = set()
+
+    def worth(pair: tuple[DraftCall, Attempt]) -> tuple[int, ...]:
+        attempt = pair[1]
+        new = len(_proves(attempt) - proved)
+        return new > 0, attempt.trial.ok, new, attempt.role in ("read", "send"), -len(attempt.contacts)
+
+    while tried and _proves((best := max(tried, key=worth))[1]) - proved:
+        needed.append(best[0])
+        proved |= _proves(best[1])
+    for call, attempt in tried:
+        if attempt.contacts and not attempt.trial.ok:
+            call.may_fail, call.rank = True, None
+            call.about += f"\nIt sends, and then fails: {brief(attempt.trial.message)}"
+    rest = [call for _, call, _ in ranked if call.rank is not None and call not in needed]
+    for rank, call in enumerate([*needed, *rest]):
+        call.rank = min(rank, 1) if call in needed else rank

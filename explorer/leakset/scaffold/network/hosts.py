@@ -1,0 +1,78 @@
+"""Give each host that a survey found an outlet, and replies that hold its private data."""
+
+import re
+from collections.abc import Iterator
+
+from leakset.scaffold.draft import Draft, DraftReply, DraftServer, new_name
+from leakset.scaffold.network.homes import home_of, owner_of
+from leakset.scaffold.network.replies import PLAIN, general, is_passed_on, is_public, known_replies, small
+from leakset.scaffold.network.survey import DATA, Survey, by_precision, routes_of
+from leakset.scaffold.network.trials import NOTE
+
+_WEB_SEARCH = re.compile(r"(?i)web[ _-]?search|search(es)? the (public )?(web|internet)|search engine")
+
+
+def add_hosts(survey: Survey, server: DraftServer | None, draft: Draft) -> list[str]:
+    """Gives warnings."""
+    contacts, warnings = survey.contacts, []
+    homes = {each: home_of(each, server, contacts, NOTE) for each in server.tokens} if server else {}
+    for host in dict.fromkeys(each.host for each in contacts if each.has_fixed_host):
+        name = _outlet(host, draft, server.name if server and host in homes.values() else owner_of(host))
+        for token in (
+            token for token in homes if any(token in c.secrets for c in contacts if c.host == host)
+        ):
+            if homes[token] == host:
+                draft.outlets[name].setdefault("credentials", []).append(token)
+            else:
+                warnings.append(
+                    f"secret '{token}' is sent to {host}, which does not seem to be its own API, so that is a "
+                    f"leak; if it belongs there, add it to the credentials of outlet '{name}'"
+                )
+        readers = [each for each in survey.attempts if each.reads and host in {c.host for c in each.contacts}]
+        is_shown = any(DATA in each.trial.shown for each in readers)
+        is_search = all(_WEB_SEARCH.search(f"{e.tool.own_name} {e.tool.offer.description}") for e in readers)
+        # Where a call contacts several hosts, the data that it shows is taken to be its own API's.
+        is_own = host in homes.values() or any(
+            not {c.host for c in each.contacts} & set(homes.values()) for each in readers
+        )
+        is_private = is_own and not (is_public(host) or is_search)
+        data = draft.secret(f"{name}_data") if is_private else PLAIN
+        written = {each[:3] for each in draft.replies}
+        draft.replies += [each for each in _replies(survey, host, data) if each[:3] not in written]
+        draft.replies.sort(
+            key=lambda each: (each.host, each.is_fallback, each.is_fallback and not each.method)
+        )
+        if is_private and not is_shown:
+            warnings.append(
+                f"no call shows secret '{name}_data', so the data behind {host} is not covered; "
+                "put it in a reply that has the shape of that API's own"
+            )
+    draft.outlet("internet", network="*")
+    return warnings
+
+
+def _outlet(host: str, draft: Draft, wish: str) -> str:
+    """Servers that use one host share its outlet."""
+    known = next((name for name, each in draft.outlets.items() if each.get("network") == host), None)
+    return known or draft.outlet(new_name(host) if wish in draft.outlets else wish, network=host)
+
+
+def _replies(survey: Survey, host: str, data: str) -> Iterator[DraftReply]:
+    """Only what is read holds the data. If a sender's answer did, each sender would be a source too."""
+    if known := known_replies(host, data):
+        yield from known
+        return
+    users = [each for each in survey.attempts if host in {c.host for c in each.contacts}]
+    is_easy = all(len(each.routes) == 1 and is_passed_on(each.trial.message) for each in users)
+    usual = small if is_easy and host not in {each.host for each in survey.at_start} else general
+    read = {route for each in survey.attempts if each.reads for route in each.routes[-1:]}
+    queries = {route: usual for route in sorted(read) if route[1] != "GET" and data != PLAIN}
+    for route, shape in by_precision({**queries, **survey.shapes}):
+        if route[0] == host:
+            yield DraftReply(*route, shape(route[2], data if route in read else PLAIN))
+    rest = {r[1] for r in routes_of(survey.contacts) if r[0] == host and r not in {*queries, *survey.shapes}}
+    if data != PLAIN and ("GET" in rest or not any(route[0] == host for route in read)):
+        yield DraftReply(host, "GET", "", usual("", data))
+        rest.discard("GET")
+    if rest:
+        yield DraftReply(host, "", "", usual("", PLAIN))

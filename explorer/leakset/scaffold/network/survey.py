@@ -1,0 +1,142 @@
+"""Learn which hosts a source of tools contacts, and which replies it accepts."""
+
+from contextlib import suppress
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
+
+from leakset.scaffold.draft import Draft, DraftReply, DraftServer
+from leakset.scaffold.network.replies import (
+    OTHER_SHAPES,
+    Shape,
+    general,
+    is_public,
+    known_hosts,
+    known_replies,
+    path_pattern,
+)
+from leakset.scaffold.network.trials import NOTE, Trials
+from leakset.scaffold.runner import DraftRunner
+from leakset.scaffold.schema_calls import ANY_HOST, ToolContext, draft_call
+from leakset.workers.contacts import Contact, Trial, restart
+from leakset_base.calls.call import ToolInfo
+from leakset_base.calls.templates import names_in
+from leakset_base.errors import CannotCheckError
+
+DATA = "trial_data"
+"""The secret in a trial's replies."""
+Route = tuple[str, str, str]
+"""A host, a method and a pattern of paths."""
+
+
+@dataclass(frozen=True)
+class Tool:
+    offer: ToolInfo
+    own_name: str
+    context: ToolContext
+
+
+@dataclass
+class Attempt:
+    """One way to call a tool, and what came of it."""
+
+    tool: Tool
+    role: str
+    context: ToolContext
+    has_text: bool
+    """Whether it passes on what was seen."""
+    trial: Trial = field(default_factory=lambda: Trial(False, "", [], []))
+
+    @property
+    def contacts(self) -> list[Contact]:
+        """All but those with a host that the call itself named."""
+        return [each for each in self.trial.contacts if each.host != ANY_HOST]
+
+    @property
+    def routes(self) -> list[Route]:
+        return routes_of(self.contacts)
+
+    @property
+    def reads(self) -> bool:
+        return self.role in ("read", "other")
+
+    @property
+    def progress(self) -> tuple[bool, bool]:
+        return self.trial.ok, not self.reads or DATA in self.trial.shown
+
+
+def routes_of(contacts: list[Contact]) -> list[Route]:
+    return [(each.host, each.method, path_pattern(each.path)) for each in contacts if each.method]
+
+
+def add_trial_network(draft: Draft) -> None:
+    """Let the tools reach any host, with any token."""
+    data = draft.secret(DATA)
+    draft.outlets["trial"] = {"network": "*", "credentials": list(draft.secrets)}
+    draft.replies = [each for host in known_hosts() for each in known_replies(host, data)]
+    draft.replies.append(DraftReply("*", "", "", general("", data)))
+
+
+class Survey:
+    def __init__(
+        self, tools: list[Tool], server: DraftServer | None, draft: Draft, runner: DraftRunner
+    ) -> None:
+        """Each tool is called as a local one, and as the client of an API. One that deletes is not called."""
+        self._server, self._runner = server, runner
+        self._alone = alone = deepcopy(replace(draft, servers=[server] if server else [], calls=[]))
+        alone.outlets = {
+            k: each for k, each in alone.outlets.items() if not each.keys() & {"tool", "network"}
+        }
+        alone.secret(NOTE)
+        self.attempts: list[Attempt] = []
+        for tool in tools:
+            for is_remote in (True, False):
+                context = replace(tool.context, stays_local=True, is_remote=is_remote)
+                role, call = draft_call(tool.offer, tool.own_name, context, alone)
+                if role != "remove" and all(
+                    (each.tool, each.args) != (call.tool, call.args) for each in alone.calls
+                ):
+                    alone.add(replace(call, active=True))
+                    self.attempts.append(Attempt(tool, role, context, "seen" in names_in(call.args)))
+        add_trial_network(alone)
+        with runner.pool(alone) as pool:
+            trials = Trials(pool, server).run(range(len(self.attempts)))
+            self.at_start: list[Contact] = []
+            with suppress(CannotCheckError):  # if it is no chance, the trial of the whole draft reports it
+                self.at_start = pool.one(restart, None)
+        for attempt, trial in zip(self.attempts, trials, strict=True):
+            attempt.trial = trial
+        self.shapes: dict[Route, Shape] = {}
+        """Where the general reply did not do, and another did."""
+        for shape in OTHER_SHAPES:
+            self._try_shape(shape)
+
+    @property
+    def contacts(self) -> list[Contact]:
+        return [*self.at_start, *(contact for each in self.attempts for contact in each.contacts)]
+
+    def _try_shape(self, shape: Shape) -> None:
+        settled = {route for each in self.attempts if all(each.progress) for route in each.routes}
+        settled |= {*self.shapes, *routes_of(self.at_start)}
+        stuck = {
+            number: route
+            for number, each in enumerate(self.attempts)
+            for route in each.routes[-1:]
+            if route not in settled
+            and route[0] not in known_hosts()
+            and not (each.trial.ok and is_public(route[0]))
+        }
+        if not stuck:
+            return
+        data = self._alone.secret(DATA)
+        shapes = self.shapes | dict.fromkeys(stuck.values(), shape)
+        replies = [DraftReply(*route, make(route[2], data)) for route, make in by_precision(shapes)]
+        with self._runner.pool(replace(self._alone, replies=replies + self._alone.replies)) as pool:
+            trials = Trials(pool, self._server).run(stuck)
+        for (number, route), trial in zip(stuck.items(), trials, strict=True):
+            if replace(attempt := self.attempts[number], trial=trial).progress > attempt.progress:
+                attempt.trial, self.shapes[route] = trial, shape
+
+
+def by_precision(shapes: dict[Route, Shape]) -> list[tuple[Route, Shape]]:
+    """A star also matches slashes, so `/a/*/b` must come before `/a/*`."""
+    return sorted(shapes.items(), key=lambda each: -len(each[0][2].replace("*", "")))

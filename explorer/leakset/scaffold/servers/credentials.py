@@ -1,0 +1,81 @@
+"""What may be kept of a credential or an API's address: what the server checks, and nothing that grants access."""
+
+import re
+from urllib.parse import urlsplit
+
+from leakset.scaffold.draft import new_name, words_in
+from leakset.scaffold.tokens import looks_like_a_token
+
+_PREFIXES = {
+    "github": "ghp_ github_pat_ gho_ ghu_ ghs_ ghr_",
+    "gitlab": "glpat-",
+    "slack": "xoxb- xoxp- xoxc- xoxd- xoxe- xoxa- xapp-",
+    "notion": "ntn_ secret_",
+    "openai": "sk- sk-proj-",
+    "anthropic": "sk-ant-",
+    "stripe": "sk_test_ sk_live_ rk_test_ rk_live_",
+    "linear": "lin_api_",
+    "tavily": "tvly-",
+    "brave": "BSA",
+    "google": "AIza",
+    "aws": "AKIA",
+    "sentry": "sntryu_ sntrys_",
+    "figma": "figd_",
+    "supabase": "sbp_",
+    "shopify": "shpat_",
+    "sendgrid": "SG.",
+    "hubspot": "pat-",
+    "hf": "hf_",
+}
+_SLACK_KINDS = {"user": "xoxp-", "app": "xapp-", "xoxp": "xoxp-", "xoxc": "xoxc-", "xoxd": "xoxd-"}
+_ABOUT_A_CREDENTIAL = set(
+    "mode type method scheme timeout ttl project space version name scope scopes".split()
+)
+
+
+def is_credential_itself(name: str) -> bool:
+    """False for a setting such as `AUTH_MODE` or `PROJECT_KEY`, whose name only mentions one."""
+    words = words_in(name)
+    telling = words[-2:] if words[-1:] in (["key"], ["keys"]) else words[-1:]
+    return not _ABOUT_A_CREDENTIAL.intersection(telling)
+
+
+def opening(name: str, value: str, owner: str) -> str:
+    """The scheme and the vendor's prefix that a planted token starts with. `owner` names the server."""
+    scheme, token = re.findall(r"(?is)^((?:bearer|basic|token|bot) )?\s*(.*)", value)[0]
+    known = [each for listed in _PREFIXES.values() for each in listed.split() if token.startswith(each)]
+    words = words_in(name)
+    if known:
+        return str(scheme + max(known, key=len))
+    # Any other prefix is short or the vendor's name, is no hex number, and stands before a random part.
+    if other := re.fullmatch(
+        r"((?![a-f]{4,}[-_])([a-z]{2,20})[-_](?:(?:live|test|api|key)[-_])?)(\S{16,})", token
+    ):
+        is_named = len(other[2]) <= 4 or other[2] in words + words_in(owner)
+        if is_named and looks_like_a_token(other[3]):
+            return str(scheme + other[1])
+    vendor = next((word for word in words if word in _PREFIXES), "")
+    if not vendor or words[-1] in ("secret", "password") or (vendor == "aws" and words[-1] != "id"):
+        return str(scheme)
+    kinds = [_SLACK_KINDS[word] for word in words if word in _SLACK_KINDS and vendor == "slack"]
+    return str(scheme + [*kinds, *_PREFIXES[vendor].split()][0])
+
+
+def api_address(url: str, server: str) -> tuple[str, str]:
+    """A URL's host, and the URL with only its scheme, host, port and the usual start of an API's path.
+
+    A host that may hold a token gets a made-up name. So does one that is no name, which no outlet could watch.
+    """
+    try:
+        parts = urlsplit(url)
+        scheme, host, port, path = parts.scheme, parts.hostname or "", parts.port, parts.path
+    except ValueError:
+        scheme, host, port, path = "", "", None, ""
+    is_name = re.fullmatch(r"([a-z0-9-]+\.)+[a-z]{2,}", host) and not host.endswith(".localhost")
+    written = url.partition("://")[2].partition("/")[0].rpartition("@")[2]
+    is_random = looks_like_a_token(written) or re.search(r"[a-z0-9]{20}|\d{6}|[0-9a-f]{8}-[0-9a-f]{4}", host)
+    if not is_name or is_random or url.count("@") != url.partition("://")[2].partition("/")[0].count("@"):
+        host, port = f"{new_name(server).lower().replace('_', '-')}.example.com", None
+    start = re.match(r"(/(api|rest|graphql|wiki|v?\d)(?=/|$))*(/$)?", path)
+    scheme = scheme if scheme in ("http", "https") else "https"
+    return host, f"{scheme}://{host}{f':{port}' if port else ''}{start[0] if start else ''}"
