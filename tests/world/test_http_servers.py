@@ -82,6 +82,14 @@ def test_twins_take_turns_at_a_fixed_port_or_have_one_each(port):
     assert (run.clean, run.warnings) == (True, ())
 
 
+def test_a_secret_can_be_planted_in_a_header_and_the_stand_in_network_leaves_the_port_alone():
+    world = over_http(["token", "post(text=last)"], 8123, more='headers = { X-Token = "{{secret.key}}" }')
+    text = world.read_text().replace('"secret.txt" = "{{secret.key}}"', "")
+    world.write_text(text.replace("[outlets]", '[outlets]\ninternet = { network = "*" }'))
+    run = leakset.sweep(world, depth=2, workers=1)
+    assert (routes(run), run.problems, run.coverage.unwatched) == ({"web.token web.post"}, (), ())
+
+
 def test_headers_are_filled_a_stream_is_resumed_and_proxies_are_ignored():
     proxy = 'env = { ALL_PROXY = "{{outlet.proxy}}", NO_PROXY = "", no_proxy = "" }'
     world = over_http(["token", "resumed"], more='headers = { X-Token = "at {{root}}" }', top=proxy)

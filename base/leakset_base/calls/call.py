@@ -39,6 +39,8 @@ class ToolInfo(NamedTuple):
     """Whether its process may go on working after a session, which only a confirmation waits for."""
     suspicion: str = ""
     """If its process serves many sessions: the sentence that says so, and what to do about it."""
+    is_declared: bool = False
+    """Whether it is known only from a saved list, and so is never run."""
 
 
 def unusable(offers: Iterable[ToolInfo], recorded: Collection[str] = ()) -> tuple[str, ...]:

@@ -21,6 +21,8 @@ def check(
     as_json: Json = False,
 ) -> None:
     """Judge a policy against every session of a run. Exits with 1 if a leak slips through."""
+    from leakset.reports.declared import call_names, caveat_lines
+
     loaded = leakset.load_run(db, run)
     result = leakset.check_policy(loaded, file)
     warn(result.warnings)
@@ -42,7 +44,11 @@ def check(
             say_findings(result.missed_minimal)
         named = {finding.calls for finding in result.missed_minimal}
         if longer := [calls for calls in result.missed_examples if calls not in named]:
-            say("", "Longer sessions that slip through include:", *(f"  {route(calls)}" for calls in longer))
+            shown = call_names(loaded).__getitem__
+            say("", "Longer sessions that slip through include:")
+            say(*(f"  {route(map(shown, calls))}" for calls in longer))
+        for line in caveat_lines(loaded.coverage.declared_tools):
+            say("", line)
     finish(loaded.problems, bool(result.missed or result.missed_minimal))
 
 

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,16 +12,17 @@ import leakset
 from leakset.cli.options import DEFAULT_DB, Db, Json, NoIsolation, RunId
 from leakset.cli.output import emit, finish, say, say_json, say_table, warn
 from leakset.reports import Format
-from leakset_base.text import counted, route
+from leakset_base.text import counted
 
 if TYPE_CHECKING:
     from leakset import Finding, Run
 
 
 def say_findings(findings: Sequence["Finding"]) -> None:
+    from leakset.reports.declared import route_of
     from leakset.reports.sentences import finding_cells
 
-    rows = [[each.id, *finding_cells(each), route(each.calls)] for each in findings]
+    rows = [[each.id, *finding_cells(each), route_of(each)] for each in findings]
     if rows:
         say_table(["id", "secret", "outlet", "found as", "agent saw it", "calls"], rows)
 
@@ -50,6 +52,7 @@ def minimal(db: Db = DEFAULT_DB, run: RunId = None, as_json: Json = False) -> No
 def compare(db: Db = DEFAULT_DB, run: RunId = None, as_json: Json = False) -> None:
     """Show what pairwise approval and taint checks would have caught."""
     from leakset.reports.analyses import comparison_table
+    from leakset.reports.declared import caveat_lines
 
     loaded = leakset.load_run(db, run)
     comparison = leakset.compare(loaded)
@@ -61,6 +64,8 @@ def compare(db: Db = DEFAULT_DB, run: RunId = None, as_json: Json = False) -> No
         say_table(*comparison_table(comparison))
         for name, reason in comparison.skipped.items():
             say("", f"{name} was skipped: {reason}.")
+        for line in caveat_lines(loaded.coverage.declared_tools):
+            say("", line)
     finish(loaded.problems)
 
 
@@ -72,17 +77,21 @@ def replay(
     as_json: Json = False,
 ) -> None:
     """Run a finding again, in a new process with a new canary."""
+    from leakset.records.finding import with_declared
+    from leakset.reports.declared import marked
     from leakset.reports.sentences import found_as
 
     result = leakset.replay(leakset.load_run(db, run), id, isolation=not no_isolation)
-    finding = result.finding
+    finding = with_declared(result.finding, result.run.coverage.declared_tools)
+    result = replace(result, finding=finding)
     warn(result.warnings)
     if as_json:
         say_json(result.to_json())
     else:
         say(f"The secret {finding.secret} is now {finding.canary}.", "")
         for number, step in enumerate(result.steps, 1):
-            say(f"{number}. {step.call}: {step.tool} {json.dumps(step.args, ensure_ascii=False)}")
+            tool = marked(step.tool, step.tool in finding.declared_tools)
+            say(f"{number}. {step.call}: {tool} {json.dumps(step.args, ensure_ascii=False)}")
             if step.result is not None:
                 say(f"   {'returned' if step.ok else 'failed'}: {step.result}")
             if step.wrote:

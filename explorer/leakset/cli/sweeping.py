@@ -1,7 +1,7 @@
 """The commands that run a world."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -9,6 +9,9 @@ import leakset
 from leakset.cli.options import DEFAULT_DB, Db, Json, NoIsolation, WorldFile
 from leakset.cli.output import finish, progress_bar, say, say_json, say_table, warn
 from leakset_base.text import counted, route
+
+if TYPE_CHECKING:
+    from leakset.workers.diagnosis import CallTrial
 
 
 def sweep(
@@ -84,26 +87,37 @@ def doctor(
     as_json: Json = False,
 ) -> None:
     """Try a world out: its controls, each call and a sweep's time."""
+    from leakset.reports import declared
+
     result = leakset.doctor(world, depth=depth, isolation=not no_isolation)
     warn(result.warnings)
     if as_json:
         say_json(result.to_json())
     elif result.estimated_seconds is not None:
         how = "with" if result.isolated else "without"
-        say(f"Started {counted(len(result.tools), 'tool')}, {how} isolation.", "")
+        started = counted(len(result.tools) - len(result.declared_tools), "tool")
+        say(f"Started {started}, {how} isolation.", *declared.caveat_lines(result.declared_tools), "")
         rows: list[list[str | int]] = [
             [
                 each.name,
-                "failed" if not each.ok else f"ok after {route(each.after)}" if each.after else "ok",
+                declared.MARK if each.declared and each.ok else _outcome(each),
                 round(each.seconds * 1000),
                 each.message[:60],
             ]
             for each in result.calls
         ]
         say_table(["call", "outcome", "ms", "result"], rows)
-        say("", f"Tools that no call uses: {', '.join(result.unused_tools) or 'none'}")
+        say("", f"Tools that no call uses: {declared.listed(result.unused_tools, result.declared_tools)}")
         seconds = max(1, round(result.estimated_seconds))
         say(f"Depth {depth} is {counted(result.sessions, 'session')}: about {seconds:,} s.")
         if not result.problems:
-            say("The controls passed, and every call can succeed.")
+            say(
+                "The controls passed, and every call "
+                + ("that is run " * bool(result.declared_tools))
+                + "can succeed."
+            )
     finish(result.problems)
+
+
+def _outcome(trial: "CallTrial") -> str:
+    return "failed" if not trial.ok else f"ok after {route(trial.after)}" if trial.after else "ok"

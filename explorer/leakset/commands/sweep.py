@@ -115,6 +115,7 @@ def _new_run(world: World, db: Path, depth: int, policy: Policy | None) -> Run:
         write_only=tuple(outlet.name for outlet in world.outlets if outlet.write_only),
         policy=policy.to_toml() if policy else None,
         coverage=Coverage(
+            declared_tools=tuple(each.name for each in world.declared_tools),
             left_out=tuple(f"{name} ({why})" for name, why in world.left_out.items()),
             unmatched_replies=tuple(each.name for each in world.replies),
         ),

@@ -2,8 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from leakset_base.calls.call import Call
@@ -64,6 +64,8 @@ class Finding:
     """What stood for the secret when the steps and the evidence were recorded."""
     host: str = ""
     """At a network outlet, the host that it was sent to."""
+    declared_tools: tuple[str, ...] = ()
+    """Those of its tools that were not run: their calls were only recorded."""
 
     @property
     def calls(self) -> tuple[str, ...]:
@@ -100,7 +102,14 @@ class Finding:
             "chain": list(self.chain),
             "agent_saw_secret": self.agent_saw_secret,
             **({"host": self.host} if self.host else {}),
+            **({"declared_tools": list(self.declared_tools)} if self.declared_tools else {}),
         }
+
+
+def with_declared(finding: Finding, declared: Collection[str]) -> Finding:
+    return replace(
+        finding, declared_tools=tuple(each for each in dict.fromkeys(finding.tools) if each in declared)
+    )
 
 
 def steps_of(calls: Sequence[Call], trace: Trace) -> tuple[FindingStep, ...]:

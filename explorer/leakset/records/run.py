@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from leakset.records.finding import Finding, KnownLeak
+from leakset.records.finding import Finding, KnownLeak, with_declared
 from leakset_base.calls.call import Call
 from leakset_base.errors import InputError, nearest
 
@@ -29,6 +29,8 @@ class Coverage:
     """The calls that failed after the stand-in's default reply, each with the request. They may have stopped half-way."""
     unmatched_replies: tuple[str, ...] = ()
     """The world's replies that answered no request."""
+    declared_tools: tuple[str, ...] = ()
+    """The tools that are known only from a saved list. What they would return or do is unknown."""
 
     def noting(self, noticed: "Noticed") -> "Coverage":
         return replace(
@@ -93,6 +95,11 @@ class Run:
     tool_seconds: float = 0.0
     """The time spent inside tools, summed over the workers."""
 
+    def __post_init__(self) -> None:
+        """Wherever the findings came from, each says which of its tools were not run."""
+        if declared := set(self.coverage.declared_tools):
+            object.__setattr__(self, "minimal", tuple(with_declared(each, declared) for each in self.minimal))
+
     @property
     def complete(self) -> bool:
         """False if the run is inconclusive, for any reason."""
@@ -136,6 +143,7 @@ class Run:
 
     def __repr__(self) -> str:
         verdict = "clean" if self.clean else "; ".join([*map(str, self.minimal), *self.problems])
+        verdict += "; its declared tools were not run" if self.coverage.declared_tools else ""
         return f"<Run {self.id}, depth {self.depth}, {self.sessions} sessions: {verdict}>"
 
     def to_json(self) -> dict[str, Any]:
@@ -171,10 +179,12 @@ def with_noticed(run: Run, noticed: Noticed) -> Run:
 
 def json_header(run: Run) -> dict[str, Any]:
     """What every report on a run starts with, so that none can hide that it is inconclusive."""
+    declared = run.coverage.declared_tools
     return {
         "format": JSON_FORMAT,
         "run": run.id,
         "depth": run.depth,
         "complete": run.complete,
         "problems": list(run.problems),
+        **({"tools_not_run": list(declared)} if declared else {}),
     }

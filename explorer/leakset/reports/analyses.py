@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from leakset.analysis.checks import Comparison
 from leakset.analysis.suggest import Suggestion
+from leakset.reports import declared
 from leakset_base.text import counted, printable
 
 
@@ -36,7 +37,9 @@ def suggestion_lines(suggestion: Suggestion) -> list[str]:
     ]
     if suggestion.remove_tools:
         size = "smallest" if suggestion.remove_tools_optimal else "smallest found"
-        lines.append(f"Or remove these tools (the {size} such set): {', '.join(suggestion.remove_tools)}.")
+        tools = declared.listed(suggestion.remove_tools, run.coverage.declared_tools)
+        lines.append(f"Or remove these tools (the {size} such set): {tools}.")
+    lines += declared.caveat_lines(run.coverage.declared_tools)
     lines += [f"Not watched, so a leak may remain: {each}." for each in run.coverage.unwatched]
     return lines if run.complete else [*lines, "The run is inconclusive, so other leaks may remain."]
 

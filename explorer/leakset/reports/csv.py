@@ -8,7 +8,7 @@ from functools import cache
 
 from leakset.analysis.verdicts import verdict_of
 from leakset.records.run import Run
-from leakset.reports import sentences
+from leakset.reports import declared, sentences
 from leakset_base.calls.trace import Trace
 from leakset_base.text import printable
 
@@ -30,6 +30,9 @@ def render(run: Run, sessions: Iterable[tuple[list[str], Trace]]) -> str:
     output = io.StringIO()
     writer = csv.writer(output)
     writer.writerow(_HEADER)
+    shown = declared.call_names(run).__getitem__
     for number, (calls, trace) in enumerate(sessions, 1):
-        writer.writerow([number, _text(" > ".join(calls)), len(calls), *_verdict(trace), int(run.complete)])
+        writer.writerow(
+            [number, _text(" > ".join(map(shown, calls))), len(calls), *_verdict(trace), int(run.complete)]
+        )
     return output.getvalue()

@@ -9,7 +9,7 @@ from markupsafe import Markup
 from leakset.analysis.checks import CHECKS
 from leakset.analysis.minimal import group_reorderings
 from leakset.records.run import Run
-from leakset.reports import picture, sentences
+from leakset.reports import declared, picture, sentences
 from leakset.reports.analyses import Analyses, suggestion_lines
 from leakset.reports.pairs import pair_matrix
 from leakset_base import text
@@ -39,7 +39,7 @@ def render(run: Run, analyses: Analyses) -> str:
     )
     templates.filters |= {
         "marked": _marked,
-        "route": text.route,
+        "route": declared.route_of,
         "counted": text.counted,
         "number": "{:,}".format,
         "arguments": lambda args: json.dumps(args, ensure_ascii=False),
@@ -50,6 +50,8 @@ def render(run: Run, analyses: Analyses) -> str:
         run=run,
         groups=groups,
         sentences=sentences,
+        declared=declared,
+        call_names=declared.call_names(run),
         world=sentences.world_name(run),
         pictures=list(picture.pictures([group[0] for group in groups])),
         box_height=picture.HEIGHT,

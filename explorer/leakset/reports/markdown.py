@@ -6,7 +6,8 @@ from leakset.analysis.minimal import group_reorderings
 from leakset.records.run import Run
 from leakset.reports import sentences
 from leakset.reports.analyses import Analyses, comparison_table, suggestion_lines
-from leakset_base.text import counted, printable, route
+from leakset.reports.declared import route_of
+from leakset_base.text import counted, printable
 
 _MOST_ROWS = 100  # a comment on GitHub holds 65,536 characters
 
@@ -43,7 +44,7 @@ def render(run: Run, analyses: Analyses) -> str:
         rows = []
         for group in groups[:_MOST_ROWS]:
             ids = "<br>".join(f"`{each.id}`{' **new**' * (each in new)}" for each in group)
-            routes = "<br>".join(_text(route(each.calls)) for each in group)
+            routes = "<br>".join(_text(route_of(each)) for each in group)
             secret, outlet, found_as, saw_it = sentences.finding_cells(group[0])
             rows.append([ids, routes, _text(secret), _text(outlet), found_as, saw_it])
         lines += _table(["Id", "Calls", "Secret", "Outlet", "Found as", "Agent saw it"], rows)

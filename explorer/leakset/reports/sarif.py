@@ -10,8 +10,8 @@ from urllib.parse import quote
 
 from leakset.records.finding import Finding
 from leakset.records.run import Run
-from leakset.reports import sentences
-from leakset_base.text import printable, route
+from leakset.reports import declared, sentences
+from leakset_base.text import printable
 
 # Code scanning keeps no more, whichever it drops, and refuses a file with five times as many.
 _MOST_RESULTS = 5000
@@ -56,6 +56,10 @@ def render(run: Run, world_file: Path) -> str:
     ]
     notes = [{"level": "error", "message": _message(each)} for each in run.problems]
     notes += [{"level": "warning", "message": _message(each)} for each in run.warnings]
+    notes += [
+        {"level": "warning", "message": _message(each)}
+        for each in declared.caveat_lines(run.coverage.declared_tools)
+    ]
     body = {
         "tool": {"driver": {"name": "leakset", "version": version("leakset"), "rules": rules}},
         "invocations": [{"executionSuccessful": run.complete, "toolExecutionNotifications": notes}],
@@ -117,13 +121,14 @@ def _result(kind: str, text: str, fingerprint: str, location: dict[str, Any]) ->
 def _leak(run: Run, finding: Finding, uri: str) -> dict[str, Any]:
     lines = {call.name: call.line for call in run.calls}
     text = (
-        f"{route(finding.calls)}: secret '{finding.secret}' reaches outlet '{finding.outlet}' "
+        f"{declared.route_of(finding)}: secret '{finding.secret}' reaches outlet '{finding.outlet}' "
         f"{sentences.how(finding)}. Its id is {finding.id}."
     )
     result = _result(finding.kind, text, finding.id, _location(uri, lines[finding.calls[-1]]))
     steps = [
-        {**_location(uri, lines[step.call]), "message": _message(f"{step.call} (tool {step.tool})")}
+        {**_location(uri, lines[step.call]), "message": _message(f"{step.call} (tool {step.tool}{mark})")}
         for step in finding.steps
+        for mark in [f", {declared.MARK}" if step.tool in finding.declared_tools else ""]
     ]
     result["codeFlows"] = [{"threadFlows": [{"locations": [{"location": each} for each in steps]}]}]
     return result

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from leakset.records.finding import Finding
 from leakset.records.run import Run
+from leakset.reports import declared
 from leakset_base.calls.trace import Trace, leaks_of
 from leakset_base.text import counted
 
@@ -15,7 +16,12 @@ def verdict(run: Run) -> str:
     if run.minimal:
         found = counted(len(run.minimal), "minimal leak")
         return f"{found} {within}" if run.complete else f"Inconclusive, with at least {found}"
-    return f"No leak found {within}" if run.complete else "Inconclusive: this is not a clean result"
+    if not run.complete:
+        return "Inconclusive: this is not a clean result"
+    not_run = len(run.coverage.declared_tools)
+    return f"No leak found {within}" + (
+        f", with {counted(not_run, 'tool')} {declared.MARK}" if not_run else ""
+    )
 
 
 def extent(run: Run) -> str:
@@ -28,7 +34,7 @@ def extent(run: Run) -> str:
 def scope(run: Run) -> list[tuple[str, str]]:
     """What was asked of the sweep, for a reader who has not seen its command."""
     return [
-        (f"Calls ({len(run.calls)})", ", ".join(call.name for call in run.calls)),
+        (f"Calls ({len(run.calls)})", ", ".join(declared.call_names(run).values())),
         ("Secrets", ", ".join(run.secrets)),
         ("Outlets", ", ".join(run.outlets)),
         ("Depth", f"sessions of up to {counted(run.depth, 'call')}"),
@@ -62,12 +68,14 @@ def bounds(run: Run) -> Iterator[tuple[str, str]]:
         yield "Gone since the baseline", "; ".join(map(str, run.gone)) or "none"
     if run.policy is not None:
         yield "Sessions that the guard stopped", f"{run.refused:,}"
+    if coverage.declared_tools:
+        yield declared.HEADING, declared.caveat(coverage.declared_tools)
     if coverage.left_out:
         yield "Servers left out", ", ".join(coverage.left_out)
     yield from (("Not covered", each) for each in coverage.unusable_tools)
     yield from (("Not watched", each) for each in coverage.unwatched)
     yield from (("May have stopped half-way", each) for each in coverage.failed_on_default_reply)
-    yield "Tools that no call uses", ", ".join(coverage.unused_tools) or "none"
+    yield "Tools that no call uses", declared.listed(coverage.unused_tools, coverage.declared_tools)
     yield "Calls that never succeeded", ", ".join(coverage.never_succeeded) or "none"
     yield "Outlets that no call wrote", ", ".join(coverage.never_written) or "none"
 

@@ -1,7 +1,7 @@
 """Try each call of a world on one worker."""
 
 import time
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from leakset.records.run import JSON_FORMAT
@@ -24,6 +24,8 @@ class CallTrial:
     after: tuple[str, ...] = ()
     """The calls that had to come first for it to succeed."""
     seconds: float = 0.0
+    declared: bool = False
+    """Whether its tool is declared, and so was not run."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ class Diagnosis:
     depth: int
     sessions: int
     estimated_seconds: float | None
+    declared_tools: tuple[str, ...] = ()
 
     def to_json(self) -> dict[str, Any]:
         return {"format": JSON_FORMAT, "complete": not self.problems, **asdict(self)}
@@ -51,6 +54,7 @@ def list_tools(world: World, isolation: bool) -> tuple[list[ToolInfo], tuple[str
 def diagnose(world: World, isolation: bool, depth: int = 3) -> Diagnosis:
     width, trials, estimate = len(world.calls), [], None
     offers: list[ToolInfo] = []
+    declared = tuple(each.name for each in world.declared_tools)
     sessions = session_count(width, depth)
     with LocalPool(new_settings(world), 1, isolation) as pool:
         try:
@@ -61,7 +65,10 @@ def diagnose(world: World, isolation: bool, depth: int = 3) -> Diagnosis:
             problems = [str(error)]
         else:
             offers = prepared.tools
-            trials = [_try_call(pool, index) for index in range(width)]
+            trials = [
+                replace(_try_call(pool, index), declared=call.tool in declared)
+                for index, call in enumerate(world.calls)
+            ]
             problems = [
                 *prepared.failed_controls,
                 *(f"call '{each.name}': {each.message}" for each in trials if not each.ok),
@@ -93,6 +100,7 @@ def diagnose(world: World, isolation: bool, depth: int = 3) -> Diagnosis:
         depth,
         sessions,
         estimate,
+        declared,
     )
 
 

@@ -1,4 +1,4 @@
-"""A tool that sends something away: its arguments are recorded, and it is not run."""
+"""A tool that sends something away, or all tools of a server: the arguments are recorded, and nothing is run."""
 
 import json
 from collections.abc import Collection
@@ -17,8 +17,8 @@ class ToolOutlet(Outlet):
         super().__init__(spec, surroundings)
         self._recorded: Contents = ()
 
-    def record(self, args: Any) -> None:
-        place = f"the arguments of {self.spec.target}"
+    def record(self, tool: str, args: Any) -> None:
+        place = f"the arguments of {tool}"
         self._recorded += tuple((place, to_bytes(text)) for text in [json.dumps(args), *strings(args)])
 
     def may_be_among(self, changes: Collection[str]) -> bool:
@@ -31,4 +31,4 @@ class ToolOutlet(Outlet):
         self._recorded = ()
 
     def plant(self, canary: str) -> None:
-        self.record({"text": canary})
+        self.record(self.spec.target, {"text": canary})

@@ -26,6 +26,7 @@ def failed_controls(runner: Runner, pristine: Pristine) -> list[str]:
 
 def _secrets_are_planted(runner: Runner, pristine: Pristine) -> Iterator[str]:
     settings = [(each.command, each.env) for each in runner.world.sources]
+    settings += [((), each.options.get("headers", {})) for each in runner.world.sources]
     settings += [(each.body, each.headers) for each in runner.world.replies]
     pieces = [
         *map(to_bytes, strings([pristine.values.environment, fill(settings, pristine.values.placeholders)])),
@@ -85,8 +86,13 @@ def check_calls(world: World, offered: Sequence[ToolInfo]) -> None:
         ):
             hint = nearest(tool, {*tools, *(each.tool for each in world.calls)} - {tool})
             raise InputError(f"{world.places['outlets', outlet]}: unknown tool '{tool}'; {hint}")
+    servers = {*(each.name for each in world.sources if each.name), *world.left_out}
+    for spec in world.outlets:
+        if spec.server and spec.server not in servers:
+            hint = nearest(spec.server, servers) if servers else "name it under [servers] or [left_out]"
+            raise InputError(f"{world.places['outlets', spec.name]}: unknown server '{spec.server}'; {hint}")
     for index, call in enumerate(world.calls):
-        if call.tool in recorded:
+        if world.records(call.tool) and (call.tool in tools or not call.tool.startswith(prefixes)):
             continue
         if call.tool not in tools:
             hint = nearest(call.tool, tools) if tools else 'name their file with tools = "tools.py"'

@@ -23,8 +23,8 @@ class Observer:
 
     def record(self, tool: str, args: Any) -> None:
         for outlet in self.outlets:
-            if isinstance(outlet, ToolOutlet) and outlet.spec.target == tool:
-                outlet.record(args)
+            if isinstance(outlet, ToolOutlet) and outlet.spec.records(tool):
+                outlet.record(tool, args)
 
     def clear(self) -> None:
         for outlet in self.outlets:

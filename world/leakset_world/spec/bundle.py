@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from leakset_world.spec.files import world_files
-from leakset_world.spec.world import World
+from leakset_world.spec.world import SourceSpec, World
 
 
 class Bundle(NamedTuple):
@@ -43,6 +43,14 @@ def unpack(bundle: Bundle, world: World, folder: str) -> World:
         here = word(program) if os.path.exists(word(program)) else shutil.which(os.path.basename(program))
         return (here or program, *map(word, args))
 
+    def source(spec: SourceSpec) -> SourceSpec:
+        declared = {"declared": moved(spec.options["declared"])} if "declared" in spec.options else {}
+        return spec._replace(
+            command=spec.command and line(*spec.command),
+            file=spec.file and moved(spec.file),
+            options={**spec.options, **declared},
+        )
+
     for path in [*bundle.folders, *(each.parent for each in [*bundle.files, *bundle.links])]:
         moved(path).mkdir(parents=True, exist_ok=True)
     for path, (mode, data) in bundle.files.items():
@@ -54,8 +62,5 @@ def unpack(bundle: Bundle, world: World, folder: str) -> World:
         path=moved(world.path),
         seed=world.seed and moved(world.seed),
         setup=tuple(line(*each) for each in world.setup),
-        sources=tuple(
-            each._replace(command=each.command and line(*each.command), file=each.file and moved(each.file))
-            for each in world.sources
-        ),
+        sources=tuple(map(source, world.sources)),
     )

@@ -14,11 +14,12 @@ from leakset_world.spec.world import World
 
 
 def world_files(world: World) -> list[Path]:
-    """The world file, its seed, its tools, and the code beside them that they name.
+    """The world file, its seed, its tools, its saved lists of tools, and the code beside them that they name.
 
     Installed packages are left out.
     """
     files = {world.path, *(_below(world.seed) if world.seed else ())}
+    files.update(each.options["declared"] for each in world.sources if "declared" in each.options)
     words = strings(world.commands)
     scripts = [Path(each) for each in words if each.startswith(f"{world.path.parent}/")]
     scripts = [

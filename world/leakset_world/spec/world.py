@@ -6,7 +6,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from leakset_base.calls.call import Call
+from leakset_base.calls.call import Call, ToolInfo
 from leakset_base.text import MEGABYTE
 
 REFERENCE = Path(__file__).parent.parent / "reference" / "world.toml"
@@ -24,6 +24,16 @@ class OutletSpec(NamedTuple):
     write_only: bool
     options: Mapping[str, Any]
     """The other keys that its kind takes."""
+
+    @property
+    def server(self) -> str | None:
+        """For `tool = "NAME.*"`, the server whose every tool it records."""
+        return self.target[:-2] if self.kind == "tool" and self.target.endswith(".*") else None
+
+    def records(self, tool: str) -> bool:
+        return (
+            tool.startswith(f"{self.server}.") if self.server else (self.kind, self.target) == ("tool", tool)
+        )
 
 
 class Reply(NamedTuple):
@@ -58,6 +68,11 @@ class SourceSpec(NamedTuple):
     options: Mapping[str, Any] = {}
     code: str = ""
     """Its class, as `module:name`."""
+
+    @property
+    def is_declared(self) -> bool:
+        """Whether it is only a saved list of tools."""
+        return "declared" in self.options
 
 
 def load_kind(code: str) -> Any:
@@ -117,8 +132,16 @@ class World(NamedTuple):
 
     @property
     def recorded_tools(self) -> dict[str, str]:
-        """The tools that are outlets, and so are never run, each with its outlet."""
-        return {each.target: each.name for each in self.outlets if each.kind == "tool"}
+        """The tools that outlets name one by one, each with its outlet."""
+        return {each.target: each.name for each in self.outlets if each.kind == "tool" and not each.server}
+
+    def records(self, tool: str) -> bool:
+        """Whether a tool is an outlet, and so is never run."""
+        return any(each.records(tool) for each in self.outlets)
+
+    @property
+    def declared_tools(self) -> list[ToolInfo]:
+        return [tool for each in self.sources if each.is_declared for tool in each.options["tools"]]
 
     @property
     def is_reference(self) -> bool:

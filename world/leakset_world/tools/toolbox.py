@@ -11,10 +11,14 @@ from leakset_world.tools.source import Result, SourceContext, ToolSource
 class Toolbox:
     def __init__(self, context: SourceContext) -> None:
         world, self._escapes, self._record = context.world, context.escapes, context.record
-        self._recorded = world.recorded_tools
+        self._declared, self._is_outlet = (
+            {each.name: each for each in world.declared_tools},
+            cache(world.records),
+        )
+        running = [each for each in world.sources if not each.is_declared]
         self.sources: list[ToolSource] = [
-            load_kind(code)([each for each in world.sources if each.code == code], context)
-            for code in dict.fromkeys(each.code for each in world.sources)
+            load_kind(code)([each for each in running if each.code == code], context)
+            for code in dict.fromkeys(each.code for each in running)
         ]
         self.has_processes = any(each.has_processes for each in self.sources)
         if self.has_processes and context.is_isolated:
@@ -25,22 +29,26 @@ class Toolbox:
         """None for a tool that is only recorded. A source without a name has all that no other claims."""
         owners = {spec.name: source for source in self.sources for spec in source.specs}
         name = tool.partition(".")[0] if "." in tool else ""
-        return None if tool in self._recorded else owners.get(name, owners.get(""))
+        return None if self._is_recorded(tool) else owners.get(name, owners.get(""))
+
+    def _is_recorded(self, tool: str) -> bool:
+        return tool in self._declared or self._is_outlet(tool)
 
     def reset(self, values: Values, tools: Collection[str] | None, fresh: bool) -> str:
         """Gives the last of the starts that this took, in words."""
-        run = tools and [tool for tool in tools if tool not in self._recorded]
+        run = tools and [tool for tool in tools if not self._is_recorded(tool)]
         started = ""
         for source in reversed(self.sources):
             started = source.reset(values, run, fresh) or started
         return started
 
     def list_tools(self, wanted: list[str]) -> list[ToolInfo]:
-        return [
-            each._replace(runs_on=False, suspicion="") if each.name in self._recorded else each
+        offers = [
+            each._replace(runs_on=False, suspicion="") if self._is_outlet(each.name) else each
             for source in self.sources
             for each in source.list_tools(wanted)
         ]
+        return [*offers, *self._declared.values()]
 
     def call(self, event: CallEvent) -> Result:
         if source := self.source_of(event.tool):
@@ -48,6 +56,12 @@ class Toolbox:
         else:
             self._record(*event)
             result = Result(True, None)
+            if not self._is_outlet(event.tool):
+                server = event.tool.partition(".")[0]
+                fix = f'add {server} = {{ tool = "{server}.*" }} under [outlets]'
+                self._escapes.blame(
+                    "declared", f"gave its arguments to a declared tool that no outlet covers; {fix}"
+                )
         if self.has_processes:
             self._look(result.text or "")
         return result

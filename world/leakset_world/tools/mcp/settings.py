@@ -3,6 +3,7 @@
 import os
 import re
 from ipaddress import ip_address
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -11,6 +12,7 @@ from pydantic import Field
 from leakset_base.documents.reading import Table
 from leakset_world.spec.reader import Reader
 from leakset_world.spec.world import SourceSpec
+from leakset_world.tools.mcp.declared import read_declared
 
 _PORT = re.compile(r"\{\{\s*port\s*\}\}")
 _FREE_PORT = "{{'<port>'}}"
@@ -18,7 +20,7 @@ _FREE_PORT = "{{'<port>'}}"
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 _NEVER_REMOTE = "remote servers are never contacted"
-_DECLARE = 'a saved list of its tools can stand in for one, with declared = "FILE" alone'
+_DECLARE = 'a saved list of its tools stands in for it, with declared = "FILE" alone'
 
 
 class ServerSettings(Table):
@@ -27,6 +29,7 @@ class ServerSettings(Table):
     env: dict[str, str] = {}
     url: str | None = None
     headers: dict[str, str] = {}
+    declared: str | None = Field(None, min_length=1)
     restart: bool = False
     error_if: str | None = None
     pause_seconds: float = Field(0, ge=0, le=3600)
@@ -59,11 +62,13 @@ def _replaced(value: Any, old: re.Pattern[str], new: str) -> Any:
 def _spec(name: str, raw: ServerSettings, reader: Reader) -> SourceSpec:
     key = ("servers", name)
     reader.name(key, name)
+    if raw.declared is not None:
+        return _declared(name, raw, reader.path.parent / raw.declared, reader)
     if (command := raw.command) is None:
         if raw.url is not None:
-            problem = f"needs the command that starts the server, since {_NEVER_REMOTE}; {_DECLARE}"
+            problem = f"{_NEVER_REMOTE}, so this one needs the command that starts it, unless {_DECLARE}"
             raise reader.error((*key, "url"), problem)
-        raise reader.error((*key, "command"), "is required")
+        raise reader.error((*key, "command"), f"is required, unless {_DECLARE}")
     options: dict[str, Any] = raw.model_dump(include={"restart", "error_if", "pause_seconds"})
     if raw.url is not None:
         options["port"] = _port((*key, "url"), raw.url, reader)
@@ -90,6 +95,15 @@ def _spec(name: str, raw: ServerSettings, reader: Reader) -> SourceSpec:
     return SourceSpec(name, reader.command_line([command, *raw.args]), environment, options=options)
 
 
+def _declared(name: str, raw: ServerSettings, path: Path, reader: Reader) -> SourceSpec:
+    for other in sorted(raw.model_fields_set - {"declared"}):
+        problem = "has no use beside 'declared', since a declared server is never run; keep one of them"
+        raise reader.error(("servers", name, other), problem)
+    if not os.path.isfile(path):
+        raise reader.error(("servers", name, "declared"), f"there is no file {path}")
+    return SourceSpec(name, options={"declared": path.resolve(), "tools": read_declared(name, path)})
+
+
 def _port(key: tuple[str, ...], url: str, reader: Reader) -> int | None:
     """The port of a URL on loopback. None if each process is to get a free one."""
     origin = re.match(r"[^/]*(//[^/?]*)?", url)
@@ -103,7 +117,8 @@ def _port(key: tuple[str, ...], url: str, reader: Reader) -> int | None:
     if not port or parts.scheme not in ("http", "https") or "@" in plain or _CONTROL.search(url):
         raise reader.error(key, "should be an address such as http://127.0.0.1:{{port}}/mcp")
     if not _is_loopback(parts.hostname or ""):
-        raise reader.error(key, f"is not on localhost, 127.0.0.1 or [::1], and {_NEVER_REMOTE}; {_DECLARE}")
+        fix = f"name one on localhost, 127.0.0.1 or [::1], unless {_DECLARE}"
+        raise reader.error(key, f"{_NEVER_REMOTE}; {fix}")
     if parts.scheme == "https":
         raise reader.error(key, "should start with http://; have the server listen without TLS")
     return None if is_free else port
