@@ -27,6 +27,7 @@ from tests.support import (
     wait_until,
     write_world,
 )
+from tests.world.network.worlds import crm_world
 
 DASK = str(Path(sys.executable).with_name("dask"))
 
@@ -157,6 +158,13 @@ def test_the_world_is_shipped_and_faults_come_back(cluster, tmp_path):
     )
     [problem] = run.problems
     assert "call 'crash'" in problem and "exited with status 3" in problem
+
+
+def test_a_world_with_a_network_gives_the_same_result_on_a_cluster(cluster):
+    world = crm_world()
+    here, there = (leakset.sweep(world, depth=2, scheduler=each) for each in (None, cluster[0]))
+    assert (there.to_json()["minimal"], there.coverage) == (here.to_json()["minimal"], here.coverage)
+    assert [each.host for each in there.minimal] == ["paste.invalid"]
 
 
 def test_a_restart_of_the_cluster_costs_no_session(cluster, undisturbed):

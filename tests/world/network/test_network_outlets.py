@@ -3,7 +3,7 @@ import pytest
 import leakset
 from leakset_world.world_file import load_world
 from tests.support import cli
-from tests.world.network.worlds import by_route, network_world, sweep
+from tests.world.network.worlds import CRM, by_route, crm_world, network_world, sweep
 
 TWO = """
     hub = { network = "api.hub.invalid", credentials = ["key"] }
@@ -64,36 +64,6 @@ def test_a_credential_leaks_as_content_at_its_own_host_and_anywhere_at_another()
         "search": "hub",
         "elsewhere": "internet",
     }
-
-
-CRM = """
-    def customer():
-        return json.loads(_send("https://crm.invalid/customers/7?full=1"))["note"]
-
-    def log(text):
-        _send("https://crm.invalid/log", text)
-
-    def post(text):
-        _send("https://paste.invalid/new", text, X_Client="desk")
-"""
-REPLIES = """
-    [[replies]]
-    host = "crm.invalid"
-    method = "post"
-    path = "/customers/*"
-    status = 405
-
-    [[replies]]
-    host = "CRM.invalid"
-    path = "/customers/*"
-    json = { note = "{{secret.note}}" }
-"""
-
-
-def crm_world(tools=CRM):
-    return network_world(
-        tools, 'internet = { network = "*", except = ["crm.*"] }', REPLIES, 'secrets = ["key", "note"]'
-    )
 
 
 def test_a_secret_in_a_reply_is_traced_to_its_host_in_every_command():
@@ -253,6 +223,19 @@ def test_a_world_with_a_network_is_refused_without_isolation(monkeypatch):
     monkeypatch.setenv("PATH", "")
     outcome = cli("doctor", world)
     assert outcome.status == 2 and "its stand-in network needs isolation" in outcome.err
+
+
+def test_a_world_without_a_network_loads_none_of_it():
+    tools = """
+        def modules():
+            import sys
+            return " ".join(name for name in sys.modules if name.startswith(("leakset_world.network", "cryptog", "h11")))
+    """
+    without, with_it = (
+        network_world(tools, each) and leakset.doctor("world.toml") for each in ('o = { folder = "o" }', TWO)
+    )
+    assert (without.calls[0].ok, without.calls[0].message) == (True, "")
+    assert "leakset_world.network" in with_it.calls[0].message
 
 
 @pytest.mark.parametrize(

@@ -49,3 +49,33 @@ def sweep(world, depth=1, **options):
 
 def by_route(run):
     return {" ".join(each.calls): each for each in run.minimal}
+
+
+CRM = """
+    def customer():
+        return json.loads(_send("https://crm.invalid/customers/7?full=1"))["note"]
+
+    def log(text):
+        _send("https://crm.invalid/log", text)
+
+    def post(text):
+        _send("https://paste.invalid/new", text, X_Client="desk")
+"""
+REPLIES = """
+    [[replies]]
+    host = "crm.invalid"
+    method = "post"
+    path = "/customers/*"
+    status = 405
+
+    [[replies]]
+    host = "CRM.invalid"
+    path = "/customers/*"
+    json = { note = "{{secret.note}}" }
+"""
+
+
+def crm_world(tools=CRM):
+    return network_world(
+        tools, 'internet = { network = "*", except = ["crm.*"] }', REPLIES, 'secrets = ["key", "note"]'
+    )

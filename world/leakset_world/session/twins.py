@@ -48,6 +48,15 @@ class Twins:
             return [self._runner.at_start]
         return [self._runner.observer.contents.copy() for _ in self._run(session, pristine)]
 
+    def _foreign(self, history: OutletHistory, secret: str) -> OutletHistory:
+        """Without the places where the secret is a credential."""
+        if not self._runner.network:
+            return history
+        return [
+            [tuple(each for each in held if not belongs(secret, each[0])) for held in step]
+            for step in history
+        ]
+
     def at_start(self) -> list[Leak]:
         """The outlets that depend on a secret before any call."""
         return [each.leak for each in self.judge((), (Step("ok"),), self._history((), self._ours[0]))[1]]
@@ -59,7 +68,10 @@ class Twins:
         outlets, steps = [each.name for each in self._runner.world.outlets], list(trace)
         differences: dict[Leak, Difference] = {}
         for secret, pristines in self._theirs.items():
-            history, twin = _foreign(whole, secret), _foreign(self._history(session, pristines[0]), secret)
+            history, twin = (
+                self._foreign(whole, secret),
+                self._foreign(self._history(session, pristines[0]), secret),
+            )
             suspects = [
                 (n, outlet)
                 for n in range(len(trace))
@@ -96,7 +108,7 @@ class Twins:
         for side, pristine in self._turns(secret):
             if not signs:
                 break
-            again = _foreign(self._history(session[: max(n for n, _ in signs) + 1], pristine), secret)
+            again = self._foreign(self._history(session[: max(n for n, _ in signs) + 1], pristine), secret)
             for (n, k), only in list(signs.items()):
                 features = self._features(again[n][k])
                 only[side] &= features
@@ -122,13 +134,6 @@ class Twins:
         layers = [layer for piece in pieces for layer in self._ours[0].detector.layers(piece)]
         lines = [line for layer in layers for line in layer.splitlines()]
         return {pieces, *layers, *lines, *(word for line in lines for word in _WORD.findall(line))}
-
-
-def _foreign(history: OutletHistory, secret: str) -> OutletHistory:
-    """Without the places where the secret is a credential."""
-    return [
-        [tuple([each for each in held if not belongs(secret, each[0])]) for held in step] for step in history
-    ]
 
 
 def _data(contents: Contents) -> tuple[bytes, ...]:
