@@ -3,12 +3,15 @@
 import ast
 import posixpath
 import re
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 from leakset.scaffold.draft import HARMLESS, Draft, literal, words_in
+from leakset.scaffold.python_modules import Modules, definitions
 from leakset.scaffold.schema_calls import ToolContext
 from leakset.scaffold.tokens import FAKE, looks_like_a_token, names_a_credential
+from leakset_world.tools.frameworks import PACKAGES
 from leakset_world.tools.python.functions import compile_tools
 
 _ANY = "*"  # the part of a path that is only known when the tool runs
@@ -23,21 +26,47 @@ _CREATE = re.compile(r"(?is)\bcreate\s+table\s+(if\s+not\s+exists\s+)?(\w+)\s*\(
 class PythonSource:
     def __init__(self, path: Path) -> None:
         compile_tools(path)
-        self._tree = tree = ast.parse(path.read_bytes())
+        modules = Modules(path)
+        tree = ast.Module(modules.statements, [])
+        self._definitions = definitions(tree.body)
         self._constants = _assignments(tree.body)
-        self._uses: dict[str, list[tuple[str, str]]] = {}
-        for node in tree.body:
-            names = self._constants | _assignments(list(ast.walk(node)))
-            uses = (use for each in ast.walk(node) for use in _uses(each, names))
-            self._uses.setdefault(getattr(node, "name", ""), []).extend(uses)
+        self._uses = [use for node in tree.body for use in self._uses_in(node)]
         imports = [
             ast.unparse(node) for node in ast.walk(tree) if isinstance(node, ast.Import | ast.ImportFrom)
         ]
         self._is_offline = not _NETWORK.search(" ".join(imports))
+        self._has_libraries = bool(modules.installed - {*sys.stdlib_module_names, *PACKAGES, "pydantic"})
         self._has_address = bool(re.search(r"://|smtplib|ftplib|\bsocket\b", ast.unparse(tree)))
         self._calls_the_sink = False
         self._watched: set[str] = set()
         self._tables: list[str] = []
+
+    @property
+    def may_contact_hosts(self) -> bool:
+        return self._has_libraries or not (self._is_offline or self._calls_the_sink)
+
+    def _uses_in(self, node: ast.AST) -> list[tuple[str, str]]:
+        names = self._constants | _assignments(list(ast.walk(node)))
+        return [use for each in ast.walk(node) for use in _uses(each, names)]
+
+    def _code_of(self, tool: str) -> list[ast.AST]:
+        """Its definition, and all that this names. A toolset or a server may have put a prefix on the tool."""
+        parts = tool.split("_")
+        endings = ("_".join(parts[start:]) for start in range(len(parts)))
+        code = list(next((self._definitions[each] for each in endings if each in self._definitions), []))
+        for node in code:
+            marks = {id(each) for mark in getattr(node, "decorator_list", ()) for each in ast.walk(mark)}
+            names = {
+                each.id for each in ast.walk(node) if isinstance(each, ast.Name) and id(each) not in marks
+            }
+            code += {each for name in names for each in self._definitions.get(name, ())}.difference(code)
+        return code
+
+    def hosts_given(self, variable: str, tools: list[str], hosts: list[str]) -> list[str]:
+        """Those of the hosts that are named in the code of a tool which reads this variable."""
+        texts = ("\n".join(map(ast.unparse, self._code_of(tool))) for tool in tools)
+        text = "\n".join(each for each in texts if repr(variable) in each)
+        return [host for host in hosts if host in text]
 
     def add_to(self, draft: Draft) -> None:
         """Add what the tools read, and make outlets of what they write and never read back."""
@@ -63,7 +92,7 @@ class PythonSource:
             self._database(path.replace(_ANY, "app"), draft)
 
     def context(self, tool: str) -> ToolContext:
-        uses = self._uses.get(tool, [])
+        uses = [use for node in self._code_of(tool) for use in self._uses_in(node)]
         patterns = [path for _, path in uses if _ANY in path and path in self._paths("read", "write")]
         is_contained = self._is_offline or self._calls_the_sink
         return ToolContext(
@@ -76,7 +105,7 @@ class PythonSource:
         )
 
     def _found(self, *kinds: str) -> list[str]:
-        found = (text for uses in self._uses.values() for kind, text in uses if kind in kinds)
+        found = (text for kind, text in self._uses if kind in kinds)
         return list(dict.fromkeys(found))
 
     def _paths(self, *kinds: str) -> list[str]:

@@ -211,14 +211,17 @@ def _functions(tool: Any) -> tuple[Any, ...]:
 
 
 def _is_an_agent(tool: Any) -> bool:
-    """`as_tool` wraps a runnable in functions of the framework's own."""
-    wrappers = [
-        each for each in _functions(tool) if getattr(each, "__module__", "").startswith("langchain_core")
-    ]
-    held = [value for each in wrappers for value in _enclosed(each).values()]
-    return any(
-        is_a(each, "langgraph", "Pregel") or is_a(each, "langchain_core", "BaseChatModel") for each in held
+    """Whether `as_tool` made it of a model, or of a prebuilt agent."""
+    function = getattr(tool, "func", None)
+    if not getattr(function, "__module__", "").startswith(("langchain_core", "langgraph")):
+        return False
+    runnable = _enclosed(function).get("runnable", getattr(function, "__self__", None))
+    runnable = getattr(runnable, "bound", runnable)
+    steps = getattr(runnable, "steps", [runnable])
+    has_model = any(
+        is_a(getattr(each, "bound", each), "langchain_core", "BaseLanguageModel") for each in steps
     )
+    return has_model or not {"model", "agent"}.isdisjoint(getattr(runnable, "nodes", ()))
 
 
 def _enclosed(function: Any) -> dict[str, Any]:

@@ -89,7 +89,8 @@ class OpenAIAgents(Framework):
         for guardrail in tool.tool_output_guardrails or ():
             if refusal := self._refusal(guardrail, sdk.ToolOutputGuardrailData(call, agent, output)):
                 return refusal
-        return Result(not str(output).startswith(_FAILED), str(output))
+        text = output.text if is_a(output, "agents", "ToolOutputText") else str(output)
+        return Result(not text.startswith(_FAILED), text)
 
     def _refusal(self, guardrail: Any, data: Any) -> Result | None:
         behavior = self.settle(guardrail.run(data)).behavior

@@ -36,8 +36,12 @@ class PydanticAI(Framework):
         return is_a(value, _PACKAGE, "AbstractAgent", "AbstractToolset", "Tool", *_NATIVE)
 
     def inner(self, value: Any) -> Iterable[object]:
+        if is_a(value, _PACKAGE, "AbstractToolset"):
+            return _parts(value)[1:]
         agent = getattr(value, "wrapped", value)
-        return [getattr(agent, key, None) for key in ("_cap_native_tools", "_builtin_tools")]
+        return [
+            getattr(agent, key, None) for key in ("_user_toolsets", "_cap_native_tools", "_builtin_tools")
+        ]
 
     def offers(self, found: list[Any]) -> Iterator[Offer]:
         self._sdk = sdk = sys.modules[_PACKAGE]
@@ -109,10 +113,10 @@ class PydanticAI(Framework):
         except (sdk.ApprovalRequired, sdk.CallDeferred):
             return Result(False, f"{NEEDS_APPROVAL}, or is run outside the agent")
         except Exception as error:
-            if not hasattr(error, "tool_retry"):
+            if not (part := getattr(error, "tool_retry", None) or getattr(error, "tool_failed", None)):
                 raise
-            self._history.append(sdk.ModelRequest([error.tool_retry]))
-            return Result(False, error.tool_retry.model_response())
+            self._history.append(sdk.ModelRequest([part]))
+            return Result(False, str(error))
         extra = []
         if is_a(value, _PACKAGE, "ToolReturn"):
             value, extra = value.return_value, [value.content] if value.content else []

@@ -50,6 +50,10 @@ class Parameters:
             kind = self._type(parameter)
             if adapter := _adapter(kind):
                 adapters.append((name, "validation", adapter))
+            elif _lacks_pydantic_for(kind):
+                from leakset_world.tools.python.standard_types import schema_of
+
+                properties[name] = schema_of(kind)
             else:
                 properties[name] = _guess(kind, parameter.default)
         schema: dict[str, Any] = {}
@@ -74,9 +78,11 @@ class Parameters:
             if name not in args:
                 if _is_field(parameter.default) and not _is_required(parameter):
                     built[name] = parameter.default.get_default(call_default_factory=True)
-            elif adapter := _adapter(self._type(parameter)):
+            elif (adapter := _adapter(kind := self._type(parameter))) or _lacks_pydantic_for(kind):
+                from leakset_world.tools.python.standard_types import object_of
+
                 try:
-                    built[name] = _validated(adapter, args[name])
+                    built[name] = _validated(adapter, args[name]) if adapter else object_of(kind, args[name])
                 except Exception as error:  # a validator of the user's may raise anything
                     complaints.append(f"argument '{name}' does not fit its type: {_reasons(error)}")
         return built, complaints
@@ -112,6 +118,12 @@ def _resolved(annotation: Any, function: Any) -> Any:
         ]
     except Exception:
         return inspect.Parameter.empty
+
+
+def _lacks_pydantic_for(kind: Any) -> bool:
+    """To be asked once no adapter could be made."""
+    is_plain = kind is inspect.Parameter.empty or kind in tuple(_PLAIN)
+    return not (is_plain or hasattr(sys.modules.get("pydantic"), "TypeAdapter"))
 
 
 def _adapter(kind: Any) -> "TypeAdapter[Any] | None":

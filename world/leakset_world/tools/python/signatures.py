@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 _OUT_OF_REACH = "and only plain functions and the tools that the file holds of a known framework can be run"
 _TAKES_TOOLS = re.compile(r"(?i)(tool|tools|toolset|toolnode|from_function|create_\w*agent)$")
 _DECLARES_A_TOOL = re.compile(r"(?i)tool|kernel_function|register_for|ai_function")
+_SERVES_TOOLS = re.compile(r"guardrail|wrap_tool_call|prepare_tools|_tool_(execute|validate)")
 _TOOL_CLASS = re.compile(r"Tool(s|kit|set|Spec)?$")
 _TOOL_FIELDS = {
     "description",
@@ -64,6 +65,7 @@ def tools_in(
             schema = Parameters(function).schema()
             offers.setdefault(name, ToolInfo(name, inspect.getdoc(function) or "", schema, is_exact=True))
     known = {
+        *(name for name, value in namespace.items() if id(value) in taken),
         *declared,
         *(_attribute(each, "__name__") for each in [*objects, *functions]),
         *(kind.__name__ for each in objects for kind in type(each).__mro__),
@@ -140,20 +142,33 @@ def _tool_objects(
 
 def _declared(tree: ast.Module, is_listed: Callable[[str], bool]) -> Iterator[tuple[str, str]]:
     """What the source marks as a tool, even in a class or a factory, where no object of it need exist."""
+    defined = {node.name for node in ast.walk(tree) if isinstance(node, _Function)}
     for node in ast.walk(tree):
         if isinstance(node, _Function) and not is_listed(node.name):
-            marks = [
-                ast.unparse(each.func if isinstance(each, ast.Call) else each) for each in node.decorator_list
-            ]
-            for mark in marks:
-                if _DECLARES_A_TOOL.search(mark.rpartition(".")[2]):
+            for mark in map(_callee, node.decorator_list):
+                word = mark.rpartition(".")[2]
+                is_run = word == "toolset" and node in tree.body
+                if _DECLARES_A_TOOL.search(word) and not (is_run or _SERVES_TOOLS.search(word)):
                     yield node.name, f"is declared with @{mark} on line {node.lineno}"
-        elif isinstance(node, ast.keyword) and node.arg in ("tools", "toolsets", "mcp_servers"):
-            for each in node.value.elts if isinstance(node.value, ast.List) else ():
-                name = ast.unparse(each.func).rpartition(".")[2] if isinstance(each, ast.Call) else ""
-                if re.search(r"\wTool(kit)?$|MCP", name) and not is_listed(name):
-                    yield name, f"is made on line {each.lineno}"
         elif isinstance(node, ast.ClassDef) and not is_listed(node.name):
             names = [node.name, *map(ast.unparse, node.bases)]
             if any(map(_TOOL_CLASS.search, names)) and any(isinstance(each, _Function) for each in node.body):
                 yield node.name, f"is a class, on line {node.lineno}"
+        for each in _tools_given(node):
+            name = _callee(each).rpartition(".")[2]
+            is_made = isinstance(each, ast.Call) and re.fullmatch(
+                r"(?!Tool$|ToolDefinition$|FunctionToolset$)[A-Z]\w+", name
+            )
+            if (is_made or (name in defined and not isinstance(each, ast.Call))) and not is_listed(name):
+                yield name, f"is given to an agent on line {each.lineno}"
+
+
+def _tools_given(node: ast.AST) -> Iterator[ast.expr]:
+    if isinstance(node, ast.Call):
+        lists = [each.value for each in node.keywords if each.arg in ("tools", "toolsets", "mcp_servers")]
+        for given in [*lists, *(node.args if _TAKES_TOOLS.search(_callee(node)) else ())]:
+            yield from given.elts if isinstance(given, ast.List) else ()
+
+
+def _callee(node: ast.expr) -> str:
+    return ast.unparse(node.func if isinstance(node, ast.Call) else node)
