@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 
 import leakset
+from leakset.workers.diagnosis import list_tools
+from leakset_world.world_file import load_world
 from tests.support import need_isolation, routes, write_world
 
 PYTHON = 'python = "../project/.venv/bin/python"'
@@ -56,3 +58,21 @@ def test_an_interpreter_that_is_absent_or_unfit_is_refused_at_its_line():
     Path("bin/python").chmod(0o755)
     with pytest.raises(leakset.InputError, match=r"world.toml:3.*is too old; the tools need Python 3.11"):
         leakset.sweep(write_world(top='python = "bin/python"'))
+
+
+def test_standard_types_are_described_and_built_without_pydantic():
+    make_environment()
+    tools = """
+    import dataclasses, datetime, enum
+    Level = enum.Enum("Level", {"LOW": "low"})
+    @dataclasses.dataclass
+    class Note:
+        level: Level
+        days: list[datetime.date] | None = None
+    def save(note: Note): return f"{note.level.name} {note.days[0].year}"
+    """
+    world = write_world(tools, ["save"], PYTHON, folder="world")
+    world.write_text(world.read_text() + 'args = { note = { level = "low", days = ["2030-01-02"] } }')
+    assert leakset.doctor(world).calls[0].message == "LOW 2030"
+    note = list_tools(load_world(world), True)[0][0].schema["properties"]["note"]
+    assert (note["required"], note["properties"]["level"]) == (["level"], {"enum": ["low"]})

@@ -59,7 +59,8 @@ class PythonSource:
             names = {
                 each.id for each in ast.walk(node) if isinstance(each, ast.Name) and id(each) not in marks
             }
-            code += {each for name in names for each in self._definitions.get(name, ())}.difference(code)
+            named = dict.fromkeys(each for name in sorted(names) for each in self._definitions.get(name, ()))
+            code += [each for each in named if each not in code]
         return code
 
     def hosts_given(self, variable: str, tools: list[str], hosts: list[str]) -> list[str]:
