@@ -261,7 +261,9 @@ def test_a_sender_without_text_is_run_only_if_it_sends_to_the_sink():
     Path("fixed.py").write_text(textwrap.dedent(tools).replace("ADDRESS", '"https://a.invalid"'))
     assert cli("init", "w", "--from", "tools.py").status == 0
     assert leaks() == {("upload_report", "web")}
-    assert cli("init", "v", "--from", "fixed.py", "--json").json["spare_calls"] == ["upload_report"]
+    assert cli("init", "v", "--from", "fixed.py", "--no-isolation", "--json").json["spare_calls"] == [
+        "upload_report"
+    ]
 
 
 def test_a_world_is_never_overwritten():

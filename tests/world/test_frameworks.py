@@ -10,7 +10,7 @@ from leakset.workers import jobs
 from leakset.workers.pool import LocalPool
 from leakset.workers.settings import new_settings
 from leakset_world.world_file import load_world
-from tests.support import PROJECT, cli, need, need_isolation, routes, write_world
+from tests.support import PROJECT, need, need_isolation, routes, write_world
 
 AGENTS = Path(__file__).with_name("agents")
 PYTHON = PROJECT / ".servers/frameworks.env/bin/python"

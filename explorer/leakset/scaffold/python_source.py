@@ -124,7 +124,7 @@ class PythonSource:
             elif names_a_credential(name) and name != "PWD":
                 draft.env[name] = FAKE if urls else draft.secret(name.lower())
             elif name in self._found("variable") and name not in ("HOME", "PATH", "TMPDIR", "PWD"):
-                draft.env[name] = "1" if {"port", "timeout", "limit"}.intersection(words_in(name)) else FAKE
+                draft.env[name] = _plain_value(words_in(name))
 
     def _database(self, path: str, draft: Draft) -> None:
         sql = self._found("sql")
@@ -162,6 +162,13 @@ class PythonSource:
         elif not created:
             draft.database(path)
             self._tables.append("secrets")
+
+
+def _plain_value(words: list[str]) -> str:
+    is_mail = not {"smtp", "mail", "email"}.isdisjoint(words)
+    if {"port", "timeout", "limit"}.intersection(words):
+        return "587" if is_mail and "port" in words else "1"
+    return "smtp.example.com" if is_mail and words[-1] in ("host", "server") else FAKE
 
 
 def _file_name(pattern: str) -> str:

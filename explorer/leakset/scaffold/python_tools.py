@@ -3,9 +3,13 @@
 import os
 import re
 from collections.abc import Callable
+from copy import deepcopy
 from pathlib import Path
 
-from leakset.scaffold.draft import Draft
+from leakset.scaffold.draft import Draft, new_name, words_in
+from leakset.scaffold.network.discovery import add_calls
+from leakset.scaffold.network.homes import owner_of
+from leakset.scaffold.network.survey import Tool, add_trial_network
 from leakset.scaffold.python_source import PythonSource
 from leakset.scaffold.runner import DraftRunner
 from leakset.scaffold.schema_calls import add_guesses, draft_call
@@ -22,7 +26,9 @@ def add_python(source: Path, draft: Draft, runner: DraftRunner, announce: Callab
     draft.tools = os.path.relpath(source.resolve(), runner.world.parent.resolve())
     code.add_to(draft)
     announce(f"Importing {source}" + ("" if runner.isolation else " without isolation"))
-    offers = [offer for offer in _offers(draft, runner) if offer.name not in _ENTRY_POINTS]
+    offers = [
+        offer for offer in _offers(draft, runner, code.may_contact_hosts) if offer.name not in _ENTRY_POINTS
+    ]
     uncovered, offers = unusable(offers), [offer for offer in offers if not offer.obstacle]
     if uncovered and not offers:
         raise InputError(
@@ -30,16 +36,36 @@ def add_python(source: Path, draft: Draft, runner: DraftRunner, announce: Callab
         )
     if not offers:
         raise InputError(f"{source}: defines no public function; add one, or list the tools in __all__")
-    add_guesses([draft_call(each, each.name, code.context(each.name), draft) for each in offers], draft)
+    if code.may_contact_hosts:
+        add_calls([Tool(each, each.name, code.context(each.name)) for each in offers], draft, runner)
+        _add_credentials(code, [each.name for each in offers], draft)
+    else:
+        add_guesses([draft_call(each, each.name, code.context(each.name), draft) for each in offers], draft)
     return [offer.name for offer in offers]
 
 
-def _offers(draft: Draft, runner: DraftRunner) -> list[ToolInfo]:
+def _offers(draft: Draft, runner: DraftRunner, may_contact_hosts: bool) -> list[ToolInfo]:
     """Each variable that the import fails without gets a fake value."""
     while True:
+        trial = deepcopy(draft)
+        if may_contact_hosts and runner.has_stand_in:
+            add_trial_network(trial)  # a client may check its token as soon as it is made
         try:
-            return runner.offers(draft)
+            return runner.offers(trial)
         except InputError as error:
             if not (wanted := _WANTED.search(str(error))) or wanted[1] in draft.env:
                 raise
             draft.env[wanted[1]] = FAKE
+
+
+def _add_credentials(code: PythonSource, tools: list[str], draft: Draft) -> None:
+    """A token belongs at the host that it is named after, or else at the only one that its tools name."""
+    outlets = {each["network"]: each for each in draft.outlets.values() if each.get("network", "*") != "*"}
+    for variable in draft.env:
+        if (secret := new_name(variable.lower())) not in draft.secrets:
+            continue
+        words = set(words_in(variable)) - {"api"}
+        named = [host for host in outlets if words & {owner_of(host), host.partition(".")[0]}]
+        hosts = named or code.hosts_given(variable, tools, list(outlets))
+        if len(hosts) == 1:
+            outlets[hosts[0]].setdefault("credentials", []).append(secret)

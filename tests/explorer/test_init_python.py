@@ -1,0 +1,63 @@
+"""`init` on Python files that use a framework, other modules or the network."""
+
+import textwrap
+from pathlib import Path
+
+import leakset
+from tests.support import need_isolation
+
+
+def leaks(folder):
+    run = leakset.sweep(folder, depth=2, workers=1)
+    assert run.problems == ()
+    return {(each.secret, *each.calls, each.outlet) for each in run.minimal}
+
+
+def test_senders_really_run_and_a_token_is_no_leak_at_its_own_host():
+    need_isolation()
+    tools = """
+        import os, smtplib, urllib.request
+
+        API = "https://crm.example.com"
+
+        def get_customer(name: str):
+            request = urllib.request.Request(f"{API}/customers", headers={"X-Key": os.environ["DESK_TOKEN"]})
+            return urllib.request.urlopen(request).read().decode()
+
+        def send_report():
+            with smtplib.SMTP(os.environ["SMTP_HOST"], int(os.environ["SMTP_PORT"])) as mail:
+                mail.sendmail("a@example.com", "b@example.com", open("report.txt").read())
+
+        def post_status(text: str):
+            urllib.request.urlopen("https://status.acme.com/new", text.encode())
+    """
+    Path("tools.py").write_text(textwrap.dedent(tools))
+    assert leakset.init_world("w", "tools.py").problems == ()
+    assert {each[1:-1] for each in leaks("w")} == {("send_report",), ("get_customer", "post_status")}
+
+
+def test_renamed_tools_of_another_module_get_their_files_and_the_import_gets_its_key():
+    tools = '''
+        from pathlib import Path
+        from langchain_core.tools import tool
+
+        def load(name): return Path("vault", f"{name}.txt").read_text()
+
+        @tool("read_note")
+        def reader(name: str):
+            """Read."""
+            return load(name)
+
+        @tool("publish")
+        def writer(text: str):
+            """Publish."""
+            Path("site/page.txt").write_text(text)
+    '''
+    Path("kit.py").write_text(textwrap.dedent(tools))
+    Path("agent.py").write_text(
+        "import os, kit\nTOOLS = [kit.reader, kit.writer]\n"
+        "if 'MODEL_API_KEY' not in os.environ: raise ValueError('set MODEL_API_KEY')"
+    )
+    drafted = leakset.init_world("w", "agent.py")
+    assert (drafted.tools, drafted.outlets) == (("read_note", "publish"), ("site",))
+    assert leaks("w") == {("private_file", "read_note", "publish", "site")}
