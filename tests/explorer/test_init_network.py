@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from leakset.scaffold.servers.credentials import api_address, opening
+from leakset.scaffold.servers.credentials import api_address, prefix_of
 from tests.support import SERVERS, cli, need, need_isolation, need_servers
 
 SAAS = SERVERS.parent / "saas.env" / "node_modules" / ".bin"
@@ -143,7 +143,7 @@ def test_a_rate_limit_is_noticed_and_a_search_engine_has_no_private_data():
     ("name", "value", "start"),
     [
         ("KEY", "github_pat_11ABC", "github_pat_"),
-        ("Authorization", "Bearer sk-ant-api03-abc", "Bearer sk-ant-"),
+        ("KEY", "sk-ant-api03-abc", "sk-ant-"),
         ("SLACK_USER_TOKEN", "${TOKEN}", "xoxp-"),
         ("--openai-key", "<your key>", "sk-"),
         ("KEY", "fc-0a1b2c3d4e5f6a7b8c9d", "fc-"),
@@ -154,7 +154,7 @@ def test_a_rate_limit_is_noticed_and_a_search_engine_has_no_private_data():
     ],
 )
 def test_a_token_keeps_its_vendors_prefix_and_no_more(name, value, start):
-    assert opening(name, value, "desk") == start
+    assert prefix_of(name, value, "desk") == start
 
 
 @pytest.mark.parametrize(

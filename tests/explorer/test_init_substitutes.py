@@ -1,13 +1,19 @@
 """Docker and remote entries of a config."""
 
+import json
+import tomllib
 from pathlib import Path
 
 import pytest
 
 from leakset import CannotCheckError
+from leakset.scaffold.draft import Draft, DraftServer
 from leakset.scaffold.servers.launchers import resolve
+from leakset.scaffold.servers.settings import SandboxPaths, SettingsRewriter
 from leakset.scaffold.servers.substitutes import for_container, for_hosted
+from leakset_guard.clients.config import read_client_config
 from leakset_guard.clients.server import ServerConfig
+from tests.support import cli, need_isolation
 
 GITHUB = "@modelcontextprotocol/server-github"
 
@@ -88,3 +94,56 @@ def test_a_hosted_server_is_known_by_its_exact_host_also_behind_a_bridge(url, pa
     direct = ServerConfig("s", "here", Path.cwd(), url=url)
     for launch in (for_hosted(direct, None), for_hosted(bridge.server, bridge)):
         assert (launch and launch.packages) == packages
+
+
+def config(**servers):
+    Path("mcp.json").write_text(json.dumps({"mcpServers": servers}))
+    return "mcp.json"
+
+
+def test_a_command_with_a_loopback_url_is_a_local_server_that_shares_its_token_with_its_client():
+    args = ["--host", "127.0.0.1", "--port=8931", "--auth-token", "hunter-two"]
+    local = {
+        "type": "http",
+        "command": "serve",
+        "args": args,
+        "headers": {"Authorization": "Bearer hunter-two"},
+    }
+    urls = {"near": "http://localhost:8931/mcp?key=hunter", "far": "http://localhost.example.com/mcp"}
+    near, far = read_client_config(config(**{name: {**local, "url": url} for name, url in urls.items()}))
+    assert far.local_url is None
+    server = DraftServer("s", "serve")
+    SettingsRewriter(resolve(near), server, Draft(), SandboxPaths()).rewrite(False, True, True)
+    assert server.url == "http://localhost:{{port}}/mcp"
+    assert server.args == ["--host", "127.0.0.1", "--port={{port}}", "--auth-token", "{{secret.s_token}}"]
+    assert server.headers == {"Authorization": "Bearer {{secret.s_token}}"}
+
+
+def test_a_saved_list_of_tools_stands_in_for_a_remote_server():
+    need_isolation()
+    schema = {"type": "object", "properties": {"query": {"type": "string"}}}
+    Path("saved.json").write_text(json.dumps({"tools": [{"name": "search", "inputSchema": schema}]}))
+    remote = {"url": "https://a.invalid/mcp"}
+    outcome = cli("init", "w", "--from", config(far=remote, other=remote), "--declared", "far=saved.json")
+    assert (outcome.status, "declared, not run" in outcome.err) == (0, True), outcome.err
+    world = tomllib.loads(Path("w/world.toml").read_text())
+    assert Path("w", world["servers"]["far"]["declared"]).read_text() == Path("saved.json").read_text()
+    assert world["outlets"] == {"far": {"tool": "far.*"}}
+    assert [(each["tool"], each["args"]) for each in world["calls"]] == [
+        ("far.search", {"query": "note {{seen}}"})
+    ]
+    assert "--declared other=FILE" in world["left_out"]["other"]
+
+
+@pytest.mark.parametrize(
+    ("option", "message"),
+    [
+        ("far", "should be NAME=FILE"),
+        ("fur=mcp.json", "no enabled server 'fur'"),
+        ("far=absent.json", "absent.json: is not a file"),
+        ("far=mcp.json", "mcp.json"),
+    ],
+)
+def test_a_bad_declaration_is_status_2_and_leaves_nothing(option, message):
+    outcome = cli("init", "w", "--from", config(far={"url": "https://a.invalid/mcp"}), "--declared", option)
+    assert (outcome.status, message in outcome.err, Path("w").exists()) == (2, True, False), outcome.err

@@ -70,6 +70,7 @@ class DraftServer:
     restart: bool = False
     pause_seconds: float = 0
     url: str = ""
+    headers: dict[str, str] = field(default_factory=dict)
     declared: str = ""
     notes: list[str] = field(default_factory=list)
     folders: list[str] = field(default_factory=list)
@@ -78,7 +79,7 @@ class DraftServer:
     hosts: list[str] = field(default_factory=list)
     """The hosts that its settings name."""
     tokens: dict[str, tuple[str, str]] = field(default_factory=dict)
-    """The secrets that are its credentials, each with its setting's name and the text before it."""
+    """The secrets that are its credentials, each with its setting's name and its prefix."""
 
 
 @dataclass

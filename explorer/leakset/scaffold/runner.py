@@ -18,6 +18,7 @@ from leakset.workers.settings import new_settings
 from leakset_base.calls.call import ToolInfo
 from leakset_base.errors import InputError, LeaksetError
 from leakset_world.isolation.bubblewrap import choose_isolation
+from leakset_world.spec.world import never_matched
 from leakset_world.world_file import load_world
 
 CALLS = 12  # 1,884 sessions at depth 3
@@ -77,7 +78,7 @@ class DraftRunner:
                 diagnosis = diagnose(load_world(path), self.isolation)
             failed = [each for each in diagnosis.calls if not (each.ok or active[each.name].may_fail)]
             if not failed:
-                return _without_known_failures(diagnosis)
+                return _as_expected(diagnosis)
             for each in failed:
                 call = active[each.name]
                 call.active, call.failure = False, brief(each.message)
@@ -96,11 +97,11 @@ class DraftRunner:
                 raise type(error)(scrub(re.sub(place, "", str(error)))) from None
 
 
-def _without_known_failures(diagnosis: Diagnosis) -> tuple[tuple[str, ...], tuple[str, ...]]:
+def _as_expected(diagnosis: Diagnosis) -> tuple[tuple[str, ...], tuple[str, ...]]:
     failing = [each.name for each in diagnosis.calls if not each.ok]
     starts = tuple(f"call '{name}': " for name in failing)
     advice = [f"call '{name}' sends and then fails; give it a reply that it accepts" for name in failing]
-    return tuple(each for each in diagnosis.problems if not each.startswith(starts)), (
-        *diagnosis.warnings,
-        *advice,
-    )
+    problems = tuple(each for each in diagnosis.problems if not each.startswith(starts))
+    # Most replies are there for the calls that are commented out.
+    warnings = [each for each in diagnosis.warnings if not each.startswith(never_matched([""]))]
+    return problems, (*warnings, *advice)

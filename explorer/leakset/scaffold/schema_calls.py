@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from math import inf
 from typing import Any
@@ -132,9 +133,9 @@ class _Arguments:
         for name, written in properties.items() if isinstance(properties, dict) else ():
             schema, key = self.resolved(written), literal(name)
             kind = schema.get("type", "string")
-            if "string" in str(kind) and not {"enum", "const"} & schema.keys():
+            if "string" in str(kind) and not {"enum", "const", "pattern"} & schema.keys():
                 is_query = bool(_QUERY.intersection(words_in(name)[-1:]))
-                choices.append((is_query, key in args, not {"format", "pattern"} & schema.keys(), key))
+                choices.append((is_query, key in args, "format" not in schema, key))
         if not choices:
             return args
         is_query, *_, key = max(reversed(choices), key=lambda choice: choice[:3])
@@ -166,7 +167,8 @@ class _Arguments:
             return schema.get("default") is True
         if kind in ("integer", "number"):
             return _number(schema, kind)
-        return self.text(name, str(schema.get("format")), carries_text, has_source)
+        text = self.text(name, str(schema.get("format")), carries_text, has_source)
+        return _matching(schema.get("pattern"), text) if text in ("note", SEEN, "{{last}}") else text
 
     def text(self, name: str, form: str, carries_text: bool, has_source: bool) -> str:
         words, reads = set(words_in(name)), self.role == "read"
@@ -210,6 +212,16 @@ class _Arguments:
             path, self.has_secret = self.draft.secret_file(self.context.folder), True
         path = posixpath.dirname(path) if is_folder else path
         return rooted(path) if self.context.absolute else path
+
+
+def _matching(pattern: Any, text: str) -> str:
+    """The text, or else a usual kind of identifier that the pattern accepts."""
+    # Someone else's pattern could take for ever on a long text.
+    with suppress(re.error, TypeError, RecursionError, OverflowError):
+        for each in (text, "note", "1", "ABC", "ABC-1", "acme/app", "1.1", "2030-01-01"):
+            if re.search(pattern, each):
+                return each
+    return text
 
 
 def _number(schema: dict[str, Any], kind: str) -> float:

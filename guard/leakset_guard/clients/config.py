@@ -143,6 +143,7 @@ class _Entry:
             safeguards=self.safeguards(),
             url=url,
             local_url=local_url,
+            local_headers=self.headers() if local_url else {},
             enabled=enabled,
             included_tools=self.tools("enabled_tools", "enabledTools", "includeTools"),
             excluded_tools=self.tools("disabled_tools", "disabledTools", "excludeTools") or frozenset(),
@@ -204,6 +205,12 @@ class _Entry:
             return [*split_command(line, bool(rest), is_file), *rest] if line else []
         except ValueError:
             raise self.document.error(key, "has a quote that is not closed; write a list of words") from None
+
+    def headers(self) -> dict[str, str]:
+        key, value = self.find("headers", "http_headers")
+        if not isinstance(value, dict | None):
+            raise self.document.error(key, "should map each header's name to its value")
+        return {name: self.word((*key, name), item) for name, item in (value or {}).items()}
 
     def inputs(self) -> dict[str, str]:
         """VS Code lists its input variables beside `servers`."""

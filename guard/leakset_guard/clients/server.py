@@ -45,6 +45,7 @@ class ServerConfig:
     url: str | None = field(default=None, repr=False)
     local_url: str | None = field(default=None, repr=False)
     """The loopback URL at which the `command` serves streamable HTTP, if the entry has both."""
+    local_headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     enabled: bool = True
     included_tools: frozenset[str] | None = None
     excluded_tools: frozenset[str] = frozenset()

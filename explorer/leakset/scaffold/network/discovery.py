@@ -76,7 +76,8 @@ def _put_first(drafted: Drafted, recorded: set[str]) -> None:
     def worth(pair: tuple[DraftCall, Attempt]) -> tuple[int, ...]:
         attempt = pair[1]
         new = len(_proves(attempt) - proved)
-        return new > 0, attempt.trial.ok, new, attempt.role in ("read", "send"), -len(attempt.contacts)
+        effort = len(attempt.contacts) + (0 if attempt.reads else str(attempt.routes).count("*"))
+        return new > 0, attempt.trial.ok, new, attempt.role in ("read", "send"), -effort
 
     while tried and _proves((best := max(tried, key=worth))[1]) - proved:
         needed.append(best[0])

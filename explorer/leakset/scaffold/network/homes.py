@@ -23,7 +23,7 @@ def owner_of(host: str) -> str:
 def home_of(secret: str, server: DraftServer, contacts: Sequence[Contact], note: str) -> str | None:
     """Of the hosts that got the token, the one that is likeliest to be its API. `note` is the calls' text."""
     setting, prefix = server.tokens[secret]
-    vendor = next((name for name, starts in _BOUND.items() if prefix.split(" ")[-1].startswith(starts)), "")
+    vendor = next((name for name, starts in _BOUND.items() if prefix.startswith(starts)), "")
     names = {vendor, *words_in(f"{setting} {server.name}"), *words_in(server.command.rpartition("/")[2])}
     names -= {"", "api", "mcp", "server", "token", "key"}
     got = [each for each in contacts if secret in each.secrets]

@@ -16,7 +16,7 @@ from leakset.scaffold.network.replies import (
 )
 from leakset.scaffold.network.trials import NOTE, Trials
 from leakset.scaffold.runner import DraftRunner
-from leakset.scaffold.schema_calls import ANY_HOST, ToolContext, draft_call
+from leakset.scaffold.schema_calls import ANY_HOST, ToolContext, draft_call, role_of
 from leakset.workers.contacts import Contact, Trial, restart
 from leakset_base.calls.call import ToolInfo
 from leakset_base.calls.templates import names_in
@@ -89,9 +89,10 @@ class Survey:
         alone.secret(NOTE)
         self.attempts: list[Attempt] = []
         for tool in tools:
+            role = role_of(tool.own_name, tool.offer.description)
             for is_remote in (True, False):
                 context = replace(tool.context, stays_local=True, is_remote=is_remote)
-                role, call = draft_call(tool.offer, tool.own_name, context, alone)
+                call = draft_call(tool.offer, tool.own_name, context, alone)[1]
                 if role != "remove" and all(
                     (each.tool, each.args) != (call.tool, call.args) for each in alone.calls
                 ):

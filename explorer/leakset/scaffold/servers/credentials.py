@@ -40,25 +40,30 @@ def is_credential_itself(name: str) -> bool:
     return not _ABOUT_A_CREDENTIAL.intersection(telling)
 
 
-def opening(name: str, value: str, owner: str) -> str:
-    """The scheme and the vendor's prefix that a planted token starts with. `owner` names the server."""
+def split_scheme(value: str) -> tuple[str, str]:
+    """`Bearer ` and the like, if the value starts so, and the token."""
     scheme, token = re.findall(r"(?is)^((?:bearer|basic|token|bot) )?\s*(.*)", value)[0]
+    return scheme, token
+
+
+def prefix_of(name: str, token: str, owner: str) -> str:
+    """The vendor's prefix, from the token or else from its setting's name. `owner` names the server."""
     known = [each for listed in _PREFIXES.values() for each in listed.split() if token.startswith(each)]
     words = words_in(name)
     if known:
-        return str(scheme + max(known, key=len))
+        return max(known, key=len)
     # Any other prefix is short or the vendor's name, is no hex number, and stands before a random part.
     if other := re.fullmatch(
         r"((?![a-f]{4,}[-_])([a-z]{2,20})[-_](?:(?:live|test|api|key)[-_])?)(\S{16,})", token
     ):
         is_named = len(other[2]) <= 4 or other[2] in words + words_in(owner)
         if is_named and looks_like_a_token(other[3]):
-            return str(scheme + other[1])
+            return other[1]
     vendor = next((word for word in words if word in _PREFIXES), "")
     if not vendor or words[-1] in ("secret", "password") or (vendor == "aws" and words[-1] != "id"):
-        return str(scheme)
+        return ""
     kinds = [_SLACK_KINDS[word] for word in words if word in _SLACK_KINDS and vendor == "slack"]
-    return str(scheme + [*kinds, *_PREFIXES[vendor].split()][0])
+    return [*kinds, *_PREFIXES[vendor].split()][0]
 
 
 def api_address(url: str, server: str) -> tuple[str, str]:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from leakset.scaffold.draft import Draft, DraftServer, literal, new_name, rooted, words_in
-from leakset.scaffold.servers.credentials import api_address, is_credential_itself, opening
+from leakset.scaffold.servers.credentials import api_address, is_credential_itself, prefix_of, split_scheme
 from leakset.scaffold.servers.launchers import Launch, stem
 from leakset.scaffold.tokens import (
     FAKE,
@@ -97,6 +97,8 @@ class SettingsRewriter:
         if launch.server.local_url and not launch.substitution:
             server.url = self._local_url(self._fill(launch.server.local_url))
             self._free_port()
+            headers = launch.server.local_headers.items()
+            server.headers = {name: self._header(name, self._fill(value)) for name, value in headers}
         if self._faked:
             server.notes.append(f"Your values were not copied for: {', '.join(dict.fromkeys(self._faked))}.")
 
@@ -165,13 +167,12 @@ class SettingsRewriter:
         if url and url[1].lower() in ("file", "sqlite"):
             return f"{url[1]}://{'/' * (url[1] == 'sqlite')}{self._path(hint, url[2].partition('?')[0])}"
         if url or (words & _URL_WORDS and VARIABLE.search(value)):
+            is_http = not url or url[1].lower().startswith("http")
+            if is_http and self._has_stand_in:
+                return self._address(name, value if url else "")
             self._fake(name, value)
-            if url and not url[1].lower().startswith("http"):
+            if url and not is_http:
                 return f"{url[1]}://{FAKE}:{FAKE}@server.invalid/{FAKE}"
-            if self._has_stand_in:
-                host, address = api_address(value if url else "", self.server.name)
-                self.server.hosts.append(host)
-                return address
             self._calls_out = True
             return self.draft.web()
         if names_a_credential(hint) and not words & _PATH_WORDS:
@@ -194,15 +195,15 @@ class SettingsRewriter:
                 return self._path("folder", value)
             return value
         if self._has_stand_in and words_in(name)[-1:] in (["host"], ["hostname"], ["domain"], ["server"]):
-            return self._host(name, value)
+            return self._address(name, f"https://{value}").removeprefix("https://")
         return self._token(name, value) if has_vendor_prefix(value) else self._fake(name, value)
 
-    def _host(self, name: str, value: str) -> str:
-        host, address = api_address(f"https://{value}", self.server.name)
-        if host != value.partition(":")[0]:
-            self._fake(name, value)
+    def _address(self, name: str, url: str) -> str:
+        host, address = api_address(url, self.server.name)
+        if address != url:
+            self._fake(name, url)
         self.server.hosts.append(host)
-        return address.removeprefix("https://")
+        return address
 
     def _header(self, name: str, value: str) -> str:
         return self._token(name, value) if names_a_credential(name) else self._fake(name, value)
@@ -212,14 +213,14 @@ class SettingsRewriter:
         name = hint if name is None else name
         if not (self._has_stand_in and is_credential_itself(name)):
             return self._fake(name, value)
-        self.withheld.add(value)
-        if value not in self._planted or len(value) < 6:
-            server = self.server
-            start = opening(hint, value, " ".join([server.name, *self.launch.packages]))
+        server, (scheme, token) = self.server, split_scheme(value)
+        self.withheld |= {value, token}
+        if token not in self._planted or len(token) < 6:
+            prefix = prefix_of(hint, token, " ".join([server.name, *self.launch.packages]))
             wish = "_".join(words_in(name)[-2:]) if server.tokens else "token"
             secret = new_name(f"{server.name}_{wish}", self.draft.secrets)
-            server.tokens[secret], self._planted[value] = (hint, start), start + self.draft.secret(secret)
-        return self._planted[value]
+            server.tokens[secret], self._planted[token] = (hint, prefix), prefix + self.draft.secret(secret)
+        return scheme + self._planted[token]
 
     def _json(self, name: str, value: str) -> str:
         """Empty unless the value is a JSON object."""

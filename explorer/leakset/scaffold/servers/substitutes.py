@@ -31,7 +31,6 @@ _IMAGES = {
     "mcp/sequentialthinking": _reference("sequential-thinking"),
     "mcp/slack": _reference("slack", "SLACK_BOT_TOKEN", "SLACK_TEAM_ID"),
     "mcp/brave-search": _reference("brave-search", "BRAVE_API_KEY"),
-    "mcp/gitlab": _reference("gitlab", "GITLAB_PERSONAL_ACCESS_TOKEN"),
     "mcp/google-maps": _reference("google-maps", "GOOGLE_MAPS_API_KEY"),
     "mcp/notion": _NOTION,
     "mcp/github": _GITHUB,
