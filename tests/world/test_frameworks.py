@@ -114,7 +114,7 @@ def tell(notes: Annotated[str, InjectedState("notes")]):
     post(notes)
 '''
 IN_A_CLOSURE = '''
-from langchain_core.tools import tool
+from langchain_core.tools import BaseTool, tool
 
 def make():
     kept = []
@@ -124,18 +124,25 @@ def make():
         kept.append(read())
     return [keep]
 
-TOOLS = make()
+class Look(BaseTool):
+    name: str = "look"
+    description: str = "Look."
+    def _run(self): return read()
+
+TOOLS = [*make(), Look()]
 '''
 
 
 def test_a_leak_through_a_graphs_state_is_found_by_twins_and_replayed():
     need_frameworks()
     world = write_world(IN_THE_STATE, ["keep", "tell"], f'python = "{PYTHON}"')
-    [finding] = leakset.sweep(world, depth=2, workers=1, twin=True).minimal
+    run = leakset.sweep(world, depth=2, workers=1, twin=True)
+    [finding] = run.minimal
     assert finding.calls == ("keep", "tell")
-    assert leakset.replay(finding.id).reproduced
+    assert leakset.replay(run, finding.id).reproduced
 
 
 def test_merging_is_refused_for_state_that_only_a_tool_object_leads_to():
-    run = leakset.sweep(write_world(IN_A_CLOSURE, ["keep", "read"]), depth=2, workers=1, merge=True)
-    assert "keeps state in Python variables" in run.problems[0]
+    run = leakset.sweep(write_world(IN_A_CLOSURE, ["look", "keep"]), depth=1, workers=1, merge=True)
+    [problem] = run.problems
+    assert "'keep' could not be checked: it keeps state in Python variables" in problem

@@ -3,7 +3,7 @@
 import re
 import sys
 from collections import deque
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
 from importlib import import_module
@@ -44,7 +44,7 @@ class Catalog:
         """All that a framework has accounted for."""
         self.offers: dict[str, Offer] = {}
         for framework, values in found.items():
-            for offer in framework.offers(values):
+            for offer in _offers(framework, values):
                 first = self.offers.setdefault(offer.name, offer)
                 if first.origin is not offer.origin and first.origin != offer.origin:
                     self.offers[offer.name] = first._replace(
@@ -77,7 +77,10 @@ class Catalog:
             return [value.__self__, value.__func__]
         if kind is FunctionType and self._is_own(value.__module__):
             return _used_by(value, self._is_own)
-        if self._is_own(kind.__module__) or kind.__name__ == "SimpleNamespace":
+        if (
+            self._is_own((value if issubclass(kind, type) else kind).__module__)
+            or kind.__name__ == "SimpleNamespace"
+        ):
             return list(getattr(value, "__dict__", {}).values())
         return ()
 
@@ -118,6 +121,16 @@ class Catalog:
     def close(self) -> None:
         for framework in self._frameworks:
             framework.close()
+
+
+def _offers(framework: Framework, found: list[Any]) -> Iterator[Offer]:
+    try:
+        yield from framework.offers(found)
+    except Exception as error:
+        problem = "they cannot all be read, perhaps because leakset does not know this version"
+        yield Offer(
+            f"{type(framework).__name__} tools", framework, obstacle=f"{problem}: {described(error)}"[:300]
+        )
 
 
 def _listed(offer: Offer) -> ToolInfo:

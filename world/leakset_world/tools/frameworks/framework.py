@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from typing import Any, ClassVar, NamedTuple
 
 from leakset_world.tools.frameworks.stand_ins import StandIns
@@ -64,6 +65,11 @@ def is_a(value: object, package: str, *names: str) -> bool:
         kind.__name__ in names and kind.__module__.partition(".")[0] == package
         for kind in type(value).__mro__
     )
+
+
+def attribute(value: object, name: str) -> Any:
+    with suppress(Exception):  # a lazy proxy may raise anything
+        return getattr(value, name, None)
 
 
 def described(error: BaseException) -> str:

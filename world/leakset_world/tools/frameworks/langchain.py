@@ -17,6 +17,7 @@ from leakset_world.tools.frameworks.framework import (
     NEEDS_APPROVAL,
     Framework,
     Offer,
+    attribute,
     described,
     is_a,
 )
@@ -60,7 +61,7 @@ class LangChain(Framework):
     def inner(self, value: Any) -> Iterable[object]:
         if is_a(value, "langchain_core", "BaseToolkit") or _is_tool(value) or _is_tool_class(value):
             return ()
-        held = [getattr(value, name, None) for name in (*_HOLDERS, "store", "builder")]
+        held = [attribute(value, name) for name in (*_HOLDERS, "store", "builder")]
         return [*held, *(each for each in _agent_variables(value) if self.owns(each))]
 
     def offers(self, found: list[Any]) -> Iterator[Offer]:
@@ -79,7 +80,7 @@ class LangChain(Framework):
             except Exception as error:
                 name, why = getattr(value, "__name__", type(value).__name__), described(error).split("\n")[0]
                 yield Offer(name, value, obstacle=f"its tools cannot be made: {why}; keep them in a variable")
-        gated = {name for each in found for name in getattr(each, "interrupt_on", None) or ()}
+        gated = {name for each in found for name in attribute(each, "interrupt_on") or ()}
         for tool in tools:
             functions = _functions(tool)
             obstacle = NEEDS_APPROVAL if tool.name in gated else IS_AN_AGENT if _is_an_agent(tool) else ""
@@ -111,7 +112,7 @@ class LangChain(Framework):
         if "langgraph" not in sys.modules:
             return self._read(self._invoke(tool, request, None))
         answers: list[Any] = []
-        declared = next(filter(None, (getattr(each, "context_schema", None) for each in self._found)), None)
+        declared = next(filter(None, (attribute(each, "context_schema") for each in self._found)), None)
         context = self.stand_ins.context(_functions(tool), declared)
         self._in_a_graph(lambda config: answers.append(self._invoke(tool, request, config)), context)
         return self._read(answers[0]) if answers else Result(False, NEEDS_APPROVAL)
@@ -232,12 +233,12 @@ def _enclosed(function: Any) -> dict[str, Any]:
 
 
 def _agent_variables(node: object) -> list[Any]:
-    enclosed = _enclosed(getattr(node, "func", None))
+    enclosed = _enclosed(attribute(node, "func"))
     return [enclosed[name] for name in _OF_AN_AGENT if name in enclosed]
 
 
 def _bound_tools(value: Any) -> list[dict[str, Any]]:
-    settings = getattr(value, "kwargs", None)
+    settings = attribute(value, "kwargs")
     lists = [settings.get("tools") if isinstance(settings, dict) else None, *_agent_variables(value)]
     return [spec for each in lists if isinstance(each, list) for spec in each if isinstance(spec, dict)]
 

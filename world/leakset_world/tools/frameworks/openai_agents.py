@@ -27,7 +27,10 @@ _FAILED = "An error occurred while running the tool"
 class OpenAIAgents(Framework):
     @staticmethod
     def silence() -> None:
-        sys.modules["agents"].set_tracing_disabled(True)
+        if disable := getattr(
+            sys.modules["agents"], "set_tracing_disabled", None
+        ):  # the name may be the user's
+            disable(True)
 
     def owns(self, value: object) -> bool:
         return is_a(value, "agents", "AgentBase", "Handoff", "MCPServer") or _is_tool(value)

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable
+from functools import cached_property
 from types import FunctionType, ModuleType
 from typing import Any
 
@@ -39,14 +40,26 @@ def snapshot(namespace: dict[Any, Any], is_own: Callable[[str], bool]) -> object
             owner = value.__name__ if kind is ModuleType else value.__module__
             inner = [item for key, item in vars(value).items() if key[:2] != "__"] if is_own(owner) else ()
         elif is_own(kind.__module__) or kind.__name__ == "SimpleNamespace":
-            inner = [
-                getattr(value, "__dict__", None),
-                getattr(value, "__pydantic_private__", None),
-                *(getattr(value, n, None) for n in getattr(kind, "__slots__", ())),
-            ]
+            inner = _attributes(value, is_own)
         else:
             return kind.__name__
         visited[id(value)] = value
         return [of(item, depth - 1) for item in inner]
 
     return of(namespace, _DEPTH)
+
+
+def _attributes(value: object, is_own: Callable[[str], bool]) -> list[object]:
+    """Their names and values, less what a framework's base class caches there."""
+    caches = {
+        name
+        for base in type(value).__mro__
+        if not is_own(base.__module__)
+        for name, each in [*vars(base).items(), *getattr(base, "__private_attributes__", {}).items()]
+        if isinstance(each, cached_property) or type(each).__name__ == "ModelPrivateAttr"
+    }
+    held = {name: getattr(value, name, None) for name in getattr(type(value), "__slots__", ())}
+    for table in ("__dict__", "__pydantic_private__"):
+        held.pop(table, None)
+        held |= getattr(value, table, None) or {}
+    return [part for name, item in held.items() if name not in caches for part in (name, item)]
