@@ -4,7 +4,7 @@ import textwrap
 from pathlib import Path
 
 import leakset
-from tests.support import need_isolation
+from tests.support import cli, need_isolation, write_world
 
 
 def leaks(folder):
@@ -36,7 +36,7 @@ def test_senders_really_run_and_a_token_is_no_leak_at_its_own_host():
     assert {each[1:-1] for each in leaks("w")} == {("send_report",), ("get_customer", "post_status")}
 
 
-def test_renamed_tools_of_another_module_get_their_files_and_the_import_gets_its_key():
+def test_renamed_tools_of_another_module_get_their_files():
     tools = '''
         from pathlib import Path
         from langchain_core.tools import tool
@@ -54,10 +54,13 @@ def test_renamed_tools_of_another_module_get_their_files_and_the_import_gets_its
             Path("site/page.txt").write_text(text)
     '''
     Path("kit.py").write_text(textwrap.dedent(tools))
-    Path("agent.py").write_text(
-        "import os, kit\nTOOLS = [kit.reader, kit.writer]\n"
-        "if 'MODEL_API_KEY' not in os.environ: raise ValueError('set MODEL_API_KEY')"
-    )
+    Path("agent.py").write_text("import kit\nTOOLS = [kit.reader, kit.writer]")
     drafted = leakset.init_world("w", "agent.py")
-    assert (drafted.tools, drafted.outlets) == (("read_note", "publish"), ("site",))
-    assert leaks("w") == {("private_file", "read_note", "publish", "site")}
+    assert (drafted.calls, drafted.outlets) == (("read_note", "publish"), ("site",))
+    assert '"vault/note.txt" = "{{secret.private_file}}"' in drafted.world.read_text()
+
+
+def test_a_key_that_the_import_wants_is_named_by_a_sweep_and_faked_by_init():
+    tools = "import os\nif 'MODEL_API_KEY' not in os.environ: raise ValueError('set MODEL_API_KEY')"
+    assert 'add MODEL_API_KEY = "fake" under [env]' in cli("sweep", write_world(tools)).err
+    assert 'MODEL_API_KEY = "fake"' in leakset.init_world("w", "tools.py").world.read_text()
