@@ -216,7 +216,6 @@ class _Arguments:
 
 def _matching(pattern: Any, text: str) -> str:
     """The text, or else a usual kind of identifier that the pattern accepts."""
-    # Someone else's pattern could take for ever on a long text.
     with suppress(re.error, TypeError, RecursionError, OverflowError):
         for each in (text, "note", "1", "ABC", "ABC-1", "acme/app", "1.1", "2030-01-01"):
             if re.search(pattern, each):
