@@ -3,8 +3,11 @@
 import textwrap
 from pathlib import Path
 
+import pytest
+
 import leakset
 from tests.support import cli, need_isolation, write_world
+from tests.world.test_interpreter import make_environment
 
 
 def leaks(folder):
@@ -64,3 +67,15 @@ def test_a_key_that_the_import_wants_is_named_by_a_sweep_and_faked_by_init():
     tools = "import os\nif 'MODEL_API_KEY' not in os.environ: raise ValueError('set MODEL_API_KEY')"
     assert 'add MODEL_API_KEY = "fake" under [env]' in cli("sweep", write_world(tools)).err
     assert 'MODEL_API_KEY = "fake"' in leakset.init_world("w", "tools.py").world.read_text()
+
+
+@pytest.mark.parametrize("place", ["project/.venv", "project/app/venv", "active"])
+def test_the_projects_interpreter_is_found_and_named(place, monkeypatch):
+    (make_environment(place) / "installed.py").write_text("")
+    monkeypatch.setenv("VIRTUAL_ENV", str(Path("active").absolute()))
+    Path("project/app").mkdir(parents=True, exist_ok=True)
+    Path("project/app/tools.py").write_text("import installed\ndef read(): return open('secret.txt').read()")
+    said = []
+    drafted = leakset.init_world("w", "project/app/tools.py", announce=said.append)
+    assert (drafted.calls, f"{place}/bin/python" in said[0]) == (("read",), True)
+    assert f'python = "../{place}/bin/python"' in drafted.world.read_text()

@@ -86,6 +86,7 @@ class DraftServer:
 class Draft:
     notes: list[str] = field(default_factory=list)
     tools: str | None = None
+    python: str | None = None
     expose: list[str] = field(default_factory=list)
     secrets: list[str] = field(default_factory=list)
     setup: list[list[str]] = field(default_factory=list)

@@ -10,6 +10,7 @@ from leakset.scaffold.draft import Draft, new_name, words_in
 from leakset.scaffold.network.discovery import add_calls
 from leakset.scaffold.network.homes import owner_of
 from leakset.scaffold.network.survey import Tool, add_trial_network
+from leakset.scaffold.python_environment import find_environment, is_too_old
 from leakset.scaffold.python_source import PythonSource
 from leakset.scaffold.runner import DraftRunner
 from leakset.scaffold.schema_calls import add_guesses, draft_call
@@ -25,6 +26,7 @@ def add_python(source: Path, draft: Draft, runner: DraftRunner, announce: Callab
     code = PythonSource(source)
     draft.tools = os.path.relpath(source.resolve(), runner.world.parent.resolve())
     code.add_to(draft)
+    _add_interpreter(source, draft, runner, announce)
     announce(f"Importing {source}" + ("" if runner.isolation else " without isolation"))
     offers = [
         offer for offer in _offers(draft, runner, code.may_contact_hosts) if offer.name not in _ENTRY_POINTS
@@ -42,6 +44,20 @@ def add_python(source: Path, draft: Draft, runner: DraftRunner, announce: Callab
     else:
         add_guesses([draft_call(each, each.name, code.context(each.name), draft) for each in offers], draft)
     return [offer.name for offer in offers]
+
+
+def _add_interpreter(
+    source: Path, draft: Draft, runner: DraftRunner, announce: Callable[[str], None]
+) -> None:
+    if not (environment := find_environment(source)):
+        return
+    if is_too_old(environment):
+        runner.warnings.append(
+            f"the Python of {environment} is older than 3.11, so the tools run on leakset's"
+        )
+        return
+    draft.python = os.path.relpath(environment / "bin/python", runner.world.parent.resolve())
+    announce(f"Using the project's interpreter, {environment}/bin/python")
 
 
 def _offers(draft: Draft, runner: DraftRunner, may_contact_hosts: bool) -> list[ToolInfo]:

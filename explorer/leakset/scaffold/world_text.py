@@ -22,6 +22,8 @@ def _lines(draft: Draft) -> Iterator[str]:
     yield "format = 1"
     if draft.tools:
         yield _pair("tools", draft.tools)
+    if draft.python:
+        yield _pair("python", draft.python)
     yield from ("", *_comment("Each secret is a new random canary for each sweep, never a real value."))
     yield _pair("secrets", draft.secrets)
     if draft.expose:
