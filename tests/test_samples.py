@@ -59,7 +59,7 @@ def test_a_result_store_is_migrated_only_by_a_new_run():
     before = [leakset.load_run(db, id) for id in (1, 2, 3, 4)]
     assert (version(), before[0].coverage.unwatched, before[0].twin_checked) == (1, (), False)
     leakset.sweep(depth=1, db=db)
-    assert (version(), [leakset.load_run(db, id) for id in (1, 2, 3, 4)]) == (2, before)
+    assert (version(), [leakset.load_run(db, id) for id in (1, 2, 3, 4)]) == (3, before)
 
 
 def test_a_result_store_of_format_2_reads():
@@ -67,6 +67,16 @@ def test_a_result_store_of_format_2_reads():
     assert (run.sessions, run.complete, run.twin_checked, run.noise) == (12, False, True, ("public",))
     assert run.coverage.unwatched == ("call 'spool' tried to write /var/spool/note, outside the sandbox",)
     assert run.coverage.unusable_tools[0].startswith("SearchTool (it is a class")
+
+
+def test_a_result_store_of_format_3_reads():
+    run = leakset.load_run(database("../3/results.sql", "sweep.db"))
+    assert [(each.host, each.declared_tools) for each in run.minimal] == [
+        ("paste.invalid", ()),
+        ("", ("chat.say",)),
+    ]
+    assert run.coverage.unmatched_replies == ("POST crm.invalid/customers/* (reply 1)",)
+    assert run.coverage.failed_on_default_reply[0].startswith("call 'picky' failed")
 
 
 def test_policies_and_a_baseline_apply(reference):

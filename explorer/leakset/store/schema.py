@@ -32,6 +32,7 @@ CREATE TABLE findings (run INTEGER, id TEXT, calls TEXT, tools TEXT, secret TEXT
 MIGRATIONS = [
     _FIRST_TABLES,
     "",  # `runs.details` may hold keys that format 1 lacks. Their absence reads as "none" and "no".
+    "",  # The same for hosts, replies and declared tools.
 ]
 _READABLE_FROM = 1
 """From this version on, a store can be read as it is, and so may be read-only."""
