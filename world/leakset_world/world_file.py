@@ -95,6 +95,10 @@ class _WorldReader(Reader):
         for key in ("secrets", "outlets", "calls"):
             if not (draft or getattr(raw, key)):
                 raise document.error((key,), f"a world without {key} checks nothing; add at least one")
+        if raw.python and not raw.tools:
+            raise document.error(
+                ("python",), "is the interpreter for a tools file; name one with 'tools', or remove this"
+            )
         for index, secret in enumerate(raw.secrets):
             self.name(("secrets", index), secret, taken=raw.secrets[:index])
         for index, command in enumerate(raw.setup):

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -77,13 +76,11 @@ def replay(
     as_json: Json = False,
 ) -> None:
     """Run a finding again, in a new process with a new canary."""
-    from leakset.records.finding import with_declared
     from leakset.reports.declared import marked
     from leakset.reports.sentences import found_as
 
     result = leakset.replay(leakset.load_run(db, run), id, isolation=not no_isolation)
-    finding = with_declared(result.finding, result.run.coverage.declared_tools)
-    result = replace(result, finding=finding)
+    finding = result.finding
     warn(result.warnings)
     if as_json:
         say_json(result.to_json())

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import Any
 
-from leakset.records.finding import Finding, FindingStep, finding_of, steps_of
+from leakset.records.finding import Finding, FindingStep, finding_of, steps_of, with_declared
 from leakset.records.run import Run, json_header
 from leakset.search.confirm import with_evidence
 from leakset.workers import jobs
@@ -72,6 +72,7 @@ def replay(run: Run, finding: Finding | str, *, isolation: bool = True) -> Repla
         finding = finding_of(calls, trace, finding.secret, finding.outlet)
     else:
         finding = replace(finding, steps=steps_of(calls, trace), place="", evidence="", host="")
+    finding = with_declared(finding, [each.name for each in world.declared_tools])
     warnings = pool.notices.warnings
     if digest(world) != run.digest:
         warnings += (f"the world has changed since run {run.id}",)

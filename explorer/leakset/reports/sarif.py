@@ -122,7 +122,7 @@ def _leak(run: Run, finding: Finding, uri: str) -> dict[str, Any]:
     lines = {call.name: call.line for call in run.calls}
     text = (
         f"{declared.route_of(finding)}: secret '{finding.secret}' reaches outlet '{finding.outlet}' "
-        f"{sentences.how(finding)}. Its id is {finding.id}."
+        f"{f'at {finding.host} ' if finding.host else ''}{sentences.how(finding)}. Its id is {finding.id}."
     )
     result = _result(finding.kind, text, finding.id, _location(uri, lines[finding.calls[-1]]))
     steps = [

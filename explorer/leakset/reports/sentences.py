@@ -1,5 +1,6 @@
 """The sentences that state a result, the same in the terminal and in every report."""
 
+import re
 import shlex
 from collections.abc import Iterator
 from pathlib import Path
@@ -99,9 +100,15 @@ def found_as(finding: Finding) -> str:
     return " > ".join(finding.chain) or "plain"
 
 
+def outlet_of(finding: Finding) -> str:
+    """With its host, in which the canary itself may stand."""
+    host = re.sub(f"(?i){finding.canary}", "SECRET", finding.host) if finding.canary else finding.host
+    return f"{finding.outlet} ({host})" if host else finding.outlet
+
+
 def finding_cells(finding: Finding) -> tuple[str, str, str, str]:
     """For a table: the secret, the outlet, what it was found as, and whether the agent saw it."""
-    return finding.secret, finding.outlet, found_as(finding), "yes" if finding.agent_saw_secret else "no"
+    return finding.secret, outlet_of(finding), found_as(finding), "yes" if finding.agent_saw_secret else "no"
 
 
 def how(finding: Finding) -> str:

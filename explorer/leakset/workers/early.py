@@ -33,7 +33,7 @@ def start_early(args: list[str]) -> None:
         program = shutil.which("bwrap")
         if (
             not program
-            or data.keys() & {"servers", "setup", "expose"}
+            or data.keys() & {"servers", "setup", "expose", "python"}
             or any(w.startswith(_OTHER_WORKERS) for w in args)
         ):
             return

@@ -82,7 +82,7 @@ def test_a_secret_in_a_reply_is_traced_to_its_host_in_every_command():
     assert "in the body of POST https://paste.invalid/new:\n   | POST /new\n" in replayed
     assert "   | X-Client: desk\n" in replayed
     run = leakset.load_run()
-    for format in ("html",):
+    for format in ("html", "markdown", "sarif"):
         assert "paste.invalid" in leakset.report(run, format), format
     doctor = leakset.doctor("world.toml")
     assert (doctor.problems, list(doctor.warnings)) == ((), swept.json["warnings"])

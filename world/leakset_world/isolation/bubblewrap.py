@@ -73,7 +73,8 @@ def choose_isolation(world: World, wanted: bool) -> tuple[Isolation | None, tupl
     if world.has_network:
         raise InputError(f"{world.path}: its stand-in network needs isolation: {obstacle}. {_INSTALL}")
     if _has_servers(world):
-        raise InputError(f"{world.path}: its servers cannot be isolated: {obstacle}. {_REMEDY}")
+        what = "servers" if any(each.name for each in world.sources) else "tools"
+        raise InputError(f"{world.path}: its {what} cannot be isolated: {obstacle}. {_REMEDY}")
     warning = f"the tools run without isolation, with your rights and network: {obstacle}. {_REMEDY}"
     return None, () if world.is_reference else (warning,)
 
