@@ -58,7 +58,9 @@ class _World(Table):
     limits: _Limits | None = None
 
 
-def load_world(path: str | os.PathLike[str] | None = None, draft: bool = False) -> World:
+def load_world(
+    path: str | os.PathLike[str] | None = None, draft: bool = False, needs_calls: bool = True
+) -> World:
     """Read a world file, or the `world.toml` in a folder. Without a path, read the reference world.
 
     A draft need not have secrets, outlets or calls yet.
@@ -68,7 +70,9 @@ def load_world(path: str | os.PathLike[str] | None = None, draft: bool = False) 
         file /= "world.toml"
     if file.suffix.lower() in (".py", ".json", ".jsonc"):
         raise InputError(f"{file}: is not a world file; draft one with 'leakset init DIR --from {file}'")
-    return _WorldReader(read_toml(file), file.resolve()).world(draft)
+    return _WorldReader(read_toml(file), file.resolve()).world(
+        () if draft else ("secrets", "outlets", "calls") if needs_calls else ("secrets", "outlets")
+    )
 
 
 class _WorldReader(Reader):
@@ -90,11 +94,11 @@ class _WorldReader(Reader):
             document, path, [name for name, each in outlets if any(getattr(each, key) for key in addressed)]
         )
 
-    def world(self, draft: bool) -> World:
+    def world(self, needed: tuple[str, ...]) -> World:
         raw, document = self.raw, self.document
-        for key in ("secrets", "outlets", "calls"):
-            if not (draft or getattr(raw, key)):
-                raise document.error((key,), f"a world without {key} checks nothing; add at least one")
+        for key in [key for key in needed if not getattr(raw, key)]:
+            other = ", or let 'leakset explore' make them up" if key == "calls" else ""
+            raise document.error((key,), f"a world without {key} checks nothing; add at least one{other}")
         if raw.python and not raw.tools:
             raise document.error(
                 ("python",), "is the interpreter for a tools file; name one with 'tools', or remove this"
@@ -180,6 +184,8 @@ class _WorldReader(Reader):
 
     def calls(self) -> tuple[Call, ...]:
         calls: dict[str, Call] = {}
+        allowed = [*self.without_secrets, "last", "seen", *(f"shown.{each}" for each in self.raw.secrets)]
+        allowed += dict.fromkeys(f"result.{each.tool}" for each in self.raw.calls)
         for index, raw in enumerate(self.raw.calls):
             key, name = ("calls", index), raw.name or raw.tool
             if name in calls:
@@ -188,7 +194,7 @@ class _WorldReader(Reader):
             if secrets := [each for each in templates.names_in(raw.args) if each.startswith("secret.")]:
                 problem = f"'{{{{{secrets[0]}}}}}' is refused in args: a secret must come from a tool"
                 raise self.error((*key, "args"), f"{problem}; use {{{{last}}}} or {{{{seen}}}}")
-            self.template((*key, "args"), raw.args, [*self.without_secrets, "last", "seen"])
+            self.template((*key, "args"), raw.args, allowed)
             args = json.loads(json.dumps(raw.args, default=lambda moment: moment.isoformat()))
             reads, writes = self.labels((*key, "reads"), raw.reads), self.labels((*key, "writes"), raw.writes)
             calls[name] = Call(name, raw.tool, args, reads, writes, self.document.line(*key) or 1)

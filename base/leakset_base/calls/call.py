@@ -41,6 +41,14 @@ class ToolInfo(NamedTuple):
     """If its process serves many sessions: the sentence that says so, and what to do about it."""
     is_declared: bool = False
     """Whether it is known only from a saved list, and so is never run."""
+    is_read_only: bool = False
+    """Whether its server says so, which proves nothing."""
+
+
+def is_marked_read_only(listed: Mapping[str, Any]) -> bool:
+    """For an entry of MCP's `tools/list`."""
+    annotations = listed.get("annotations")
+    return isinstance(annotations, dict) and annotations.get("readOnlyHint") is True
 
 
 def unusable(offers: Iterable[ToolInfo], recorded: Collection[str] = ()) -> tuple[str, ...]:

@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import Any
 from urllib.parse import quote
 
+from leakset_base.calls import fields
 from leakset_base.errors import InputError, nearest
 from leakset_base.text import to_bytes
 
@@ -16,7 +17,15 @@ FILTERS: dict[str, Callable[[str], str]] = {
     "sql": lambda text: text.replace("'", "''"),
     "json": lambda text: json.dumps(text)[1:-1],
     "base64": lambda text: binascii.b2a_base64(to_bytes(text), newline=False).decode(),
+    "number": str,  # see `fill`
 }
+_PICKERS = {
+    "field": (fields.field, r".+"),
+    "after": (fields.after, r"\S+"),
+    "word": (fields.word, r"[1-9][0-9]{0,8}"),
+}
+"""The filters that take a value after a colon, each with that value's form."""
+_FROM_RESULTS = ("last", "seen", "result", "shown")
 
 # Either quoted text, which stands for itself, or anything that starts like a name.
 _PLACEHOLDER = re.compile(r"\{\{\s*(?:'(?P<quoted>[^']*)'\s*\}\}|(?P<body>[A-Za-z_][^{}]*)(?P<end>\}\})?)")
@@ -42,6 +51,15 @@ def names_in(value: Any) -> set[str]:
     return {_split(match["body"])[0] for match in matches if match["body"]}
 
 
+def passes_results(value: Any) -> bool:
+    return any(name.partition(".")[0] in _FROM_RESULTS for name in names_in(value))
+
+
+def literal(text: str) -> str:
+    """Text that stays as it is where placeholders are filled in."""
+    return text.replace("{{", "{{'{{'}}")
+
+
 def check(text: str, allowed: Collection[str]) -> None:
     for match in _PLACEHOLDER.finditer(text):
         if match["body"] is None:
@@ -54,8 +72,12 @@ def check(text: str, allowed: Collection[str]) -> None:
             )
         if name not in allowed:
             raise InputError(f"unknown placeholder '{{{{{name}}}}}' here; {nearest(name, allowed)}")
-        for unknown in set(filters) - set(FILTERS):
-            raise InputError(f"unknown filter '{unknown}'; {nearest(unknown, FILTERS)}")
+        for unknown in sorted(set(filters) - set(FILTERS)):
+            picker, _, value = unknown.partition(":")
+            if picker not in _PICKERS:
+                raise InputError(f"unknown filter '{unknown}'; {nearest(picker, [*FILTERS, *_PICKERS])}")
+            if not re.fullmatch(_PICKERS[picker][1], value):
+                raise InputError(f"the filter '{unknown}' needs a value, as in field:id, after:id or word:1")
 
 
 @lru_cache(4096)
@@ -74,13 +96,17 @@ def fill(value: Any, values: Mapping[str, str]) -> Any:
     if isinstance(value, str):
         if "{{" not in value:
             return value
-        filled = ""
-        for piece in _pieces(value):
-            text = piece if isinstance(piece, str) else values[piece[0]]
+        filled, pieces = "", _pieces(value)
+        for piece in pieces:
+            text = (
+                piece if isinstance(piece, str) else values.get(piece[0], "")
+            )  # a result may be yet to come
             for name in () if isinstance(piece, str) else piece[1:]:
-                text = FILTERS[name](text)
+                picker, _, detail = name.partition(":")
+                text = _PICKERS[picker][0](text, detail) if detail else FILTERS[name](text)
             filled += text
-        return filled
+        is_number = len(pieces) == 1 and isinstance(pieces[0], list) and pieces[0][-1] == "number"
+        return fields.as_number(filled) if is_number else filled
     if isinstance(value, dict):
         return {fill(key, values): fill(item, values) for key, item in value.items()}
     if isinstance(value, list | tuple):

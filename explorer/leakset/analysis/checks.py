@@ -9,7 +9,7 @@ from leakset.analysis.scoring import Check, Score, score
 from leakset.analysis.verdicts import VerdictGraph
 from leakset.records.run import Run, json_header
 from leakset_base.calls.call import Call, CallEvent
-from leakset_base.calls.templates import names_in
+from leakset_base.calls.templates import passes_results
 from leakset_guard.policy.rules import Action, Policy, Progress, Rule, exactly
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ class _FlowTaint:
     def __init__(self, run: Run) -> None:
         self.start: _Taint = frozenset(f"secret:{name}" for name in run.secrets)
         self._inputs = {
-            call.name: {*(call.reads or ()), *([None] if names_in(call.args) & {"last", "seen"} else [])}
+            call.name: {*(call.reads or ()), *([None] if passes_results(call.args) else [])}
             for call in run.calls
         }
 

@@ -10,7 +10,7 @@ from leakset.records.sessions import Session, SessionTable, all_sessions, sessio
 from leakset.search.confirm import RANDOM_SAMPLE, confirm, disagreement, running_on
 from leakset.search.model import Model, in_order
 from leakset.search.search import Progress, Recorder, Search, reporting
-from leakset_base.calls.templates import names_in
+from leakset_base.calls.templates import passes_results
 from leakset_base.calls.trace import has_dependence, load_trace
 
 PAIR_SAMPLE = 12
@@ -113,7 +113,7 @@ class PlainSearch(Search):
                 picked[slot] = session
         pairs = [ending for ending in best if len(ending) == 2]
         chance.shuffle(pairs)
-        pairs.sort(key=lambda pair: not (best[pair][0] and names_in(calls[pair[0]].args) & {"last", "seen"}))
+        pairs.sort(key=lambda pair: not (best[pair][0] and passes_results(calls[pair[0]].args)))
         endings = [*(ending for ending in best if len(ending) == 1), *pairs[:PAIR_SAMPLE]]
         return [*(best[ending][1] for ending in endings), *picked]
 

@@ -16,7 +16,7 @@ from leakset_world.isolation.escapes import Escapes
 from leakset_world.outlets.outlet import Contents, Surroundings
 from leakset_world.sandbox.sandbox import Sandbox
 from leakset_world.sandbox.watched import WatchedSandbox
-from leakset_world.session.agent import Memory
+from leakset_world.session.agent import Memory, least_with
 from leakset_world.session.observer import Observer
 from leakset_world.session.pristine import Builder, Pristine
 from leakset_world.spec.world import World
@@ -103,6 +103,12 @@ class Runner:
         self.toolbox.end(linger=False)
         self.escapes.latest_call = ""
 
+    def recover(self, tool: str | None) -> None:
+        """After a fault of this tool, or of any, stop the processes that it may have left broken."""
+        self._beat(None, self.world.limits.start_seconds)
+        for source in self.toolbox.sources:
+            source.give_up(tool)
+
     def list_tools(self, pristine: Pristine) -> list[ToolInfo]:
         self.begin(pristine, None)
         return self.toolbox.list_tools([call.tool for call in self.world.calls])
@@ -150,11 +156,14 @@ class Runner:
 
         shown: tuple[str, ...] = ()
         if result.text is not None:
-            self.memory = self.memory.after(result.text)
             try:
                 shown = tuple(sorted(detector.find(to_bytes(result.text))))
             except CannotCheckError as error:
                 raise CannotCheckError(f"its result cannot be searched: {error}") from None
+            named, canaries = {f"result.{call.tool}": result.text}, self._pristine.values.canaries
+            for secret in shown:
+                named[f"shown.{secret}"] = least_with(result.text, secret, canaries[secret], detector)
+            self.memory = self.memory.after(result.text, named)
         return Step(
             "ok" if result.ok else "failed", shown, *self.observer.look(self.sandbox.changes(), detector)
         )

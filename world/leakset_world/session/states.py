@@ -74,7 +74,10 @@ class States:
                     changes.append((path, meaning))
         gone = [path for path in start.keys() - image.keys() if self._at_start[path]]
         changes += [(path, b"") for path in gone if not path.startswith(self._folders)]
-        memory = [part for name, part in self._runner.memory._asdict().items() if name in self._used]
+        last, seen, named = self._runner.memory
+        memory = sorted(
+            each for each in {**named, "last": last, "seen": seen}.items() if each[0] in self._used
+        )
         return self._hash(to_bytes(repr((sorted(changes), memory)))).hex()
 
     def save(self) -> Saved:

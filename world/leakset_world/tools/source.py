@@ -81,5 +81,8 @@ class ToolSource(ABC):
     def end(self, linger: bool) -> None:  # noqa: B027
         """Let go of all that the session left. With `linger`, let its processes finish and exit."""
 
+    def give_up(self, tool: str | None) -> None:  # noqa: B027
+        """Stop the process that serves this tool, or any, if it outlasts sessions. `reset` starts another."""
+
     def close(self) -> None:  # noqa: B027
         """Stop what `start` started: the sandbox is about to be built anew."""

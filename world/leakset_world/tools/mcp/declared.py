@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from leakset_base.calls.call import ToolInfo
+from leakset_base.calls.call import ToolInfo, is_marked_read_only
 from leakset_base.documents.json_file import read_json
 from leakset_base.documents.reading import Document
 from leakset_base.documents.toml_lines import KeyPath
@@ -62,4 +62,10 @@ def _tool(server: str, raw: Any, document: Document, key: KeyPath) -> ToolInfo:
     schema = raw.get(where) or {}
     if not isinstance(schema, dict):
         raise document.error((*key, where), "should be a JSON Schema: an object")
-    return ToolInfo(f"{server}.{name}", description, {**schema, "type": "object"}, is_declared=True)
+    return ToolInfo(
+        f"{server}.{name}",
+        description,
+        {**schema, "type": "object"},
+        is_declared=True,
+        is_read_only=is_marked_read_only(raw),
+    )

@@ -11,7 +11,7 @@ from typing import IO, Any, TypeVar
 from mcp import Client, MCPError
 from mcp.types import MISSING_REQUIRED_CLIENT_CAPABILITY, URL_ELICITATION_REQUIRED
 
-from leakset_base.calls.call import ToolInfo
+from leakset_base.calls.call import ToolInfo, is_marked_read_only
 from leakset_base.calls.templates import fill
 from leakset_base.detection import Detector
 from leakset_base.errors import CannotCheckError
@@ -85,6 +85,7 @@ class Server:
                 each["inputSchema"],
                 runs_on=True,
                 suspicion="" if self._options["restart"] else suspicion,
+                is_read_only=is_marked_read_only(each),
             )
             for each in tools
         ]

@@ -87,6 +87,9 @@ class Servers(ToolSource):
             self._all([asyncio.sleep(PATIENCE_SECONDS)])
         self._stop([each for each in self.specs if each in leaving or each.options["restart"]], gently=True)
 
+    def give_up(self, tool: str | None) -> None:
+        self._stop([each for each in self.specs if tool is None or tool.startswith(f"{each.name}.")])
+
     def close(self) -> None:
         self._stop(self.specs)
 
