@@ -1,0 +1,95 @@
+"""What a guided search asks of a world, and what it is told. Paths are relative to the sandbox."""
+
+from typing import NamedTuple
+
+from leakset_base.calls.call import Call, ToolInfo
+from leakset_base.calls.trace import Status
+
+MASK = "0masked0"
+"""Stands for a canary in a result, so that none can be copied into an argument."""
+MARKER_LENGTH, MARKER_PREFIX, MARKER_NAME = 32, 6, 16
+"""A marker is as long as a canary. It starts with its run's prefix, and its first half tells it from others."""
+
+
+class Probe(NamedTuple):
+    calls: tuple[Call, ...]
+    branches: tuple[tuple[Call, ...], ...]
+    """Each goes on from the files and the agent's memory after `calls`. A process's memory is not put back."""
+    prefix: str
+    """That of the run's markers."""
+    deadline: float
+    """By the monotonic clock."""
+    fresh: bool = False
+    guarded: bool = False
+    sees_places: bool = True
+
+    @property
+    def every_call(self) -> list[Call]:
+        return [*self.calls, *(call for branch in self.branches for call in branch)]
+
+
+class Effect(NamedTuple):
+    """What one call did. A token is `secret:NAME`, or the first half of a marker."""
+
+    status: Status
+    text: str
+    shown: list[str]
+    stored: list[tuple[str, str]]
+    """Each place, with a token that it did not hold before. A place is a file, or `file:table`."""
+    sent: list[tuple[str, str]]
+    """The same for outlets."""
+    changed: list[str]
+    wrote: list[str]
+    hosts: list[str]
+    seconds: float
+
+
+class Outcome(NamedTuple):
+    """Calls and branches that were not reached have no effects."""
+
+    effects: list[Effect]
+    branches: list[list[Effect]]
+    fault: tuple[int, str] | None = None
+    """The place in `every_call` of the one that hung, crashed or went past a limit, and how."""
+
+
+class File(NamedTuple):
+    path: str
+    secrets: list[str]
+    words: list[str]
+    """A few of those in it."""
+
+
+class Table(NamedTuple):
+    file: str
+    name: str
+    columns: list[str]
+    secrets: list[str]
+    cells: list[str]
+    """A few short ones, those beside a secret first."""
+
+
+class Way(NamedTuple):
+    """An outlet, as far as an argument can name it."""
+
+    name: str
+    kind: str
+    target: str
+    """A path, `file:table`, a URL or a tool."""
+
+
+class Survey(NamedTuple):
+    """What the pristine world is known to hold."""
+
+    tools: list[ToolInfo]
+    secrets: list[str]
+    folders: list[str]
+    files: list[File]
+    tables: list[Table]
+    ways: list[Way]
+    variables: list[str]
+    """The names of those that the world sets."""
+    urls: list[str]
+    """Those that have a reply."""
+    literals: list[str]
+    """The short strings in the tools' own source."""
