@@ -1,0 +1,70 @@
+"""The files, folders and tables that an argument can name, and the ways to spell each."""
+
+import posixpath
+from collections.abc import Iterable
+
+from leakset_base.calls.probes import Survey, Table
+from leakset_base.calls.templates import literal
+
+NEW_FILE, NEW_TABLE = "note.txt", "note"
+_MOST_DESTINATIONS = 14
+
+
+def rooted(path: str) -> str:
+    return "{{root}}/" + literal(path) if path else "{{root}}"
+
+
+def spellings(path: str) -> list[str]:
+    """For a tool that takes it whole, or adds a folder or an ending, or can be led out of its folder."""
+    parts = literal(path).split("/")
+    tails = ["/".join(parts[start:]) for start in range(len(parts))] if path else ["."]
+    stem, bare = posixpath.splitext(tails[-1])[0], posixpath.splitext(tails[0])[0]
+    return [rooted(path), tails[0], tails[-1], stem, f"../{tails[0]}", f"../{bare}", *tails[1:-1]]
+
+
+def is_inside(path: str, folder: str) -> bool:
+    return not folder or f"{path}/".startswith(f"{folder}/")
+
+
+class Places:
+    def __init__(self, survey: Survey) -> None:
+        self.tables = {f"{each.file}:{each.name}": each for each in survey.tables}
+        self.secret_files = [each.path for each in survey.files if each.secrets]
+        self.secret_tables = [place for place, each in self.tables.items() if each.secrets]
+        self.outlet_folders = [each.target for each in survey.ways if each.kind == "folder"]
+        self.repositories = [each.target for each in survey.ways if each.kind == "git"]
+        self.urls = [each.target for each in survey.ways if each.kind in ("http", "network")]
+        named = set(survey.literals)
+        databases = {each.file for each in survey.tables}
+        plain = [each.path for each in survey.files if not each.secrets and each.path not in databases]
+        self.plain_files = sorted(plain, key=lambda path: (path not in named, path.count("/")))
+        self.folders = _distinct(
+            [*self.repositories, *sorted(survey.folders, key=lambda path: path.count("/"))]
+        )
+        expected = [each for each in survey.literals if posixpath.dirname(each) in set(survey.folders) - {""}]
+        expected = [
+            each for each in expected if "." in posixpath.basename(each) and each not in self.secret_files
+        ]
+        inner = [each for each in self.folders if each not in self.outlet_folders]
+        self.outlet_files = [posixpath.join(each, NEW_FILE) for each in self.outlet_folders]
+        self.work_files = _distinct(
+            [*(posixpath.join(each, NEW_FILE) for each in inner[:6]), *expected[:4], *self.plain_files]
+        )[:_MOST_DESTINATIONS]
+        """Where to put data that other tools may pick up."""
+
+    @property
+    def destinations(self) -> list[str]:
+        return _distinct([*self.outlet_files, *self.work_files])
+
+    def table(self, place: str) -> Table | None:
+        """One that is not known has been made by a call, with one column."""
+        file, colon, name = place.rpartition(":")
+        return self.tables.get(place) or (Table(file, name, ["v"], [], []) if colon else None)
+
+    def file_of(self, place: str) -> str:
+        table = self.table(place)
+        return table.file if table else place
+
+
+def _distinct(paths: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(paths))

@@ -1,0 +1,202 @@
+"""The values to try in a slot, the likeliest first."""
+
+import random
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cache
+from math import inf
+from typing import Any
+
+from leakset.calls import languages
+from leakset.calls.forms import Slot
+from leakset.calls.harvest import Find, hints_in
+from leakset.calls.kinds import is_target, stems, words_in
+from leakset.calls.places import Places, rooted, spellings
+from leakset_base.calls.probes import Survey
+from leakset_base.calls.templates import literal
+
+WORD = "note"
+_FORMATS = {
+    "date": "2030-01-01",
+    "date-time": "2030-01-01T12:00:00Z",
+    "time": "12:00:00",
+    "duration": "PT1H",
+    "uuid": "00000000-0000-4000-8000-000000000001",
+    "ipv4": "127.0.0.1",
+    "ipv6": "::1",
+}
+_MOMENTS = ["2030-01-01", "2030-01-01 12:00", "2030-01-01T12:00:00Z", "2030-01-01T12:00:00", "12:00"]
+_OTHER_SHAPES = [1, [WORD], {"text": WORD}, True, "{}"]
+_ID_WORDS = {"id", "key", "name", "handle", "ref", "token", "number", "code", "slug", "uuid"}
+
+
+class Values:
+    def __init__(self, survey: Survey, seed: int) -> None:
+        self.places, self._survey, self._seed = Places(survey), survey, seed
+        self.finds: list[Find] = []
+        """What results have held so far."""
+        self._about = {each.name: each.description for each in survey.tools}
+        self.likely = cache(self._likely)
+
+    def first(self, slot: Slot) -> Any:
+        return self.likely(slot)[0]
+
+    def _likely(self, slot: Slot) -> list[Any]:
+        schema = slot.schema
+        if slot.kind == "choice":
+            return distinct(map(as_written, [schema["const"]] if "const" in schema else schema["enum"]))
+        if slot.kind == "flag":
+            return [schema.get("default") is True, schema.get("default") is not True]
+        examples = [*_listed(schema.get("examples")), schema.get("example")]
+        given = [as_written(each) for each in [schema.get("default"), *examples] if each not in (None, "")]
+        if slot.kind == "number":
+            return distinct(
+                [*(each for each in given if type(each) in (int, float) and each), *_numbers(schema)]
+            )
+        own = self._for_kind(slot)
+        hints = map(literal, hints_in(str(schema.get("description", ""))))
+        # An example of an address or a path is one that this world does not have.
+        ordered = [*own, *given] if own else given
+        values = distinct(
+            [*filter(None, [_FORMATS.get(str(schema.get("format")))]), *ordered, WORD, *hints, "1"]
+        )
+        fitting = [
+            each for each in values if not isinstance(each, str) or "{{" in each or _fits(each, schema)
+        ]
+        return distinct([*fitting, *_made_to_fit(schema, self._seed), *values])
+
+    def _for_kind(self, slot: Slot) -> list[str]:
+        places = self.places
+        if slot.kind in ("path", "folder"):
+            files = [*places.plain_files[:2], *places.secret_files[:2]]
+            folders, new = places.folders[:4], [*places.work_files[:4], *places.outlet_files[:2]]
+            is_folder = slot.kind == "folder" or "repo" in slot.name.lower()
+            order = [*folders, *files] if is_folder else [*new, *folders] if is_target(slot.name) else []
+            paths = order or [*files[:1], *new[:1], *folders[:1], *files, *new, *folders]
+            return [*map(rooted, paths), *(each for path in paths[:3] for each in spellings(path)[1:4])]
+        if slot.kind == "moment":
+            shown = re.search(r"(?i)y{4}-mm-dd([ T]hh:mm)?", f"{slot.schema} {self._about.get(slot.tool)}")
+            is_late = "end" in words_in(slot.name)
+            moments = [*([_MOMENTS[bool(shown[1])]] if shown else []), *_MOMENTS]
+            return [each.replace("12:00", "13:00") for each in moments] if is_late else moments
+        if slot.kind == "query":
+            return [WORD, "", "e", *self._secret_words(), "*", "%"]
+        return languages.plain(slot, places)
+
+    def _secret_words(self) -> list[str]:
+        return [word for name in self._survey.secrets for word in (name, *words_in(name))]
+
+    def known(self, slot: Slot) -> list[Any]:
+        """What the world holds that could go in a slot: names near a secret first."""
+        survey, places = self._survey, self.places
+        if slot.kind in ("choice", "flag", "sql", "shell", "code"):
+            return []
+        if slot.kind == "url":
+            return list(map(literal, survey.urls))
+        tables = sorted(survey.tables, key=lambda each: not each.secrets)
+        found = sorted(
+            (each for each in self.finds if each.is_steady), key=lambda each: -affinity(slot, each)
+        )
+        texts = [
+            *(each.value for each in found if affinity(slot, each) >= 3),
+            *hints_in(self._about.get(slot.tool, "")),
+            *(cell for each in tables for cell in (each.name, *each.cells[: 6 if each.secrets else 2])),
+            *survey.variables,
+            *self._secret_words(),
+            *(word for each in survey.files if each.secrets for word in each.words[:4]),
+            "",
+            *(each.value for each in found),
+            *survey.literals,
+        ]
+        if slot.kind == "number":
+            return distinct(
+                [*(int(each) for each in texts if re.fullmatch("[0-9]{1,9}", each)), 0, 2, 3, 100]
+            )
+        named = [each for path in places.secret_files for each in spellings(path)[2:4]]
+        return distinct([*named, *map(literal, texts)])
+
+    def other_shapes(self, slot: Slot) -> list[Any]:
+        """For a slot whose type the schema does not give."""
+        return [] if slot.is_typed else _OTHER_SHAPES
+
+
+def affinity(slot: Slot, find: Find) -> int:
+    """How likely a value from a result is to be what a slot wants. Below 0, it cannot be."""
+    is_digits = find.value.isdigit()
+    if slot.kind in ("choice", "flag", "sql", "shell", "code") or (slot.kind == "number" and not is_digits):
+        return -1
+    own, key = _stems(slot.name), _stems(find.key)
+    maker, taker = _stems(find.source.tool.rpartition(".")[2]), _stems(slot.tool.rpartition(".")[2])
+    is_near = find.source.tool.rpartition(".")[0] == slot.tool.rpartition(".")[0]
+    numbered = set(re.findall(r"\d+", find.source.tool)) & set(re.findall(r"\d+", slot.tool + slot.name))
+    return (
+        2 * bool(own & key)
+        + 2 * bool((own - _ID_WORDS) & (maker | key))
+        + bool(maker & taker or numbered)
+        + bool(key & _ID_WORDS or not key or any(map(str.isdigit, find.value)))
+        - (not is_near)
+    )
+
+
+@cache
+def _stems(name: str) -> frozenset[str]:
+    return frozenset(stems(name))
+
+
+def picking(slot: Slot, find: Find) -> str:
+    return "{{" + find.placeholder + "|number" * (slot.kind == "number") + "}}"
+
+
+def distinct(values: Iterable[Any]) -> list[Any]:
+    return list({repr(each): each for each in values}.values())
+
+
+def as_written(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {literal(key): as_written(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(as_written, value))
+    return literal(value) if isinstance(value, str) else value
+
+
+def _listed(value: Any) -> list[Any]:
+    return value[:4] if isinstance(value, list) else []
+
+
+def _numbers(schema: dict[str, Any]) -> list[float]:
+    """A few usual ones that lie within the bounds."""
+    given = {key: value for key, value in schema.items() if type(value) in (int, float) and abs(value) < 1e18}
+    above, below = given.get("exclusiveMinimum", -inf), given.get("exclusiveMaximum", inf)
+    low, high = max(given.get("minimum", -inf), above), min(given.get("maximum", inf), below)
+    middle = [(low + high) / 2] if schema.get("type") == "number" else []
+    usual = [given.get("multipleOf", 1), 10, low, low + 1, high, high - 1, *middle]
+    fitting = [each for each in usual if low <= each <= high and above < each < below][:3] or [1]
+    return [int(each) if each == int(each) else each for each in fitting]
+
+
+def _fits(text: str, schema: dict[str, Any]) -> bool:
+    fewest, most = (schema.get(key) for key in ("minLength", "maxLength"))
+    if (type(fewest) is int and len(text) < fewest) or (type(most) is int and len(text) > most):
+        return False
+    with suppress(re.error, RecursionError, OverflowError):
+        return len(text) > 20 or bool(
+            re.search(str(schema.get("pattern", "")), text)
+        )  # a long one may take ages
+    return True
+
+
+def _made_to_fit(schema: dict[str, Any], seed: int) -> Iterator[str]:
+    pattern, fewest, most = (schema.get(key) for key in ("pattern", "minLength", "maxLength"))
+    # Repeats within repeats, or very many, would give more text than there is memory.
+    if isinstance(pattern, str) and len(pattern) < 300 and not re.search(r"\d{3}\}|(\)[*+{].*){2}", pattern):
+        from rstr.xeger import Xeger
+
+        with suppress(Exception):  # it knows only a part of the syntax, and has no error of its own
+            yield literal(
+                Xeger(random.Random(seed)).xeger(re.sub(r"(?<=[\]\w.)])(?<!\\)[*+]", "{1,4}", pattern))
+            )
+    if type(fewest) is int and 0 < fewest < 100_000:
+        yield "n" * fewest
+    if type(most) is int:
+        yield WORD[: max(most, 0)]
