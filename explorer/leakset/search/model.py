@@ -7,7 +7,9 @@ from typing import TypeVar
 from leakset.records.answers import Confirmation, Expansion
 from leakset.records.sessions import Session
 from leakset_base.calls.call import Call, ToolInfo
+from leakset_base.calls.probes import Outcome, Probe
 
+Route = tuple[Call, ...]
 Answer = TypeVar("Answer")
 Batches = Iterator[list[tuple[Session, Answer]]]
 """Sessions with their answers, in any order. A session with a call that has a fault gets none."""
@@ -47,3 +49,21 @@ def in_order(batches: Batches[Answer]) -> dict[Session, Answer]:
     """Shorter sessions first, whichever was answered first."""
     answers = {session: answer for batch in batches for session, answer in batch}
     return dict(sorted(answers.items(), key=lambda each: (len(each[0]), each[0])))
+
+
+class OpenModel(ABC):
+    """A world whose calls are not listed: a search makes them up."""
+
+    @abstractmethod
+    def probe(self, probes: Sequence[Probe]) -> list[Outcome]:
+        """An outcome for each, in order. A fault costs only the probe that has it."""
+
+    @abstractmethod
+    def confirm(
+        self, routes: Sequence[Route], twin: bool, deadline: float
+    ) -> list[Confirmation | str | None]:
+        """Each on fresh processes, with the evidence, or else its fault. None if the time ran out first."""
+
+    @abstractmethod
+    def run_as_twins(self, routes: Sequence[Route], deadline: float) -> list[str | None]:
+        """The trace of each, if it could be had."""

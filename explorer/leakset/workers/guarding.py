@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from leakset_base.calls.call import Call, CallEvent
 from leakset_base.calls.trace import Step
@@ -9,7 +10,7 @@ from leakset_base.errors import CannotCheckError
 from leakset_guard.enforcement.guard import Guard, RefusedError
 from leakset_guard.policy.rules import Policy
 from leakset_world.session.pristine import Pristine
-from leakset_world.session.runner import Runner
+from leakset_world.session.runner import Gate, Runner
 
 _SESSIONS_PER_FILE = 2000
 
@@ -23,6 +24,11 @@ class SessionGuard:
         self._holder: Guard | None = None
 
     def run(self, runner: Runner, pristine: Pristine, session: Sequence[Call], fresh: bool) -> Iterator[Step]:
+        with self.gate() as admits:
+            yield from runner.run(pristine, session, admits, fresh)
+
+    @contextmanager
+    def gate(self) -> Iterator[Gate]:
         if self._sessions % _SESSIONS_PER_FILE == 0:
             if self._holder:
                 self._holder.close()
@@ -41,4 +47,4 @@ class SessionGuard:
                     return False
                 return True
 
-            yield from runner.run(pristine, session, admits, fresh)
+            yield admits

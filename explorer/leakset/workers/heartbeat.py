@@ -16,13 +16,17 @@ _LAYOUT = struct.Struct("dq")
 
 class Heartbeat:
     def __init__(self, descriptor: int, calls: Sequence[Call] = ()) -> None:
-        self._numbers = {call.name: number for number, call in enumerate(calls)}
+        self.expect(calls)
         os.ftruncate(descriptor, _LAYOUT.size)
         self._memory = mmap.mmap(descriptor, _LAYOUT.size)
 
+    def expect(self, calls: Sequence[Call], first: int = 0) -> None:
+        """Number these very objects, since made-up calls may share a name."""
+        self._numbers = {id(call): number for number, call in enumerate(calls, first)}
+
     def beat(self, call: Call | None, seconds: float) -> None:
         self._memory[:] = _LAYOUT.pack(
-            time.monotonic() + seconds, -1 if call is None else self._numbers[call.name]
+            time.monotonic() + seconds, -1 if call is None else self._numbers[id(call)]
         )
 
     @property

@@ -1,12 +1,12 @@
 """What a worker can be asked to do."""
 
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from leakset.records.answers import Confirmation, Evidence, Expansion, Preparation, Transition
 from leakset.records.sessions import Session
 from leakset.workers.worker import Worker
-from leakset_base.calls.call import ToolInfo
+from leakset_base.calls.call import Call, ToolInfo
 from leakset_base.calls.trace import dump_trace
 from leakset_base.errors import CannotCheckError
 from leakset_base.text import to_bytes
@@ -44,7 +44,7 @@ def run_unguarded(worker: Worker, session: Session) -> str:
     return dump_trace(tuple(worker.runner.run(worker.pristine, worker.calls(session))))
 
 
-def run_as_twins(worker: Worker, session: Session) -> str:
+def run_as_twins(worker: Worker, session: Sequence[int | Call]) -> str:
     twins, calls, observer = worker.twins, worker.calls(session), worker.runner.observer
     trace, history = zip(
         *[(step, observer.contents.copy()) for step in worker.steps(calls, worker.pristine)], strict=True
@@ -59,7 +59,7 @@ def time_session(worker: Worker, session: Session) -> tuple[bool, str, float]:
     return result.ok, excerpt(to_bytes(result.text or ""), []), time.perf_counter() - started
 
 
-def confirm(worker: Worker, session: Session, twin: bool) -> Confirmation:
+def confirm(worker: Worker, session: Sequence[int | Call], twin: bool) -> Confirmation:
     calls, observer, detector = worker.calls(session), worker.runner.observer, worker.pristine.detector
     canaries = [each.encode() for each in worker.settings.canaries.values()]
     steps, details, history = [], [], []

@@ -5,7 +5,7 @@ import os
 import select
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cached_property
 from importlib import import_module
 from typing import TYPE_CHECKING, NoReturn, TypeVar
@@ -19,7 +19,7 @@ from leakset_base.errors import CannotCheckError, InputError
 from leakset_base.processes import adopt_orphans, end_descendants
 from leakset_world.sandbox.sandbox import Sandbox
 from leakset_world.session.pristine import Pristine
-from leakset_world.session.runner import Runner
+from leakset_world.session.runner import Gate, Runner
 from leakset_world.spec.world import FOLDER
 from leakset_world.tools.source import RepeatNeeded
 
@@ -43,7 +43,7 @@ Job = Callable[["Worker", Item], Answer]
 
 class Worker:
     def __init__(self, settings: Settings, folder: str, heartbeat: Heartbeat) -> None:
-        self.settings = settings
+        self.settings, self.heartbeat = settings, heartbeat
         self.runner = Runner(settings.world, folder, settings.built_at, heartbeat.beat, folder == FOLDER)
         self.pristine = self.runner.build(settings.canaries)
         self._guard = None
@@ -70,8 +70,13 @@ class Worker:
         except RepeatNeeded:
             return job(self, item)
 
-    def calls(self, session: Sequence[int]) -> list[Call]:
-        return list(map(self.settings.world.calls.__getitem__, session))
+    def calls(self, session: Sequence[int | Call]) -> list[Call]:
+        listed = self.settings.world.calls
+        return [listed[each] if isinstance(each, int) else each for each in session]
+
+    def gate(self, is_wanted: bool) -> AbstractContextManager[Gate | None]:
+        """The guard, if there is one, for one session."""
+        return self._guard.gate() if self._guard and is_wanted else nullcontext()
 
     def steps(self, session: Sequence[Call], pristine: Pristine, fresh: bool = False) -> Iterator[Step]:
         """Run a session, through the guard if the sweep has one."""
