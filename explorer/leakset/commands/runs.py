@@ -15,7 +15,7 @@ from leakset_base.errors import InputError
 def load_run(db: str | os.PathLike[str] = DEFAULT_DB, run: int | None = None) -> Run:
     """The run with this number, or the latest one made without a policy."""
     saved = read_run(Path(db), run)
-    if not saved.stopped_early:
+    if saved.guided or not saved.stopped_early:
         return saved
     # A sweep that was killed, or is still running, has stored its sessions but no summary.
     fresh = summarise_graph(saved, load_graph(saved)) if saved.merged else summarise(saved, load_table(saved))

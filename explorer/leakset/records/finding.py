@@ -66,6 +66,10 @@ class Finding:
     """At a network outlet, the host that it was sent to."""
     declared_tools: tuple[str, ...] = ()
     """Those of its tools that were not run: their calls were only recorded."""
+    is_guided: bool = False
+    """Whether its calls were made up. Its id then depends on their tools alone."""
+    via: tuple[str, ...] = ()
+    """In a guided run, the places where the secret rested on its way."""
 
     @property
     def calls(self) -> tuple[str, ...]:
@@ -89,7 +93,9 @@ class Finding:
         return str(self._as_known())
 
     def _as_known(self) -> KnownLeak:
-        return KnownLeak(self.secret, self.outlet, self.calls, self.kind == "dependent")
+        return KnownLeak(
+            self.secret, self.outlet, self.tools if self.is_guided else self.calls, self.kind == "dependent"
+        )
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -102,6 +108,7 @@ class Finding:
             "chain": list(self.chain),
             "agent_saw_secret": self.agent_saw_secret,
             **({"host": self.host} if self.host else {}),
+            **({"via": list(self.via)} if self.is_guided else {}),
             **({"declared_tools": list(self.declared_tools)} if self.declared_tools else {}),
         }
 

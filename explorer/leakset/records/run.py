@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from leakset.records.finding import Finding, KnownLeak, with_declared
+from leakset.records.footprint import Footprint
 from leakset_base.calls.call import Call
 from leakset_base.errors import InputError, nearest
 
@@ -94,6 +95,12 @@ class Run:
     seconds: float = 0.0
     tool_seconds: float = 0.0
     """The time spent inside tools, summed over the workers."""
+    guided: bool = False
+    """Whether `explore` made it. It then proves its leaks and nothing else, and `calls` are those of its findings."""
+    footprints: tuple[Footprint, ...] = ()
+    seed: int = 0
+    out_of_time: bool = False
+    """Whether its budget ended a guided run."""
 
     def __post_init__(self) -> None:
         """Wherever the findings came from, each says which of its tools were not run."""
@@ -107,8 +114,8 @@ class Run:
 
     @property
     def clean(self) -> bool:
-        """True only for a complete run that found no leak."""
-        return self.complete and not self.minimal
+        """True only for a complete sweep that found no leak."""
+        return self.complete and not (self.minimal or self.guided)
 
     @property
     def new(self) -> tuple[Finding, ...]:
@@ -124,6 +131,7 @@ class Run:
             each
             for each in self.baseline or ()
             if self.complete
+            and not self.guided
             and each.id not in found
             and (self.closed or len(each.calls) <= self.depth)
             and (self.twin or self.twin_checked or not each.needs_twin)
@@ -161,6 +169,9 @@ class Run:
             "isolated": self.isolated,
             "warnings": list(self.warnings),
         }
+        if self.guided:
+            tools = [each.to_json() for each in self.footprints]
+            data |= {"guided": True, "tools": tools, "seed": self.seed, "out_of_time": self.out_of_time}
         if self.merged:
             data |= {"closed": self.closed, "states": self.states, "write_only": list(self.write_only)}
         if self.twin or self.twin_checked:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from leakset.records.finding import Finding, FindingStep, KnownLeak
+from leakset.records.footprint import Footprint
 from leakset.records.run import Coverage, Run
 from leakset_base.calls.call import Call
 
@@ -65,14 +66,28 @@ def encode_details(run: Run) -> Json:
         "stopped_early": run.stopped_early,
         "seconds": run.seconds,
         "tool_seconds": run.tool_seconds,
+        "guided": run.guided,
+        "seed": run.seed,
+        "out_of_time": run.out_of_time,
+        "footprints": [
+            {"name": f.name, "exercised": f.exercised, "reason": f.reason, "reads": f.reads, "shows": f.shows}
+            | {"writes": f.writes, "sends": f.sends, "hosts": f.hosts, "carries": f.carries}
+            | {"destinations": f.destinations, "read_only": f.read_only}
+            for f in run.footprints
+        ],
+        "via": {each.id: each.via for each in run.minimal if each.via},
     }
 
 
 def decode_run(details: Json, minimal: tuple[Finding, ...], **columns: Any) -> Run:
     data, coverage, hosts = _frozen(details), _frozen(details["coverage"]), details.get("hosts", {})
+    minimal = tuple(replace(each, is_guided=True) for each in minimal) if data.get("guided") else minimal
     return Run(
         **columns,
-        minimal=tuple(replace(each, host=hosts.get(each.id, "")) for each in minimal),
+        minimal=tuple(
+            replace(each, host=hosts.get(each.id, ""), via=tuple(details.get("via", {}).get(each.id, ())))
+            for each in minimal
+        ),
         digest=data["digest"],
         calls=tuple(
             Call(c["name"], c["tool"], c["args"], c["reads"], c["writes"], c["line"])
@@ -111,7 +126,16 @@ def decode_run(details: Json, minimal: tuple[Finding, ...], **columns: Any) -> R
         stopped_early=data["stopped_early"],
         seconds=data["seconds"],
         tool_seconds=data["tool_seconds"],
+        guided=data.get("guided", False),
+        seed=data.get("seed", 0),
+        out_of_time=data.get("out_of_time", False),
+        footprints=tuple(_decode_footprint(_frozen(each)) for each in data.get("footprints", ())),
     )
+
+
+def _decode_footprint(f: Json) -> Footprint:
+    doings = (f["reads"], f["shows"], f["writes"], f["sends"], f["hosts"], f["carries"], f["destinations"])
+    return Footprint(f["name"], f["exercised"], f["reason"], *doings, f["read_only"])
 
 
 def encode_finding(each: Finding) -> tuple[Any, ...]:

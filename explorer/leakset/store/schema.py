@@ -33,6 +33,7 @@ MIGRATIONS = [
     _FIRST_TABLES,
     "",  # `runs.details` may hold keys that format 1 lacks. Their absence reads as "none" and "no".
     "",  # The same for hosts, replies and declared tools.
+    "",  # The same for guided runs, which have findings and no rows in the other tables.
 ]
 _READABLE_FROM = 1
 """From this version on, a store can be read as it is, and so may be read-only."""
