@@ -1,0 +1,143 @@
+"""Find the calls that pick up what another call has stored, wherever that is.
+
+Many holdings share one session, each with a marker of its own, and every call is tried after it. So
+the work grows with the tools, not with their pairs, and a place need not be visible to be followed.
+"""
+
+from collections.abc import Iterator
+
+from leakset.calls.harvest import Find, finds_in
+from leakset.calls.moves import Move, Moves, with_needs
+from leakset.calls.values import affinity, picking
+from leakset.search.guided.exercising import adopt, is_destructive, likely_ids
+from leakset.search.guided.flows import Holding, origin_of
+from leakset.search.guided.footprints import pointed_at, redirect
+from leakset.search.guided.knowledge import Knowledge
+from leakset.search.guided.lab import End, Experiment, Seen, Token
+from leakset.search.guided.shrinking import shrink
+
+_LARGEST_GROUP = 32
+_MOST_ALONE = 2000
+"""Up to this many calls in all, each holding has a session of its own, in which no other can overwrite it."""
+
+
+def follow(known: Knowledge, holdings: list[Holding]) -> None:
+    moves = followers(known)
+    is_small = len(holdings) * len(moves) <= _MOST_ALONE and not any("." in each.tool for each in moves)
+    groups = [[each] for each in holdings] if is_small else _groups(holdings)
+    known.lab.run(
+        [*(_point(known, each) for each in holdings), *(_pick_up(known, each, moves) for each in groups)]
+    )
+
+
+def followers(known: Knowledge) -> list[Move]:
+    """The calls that may move data without naming its place. Those that may destroy it come last."""
+    moves = []
+    for tool, guess in known.guesses.items():
+        own = [
+            each for each in known.repertoire[tool] if not each.has_payload and "{{root}}" not in each.text
+        ]
+        moves += list(
+            dict.fromkeys([guess, *own, *(each for each in known.given[tool] if not each.has_payload)])
+        )[:12]
+    quick = [each for each in moves if not known.lab.records[each.tool].is_slow]
+    return sorted(quick, key=lambda each: is_destructive(each.tool))
+
+
+def _groups(holdings: list[Holding]) -> list[list[Holding]]:
+    """Two holdings can share a session if their tokens differ, and their calls are unlikely to undo each other."""
+    groups: list[tuple[set[object], list[Holding]]] = []
+    for holding in holdings:
+        last = holding.session[-1]
+        claims = {holding.token, holding.node if holding.node.kind == "place" else last.tool}
+        free = (each for each in groups if claims.isdisjoint(each[0]) and len(each[1]) < _LARGEST_GROUP)
+        if not (group := next(free, None)):
+            groups.append(group := (set(), []))
+        group[0].update(claims)
+        group[1].append(holding)
+    return [members for _, members in groups]
+
+
+def _point(known: Knowledge, holding: Holding) -> Experiment[None]:
+    """Try the calls that name the holding's place, or an id that its session was given."""
+    lab, moves = known.lab, list(pointed_at(known, holding))
+    steps = yield from lab.session(holding.session)
+    for maker, seen in zip(holding.session, steps, strict=False):
+        finds = finds_in(seen.text, maker)[:12] if seen.ok and not lab.records[maker.tool].hosts else []
+        moves += _given_ids(known, [each for each in finds if not lab.is_plain_in(each.value)])
+    for move, seen in (yield from lab.each_after(holding.session, moves)):
+        if seen.ends_of(holding.token) and (yield from _take(known, holding, move, seen, ())):
+            yield from redirect(known, holding, move, seen)
+
+
+def _given_ids(known: Knowledge, finds: list[Find]) -> list[Move]:
+    scored = [
+        (affinity(slot, find), known.varied(base, slot, picking(slot, find)))
+        for tool, base in known.guesses.items()
+        for slot in known.slots(tool)
+        if finds and slot.kind in ("id", "unknown", "number", "credential") and slot.is_required
+        for find in likely_ids(slot, finds, 1)[:2]
+    ]
+    return [move for _, move in sorted(scored, key=lambda each: -each[0])[:16]]
+
+
+def _pick_up(known: Knowledge, group: list[Holding], moves: list[Move]) -> Experiment[None]:
+    """A holding that was picked up may have overwritten another, so the rest go again without it."""
+    while group:
+        prefix = tuple(move for each in group for move in each.session)
+        tried = yield from known.lab.each_after(prefix, moves)
+        picked: set[Token] = set()
+        for number, (move, seen) in enumerate(tried):
+            for holding in group:
+                if seen.ends_of(holding.token):
+                    history = (*prefix, *with_needs([each for each, _ in tried[:number]], prefix))
+                    if (yield from _take(known, holding, move, seen, history)):
+                        picked.add(holding.token)
+        group = [each for each in group if each.token not in picked] if picked else []
+
+
+def _take(known: Knowledge, holding: Holding, move: Move, seen: Seen, history: Moves) -> Experiment[bool]:
+    """Add the flow if the move has it after the holding alone, and because of the holding."""
+    lab, token = known.lab, holding.token
+    if known.flows.explains(holding, move, seen.ends_of(token)):
+        return False
+    if history or isinstance(token, str):
+        session = (*holding.session, *with_needs([move], holding.session))
+        controls = [with_needs([move])] if isinstance(token, str) else []
+        steps, *alone = yield from lab.sessions_of([session, *controls])
+        if alone and alone[0] and set(alone[0][-1].ends_of(token)) >= set(seen.ends_of(token)):
+            known.learn(move, alone[0][-1])
+            return False
+        if len(steps) < len(session) or not steps[-1].ends_of(token):
+            # Something else in the long session helped, in a place that cannot be seen.
+            end = seen.ends_of(token)[0]
+            return bool(history) and (
+                yield from trace(known, (*history, *with_needs([move], history)), token, end)
+            )
+        seen = steps[-1]
+    known.note_flow(holding, move, seen)
+    if seen.ok:
+        adopt(known, move.after(each.filled("note") for each in holding.session))
+    return True
+
+
+def trace(known: Knowledge, session: Moves, token: Token, end: End) -> Experiment[bool]:
+    """Find the calls of a long session that bring a token to an end, and add them as one hop."""
+    short = yield from shrink(
+        known.lab, session, lambda seen: end in seen.ends_of(token), end.kind == "place"
+    )
+    if short:
+        known.flows.add(origin_of(token), tuple(Move(each.tool, each.text) for each in short), token, [end])
+    return bool(short)
+
+
+def relayed(known: Knowledge, blocked: list[Move]) -> Iterator[Experiment[None]]:
+    """A sender that refuses a secret as it is may take it from a tool that encodes it."""
+
+    def through(relay: Move) -> Experiment[None]:
+        moves = [each.carrying("last") for each in blocked if not each.needs and each.tool != relay.tool]
+        for move, seen in (yield from known.lab.each_after((relay,), moves)):
+            if ends := [each for each in seen.ends_of(relay) if each.kind != "agent"]:
+                known.flows.add(origin_of(relay), (relay, move), relay, ends)
+
+    return map(through, list(known.flows.relays.values())[:8])

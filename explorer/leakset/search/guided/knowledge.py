@@ -1,0 +1,70 @@
+"""All that a guided search has learnt of a world's tools."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from leakset.calls.forms import Form, Slot, forms_of
+from leakset.calls.harvest import finds_in
+from leakset.calls.moves import Move
+from leakset.calls.values import Values
+from leakset.search.guided.flows import Flows, Holding, origin_of
+from leakset.search.guided.lab import AGENT, Lab, Seen
+from leakset_base.calls.call import Call
+from leakset_base.calls.probes import Survey
+
+_MOST_RESULTS_HARVESTED = 4
+
+
+class Knowledge:
+    def __init__(self, lab: Lab, survey: Survey, calls: Sequence[Call], seed: int) -> None:
+        self.lab, self.survey, self.values, self.flows = lab, survey, Values(survey, seed), Flows()
+        self.places = self.values.places
+        self.all_forms = {each.name: list(forms_of(each)) for each in survey.tools if not each.obstacle}
+        self.forms: dict[str, Form] = {tool: forms[0] for tool, forms in self.all_forms.items()}
+        self.given: dict[str, list[Move]] = defaultdict(list)
+        """The world's own calls."""
+        for call in calls:
+            self.given[call.tool].append(Move.like(call))
+        self.guesses: dict[str, Move] = {}
+        """For each tool, a call that works, or else the one that came closest."""
+        self.working: dict[str, Move] = {}
+        self.repertoire: dict[str, dict[Move, None]] = defaultdict(dict)
+        """For each tool, the calls that are worth making after others."""
+        self.pointers: dict[Slot, list[tuple[Move, int]]] = defaultdict(list)
+        """The slots that take data from a file, each with a call and the number of the spelling that did."""
+        self.destinations: dict[str, set[str]] = defaultdict(set)
+        """The arguments that were seen to choose where data goes."""
+        self._harvested: dict[str, set[frozenset[str]]] = defaultdict(set)
+
+    def varied(self, move: Move, slot: Slot, value: Any, needs: Iterable[Move] = ()) -> Move:
+        args = self.forms[move.tool].put(move.args, slot, value, self.values.first)
+        return Move.of(move.tool, args, [*move.needs, *needs])
+
+    def slots(self, tool: str) -> list[Slot]:
+        return self.forms[tool].slots
+
+    def learn(self, move: Move, seen: Seen) -> None:
+        """From a move that came after nothing but what it needs."""
+        for token in dict.fromkeys(token for token, _ in seen.reached):
+            if isinstance(token, str) or token == move:
+                self.note_flow(origin_of(token), move, seen)
+        if seen.ok and move.has_payload:
+            if not any(end != AGENT for end in seen.ends_of(move)):
+                self.flows.keep(origin_of(move), (move,), move, None, ())
+            if AGENT in seen.ends_of(move) and not self.lab.is_plain_in(seen.text):
+                self.flows.relays.setdefault(move.tool, move)
+        if seen.ok and not move.has_payload:
+            self.harvest(move, seen.text)
+
+    def note_flow(self, start: Holding, move: Move, seen: Seen) -> None:
+        self.flows.add(start, (move,), start.token, seen.ends_of(start.token))
+        self.repertoire[move.tool].setdefault(move)
+
+    def harvest(self, move: Move, text: str) -> None:
+        known = self._harvested[move.tool]
+        if text and len(known) < _MOST_RESULTS_HARVESTED:
+            finds = finds_in(text, move)
+            if (keys := frozenset(each.key for each in finds)) and keys not in known:
+                known.add(keys)
+                self.values.finds += [each for each in finds if f'"{each.value}"' not in move.text]

@@ -1,0 +1,248 @@
+"""Run made-up calls with markers in them, and keep what each tool was seen to do.
+
+An experiment is a generator: it yields probes and is sent their outcomes. Many run in step, so the
+workers stay busy, and what is learnt does not depend on which worker answers first.
+"""
+
+import random
+import re
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Generator, Iterable, Sequence
+from dataclasses import dataclass, field
+from string import ascii_lowercase
+from typing import Any, NamedTuple, TypeVar
+
+from leakset.calls.harvest import is_complaint
+from leakset.calls.moves import Move, Moves, with_needs
+from leakset.records.footprint import ANY_PATH
+from leakset.search.model import OpenModel
+from leakset_base.calls.call import Call, ToolInfo
+from leakset_base.calls.probes import MARKER_LENGTH, MARKER_NAME, MARKER_PREFIX, Effect, Outcome, Probe
+
+Result = TypeVar("Result")
+Experiment = Generator[list[Probe], list[Outcome], Result]
+Token = str | Move
+"""A secret's name, or the move whose payload it is."""
+
+_MOST_FAULTS = 3
+_PROBES_A_ROUND = 48
+_SLOW_SECONDS = 0.2
+
+
+class OutOfTime(Exception):
+    pass
+
+
+class End(NamedTuple):
+    """Where a token turned up."""
+
+    kind: str
+    """`agent`, `place` or `outlet`."""
+    name: str = ""
+
+
+AGENT = End("agent")
+
+
+class Seen(NamedTuple):
+    """An effect, with its tokens named."""
+
+    ok: bool
+    text: str
+    reached: tuple[tuple[Token, End], ...]
+    changed: tuple[str, ...]
+    wrote: tuple[str, ...]
+
+    def ends_of(self, token: Token) -> list[End]:
+        return [end for each, end in self.reached if each == token]
+
+
+@dataclass
+class Record:
+    """What one tool has done so far."""
+
+    calls: int = 0
+    has_worked: bool = False
+    error: str = ""
+    faults: list[str] = field(default_factory=list)
+    seconds: list[float] = field(default_factory=list)
+    changed: Counter[str] = field(default_factory=Counter)
+    wrote: set[str] = field(default_factory=set)
+    hosts: set[str] = field(default_factory=set)
+
+    @property
+    def is_slow(self) -> bool:
+        """A first call often is, so that one does not count by itself."""
+        latest = sorted(self.seconds[-4:])
+        return len(latest) > 1 and latest[(len(latest) - 1) // 2] > _SLOW_SECONDS
+
+
+class Lab:
+    def __init__(self, model: OpenModel, tools: Sequence[ToolInfo], seed: int, deadline: float) -> None:
+        self.model, self.deadline, self.tools = model, deadline, {each.name: each for each in tools}
+        self.chance = random.Random(seed)
+        self.records: dict[str, Record] = defaultdict(Record)
+        self.sessions = self.leaking = self.calls = 0
+        self.leaks: dict[tuple[str, str], str] = {}
+        """Each secret and outlet that any call brought together, with that call's tool."""
+        self.stateful: set[str] = set()
+        """The sources whose processes keep something between sessions, and so start anew for each."""
+        self.between_rounds: Callable[[], None] = lambda: None
+        self._prefix = "".join(random.Random(seed).choices("jqvwxz", k=MARKER_PREFIX))
+        self._marking = random.Random(seed)
+        self._banned: set[Move] = set()
+        self._survived: set[tuple[str, str]] = set()
+
+    def run(self, experiments: Iterable[Experiment[Result]]) -> list[Result]:
+        waiting: dict[int, tuple[Experiment[Result], Any]] = {
+            n: (each, None) for n, each in enumerate(experiments)
+        }
+        results: dict[int, Result] = {}
+        while waiting:
+            asked: dict[int, list[Probe]] = {}
+            for number, (experiment, outcomes) in list(waiting.items()):
+                try:
+                    asked[number] = experiment.send(outcomes)
+                except StopIteration as stop:
+                    results[number] = stop.value
+                    del waiting[number]
+                if sum(map(len, asked.values())) >= _PROBES_A_ROUND:
+                    break
+            if asked and time.monotonic() > self.deadline:
+                raise OutOfTime
+            answers = iter(self.model.probe([probe for probes in asked.values() for probe in probes]))
+            for number, probes in asked.items():  # to the back, so that every tool gets its first try early
+                waiting[number] = (waiting.pop(number)[0], [next(answers) for _ in probes])
+            self.between_rounds()
+        return [results[number] for number in sorted(results)]
+
+    def source_of(self, tool: str) -> str:
+        """The name of its source, if that serves many sessions with one process."""
+        info = self.tools.get(tool)
+        return tool.partition(".")[0] if info and info.suspicion else ""
+
+    def is_plain_in(self, text: str) -> bool:
+        """Whether a marker stands in a text as it is."""
+        return bool(re.search(f"{self._prefix}[a-z]{{{MARKER_LENGTH - MARKER_PREFIX}}}", text))
+
+    def can_make(self, move: Move) -> bool:
+        """A tool that keeps hanging or crashing gets only the calls that it has come back from."""
+        is_trusted = len(self.records[move.tool].faults) < _MOST_FAULTS or move.outline in self._survived
+        return is_trusted and move not in self._banned
+
+    def session(self, moves: Sequence[Move], **options: bool) -> Experiment[list[Seen]]:
+        """Just these calls. Those from a fault or a refusal on have no effect."""
+        return (yield from self.sessions_of([moves], **options))[0]
+
+    def sessions_of(
+        self, sessions: Sequence[Sequence[Move]], **options: bool
+    ) -> Experiment[list[list[Seen]]]:
+        made = [
+            self._probe(each if all(map(self.can_make, each)) else (), [], **options) for each in sessions
+        ]
+        outcomes = yield [probe for probe, _ in made]
+        return [
+            self._read(moves, [], markers, outcome)[0]
+            for moves, (_, markers), outcome in zip(sessions, made, outcomes, strict=True)
+        ]
+
+    def each_after(
+        self, prefix: Moves, moves: Iterable[Move], fresh: bool = False
+    ) -> Experiment[list[tuple[Move, Seen]]]:
+        """Make each move, with what it needs, from the state after the prefix."""
+        tried: list[tuple[Move, Seen]] = []
+        rest, allowance = list(dict.fromkeys(moves)), Counter[str]()
+        while all(map(self.can_make, prefix)):
+            affordable = [
+                each
+                for each in rest
+                if all(map(self.can_make, with_needs([each], prefix)))
+                and not (self.records[each.tool].is_slow and allowance[each.tool] >= 2)
+            ]
+            if not affordable:
+                break
+            branches = [with_needs([each], prefix) for each in affordable]
+            probe, markers = self._probe(prefix, branches, fresh=fresh)
+            [outcome] = yield [probe]
+            _, seen = self._read(prefix, branches, markers, outcome)
+            for move, branch, effects in zip(affordable, branches, seen, strict=False):
+                allowance[move.tool] += 1
+                tried += [(move, effects[-1])] if len(effects) == len(branch) else []
+            if not (seen or outcome.fault):
+                break
+            rest = affordable[len(seen) :]
+        return tried
+
+    def _probe(
+        self, prefix: Sequence[Move], branches: list[Moves], fresh: bool = False, **options: bool
+    ) -> tuple[Probe, dict[str, Move]]:
+        every = [*prefix, *(move for branch in branches for move in branch)]
+        markers = {
+            move: self._prefix
+            + "".join(self._marking.choices(ascii_lowercase, k=MARKER_LENGTH - MARKER_PREFIX))
+            for move in dict.fromkeys(every)
+            if move.has_payload
+        }
+
+        def calls(moves: Sequence[Move]) -> tuple[Call, ...]:
+            return tuple((move.filled(markers[move]) if move.has_payload else move).call for move in moves)
+
+        fresh = fresh or any(self.source_of(move.tool) in self.stateful for move in every)
+        probe = Probe(
+            calls(prefix), tuple(map(calls, branches)), self._prefix, self.deadline, fresh, **options
+        )
+        return probe, {marker[:MARKER_NAME]: move for move, marker in markers.items()}
+
+    def _read(
+        self, prefix: Sequence[Move], branches: list[Moves], markers: dict[str, Move], outcome: Outcome
+    ) -> tuple[list[Seen], list[list[Seen]]]:
+        ran = list(zip([prefix, *branches], [outcome.effects, *outcome.branches], strict=False))
+        seen = [
+            [
+                self._note(move, each, markers)
+                for move, each in zip(moves, effects, strict=False)
+                if each.status != "refused"
+            ]
+            for moves, effects in ran
+        ]
+        for steps in seen[1:] or seen:
+            self.sessions += 1
+            self.leaking += any(
+                isinstance(t, str) and end.kind == "outlet" for e in steps for t, end in e.reached
+            )
+        if outcome.fault:
+            place, reason = outcome.fault
+            move = [*prefix, *(each for branch in branches for each in branch)][place]
+            self.records[move.tool].faults.append(reason)
+            self.records[move.tool].error = reason
+            self._banned.add(move)
+        return seen[0], seen[1:]
+
+    def _note(self, move: Move, effect: Effect, markers: dict[str, Move]) -> Seen:
+        record, reached = self.records[move.tool], []
+        for name, end in [
+            *((each, AGENT) for each in effect.shown),
+            *((token, End("place", place)) for place, token in effect.stored),
+            *((token, End("outlet", outlet)) for outlet, token in effect.sent),
+        ]:
+            token = name.removeprefix("secret:") if name.startswith("secret:") else markers.get(name)
+            if token is None:  # an earlier probe's marker
+                self.stateful.update(filter(None, [self.source_of(move.tool)]))
+                continue
+            reached.append((token, end))
+            if isinstance(token, str) and end.kind == "outlet":
+                self.leaks.setdefault((token, end.name), move.tool)
+        ok = effect.status == "ok" and not (is_complaint(effect.text) and not effect.changed)
+        self._survived.add(move.outline)
+        self.calls += 1
+        record.calls += 1
+        record.has_worked |= ok
+        record.error = record.error if ok else effect.text[:2000]
+        record.seconds = [*record.seconds[-3:], effect.seconds]
+        record.changed.update(
+            ANY_PATH if ":" not in each and move.names(each) else each for each in effect.changed
+        )
+        record.wrote.update(effect.wrote)
+        record.hosts.update(each for each in effect.hosts if self._prefix not in each)
+        return Seen(ok, effect.text, tuple(reached), tuple(effect.changed), tuple(effect.wrote))
