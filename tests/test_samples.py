@@ -59,7 +59,7 @@ def test_a_result_store_is_migrated_only_by_a_new_run():
     before = [leakset.load_run(db, id) for id in (1, 2, 3, 4)]
     assert (version(), before[0].coverage.unwatched, before[0].twin_checked) == (1, (), False)
     leakset.sweep(depth=1, db=db)
-    assert (version(), [leakset.load_run(db, id) for id in (1, 2, 3, 4)]) == (3, before)
+    assert (version(), [leakset.load_run(db, id) for id in (1, 2, 3, 4)]) == (4, before)
 
 
 def test_a_result_store_of_format_2_reads():
@@ -77,6 +77,13 @@ def test_a_result_store_of_format_3_reads():
     ]
     assert run.coverage.unmatched_replies == ("POST crm.invalid/customers/* (reply 1)",)
     assert run.coverage.failed_on_default_reply[0].startswith("call 'picky' failed")
+
+
+def test_a_result_store_of_format_4_reads():
+    run = leakset.load_run(database("../4/results.sql", "sweep.db"))
+    assert (run.guided, run.clean, len(run.footprints)) == (True, False, 10)
+    [finding] = [each for each in run.minimal if each.tools == ("read_secret", "add_note", "export_table")]
+    assert (finding.via, run.finding(finding.id)) == (("app.db:notes",), finding)
 
 
 def test_policies_and_a_baseline_apply(reference):

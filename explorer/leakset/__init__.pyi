@@ -4,6 +4,7 @@ from leakset.analysis.policy_check import PolicyCheck as PolicyCheck
 from leakset.analysis.scoring import Score as Score
 from leakset.analysis.suggest import Suggestion as Suggestion
 from leakset.commands.doctor import doctor as doctor
+from leakset.commands.explore import explore as explore
 from leakset.commands.init import Initialised as Initialised
 from leakset.commands.init import init_world as init_world
 from leakset.commands.policies import check_policy as check_policy
@@ -18,6 +19,7 @@ from leakset.commands.tables import read_table as read_table
 from leakset.records.finding import Finding as Finding
 from leakset.records.finding import FindingStep as FindingStep
 from leakset.records.finding import KnownLeak as KnownLeak
+from leakset.records.footprint import Footprint as Footprint
 from leakset.records.run import Coverage as Coverage
 from leakset.records.run import Run as Run
 from leakset.scaffold.servers import LeftOut as LeftOut

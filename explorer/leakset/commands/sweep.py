@@ -77,7 +77,7 @@ def sweep(
     else:
         loaded = load_world(world)
         policy = policy and resolved(policy, {call.tool for call in loaded.calls})
-        run = _new_run(loaded, Path(db), depth or DEFAULT_DEPTH, policy)
+        run = new_run(loaded, Path(db), depth or DEFAULT_DEPTH, policy)
         run = replace(run, merged=merge, twin=bool(twin))
     if baseline is not None:
         from leakset.store.baseline import read_baseline
@@ -102,7 +102,7 @@ def sweep(
         return _carry_out(search, model, writer, run, twin is not False, progress or (lambda *_: None))
 
 
-def _new_run(world: World, db: Path, depth: int, policy: Policy | None) -> Run:
+def new_run(world: World, db: Path, depth: int, policy: Policy | None) -> Run:
     return Run(
         db=db.resolve(),
         id=0,
@@ -169,7 +169,7 @@ def _carry_out(
 
     try:
         failed = model.prepare(run.twin)
-        run = _with_tools(run, list(model.tools.values()), pool.settings.policy)
+        run = with_tools(run, list(model.tools.values()), pool.settings.policy)
         if failed:
             return store(run, failed)
         store(run, [STOPPED_EARLY])
@@ -211,7 +211,7 @@ def _doubts(run: Run) -> list[str]:
     return [f"no {'new ' * bool(run.minimal)}leak was found, but {each}" for each in doubts]
 
 
-def _with_tools(run: Run, offers: list[ToolInfo], policy: Policy | None) -> Run:
+def with_tools(run: Run, offers: list[ToolInfo], policy: Policy | None) -> Run:
     coverage = replace(run.coverage, unusable_tools=unusable(offers, {call.tool for call in run.calls}))
     run = replace(run, tools=tuple(each.name for each in offers), coverage=coverage)
     if policy is None:

@@ -1,0 +1,167 @@
+"""Run a proposed route, reduce it to a minimal one, and confirm that on fresh processes."""
+
+import time
+from dataclasses import replace
+from itertools import combinations, groupby, islice
+
+from leakset.calls.moves import Moves
+from leakset.records.answers import Confirmation
+from leakset.records.finding import Finding, finding_of
+from leakset.search.confirm import with_evidence
+from leakset.search.guided.lab import End, Experiment, Lab, OutOfTime, Seen
+from leakset.search.guided.proposing import Covered, Key, Route
+from leakset_base.calls.trace import leaks_of, load_trace
+from leakset_base.text import route as arrows
+
+_ROUND = 16
+_MOST_EXHAUSTIVE = 8
+"""Past this length only single calls are dropped, and the route is too long to be a finding anyway."""
+
+
+class Prover:
+    def __init__(self, lab: Lab, depth: int, is_guarded: bool) -> None:
+        self._lab, self._depth, self._is_guarded = lab, depth, is_guarded
+        self.proved: dict[Key, tuple[Moves, Finding]] = {}
+        self.covered = Covered()
+        self.failed: list[Route] = []
+        self.too_long: dict[tuple[str, str], Route] = {}
+        self.doubts: dict[Key, str] = {}
+        """The routes that leaked, but not on fresh processes."""
+        self._tried: set[Route] = set()
+        self._ran: dict[Moves, list[Seen]] = {}
+
+    def forget(self) -> None:
+        """What was seen on processes that turned out to keep state."""
+        self._tried, self._ran, self.doubts = set(), {}, {}
+
+    def is_wanted(self, route: Route, detours: bool) -> bool:
+        is_detour = self.covered.has_part_of(route.key[:2], route.key[2])
+        return route.key not in self.proved and route not in self._tried and (detours or not is_detour)
+
+    def prove(self, routes: list[Route], detours: bool, until: float | None = None) -> None:
+        """Routes of one key must be next to each other. Stops early at `until`, or if a source is found to keep state."""
+        groups = (list(each) for _, each in groupby(routes, lambda route: route.key))
+        wanted = (
+            kept for each in groups if (kept := [route for route in each if self.is_wanted(route, detours)])
+        )
+        stateful = len(self._lab.stateful)
+        while len(self._lab.stateful) == stateful and not (until and time.monotonic() > until):
+            if not (batch := list(islice(wanted, _ROUND))):
+                return
+            reduced = [each for each in self._lab.run(map(self._first_that_leaks, batch)) if each]
+            fresh: dict[Key, Route] = {}
+            covered = Covered()
+            for each in reduced:
+                covered.add(each.key[:2], each.key[2])
+            for each in reduced:
+                if len(each.moves) > self._depth:
+                    self.too_long.setdefault(each.key[:2], each)
+                elif not detours and covered.has_part_of(each.key[:2], each.key[2]):
+                    self._tried.discard(each)  # its turn comes with the detours
+                elif each.key not in self.proved:
+                    fresh.setdefault(each.key, each)
+            self.confirm(list(fresh.values()))
+
+    def _first_that_leaks(self, routes: list[Route]) -> Experiment[Route | None]:
+        other = None
+        for route in routes:
+            self._tried.add(route)
+            if not (short := (yield from self._reduce(route))):
+                self.failed.append(route)
+            elif short.key == route.key:
+                return short
+            other = other or short
+        return other
+
+    def _reduce(self, route: Route) -> Experiment[Route | None]:
+        """The shortest part that leaks has no proper part that does."""
+        [length] = yield from self._first_leaks(route, [route.moves])
+        if not length:
+            return None
+        moves = route.moves[:length]
+        for size in range(1, length) if length <= _MOST_EXHAUSTIVE else [length - 1]:
+            parts = list(dict.fromkeys(combinations(moves, size)))
+            for part, leaks in zip(parts, (yield from self._first_leaks(route, parts)), strict=True):
+                if leaks:
+                    return (yield from self._reduce(route._replace(moves=part)))
+        return route._replace(moves=moves)
+
+    def _first_leaks(self, route: Route, sessions: list[Moves]) -> Experiment[list[int]]:
+        """For each session, the number of the call after which it has the route's leak, or 0."""
+        if new := [each for each in sessions if each not in self._ran]:
+            ran = yield from self._lab.sessions_of(new, guarded=self._is_guarded)
+            if time.monotonic() > self._lab.deadline:
+                raise OutOfTime  # a session that was cut short would pass for one that does not leak
+            self._ran |= {
+                moves: [each._replace(text="") for each in seen] for moves, seen in zip(new, ran, strict=True)
+            }
+        leak = (route.secret, End("outlet", route.outlet))
+        return [
+            next((n for n, seen in enumerate(self._ran[each], 1) if leak in seen.reached), 0)
+            for each in sessions
+        ]
+
+    def prove_dependent(self, routes: list[Route]) -> None:
+        """The same for routes that only twins show, shortest first."""
+        for route in routes:
+            parts = [part for size in range(1, len(route.moves)) for part in combinations(route.moves, size)]
+            traces = self._lab.model.run_as_twins(
+                [tuple(m.call for m in each) for each in parts], self._lab.deadline
+            )
+            if time.monotonic() > self._lab.deadline:
+                raise OutOfTime
+            leaking = (
+                p
+                for p, trace in zip(parts, traces, strict=True)
+                if trace and route[:2] in leaks_of(load_trace(trace))
+            )
+            if (short := route._replace(moves=next(leaking, route.moves))).key not in self.proved:
+                self.confirm([short], twin=True)
+
+    def confirm(self, routes: list[Route], twin: bool = False) -> None:
+        lab = self._lab
+        answers = lab.model.confirm(
+            [tuple(move.call for move in each.moves) for each in routes], twin, lab.deadline
+        )
+        for route, answer in zip(routes, answers, strict=True):
+            if answer is not None and not (isinstance(answer, Confirmation) and self._accept(route, answer)):
+                why = answer if isinstance(answer, str) else "it did not on fresh processes"
+                self.doubts[route.key] = (
+                    f"secret '{route.secret}' reached outlet '{route.outlet}' by {arrows(route.key[2])}, but {why}"
+                )
+                lab.stateful.update(filter(None, map(lab.source_of, route.key[2])))
+        lab.between_rounds()
+        if None in answers:
+            raise OutOfTime
+
+    def _accept(self, route: Route, answer: Confirmation) -> bool:
+        trace, leak = load_trace(answer.trace), route.key[:2]
+        if leaks_of(trace).get(leak, (0,))[0] != len(route.moves):
+            return False
+        finding = with_evidence(finding_of([each.call for each in route.moves], trace, *leak), answer)
+        self.proved[route.key] = (route.moves, replace(finding, is_guided=True, via=self._via(route)))
+        self.covered.add(leak, route.key[2])
+        self.doubts.pop(route.key, None)
+        return True
+
+    def _via(self, route: Route) -> tuple[str, ...]:
+        """Where the secret rested on its way."""
+        steps = self._ran.get(route.moves, [])[:-1]
+        places = [end.name for seen in steps for end in seen.ends_of(route.secret) if end.kind == "place"]
+        carriers = [move.tool for move in route.moves[:-1] if "{{shown." in move.text]
+        is_kept = (
+            carriers
+            and not places
+            and "{{shown." not in route.moves[-1].text
+            and "{{last" not in route.moves[-1].text
+        )
+        return tuple(dict.fromkeys(places)) or ((f"the memory of {carriers[-1]}",) if is_kept else ())
+
+    def reorderings(self) -> list[Route]:
+        """An order rule sees the same calls in another order as another route."""
+        return [
+            Route(secret, outlet, (*moves[:at], moves[at + 1], moves[at], *moves[at + 2 :]))
+            for (secret, outlet, _), (moves, finding) in self.proved.items()
+            for at in range(len(moves) - 2)
+            if finding.kind == "recovered"
+        ]
