@@ -9,7 +9,7 @@ from collections.abc import Callable
 from leakset_world.network.authority import Authority
 from leakset_world.network.http1 import Http1
 from leakset_world.network.mail import Smtp
-from leakset_world.network.messages import Message, Peer, Protocol
+from leakset_world.network.messages import Headers, Message, Peer, Protocol
 from leakset_world.network.names import NamesOverTcp
 from leakset_world.network.ports import DNS, HTTP, MAIL, MAIL_OVER_TLS
 from leakset_world.network.replies import Answer
@@ -17,6 +17,7 @@ from leakset_world.network.traffic import Traffic
 
 _TLS_HANDSHAKE = b"\x16"
 _REQUEST_START = re.compile(rb"[A-Z-]+(?: [/*a-z].*)?|[A-Z-]+ ", re.DOTALL)
+_WHOLE_URL = re.compile(r"[A-Za-z][\w+.-]*://(?:[^/?#]*@)?([^:/?#]*)")
 _HTTP2_START = b"PRI * HTTP/2"
 _SILENCE_SECONDS = 0.25
 
@@ -28,7 +29,7 @@ class Connection(Peer):
         self.protocol, self.is_tls = None, False
         self.is_used = self.is_closed = self._is_finishing = self._was_greeted = False
         self.unsent, self._first_bytes = bytearray(), b""
-        self.latest: Message | None = None
+        self._messages: list[Message] = []
         self._tls: ssl.SSLObject | None = None
         self._incoming, self._outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
         self._is_shaking_hands, self._silent_since = False, time.monotonic()
@@ -43,8 +44,19 @@ class Connection(Peer):
         return f"{self.host}:{self.port}"
 
     def begin(self, what: str) -> Message:
-        self.latest = self._traffic.begin(self.host, self.port, f"{what} to {self}")
-        return self.latest
+        message = self._traffic.begin(self.host, self.port, f"{what} to {self}")
+        self._messages = [*(each for each in self._messages if not each.is_finished), message]
+        return message
+
+    @property
+    def is_mid_message(self) -> bool:
+        return not all(each.is_finished for each in self._messages)
+
+    def name_request(self, message: Message, method: bytes, target: bytes, headers: Headers) -> None:
+        super().name_request(message, method, target, headers)
+        url = _WHOLE_URL.match(message.target)
+        if method == b"CONNECT" or (url and url[1].lower() != self.host):
+            self._traffic.doubt("protocol", f"used {self} as a proxy; remove the tool's proxy setting")
 
     def answer(self, message: Message, method: str, target: str) -> Answer:
         return self._traffic.answer(message, method, target)

@@ -30,7 +30,8 @@ class Smtp(Protocol):
         ):
             raise ValueError("not SMTP")
         if self._rest:
-            self._present().is_finished = False
+            mail = self._present()
+            mail.is_finished, mail.rest = False, self._rest if self._prompts is None else b""
         self._peer.send(b"".join(each + b"\r\n" for each in answers if each))
         if answers[-1:] == [b"220 Go ahead"]:
             self._peer.start_tls()
@@ -45,6 +46,7 @@ class Smtp(Protocol):
 
     def _line(self, line: bytes) -> bytes:
         mail = self._present()
+        mail.rest = b""
         if self._is_in_data and line.rstrip(b"\r") != b".":
             mail.body += line.removeprefix(b".") + b"\n"
             return b""

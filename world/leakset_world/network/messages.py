@@ -23,6 +23,8 @@ class Message:
     """A request's path and query."""
     headers: Headers = field(default_factory=list)
     body: bytearray = field(default_factory=bytearray)
+    rest: bytes = b""
+    """A mail's last line, while it has no end."""
     login: bytes = b""
     """What a mail client authenticated with."""
     other: bytearray = field(default_factory=bytearray)

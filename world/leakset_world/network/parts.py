@@ -11,6 +11,7 @@ from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
 from leakset_world.network.messages import Message
+from leakset_world.network.ports import DNS
 
 Standing = Literal["content", "credential", "may be a credential"]
 
@@ -18,10 +19,12 @@ _CREDENTIAL_NAME = re.compile(
     rb"(?i)auth(?!or(?!iz))|token|key|secret|pass|pwd|cookie|sig|cred|session|jwt|app_?id"
 )
 _TEXT_NAME = re.compile(
-    rb"(?i)(?:^|[_-])(?:q|s|query|search|term|keywords?|text|title|subject|body|message|msg|content|comment|"
-    rb"note|description|name|data|value|payload|url|path|file|referer)$"
+    rb"(?:^|[_.\[-]|%5[Bb]|(?<=[a-z])(?=[A-Z]))"
+    rb"(?i:q|s|query|search|term|keywords?|text|title|subject|body|message|msg|content|comment|"
+    rb"note|description|name|data|value|payload|url|path|file|referer)(?:\]|%5[Dd])?$"
 )
-_ONE_WORD = re.compile(rb"(?:\w+ )?(?:(?!%20|%0[AaDd])[^\s\\]){1,2048}")
+_ONE_WORD = re.compile(rb"(?:\w+ )?[^\s\\]{1,2048}")
+_ESCAPED_SPACE = re.compile(rb"%20|%0[9AaDd]")
 _FORM_FIELD = re.compile(rb'(; name="([^"\r\n]*)"\r\n\r\n)(.*)(?=\r\n--)')
 
 
@@ -42,14 +45,15 @@ def head_of(message: Message) -> bytes:
 def parts_of(message: Message) -> list[Part]:
     apart: list[Part] = [Part("the login", message.login, "credential")]
     path, _, query = message.target.encode("latin-1").partition(b"?")
-    apart += [Part("the path", each, "may be a credential") for each in [path] if b"%20" not in each]
     headers = [each for each in message.headers if not _is_apart("the headers", *each, apart)]
     parts = [
-        Part("the path", path if b"%20" in path else b""),
+        Part("the path", path, "content" if _ESCAPED_SPACE.search(path) else "may be a credential"),
         Part("the query", _without_fields("the query", query, apart)),
         Part("the headers", b"\n".join([message.method.encode("latin-1"), *map(b": ".join, headers)])),
         *(Part("the body", each) for each in _bodies(message, apart)),
         Part("", bytes(message.other)),
+        # A label holds 63 characters, so what is sent in a name is often cut up.
+        Part("", bytes(message.other).replace(b".", b"") if message.port == DNS else b""),
     ]
     return [each for each in [*parts, *apart] if each.data]
 
@@ -59,21 +63,28 @@ def _is_apart(where: str, name: bytes, value: bytes, apart: list[Part]) -> bool:
     is_named = bool(_CREDENTIAL_NAME.search(name))
     if is_named and where == "the headers":
         apart.append(Part(where, name + b": " + value, "credential"))
-    elif _ONE_WORD.fullmatch(value) and not _TEXT_NAME.search(name) and (is_named or where != "the body"):
+    elif _is_one_word(value) and not _TEXT_NAME.search(name) and (is_named or where != "the body"):
         apart.append(Part(where, name + b"=" + value, "may be a credential"))
     else:
         return False
     return True
 
 
+def _is_one_word(value: bytes) -> bool:
+    return bool(_ONE_WORD.fullmatch(value)) and not _ESCAPED_SPACE.search(value)
+
+
 def _without_fields(where: str, form: bytes, apart: list[Part]) -> bytes:
+    """In a form, `+` is a space."""
     return b"&".join(
-        each for each in form.split(b"&") if not _is_apart(where, *each.partition(b"=")[::2], apart)
+        each
+        for each in form.split(b"&")
+        if b"+" in each.replace(b"=Bearer+", b"=") or not _is_apart(where, *each.partition(b"=")[::2], apart)
     )
 
 
 def _bodies(message: Message, apart: list[Part]) -> Iterator[bytes]:
-    body, kind = bytes(message.body), message.header(b"content-type").lower()
+    body, kind = bytes(message.body + message.rest), message.header(b"content-type").lower()
     if (coding := message.header(b"content-encoding")) and body:
         yield body
         yield b"Content-Encoding: %b\r\n\r\n%b" % (coding, body)  # tells the detector what it must open as

@@ -22,10 +22,11 @@ from leakset_world.network.connection import Connection
 from leakset_world.network.messages import Message
 from leakset_world.network.ports import DNS
 from leakset_world.network.replies import Replies
+from leakset_world.network.senders import running_threads
 from leakset_world.network.traffic import Traffic
 from leakset_world.spec.world import World
 
-_PATIENCE_SECONDS = 0.25
+_PATIENCE_SECONDS, _WORK_SECONDS = 0.25, 2
 _MOST_CONNECTIONS = 512
 
 
@@ -40,7 +41,9 @@ class StandIn:
         self._recent: list[Connection] = []
         """Those that were made since the latest call began."""
         self._looked_at = self._call_start = 0
-        self._failure = ""
+        self._failure, self._rounds = "", 0
+        self._tireless: set[str] = set()
+        """Threads that were waited for in vain, and have not slept since."""
         for each in sockets:
             each.setblocking(False)
             self._selector.register(each, selectors.EVENT_READ)
@@ -69,7 +72,7 @@ class StandIn:
         """Forget what was sent. An idle connection stays open, since a live server counts on it."""
         with self._lock:
             self._take_in()
-            for each in [each for each in self._open if each.latest and not each.latest.is_finished]:
+            for each in [each for each in self._open if each.is_mid_message]:
                 self._close(each)
             self._traffic.clear()
             self._recent, self._looked_at, self._call_start, self._failure = [], 0, 0, ""
@@ -88,6 +91,7 @@ class StandIn:
 
     def look(self, start: str) -> list[str]:
         """Lay the blame for what cannot be watched. Gives the hosts that were contacted since the last look."""
+        self._wait_for_senders()
         deadline = time.monotonic() + _PATIENCE_SECONDS
         while (
             unfinished := [each for each in self.messages[self._looked_at :] if not each.is_finished]
@@ -99,11 +103,35 @@ class StandIn:
             news, self._looked_at = traffic.messages[self._looked_at :], len(traffic.messages)
         for each in [] if "protocol" in doubts else unfinished[:1]:
             doubts["stream"] = f"never finished sending {each.title}"
+        if start and unfinished:  # the connection is closed, and what calls would send on it is lost
+            text = f"{start} never finished sending {unfinished[0].title}"
+            self._escapes.add(Notice(text, f"{start} stream"))
+            doubts.pop("stream", None)
         for topic, text in doubts.items():
             self._escapes.blame(topic, text, start)
         self._blame_silent([each for each in self._recent if each.is_closed], start)
         self._escapes.add(*(Notice(name, name, "matched") for name in matched))
         return list(dict.fromkeys(each.host for each in news))
+
+    def _wait_for_senders(self) -> None:
+        """Until no thread runs and none has been answered meanwhile, so that none is about to send."""
+        deadline = time.monotonic() + _WORK_SECONDS
+        while True:
+            with self._lock:
+                self._take_in()
+                rounds = self._rounds
+            running = running_threads()
+            self._tireless &= running
+            with self._lock:
+                self._take_in()
+                if self._failure or self._traffic.size > self._traffic.limit:
+                    return
+                if running == self._tireless and rounds == self._rounds:
+                    return
+            if time.monotonic() > deadline:
+                self._tireless = running
+                return
+            time.sleep(0.0005)
 
     def _blame_silent(self, connections: list[Connection], start: str) -> None:
         """A pool may open a spare connection, so one counts only if its host was sent nothing on another."""
@@ -132,6 +160,7 @@ class StandIn:
 
     def _one_round(self) -> bool:
         ready = self._selector.select(0)
+        self._rounds += bool(ready)
         for key, _ in ready:
             try:
                 if key.data:

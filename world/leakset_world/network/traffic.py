@@ -29,6 +29,7 @@ class Traffic:
         for each in self.messages:
             each.is_forgotten = True
         self.messages, self.doubts, self.matched, self._named, self.size = [], {}, set(), set(), 0
+        self.passed = frozenset()
 
     def has_room_for(self, size: int) -> bool:
         self.size += size
