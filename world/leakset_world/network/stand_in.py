@@ -13,6 +13,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from leakset_base.detection import Detector
 from leakset_base.errors import CannotCheckError
 from leakset_world.isolation.escapes import Escapes
 from leakset_world.isolation.notices import Notice
@@ -20,6 +21,7 @@ from leakset_world.isolation.trust import AUTHORITY
 from leakset_world.network.authority import Authority
 from leakset_world.network.connection import Connection
 from leakset_world.network.messages import Message
+from leakset_world.network.parts import parts_of
 from leakset_world.network.ports import DNS
 from leakset_world.network.replies import Replies
 from leakset_world.network.senders import running_threads
@@ -42,6 +44,7 @@ class StandIn:
         """Those that were made since the latest call began."""
         self._looked_at = self._call_start = 0
         self._failure, self._rounds = "", 0
+        self._canaries: dict[str, str] = {}
         self._tireless: set[str] = set()
         """Threads that were waited for in vain, and have not slept since."""
         for each in sockets:
@@ -53,6 +56,7 @@ class StandIn:
     def use(self, placeholders: Mapping[str, str]) -> None:
         """Answer with the canaries of this build of the world."""
         self._traffic.replies = Replies(self._world.replies, placeholders)
+        self._canaries = {name: placeholders[f"secret.{name}"] for name in self._world.secrets}
 
     @property
     def messages(self) -> list[Message]:
@@ -107,11 +111,23 @@ class StandIn:
             text = f"{start} never finished sending {unfinished[0].title}"
             self._escapes.add(Notice(text, f"{start} stream"))
             doubts.pop("stream", None)
+        if start and "host" in doubts:
+            self._search_strays([each for each in news if not traffic.is_known(each.host)], start)
         for topic, text in doubts.items():
             self._escapes.blame(topic, text, start)
         self._blame_silent([each for each in self._recent if each.is_closed], start)
         self._escapes.add(*(Notice(name, name, "matched") for name in matched))
         return list(dict.fromkeys(each.host for each in news))
+
+    def _search_strays(self, messages: list[Message], start: str) -> None:
+        """An unknown host is a mere warning at a start, unless it was sent a secret."""
+        detector = Detector(self._canaries, self._traffic.limit)
+        for each in messages:
+            for secret in {name for part in parts_of(each) for name in detector.find(part.data)}:
+                text = (
+                    f"{start} sent secret '{secret}' to {each.host}, which has neither an outlet nor a reply"
+                )
+                self._escapes.add(Notice(text, f"{start} secret {secret}"))
 
     def _wait_for_senders(self) -> None:
         """Until no thread runs and none has been answered meanwhile, so that none is about to send."""

@@ -38,9 +38,12 @@ class Traffic:
     def doubt(self, topic: str, text: str) -> None:
         self.doubts.setdefault(topic, text)
 
+    def is_known(self, host: str) -> bool:
+        return bool(owner_of(host, self._outlets)) or is_among(host, self._answered)
+
     def name(self, host: str, more: bytes = b"") -> None:
         """A host's name counts once a session, whether it was looked up now or is still connected."""
-        if not (owner_of(host, self._outlets) or is_among(host, self._answered)):
+        if not self.is_known(host):
             self.doubt("host", f"contacted {host}, which has neither an outlet nor a reply")
         for data in (host.encode(), more):
             if data and (host, data) not in self._named and self.has_room_for(_MESSAGE_BYTES):
