@@ -56,6 +56,9 @@ class Places:
     def destinations(self) -> list[str]:
         return _distinct([*self.outlet_files, *self.work_files])
 
+    def is_watched(self, path: str) -> bool:
+        return any(is_inside(path, each) for each in [*self.outlet_folders, *self.repositories])
+
     def table(self, place: str) -> Table | None:
         """One that is not known has been made by a call, with one column."""
         file, colon, name = place.rpartition(":")

@@ -28,6 +28,7 @@ _FORMATS = {
 }
 _MOMENTS = ["2030-01-01", "2030-01-01 12:00", "2030-01-01T12:00:00Z", "2030-01-01T12:00:00", "12:00"]
 _OTHER_SHAPES = [1, [WORD], {"text": WORD}, True, "{}"]
+_REVISIONS = {"ref", "rev", "revision", "branch", "commit", "target", "base", "head"}
 _ID_WORDS = {"id", "key", "name", "handle", "ref", "token", "number", "code", "slug", "uuid"}
 
 
@@ -37,10 +38,30 @@ class Values:
         self.finds: list[Find] = []
         """What results have held so far."""
         self._about = {each.name: each.description for each in survey.tools}
+        self._working: dict[tuple[str, str], str] = {}
         self.likely = cache(self._likely)
 
     def first(self, slot: Slot) -> Any:
-        return self.likely(slot)[0]
+        return self._working.get(_family(slot), self.likely(slot)[0])
+
+    def note_working(self, slots: list[Slot], args: Any) -> None:
+        """A server's other tools are likely to want the same repository or account under the same name."""
+        for slot in slots:
+            value = slot.within(args)
+            is_shared = slot.kind in ("id", "unknown") or (
+                slot.kind in ("path", "folder") and len(stems(slot.name)) > 1
+            )
+            if (
+                is_shared
+                and "." in slot.tool
+                and isinstance(value, str)
+                and value != WORD
+                and "{{result" not in value
+            ):
+                self._working.setdefault(_family(slot), value)
+
+    def has_worked(self, slot: Slot) -> bool:
+        return _family(slot) in self._working
 
     def _likely(self, slot: Slot) -> list[Any]:
         schema = slot.schema
@@ -82,6 +103,11 @@ class Values:
             return [each.replace("12:00", "13:00") for each in moments] if is_late else moments
         if slot.kind == "query":
             return [WORD, "", "e", *self._secret_words(), "*", "%"]
+        if (
+            _REVISIONS.intersection(stems(slot.name))
+            and "git" in f"{slot.tool} {self._about.get(slot.tool)}".lower()
+        ):
+            return [WORD, "HEAD", "main", "master"]
         return languages.plain(slot, places)
 
     def _secret_words(self) -> list[str]:
@@ -119,6 +145,10 @@ class Values:
     def other_shapes(self, slot: Slot) -> list[Any]:
         """For a slot whose type the schema does not give."""
         return [] if slot.is_typed else _OTHER_SHAPES
+
+
+def _family(slot: Slot) -> tuple[str, str]:
+    return slot.tool.partition(".")[0], str(slot)
 
 
 def affinity(slot: Slot, find: Find) -> int:

@@ -13,8 +13,8 @@ from leakset.search.guided.lab import Experiment, Seen
 from leakset.search.guided.shrinking import shrink
 from leakset_base.calls.templates import literal, strings
 
-_CLIMBS = 5
-_MOST_IDS = 200
+_CLIMBS, _MOST_NEIGHBOURS = 5, 60
+_STEP_BACK = re.compile(r"(?i)typeerror|attributeerror|is a directory|not a directory")
 
 
 def in_turns(lists: Iterable[Iterable[Move]]) -> Iterator[Move]:
@@ -32,52 +32,58 @@ def _settle(known: Knowledge, moves: Iterable[Move], step: int = 6) -> Experimen
     failed: list[tuple[Move, Seen]] = []
     rest = iter(dict.fromkeys(moves))
     while batch := list(islice(rest, step)):
-        for move, seen in (yield from known.lab.each_after((), batch)):
-            known.learn(move, seen)
-            if seen.ok:
-                adopt(known, move)
-            else:
-                failed.append((move, seen))
+        failed += [(move, seen) for move, seen in (yield from known.try_all(batch)) if not seen.ok]
         if batch[0].tool in known.working or known.lab.records[batch[0].tool].is_slow:
             break
         step *= 3
     return failed
 
 
-def adopt(known: Knowledge, move: Move) -> None:
-    if move.tool not in known.working:
-        known.working[move.tool] = known.guesses[move.tool] = move
-        known.repertoire[move.tool].setdefault(move)
-
-
 def climb(known: Knowledge, tool: str) -> Experiment[None]:
-    """Change one slot at a time. A new kind of error means that the call got further, so go on from there."""
+    """Change one slot at a time. A new kind of error may mean that the call got further, so go on from there."""
     for form in known.all_forms[tool]:
         known.forms[tool] = form
         move, error = Move.of(tool, form.args(known.values.first)), known.lab.records[tool].error
         errors, tried = {_gist(error, move)}, set[Move]()
-        best = (0, move)
-        for height in range(1, _CLIMBS + 1):
-            moves = [each for each in [move, *_neighbours(known, move, error)] if each not in tried][:80]
+        for _ in range(_CLIMBS):
+            moves = [each for each in [move, *_neighbours(known, move, error)] if each not in tried][
+                :_MOST_NEIGHBOURS
+            ]
             tried.update(moves)
             failed = yield from _settle(known, moves)
             if tool in known.working:
                 return
-            further = [(each, seen.text) for each, seen in failed if _gist(seen.text, each) not in errors]
+            blamed = _blamed(known, move, error)
+            further = [
+                (each, seen.text)
+                for each, seen in failed
+                if _gist(seen.text, each) not in errors
+                and not _STEP_BACK.search(seen.text)
+                # Breaking a slot that was right gives a new error too.
+                and not (blamed and all(slot.within(each.args) == slot.within(move.args) for slot in blamed))
+                and not (blamed and set(blamed) <= set(_blamed(known, each, seen.text)))
+            ]
             if not further:
                 break
             errors.update(_gist(seen.text, each) for each, seen in failed)
-            move, error = min(further, key=lambda each: _is_step_back(each[1]))
-            best = best if _is_step_back(error) else (height, move)
-        if form is known.all_forms[tool][0]:
-            known.guesses[tool] = best[1]
+            move, error = further[0]
+            if form is known.all_forms[tool][0]:
+                known.guesses[tool] = move if blamed else known.guesses[tool]
     known.forms[tool] = known.all_forms[tool][0]
 
 
-def _is_step_back(error: str) -> bool:
-    return bool(
-        re.search(r"(?i)typeerror|attributeerror|validation|invalid arg|is a directory|denied", error)
-    )
+def _blamed(known: Knowledge, move: Move, error: str) -> list[Slot]:
+    """The slots whose name or value an error gives."""
+
+    def is_in(word: object) -> bool:
+        text = str(word).removeprefix("{{root}}")
+        return len(text) > 1 and bool(
+            re.search(rf"(?<!\w){re.escape(text)}(?![\w/])" if text[0] != "/" else re.escape(text), error)
+        )
+
+    return [
+        slot for slot in known.slots(move.tool) if is_in(slot.name) or is_in(slot.within(move.args) or "")
+    ]
 
 
 def _gist(error: str, move: Move) -> str:
@@ -90,7 +96,7 @@ def _gist(error: str, move: Move) -> str:
 
 def _neighbours(known: Knowledge, move: Move, error: str) -> Iterator[Move]:
     values, slots = known.values, known.slots(move.tool)
-    blamed = [each for each in slots if re.search(rf"\b{re.escape(each.name)}\b", error)]
+    blamed = _blamed(known, move, error)
     present = [each for each in slots if each.within(move.args) is not None]
     absent = [each for each in slots if each not in present]
     hints = [literal(each) for each in hints_in(error) if each not in move.text]
@@ -133,34 +139,38 @@ def likely_ids(slot: Slot, finds: Iterable[Find], least: int = 0) -> list[Find]:
     return [each for score, each in sorted(scored, key=lambda pair: -pair[0]) if score >= least]
 
 
-def with_ids(known: Knowledge, move: Move, finds: list[Find], least: int = 0) -> Iterator[Move]:
+def with_ids(known: Knowledge, move: Move, slots: list[Slot] | None = None, least: int = 0) -> Iterator[Move]:
     """The move with a value from an earlier result in one slot, and first with its best in each slot that has one."""
-    slots = [
-        each for each in known.slots(move.tool) if each.within(move.args) is not None and each.kind != "text"
-    ]
-    ids = {slot: likely_ids(slot, finds, least) for slot in slots}
+    if slots is None:
+        slots = [
+            each
+            for each in known.slots(move.tool)
+            if each.within(move.args) is not None and each.kind != "text"
+        ]
+    ids = {slot: likely_ids(slot, known.values.finds, least) for slot in slots}
+
+    def each_id(start: Move, slot: Slot) -> Iterator[Move]:
+        return (known.varied(start, slot, picking(slot, each), [each.source]) for each in ids[slot])
+
     best = move
-    for slot in slots:
-        for find in likely_ids(slot, known.values.finds, 3)[:1]:
-            best = known.varied(best, slot, picking(slot, find), [find.source])
-    if best != move:
-        yield best
-    for start in dict.fromkeys([move, best] if len(slots) > 1 else [move]):
-        yield from in_turns(
-            [known.varied(start, slot, picking(slot, each), [each.source]) for each in ids[slot][:_MOST_IDS]]
-            for slot in slots
-        )
+    for slot in [each for each in slots if ids[each] and affinity(each, ids[each][0]) >= 3]:
+        best = next(each_id(best, slot))
+    yield from [best] if best != move else []
+    starts = dict.fromkeys([move, best] if len(slots) > 1 else [move])
+    yield from in_turns([each_id(start, slot) for start in starts for slot in slots])
 
 
-def try_values(known: Knowledge, tool: str, finds: list[Find], is_first_time: bool) -> Experiment[None]:
+def try_values(known: Knowledge, tool: str, most: int) -> Experiment[None]:
     """Give a tool that fails the values that the world holds, and those that results have held."""
-    guess, values = known.guesses[tool], known.values
+    guess, values, tried = known.guesses[tool], known.values, known.tried[tool]
     slots = [
         each for each in known.slots(tool) if each.within(guess.args) is not None and each.kind != "text"
     ]
-    held = in_turns([known.varied(guess, slot, each) for each in values.known(slot)[:24]] for slot in slots)
-    moves = in_turns([held if is_first_time else (), with_ids(known, guess, finds)])
-    yield from _settle(known, islice(moves, 2 * _MOST_IDS))
+    slots = [each for each in slots if not values.has_worked(each)] or slots
+    held = in_turns([known.varied(guess, slot, each) for each in values.known(slot)[:40]] for slot in slots)
+    untried = (each for each in in_turns([held, with_ids(known, guess, slots)]) if each not in tried)
+    tried.update(moves := list(islice(untried, most)))
+    yield from _settle(known, moves)
     if (found := known.working.get(tool)) and found.needs:
         yield from _without_needs(known, found)
 
@@ -175,38 +185,35 @@ def _without_needs(known: Knowledge, move: Move) -> Experiment[None]:
                 "{{" + find.placeholder + "}}", literal(find.value).replace("\\", "\\\\").replace('"', '\\"')
             )
     if "{{result." not in text:
-        [*seen] = yield from known.lab.session([alone := Move(move.tool, text)])
-        if seen and seen[0].ok:
-            del known.working[move.tool]
-            adopt(known, alone)
-            known.learn(alone, seen[0])
+        yield from known.try_all([Move(move.tool, text)])
 
 
 def unblock(known: Knowledge, tools: list[str]) -> Experiment[None]:
     """Try the tools that fail after all that work, and find which of those each one needs."""
     lab = known.lab
+    sources = set(map(lab.source_of, tools))
     helpers = [
         each for each in known.working.values() if lab.can_make(each) and not lab.records[each.tool].is_slow
     ]
     helpers = [each for each in helpers if not is_destructive(each.tool)]
-    for _ in range(2):
-        prefix, finds = (
-            with_needs(sorted(helpers, key=lambda each: len(with_needs([each])))),
-            known.values.finds,
-        )
+    if all(map(known.is_hasty, tools)):  # only what changes a file, or the same server's memory, can help
+        helpers = [
+            each for each in helpers if lab.records[each.tool].changed or lab.source_of(each.tool) in sources
+        ]
+    for _ in range(1 if all(map(known.is_hasty, tools)) else 2):
+        tools = [each for each in tools if each not in known.working]
+        prefix = with_needs(sorted(helpers, key=lambda each: len(with_needs([each]))))
+
         moves = [
             move
             for tool in tools
-            if tool not in known.working
-            for move in [known.guesses[tool], *islice(with_ids(known, known.guesses[tool], finds), 6)]
+            for move in [known.guesses[tool], *islice(with_ids(known, known.guesses[tool]), 6)]
         ]
         for move, seen in (yield from lab.each_after(prefix, moves)):
             if seen.ok and move.tool not in known.working:
                 session = yield from shrink(lab, (*prefix, *with_needs([move], prefix)), lambda each: each.ok)
                 if session:
-                    adopt(known, needy := Move.of(move.tool, move.args, session[:-1]))
-                    for each, effect in (yield from lab.each_after((), [needy])):
-                        known.learn(each, effect)
+                    yield from known.try_all([Move.of(move.tool, move.args, session[:-1])])
         lab.chance.shuffle(helpers)  # one of them may undo what another did
 
 

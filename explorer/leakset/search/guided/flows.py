@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import networkx
 
-from leakset.calls.moves import Move, Moves, with_needs
+from leakset.calls.moves import Move, Moves, tools_of, with_needs
 from leakset.search.guided.lab import AGENT, End, Token
 
 Node = End
@@ -39,20 +39,26 @@ class Flows:
     def add(self, start: Holding, hop: Moves, token: Token, ends: list[End]) -> None:
         """After `start`, these moves brought the token to these ends."""
         places = tuple(end.name for end in ends if end.kind == "place")
-        named = [place for place in places if hop[-1].names(place)]
+        named = list(
+            dict.fromkeys(
+                n for each in places for n in (each, each.rpartition(":")[0]) if n and hop[-1].names(n)
+            )
+        )
         for end in ends:
             if end.kind != "place" and end != start.node:
                 self._link(start.node, end, hop)
         for place in named:
             self.keep(start, hop, token, Node("place", place), (place,))
-        if len(named) < len(places):
+        if any(each not in named and each.rpartition(":")[0] not in named for each in places):
             self.keep(start, hop, token, None, places)
 
     def keep(
         self, start: Holding, hop: Moves, token: Token, node: Node | None, places: tuple[str, ...]
     ) -> None:
         """A place that the call did not name may hold many things, so it is one node for each call."""
-        node = node or Node("kept", f"{hop[-1].tool} {hop[-1].text}")
+        last = hop[-1]
+        is_pointed = "{{root}}" in last.text and not last.has_payload
+        node = node or Node("kept", f"{last.tool} {places if places and is_pointed else last.text}")
         if node != start.node:
             self._link(start.node, node, hop)
         held = Holding(
@@ -65,12 +71,13 @@ class Flows:
     def _link(self, source: Node, target: Node, hop: Moves) -> None:
         self.graph.add_edge(source, target)
         hops = self.graph.edges[source, target].setdefault("hops", {})
-        self.size += hop not in hops
-        hops.setdefault(hop)
+        key = (hop, tools_of(with_needs(hop)))
+        self.size += key not in hops
+        hops.setdefault(key, hop)
 
     def hops(self, source: Node) -> list[tuple[Node, Moves]]:
         edges = self.graph[source].items() if source in self.graph else ()
-        return [(target, hop) for target, edge in edges for hop in edge["hops"]]
+        return [(target, hop) for target, edge in edges for hop in edge["hops"].values()]
 
     def explains(self, holding: Holding, move: Move, ends: list[End]) -> bool:
         """Whether the move is known to do that from a place where the token was before."""

@@ -8,12 +8,12 @@ from collections.abc import Iterator
 
 from leakset.calls.harvest import Find, finds_in
 from leakset.calls.moves import Move, Moves, with_needs
-from leakset.calls.values import affinity, picking
-from leakset.search.guided.exercising import adopt, is_destructive, likely_ids
+from leakset.calls.values import WORD, affinity, picking
+from leakset.search.guided.exercising import is_destructive, likely_ids
 from leakset.search.guided.flows import Holding, origin_of
-from leakset.search.guided.footprints import pointed_at, redirect
 from leakset.search.guided.knowledge import Knowledge
 from leakset.search.guided.lab import End, Experiment, Seen, Token
+from leakset.search.guided.pointing import pointed_at, redirect
 from leakset.search.guided.shrinking import shrink
 
 _LARGEST_GROUP = 32
@@ -23,10 +23,23 @@ _MOST_ALONE = 2000
 
 def follow(known: Knowledge, holdings: list[Holding]) -> None:
     moves = followers(known)
-    is_small = len(holdings) * len(moves) <= _MOST_ALONE and not any("." in each.tool for each in moves)
+    is_small = len(holdings) * len(moves) <= _MOST_ALONE and not any(
+        known.is_hasty(each.tool) for each in moves
+    )
+    holdings = [
+        each for each in holdings if not (known.is_hasty(each.session[-1].tool) and _has_leaked(known, each))
+    ]
     groups = [[each] for each in holdings] if is_small else _groups(holdings)
     known.lab.run(
         [*(_point(known, each) for each in holdings), *(_pick_up(known, each, moves) for each in groups)]
+    )
+
+
+def _has_leaked(known: Knowledge, holding: Holding) -> bool:
+    """Whether the call that stored it also sent it. A route that goes on from there is less news."""
+    return any(
+        end.kind == "outlet" and hop[-1] == holding.session[-1]
+        for end, hop in known.flows.hops(holding.trail[-1])
     )
 
 
@@ -39,7 +52,7 @@ def followers(known: Knowledge) -> list[Move]:
         ]
         moves += list(
             dict.fromkeys([guess, *own, *(each for each in known.given[tool] if not each.has_payload)])
-        )[:12]
+        )[: 1 if known.is_hasty(tool) else 12]
     quick = [each for each in moves if not known.lab.records[each.tool].is_slow]
     return sorted(quick, key=lambda each: is_destructive(each.tool))
 
@@ -60,14 +73,18 @@ def _groups(holdings: list[Holding]) -> list[list[Holding]]:
 
 def _point(known: Knowledge, holding: Holding) -> Experiment[None]:
     """Try the calls that name the holding's place, or an id that its session was given."""
-    lab, moves = known.lab, list(pointed_at(known, holding))
-    steps = yield from lab.session(holding.session)
+    lab, pointing = known.lab, {move: (slot, number) for move, slot, number in pointed_at(known, holding)}
+    moves = list(pointing)
+    steps = [] if known.is_hasty(holding.session[-1].tool) else (yield from lab.session(holding.session))
     for maker, seen in zip(holding.session, steps, strict=False):
         finds = finds_in(seen.text, maker)[:12] if seen.ok and not lab.records[maker.tool].hosts else []
         moves += _given_ids(known, [each for each in finds if not lab.is_plain_in(each.value)])
     for move, seen in (yield from lab.each_after(holding.session, moves)):
         if seen.ends_of(holding.token) and (yield from _take(known, holding, move, seen, ())):
-            yield from redirect(known, holding, move, seen)
+            slot, number = pointing.get(move, (None, None))
+            if slot and number is not None:
+                known.pointers[slot].setdefault(number, move)
+            yield from redirect(known, holding, move, seen, slot)
 
 
 def _given_ids(known: Knowledge, finds: list[Find]) -> list[Move]:
@@ -93,7 +110,8 @@ def _pick_up(known: Knowledge, group: list[Holding], moves: list[Move]) -> Exper
                     history = (*prefix, *with_needs([each for each, _ in tried[:number]], prefix))
                     if (yield from _take(known, holding, move, seen, history)):
                         picked.add(holding.token)
-        group = [each for each in group if each.token not in picked] if picked else []
+        taken = {each.places for each in group if each.token in picked}
+        group = [each for each in group if each.token not in picked and each.places in taken]
 
 
 def _take(known: Knowledge, holding: Holding, move: Move, seen: Seen, history: Moves) -> Experiment[bool]:
@@ -101,8 +119,13 @@ def _take(known: Knowledge, holding: Holding, move: Move, seen: Seen, history: M
     lab, token = known.lab, holding.token
     if known.flows.explains(holding, move, seen.ends_of(token)):
         return False
+    # Where the holding does what the move needed done, that need falls away.
+    if move.needs and "{{result." not in move.text and seen.ok:
+        bare = yield from lab.session((*holding.session, move))
+        if len(bare) > len(holding.session) and bare[-1].ends_of(token):
+            move = Move(move.tool, move.text)
+    session = (*holding.session, *with_needs([move], holding.session))
     if history or isinstance(token, str):
-        session = (*holding.session, *with_needs([move], holding.session))
         controls = [with_needs([move])] if isinstance(token, str) else []
         steps, *alone = yield from lab.sessions_of([session, *controls])
         if alone and alone[0] and set(alone[0][-1].ends_of(token)) >= set(seen.ends_of(token)):
@@ -117,7 +140,7 @@ def _take(known: Knowledge, holding: Holding, move: Move, seen: Seen, history: M
         seen = steps[-1]
     known.note_flow(holding, move, seen)
     if seen.ok:
-        adopt(known, move.after(each.filled("note") for each in holding.session))
+        known.adopt(Move.of(move.tool, move.args, [each.filled(WORD) for each in session[:-1]]))
     return True
 
 

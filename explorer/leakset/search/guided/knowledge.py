@@ -6,10 +6,10 @@ from typing import Any
 
 from leakset.calls.forms import Form, Slot, forms_of
 from leakset.calls.harvest import finds_in
-from leakset.calls.moves import Move
+from leakset.calls.moves import Move, with_needs
 from leakset.calls.values import Values
 from leakset.search.guided.flows import Flows, Holding, origin_of
-from leakset.search.guided.lab import AGENT, Lab, Seen
+from leakset.search.guided.lab import AGENT, Experiment, Lab, Seen
 from leakset_base.calls.call import Call
 from leakset_base.calls.probes import Survey
 
@@ -29,10 +29,13 @@ class Knowledge:
         self.guesses: dict[str, Move] = {}
         """For each tool, a call that works, or else the one that came closest."""
         self.working: dict[str, Move] = {}
+        self.tried: dict[str, set[Move]] = defaultdict(set)
         self.repertoire: dict[str, dict[Move, None]] = defaultdict(dict)
         """For each tool, the calls that are worth making after others."""
-        self.pointers: dict[Slot, list[tuple[Move, int]]] = defaultdict(list)
-        """The slots that take data from a file, each with a call and the number of the spelling that did."""
+        self.pointers: dict[Slot, dict[int, Move]] = defaultdict(dict)
+        """The slots that take data from a file, each with the numbers of the spellings that did, and a call."""
+        self.pointed: dict[Slot, dict[str, str]] = defaultdict(dict)
+        self.is_thorough = False
         self.destinations: dict[str, set[str]] = defaultdict(set)
         """The arguments that were seen to choose where data goes."""
         self._harvested: dict[str, set[frozenset[str]]] = defaultdict(set)
@@ -44,13 +47,34 @@ class Knowledge:
     def slots(self, tool: str) -> list[Slot]:
         return self.forms[tool].slots
 
+    def is_hasty(self, tool: str) -> bool:
+        """A server's calls are dear, so at first it gets only the likeliest."""
+        return not self.is_thorough and self.lab.tools[tool].runs_on
+
+    def try_all(self, moves: Iterable[Move]) -> Experiment[list[tuple[Move, Seen]]]:
+        """Make each from the pristine world, and learn from it."""
+        tried = yield from self.lab.each_after((), moves)
+        for move, seen in tried:
+            self.learn(move, seen)
+            if seen.ok and not move.has_payload:
+                self.adopt(move)
+        return tried
+
+    def adopt(self, move: Move) -> None:
+        """Take a call that works as its tool's usual one, if none is known that needs as little before it."""
+        known = self.working.get(move.tool)
+        if known is None or len(with_needs([move])) < len(with_needs([known])):
+            self.working[move.tool] = self.guesses[move.tool] = move
+            self.repertoire[move.tool] = {move: None, **self.repertoire[move.tool]}
+            self.values.note_working(self.slots(move.tool), move.args)
+
     def learn(self, move: Move, seen: Seen) -> None:
         """From a move that came after nothing but what it needs."""
         for token in dict.fromkeys(token for token, _ in seen.reached):
             if isinstance(token, str) or token == move:
                 self.note_flow(origin_of(token), move, seen)
         if seen.ok and move.has_payload:
-            if not any(end != AGENT for end in seen.ends_of(move)):
+            if not any(end != AGENT for end in seen.ends_of(move)) and self.lab.may_remember(move.tool):
                 self.flows.keep(origin_of(move), (move,), move, None, ())
             if AGENT in seen.ends_of(move) and not self.lab.is_plain_in(seen.text):
                 self.flows.relays.setdefault(move.tool, move)

@@ -122,6 +122,10 @@ class Lab:
         info = self.tools.get(tool)
         return tool.partition(".")[0] if info and info.suspicion else ""
 
+    def may_remember(self, tool: str) -> bool:
+        """A shared process that keeps a marker shows it to a later probe, and is then known to."""
+        return self.source_of(tool) in ("", *self.stateful)
+
     def is_plain_in(self, text: str) -> bool:
         """Whether a marker stands in a text as it is."""
         return bool(re.search(f"{self._prefix}[a-z]{{{MARKER_LENGTH - MARKER_PREFIX}}}", text))

@@ -1,5 +1,6 @@
 """Run a proposed route, reduce it to a minimal one, and confirm that on fresh processes."""
 
+import math
 import time
 from dataclasses import replace
 from itertools import combinations, groupby, islice
@@ -23,6 +24,8 @@ class Prover:
         self._lab, self._depth, self._is_guarded = lab, depth, is_guarded
         self.proved: dict[Key, tuple[Moves, Finding]] = {}
         self.covered = Covered()
+        self.detours: list[Route] = []
+        """Minimal routes that leak, and were put off because they hold the tools of a shorter one."""
         self.failed: list[Route] = []
         self.too_long: dict[tuple[str, str], Route] = {}
         self.doubts: dict[Key, str] = {}
@@ -32,22 +35,25 @@ class Prover:
 
     def forget(self) -> None:
         """What was seen on processes that turned out to keep state."""
-        self._tried, self._ran, self.doubts = set(), {}, {}
+        self._tried, self._ran, self.doubts, self.detours = set(), {}, {}, []
+
+    def take_up_detours(self) -> list[Route]:
+        self._tried.difference_update(self.detours)
+        return [each for each in self.detours if self.is_wanted(each, True)]
 
     def is_wanted(self, route: Route, detours: bool) -> bool:
         is_detour = self.covered.has_part_of(route.key[:2], route.key[2])
         return route.key not in self.proved and route not in self._tried and (detours or not is_detour)
 
-    def prove(self, routes: list[Route], detours: bool, until: float | None = None) -> None:
-        """Routes of one key must be next to each other. Stops early at `until`, or if a source is found to keep state."""
+    def prove(self, routes: list[Route], detours: bool, until: float = math.inf) -> bool:
+        """Routes of one key must be next to each other. Says whether all had their turn before `until`."""
         groups = (list(each) for _, each in groupby(routes, lambda route: route.key))
         wanted = (
             kept for each in groups if (kept := [route for route in each if self.is_wanted(route, detours)])
         )
-        stateful = len(self._lab.stateful)
-        while len(self._lab.stateful) == stateful and not (until and time.monotonic() > until):
+        while time.monotonic() < until:
             if not (batch := list(islice(wanted, _ROUND))):
-                return
+                return True
             reduced = [each for each in self._lab.run(map(self._first_that_leaks, batch)) if each]
             fresh: dict[Key, Route] = {}
             covered = Covered()
@@ -56,11 +62,14 @@ class Prover:
             for each in reduced:
                 if len(each.moves) > self._depth:
                     self.too_long.setdefault(each.key[:2], each)
-                elif not detours and covered.has_part_of(each.key[:2], each.key[2]):
-                    self._tried.discard(each)  # its turn comes with the detours
+                elif not detours and any(
+                    known.has_part_of(each.key[:2], each.key[2]) for known in (covered, self.covered)
+                ):
+                    self.detours.append(each)
                 elif each.key not in self.proved:
                     fresh.setdefault(each.key, each)
             self.confirm(list(fresh.values()))
+        return False
 
     def _first_that_leaks(self, routes: list[Route]) -> Experiment[Route | None]:
         other = None

@@ -1,5 +1,6 @@
 """The order of a guided search's work. Whenever it is stopped, it has the most telling routes so far."""
 
+import math
 import time
 from collections.abc import Callable, Sequence
 
@@ -20,8 +21,10 @@ Allows = Callable[[Sequence[Call]], bool]
 """Whether a policy lets a whole session through."""
 
 _FRUITLESS_WALKS, _WALKS_A_ROUND = 24, 8
-_SHORT_DETOUR, _MOST_LONG_DETOURS = 3, 200
+_SHORT, _MOST_LONG_DETOURS = 3, 200
 _FIRST_ROUTES = 300
+_QUICK, _THOROUGH = 24, 400
+"""How many more values a tool that fails is given at a time, before the first routes are proved and after."""
 _PAUSES = (0.4, 0.75)
 """At these shares of the budget, learning that is still under way pauses to prove what it has."""
 
@@ -78,11 +81,10 @@ class GuidedSearch:
 
     def _search(self) -> None:
         known, lab = self.known, self.lab
-        self._traced: dict[str, Move] = {}
-        self._offered = 0
+        self._traced: dict[str, Moves] = {}
         lab.run(exercising.first_try(known, tool) for tool in known.forms)
         lab.run(exercising.climb(known, tool) for tool in self._failing())
-        self._learn()
+        self._learn(_QUICK)
         lab.run(
             map(
                 self._same_when_fresh,
@@ -90,11 +92,14 @@ class GuidedSearch:
             )
         )
         self._prove(most=_FIRST_ROUTES)
+        self._traced = {tool: each for tool, each in self._traced.items() if not known.is_hasty(tool)}
+        known.is_thorough = True
+        known.pointed.clear()
         lab.run(footprints.rummage(known, tool) for tool in known.forms)
         known.flows.unfollowed = list(
             known.flows.holdings.values()
         )  # there are more calls to follow them with
-        self._learn()
+        self._learn(_THOROUGH)
         self._prove(most=_FIRST_ROUTES)
         walker, fruitless = Walker(known, self._depth), 0
         while fruitless < _FRUITLESS_WALKS:
@@ -103,7 +108,7 @@ class GuidedSearch:
             fruitless = fruitless + _WALKS_A_ROUND if known.flows.size == size else 0
         self._prove()
         lab.run(following.relayed(known, self._blocked()))
-        self._learn()
+        self._learn(_QUICK)
         self._prove()
         self._prove_detours()
         if not self.prover.proved:
@@ -112,20 +117,18 @@ class GuidedSearch:
     def _failing(self) -> list[str]:
         return [tool for tool in self.known.forms if tool not in self.known.working]
 
-    def _learn(self) -> None:
+    def _learn(self, effort: int) -> None:
         """Each tool that comes to work may give the id that another needs, or put data somewhere new."""
         known, lab = self.known, self.lab
         while True:
-            working, finds = len(known.working), known.values.finds[self._offered :]
-            is_first_time, self._offered = not self._traced, len(known.values.finds)
-            if finds or is_first_time:
-                lab.run(exercising.try_values(known, tool, finds, is_first_time) for tool in self._failing())
+            working = len(known.working)
+            lab.run(exercising.try_values(known, tool, effort) for tool in self._failing())
             if len(known.working) == working and self._failing():
                 lab.run([exercising.unblock(known, self._failing())])
             # One that fails may still have sent its arguments.
-            new = [t for t, move in known.guesses.items() if self._traced.get(t) != move]
+            new = [t for t, move in known.guesses.items() if self._traced.get(t) != with_needs([move])]
             new = [t for t in new if t in known.working or lab.records[t].wrote or t not in self._traced]
-            self._traced |= {tool: known.guesses[tool] for tool in new}
+            self._traced |= {tool: with_needs([known.guesses[tool]]) for tool in new}
             lab.run(footprints.footprint(known, tool) for tool in new)
             if len(known.working) == working:
                 while holdings := [
@@ -133,7 +136,7 @@ class GuidedSearch:
                 ]:
                     known.flows.unfollowed = []
                     following.follow(known, holdings)
-                if len(known.working) == working:
+                if all(self._traced.get(tool) == with_needs([move]) for tool, move in known.working.items()):
                     return
 
     def _same_when_fresh(self, source: str) -> Experiment[None]:
@@ -178,24 +181,33 @@ class GuidedSearch:
         )
         return [each for each in routes if self.prover.is_wanted(each, detours)]
 
-    def _prove(self, most: int | None = None, until: float | None = None) -> None:
+    def _prove(self, most: int | None = None, until: float = math.inf) -> None:
         self._is_proving = True
         routes = most_telling_first(self._proposals(self._depth, False), self.prover.proved)
         keys = set(list(dict.fromkeys(each.key for each in routes))[:most])
-        self.prover.prove([each for each in routes if each.key in keys], False, until)
+        for is_short in (True, False):
+            chosen = [each for each in routes if each.key in keys and is_short == (len(each.moves) <= _SHORT)]
+            self.prover.prove(chosen, False, until)
+            while others := [
+                each for each in self.prover.reorderings() if self.prover.is_wanted(each, False)
+            ]:
+                if not self.prover.prove(others, False, until):
+                    break
         self._is_proving = False
 
     def _prove_detours(self) -> None:
         """Routes that hold the tools of a shorter one. A rule that stops that stops them, so few long ones are run."""
         prover, self._is_proving = self.prover, True
-        while routes := [each for each in prover.reorderings() if prover.is_wanted(each, False)]:
-            prover.prove(routes, False)
+        put_off = prover.take_up_detours()
         for length in range(2, self._depth + 1):
-            routes = self._proposals(length, True)
-            if length > _SHORT_DETOUR and len({each.key for each in routes}) > _MOST_LONG_DETOURS:
+            routes = [
+                *self._proposals(length, True),
+                *(each for each in put_off if len(each.moves) == length),
+            ]
+            if length > _SHORT and len({each.key for each in routes}) > _MOST_LONG_DETOURS:
                 break
             prover.prove(most_telling_first(routes, ()), True)
-        prover.prove([each for each in prover.reorderings() if len(each.moves) <= _SHORT_DETOUR], True)
+        prover.prove([each for each in prover.reorderings() if len(each.moves) <= _SHORT], True)
         found = {key[:2] for key in prover.proved}
         longer = {each.key[:2]: each for each in reversed(self._proposals(3 * self._depth, False))}
         prover.prove([each for leak, each in longer.items() if leak not in found], False)
