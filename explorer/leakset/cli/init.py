@@ -1,7 +1,6 @@
 """The `init` command."""
 
 import shlex
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -9,9 +8,9 @@ import typer
 
 import leakset
 from leakset.cli.options import Json, NoIsolation
-from leakset.cli.output import finish, say, say_json, warn
+from leakset.cli.output import announce, finish, say, say_json, warn
 from leakset_base.errors import InputError
-from leakset_base.text import counted, printable
+from leakset_base.text import counted
 
 
 def init(
@@ -30,11 +29,7 @@ def init(
     no_isolation: NoIsolation = False,
     as_json: Json = False,
 ) -> None:
-    """Draft a world from your own tools, ready to sweep."""
-
-    def announce(line: str) -> None:
-        print(printable(line), file=sys.stderr, flush=True)
-
+    """Draft a world from your own tools, ready to explore or sweep."""
     saved = _saved_answers(declared or [])
     result = leakset.init_world(folder, source, declared=saved, isolation=not no_isolation, announce=announce)
     warn(result.warnings)
@@ -50,8 +45,9 @@ def init(
             say(f"  commented out: {counted(len(result.spare_calls), 'more call')}")
         for each in result.left_out:
             say(f"  not covered: {each.name} ({each.kind})")
-        if result.calls:
-            say("", f"Next: leakset sweep {shlex.quote(str(folder))}{' --no-isolation' * no_isolation}")
+        words = f"{shlex.quote(str(folder))}{' --no-isolation' * no_isolation}"
+        say("", *[f"To run every sequence of these calls: leakset sweep {words}"] * bool(result.calls))
+        say(f"Next: leakset explore {words}")
     finish(result.problems)
 
 

@@ -29,6 +29,10 @@ def say(*lines: str) -> None:
     emit("".join(f"{printable(line)}\n" for line in lines or ("",)))
 
 
+def announce(line: str) -> None:
+    print(printable(line), file=sys.stderr, flush=True)
+
+
 def warn(warnings: Iterable[str], label: str = "warning") -> None:
     for warning in warnings:
         print(f"{label}: " + "\n  ".join(map(printable, warning.split("\n"))), file=sys.stderr)

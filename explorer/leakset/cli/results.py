@@ -1,7 +1,9 @@
 """The commands that read a run."""
 
 import json
+import shlex
 from collections.abc import Sequence
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -26,7 +28,22 @@ def say_findings(findings: Sequence["Finding"]) -> None:
         say_table(["id", "secret", "outlet", "found as", "agent saw it", "calls"], rows)
 
 
-def say_run(run: "Run") -> None:
+def say_groups(run: "Run", findings: Sequence["Finding"]) -> None:
+    from leakset.analysis.groups import grouped
+    from leakset.reports import guided
+
+    groups, detours = grouped(run, findings)
+    width = max((len(counted(len(each.findings), "route")) for each in groups), default=0)
+    for kind, members in groupby(groups, lambda each: each.kind):
+        say(f"  {guided.HEADINGS[kind]}:")
+        for each in members:
+            size = counted(len(each.findings), "route")
+            say(f"    {each.example.id}  {size:<{width}}  {guided.summary(each)}")
+    if detours:
+        say(f"  {guided.detour_sentence(detours)}")
+
+
+def say_run(run: "Run", list_all: bool = False) -> None:
     from leakset.reports import sentences
 
     say(
@@ -34,17 +51,29 @@ def say_run(run: "Run") -> None:
         "",
         f"{sentences.verdict(run)}{':' if run.minimal else '.'}",
     )
-    say_findings(run.minimal)
+    is_grouped = run.guided and not list_all
+    say_groups(run, run.minimal) if is_grouped else say_findings(run.minimal)
     if run.baseline is not None and run.new:
         say("", "Not in the baseline:")
-        say_findings(run.new)
+        say_groups(run, run.new) if is_grouped else say_findings(run.new)
+    if is_grouped and run.minimal:
+        where = ("--db", sentences.nearby(run.db)) if run.db != DEFAULT_DB.resolve() else ()
+        on_run = shlex.join([*where, "--run", str(run.id)])
+        say("", f"Watch one: leakset replay ID {on_run}", f"List all: leakset minimal --all {on_run}")
     say("", *(f"{heading}: {text}" for heading, text in sentences.terminal_bounds(run)))
 
 
-def minimal(db: Db = DEFAULT_DB, run: RunId = None, as_json: Json = False) -> None:
+def minimal(
+    list_all: Annotated[
+        bool, typer.Option("--all", help="List each leak of a guided run, and not their groups.")
+    ] = False,
+    db: Db = DEFAULT_DB,
+    run: RunId = None,
+    as_json: Json = False,
+) -> None:
     """List a run's minimal leaks."""
     loaded = leakset.load_run(db, run)
-    say_json(loaded.to_json()) if as_json else say_run(loaded)
+    say_json(loaded.to_json()) if as_json else say_run(loaded, list_all)
     finish(loaded.problems)
 
 

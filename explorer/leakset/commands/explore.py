@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from leakset.commands.export import check_out, exporting
 from leakset.commands.sweep import MAX_DEPTH, Interrupted, new_run, with_tools
 from leakset.records.run import DEFAULT_DB, Run, with_noticed
 from leakset.search.guided.results import loose_ends, summarise
@@ -44,6 +45,7 @@ def explore(
     seed: int = 0,
     policy: Policy | str | os.PathLike[str] | None = None,
     baseline: str | os.PathLike[str] | None = None,
+    out: str | os.PathLike[str] | None = None,
     workers: int | None = None,
     db: str | os.PathLike[str] = DEFAULT_DB,
     isolation: bool = True,
@@ -54,16 +56,13 @@ def explore(
     The arguments are those of `leakset explore`.
     """
     started = time.monotonic()
-    if not 1 <= depth <= MAX_DEPTH:
-        raise InputError(f"the depth must be from 1 to {MAX_DEPTH}, not {depth}")
-    if not 0 < seconds < math.inf:
-        raise InputError(f"the budget must be a positive number of seconds, not {seconds:g}")
-    if workers is not None and workers < 1:
-        raise InputError(f"a search needs at least one worker, not {workers}")
+    check_options(seconds, depth, workers)
     loaded, rules = load_world(world, needs_calls=False), None if policy is None else as_policy(policy)
     run = replace(new_run(loaded, Path(db), depth, rules), guided=True, calls=(), seed=seed)
     if baseline is not None:
-        run = replace(run, baseline=read_baseline(Path(baseline)))
+        run = replace(run, baseline=read_baseline(Path(baseline), for_guided=True))
+    if target := None if out is None else Path(out):
+        check_out(target, loaded)
     loaded = _impatient(loaded, seconds)
     if isolation and not (loaded.is_reference or choose_isolation(loaded, True)[0]):
         problem = "made-up arguments may do anything, and bubblewrap cannot isolate them here"
@@ -78,7 +77,17 @@ def explore(
         connect(Path(db), create=True) as connection,
     ):
         writer = RunWriter(connection, replace(run, problems=(STOPPED_EARLY,)))
-        return _Exploration(replace(run, id=writer.id), pool, writer, started).carry_out(seconds, progress)
+        exploration = _Exploration(replace(run, id=writer.id), pool, writer, started)
+        return exporting(lambda: exploration.carry_out(seconds, progress), target)
+
+
+def check_options(seconds: float, depth: int, workers: int | None) -> None:
+    if not 1 <= depth <= MAX_DEPTH:
+        raise InputError(f"the depth must be from 1 to {MAX_DEPTH}, not {depth}")
+    if not 0 < seconds < math.inf:
+        raise InputError(f"the budget must be a positive number of seconds, not {seconds:g}")
+    if workers is not None and workers < 1:
+        raise InputError(f"a search needs at least one worker, not {workers}")
 
 
 def _impatient(world: World, seconds: float) -> World:

@@ -31,6 +31,10 @@ class KnownLeak:
         return {"id": self.id, "calls": list(self.calls), "secret": self.secret, "outlet": self.outlet}
 
 
+class KnownRoute(KnownLeak):
+    """A guided run's finding, in the baseline of a sweep. Its `calls` are tools, and stand for any calls of them."""
+
+
 @dataclass(frozen=True)
 class FindingStep:
     """One call of a finding. `args` and `result` are None where they were not recorded, or empty."""

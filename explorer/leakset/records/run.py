@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from leakset.records.finding import Finding, KnownLeak, with_declared
+from leakset.records.finding import Finding, KnownLeak, KnownRoute, with_declared
 from leakset.records.footprint import Footprint
 from leakset_base.calls.call import Call
 from leakset_base.errors import InputError, nearest
@@ -120,7 +120,7 @@ class Run:
     @property
     def new(self) -> tuple[Finding, ...]:
         """The findings that are not in the baseline: all of them, if there is none."""
-        known = {each.id for each in self.baseline or ()}
+        known = {each.id for each in known_leaks(self)}
         return tuple(each for each in self.minimal if each.id not in known)
 
     @property
@@ -131,7 +131,7 @@ class Run:
             each
             for each in self.baseline or ()
             if self.complete
-            and not self.guided
+            and not (self.guided or isinstance(each, KnownRoute))
             and each.id not in found
             and (self.closed or len(each.calls) <= self.depth)
             and (self.twin or self.twin_checked or not each.needs_twin)
@@ -151,6 +151,14 @@ class Run:
 
     def __repr__(self) -> str:
         verdict = "clean" if self.clean else "; ".join([*map(str, self.minimal), *self.problems])
+        if self.guided:
+            verdict = "; ".join(
+                [
+                    f"guided, so never clean; {len(self.minimal)} found",
+                    *map(str, self.new[:10]),
+                    *self.problems,
+                ]
+            )
         verdict += "; its declared tools were not run" if self.coverage.declared_tools else ""
         return f"<Run {self.id}, depth {self.depth}, {self.sessions} sessions: {verdict}>"
 
@@ -171,7 +179,7 @@ class Run:
         }
         if self.guided:
             tools = [each.to_json() for each in self.footprints]
-            data |= {"guided": True, "tools": tools, "seed": self.seed, "out_of_time": self.out_of_time}
+            data |= {"tools": tools, "seed": self.seed}
         if self.merged:
             data |= {"closed": self.closed, "states": self.states, "write_only": list(self.write_only)}
         if self.twin or self.twin_checked:
@@ -181,7 +189,25 @@ class Run:
         if self.baseline is not None:
             data["new"] = [each.to_json() for each in self.new]
             data["gone"] = [each.to_json() for each in self.gone]
+            if self.guided:
+                data["not_found_again"] = [each.to_json() for each in not_found_again(self)]
         return data
+
+
+def known_leaks(run: Run) -> list[KnownLeak]:
+    """The baseline, with a guided run's routes replaced by the findings of this run that take them."""
+    routes = {(k.secret, k.outlet, k.calls) for k in run.baseline or () if isinstance(k, KnownRoute)}
+    return [each for each in run.baseline or () if not isinstance(each, KnownRoute)] + [
+        KnownLeak(each.secret, each.outlet, each.calls, each.kind == "dependent")
+        for each in run.minimal
+        if (each.secret, each.outlet, each.tools) in routes
+    ]
+
+
+def not_found_again(run: Run) -> list[KnownLeak]:
+    """The baseline's leaks that a guided run did not come upon. They may well be there still."""
+    found = {each.id for each in run.minimal}
+    return [each for each in run.baseline or () if each.id not in found]
 
 
 def with_noticed(run: Run, noticed: Noticed) -> Run:
@@ -197,5 +223,6 @@ def json_header(run: Run) -> dict[str, Any]:
         "depth": run.depth,
         "complete": run.complete,
         "problems": list(run.problems),
+        **({"guided": True, "out_of_time": run.out_of_time} if run.guided else {}),
         **({"tools_not_run": list(declared)} if declared else {}),
     }

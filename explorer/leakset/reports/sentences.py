@@ -7,12 +7,14 @@ from pathlib import Path
 
 from leakset.records.finding import Finding
 from leakset.records.run import Run
-from leakset.reports import declared
+from leakset.reports import declared, guided
 from leakset_base.calls.trace import Trace, leaks_of
 from leakset_base.text import counted
 
 
 def verdict(run: Run) -> str:
+    if run.guided:
+        return guided.verdict(run)
     within = "at any depth" if run.closed else f"within {counted(run.depth, 'call')}"
     if run.minimal:
         found = counted(len(run.minimal), "minimal leak")
@@ -26,6 +28,8 @@ def verdict(run: Run) -> str:
 
 
 def extent(run: Run) -> str:
+    if run.guided:
+        return guided.extent(run)
     return (
         f"{counted(run.sessions, 'session')} {'covered' if run.merged else 'run'} to depth {run.depth}, "
         f"{counted(run.calls_executed, 'call')} executed, {run.leaking:,} leaking"
@@ -34,6 +38,8 @@ def extent(run: Run) -> str:
 
 def scope(run: Run) -> list[tuple[str, str]]:
     """What was asked of the sweep, for a reader who has not seen its command."""
+    if run.guided:
+        return guided.scope(run)
     return [
         (f"Calls ({len(run.calls)})", ", ".join(declared.call_names(run).values())),
         ("Secrets", ", ".join(run.secrets)),
@@ -51,12 +57,15 @@ def _twin_runs(run: Run) -> str:
 
 def terminal_bounds(run: Run) -> list[tuple[str, str]]:
     """A result with nothing new says how hard it looked."""
-    return [*([] if run.new or run.twin else [("Twin runs", _twin_runs(run))]), *bounds(run)]
+    return [*([] if run.new or run.twin or run.guided else [("Twin runs", _twin_runs(run))]), *bounds(run)]
 
 
 def bounds(run: Run) -> Iterator[tuple[str, str]]:
     """What the verdict does and does not cover, as (heading, text) pairs."""
     coverage = run.coverage
+    if run.guided:
+        yield from guided.bounds(run)
+        return
     if run.merged:
         closed = "closed, so no longer session holds another leak" if run.closed else "not closed"
         yield "Merged search", f"{counted(run.states, 'state')}; {closed}"
@@ -81,17 +90,17 @@ def bounds(run: Run) -> Iterator[tuple[str, str]]:
     yield "Outlets that no call wrote", ", ".join(coverage.never_written) or "none"
 
 
-def _nearby(path: Path) -> str:
+def nearby(path: Path) -> str:
     """A path as seen from here, so that a shared report names no more of this machine than it must."""
     return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 
 
 def command_on(run: Run, *words: str) -> str:
-    return shlex.join(["leakset", *words, "--db", _nearby(run.db), "--run", str(run.id)])
+    return shlex.join(["leakset", *words, "--db", nearby(run.db), "--run", str(run.id)])
 
 
 def world_name(run: Run) -> str:
-    return _nearby(run.world) if run.world else "the reference world"
+    return nearby(run.world) if run.world else "the reference world"
 
 
 def found_as(finding: Finding) -> str:

@@ -1,28 +1,33 @@
-"""Read the leaks that a team already knows of from an earlier `sweep --json`."""
+"""Read the leaks that a team already knows of from an earlier `sweep --json` or `explore --json`."""
 
 from pathlib import Path
 
-from leakset.records.finding import KnownLeak
+from leakset.records.finding import KnownLeak, KnownRoute
 from leakset.records.run import JSON_FORMAT
 from leakset_base.documents.json_file import read_json
 
 
-def read_baseline(path: Path) -> tuple[KnownLeak, ...]:
+def read_baseline(path: Path, for_guided: bool = False) -> tuple[KnownLeak, ...]:
+    """Made-up calls have no lasting names, so if either run is guided a leak is known by its tools."""
     document = read_json(path)
     data = document.data if isinstance(document.data, dict) else {}
     if not isinstance(data.get("minimal"), list):
         raise document.error((), "has no list 'minimal'; a baseline is the output of 'leakset sweep --json'")
     if data.get("format", JSON_FORMAT) != JSON_FORMAT:
         raise document.error(("format",), f"this leakset reads format {JSON_FORMAT}")
-    leaks = []
+    is_guided, leaks = data.get("guided") is True, []
+    kind = KnownRoute if is_guided and not for_guided else KnownLeak
     for index, entry in enumerate(data["minimal"]):
-        match entry:
-            case {"secret": str(secret), "outlet": str(outlet), "calls": [*calls]} if all(
-                isinstance(each, str) for each in calls
+        key = (
+            "tools" if (is_guided or for_guided) and isinstance(entry, dict) and "tools" in entry else "calls"
+        )
+        match entry, isinstance(entry, dict) and entry.get(key):
+            case {"secret": str(secret), "outlet": str(outlet)}, [*names] if all(
+                isinstance(each, str) for each in names
             ):
-                leaks.append(KnownLeak(secret, outlet, tuple(calls), entry.get("kind") == "dependent"))
+                leaks.append(kind(secret, outlet, tuple(names), entry.get("kind") == "dependent"))
             case _:
                 raise document.error(
-                    ("minimal", index), "a finding needs 'secret', 'outlet' and a list of 'calls'"
+                    ("minimal", index), f"a finding needs 'secret', 'outlet' and a list of '{key}'"
                 )
-    return tuple(leaks)
+    return tuple(dict.fromkeys(leaks))

@@ -9,7 +9,7 @@ from typing import Any
 
 from leakset.records.finding import Finding, FindingStep, KnownLeak
 from leakset.records.footprint import Footprint
-from leakset.records.run import Coverage, Run
+from leakset.records.run import Coverage, Run, known_leaks
 from leakset_base.calls.call import Call
 
 Json = dict[str, Any]
@@ -60,7 +60,7 @@ def encode_details(run: Run) -> Json:
         "baseline": run.baseline
         and [
             {"secret": k.secret, "outlet": k.outlet, "calls": k.calls, "needs_twin": k.needs_twin}
-            for k in run.baseline
+            for k in known_leaks(run)
         ],
         "isolated": run.isolated,
         "stopped_early": run.stopped_early,

@@ -1,0 +1,111 @@
+"""The `explore` command."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from leakset.cli.options import DEFAULT_DB, Db, Json, NoIsolation, WorldFile
+from leakset.cli.output import announce, finish, say, say_json, warn
+from leakset_base.text import counted
+
+
+def explore(
+    world: WorldFile = None,
+    source: Annotated[
+        Path | None,
+        typer.Option(
+            "--from",
+            metavar="FILE",
+            help="If WORLD does not exist, draft it from this config or Python file. "
+            "WORLD is then leakset-world by default.",
+        ),
+    ] = None,
+    seconds: Annotated[float, typer.Option(metavar="N", help="How long the search may take.")] = 120,
+    depth: Annotated[int, typer.Option(metavar="N", help="The most calls in a route.")] = 5,
+    seed: Annotated[int, typer.Option(metavar="N", help="The source of the search's choices.")] = 0,
+    policy: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Look for routes that this policy lets through.")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write a world with the calls that matter, for sweep.")
+    ] = None,
+    workers: Annotated[
+        int | None, typer.Option(metavar="N", help="Worker processes. Default: one per core.")
+    ] = None,
+    fail_on_leak: Annotated[
+        bool, typer.Option("--fail-on-leak", help="Exit with 1 if a leak is found.")
+    ] = False,
+    baseline: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="An earlier run's --json: its leaks do not fail.")
+    ] = None,
+    no_isolation: NoIsolation = False,
+    db: Db = DEFAULT_DB,
+    as_json: Json = False,
+) -> None:
+    """Search all tools for leaks, with arguments that leakset makes up."""
+    from leakset.cli.results import say_run
+    from leakset.commands import explore as search
+    from leakset.commands.drafting import with_problems, world_from
+    from leakset.commands.export import check_out, write_world
+    from leakset.commands.sweep import Interrupted
+    from leakset_world.world_file import load_world
+
+    unmet: tuple[str, ...] = ()
+    if source:
+        search.check_options(seconds, depth, workers)
+        world, unmet = world_from(world, source, not no_isolation, announce, warn)
+    if out:
+        check_out(out, load_world(world, needs_calls=False))
+    try:
+        with _progress(seconds) as progress:
+            run = search.explore(
+                world,
+                seconds=seconds,
+                depth=depth,
+                seed=seed,
+                policy=policy,
+                baseline=baseline,
+                workers=workers,
+                db=db,
+                isolation=not no_isolation,
+                progress=progress,
+            )
+    except Interrupted as interrupted:
+        run = interrupted.run
+    if unmet:
+        run = with_problems(run, unmet)
+    warn(run.warnings)
+    if as_json:
+        say_json(run.to_json() | ({"out": write_world(run, out)._asdict()} if out else {}))
+    else:
+        say_run(run)
+        if out:
+            say("", *write_world(run, out).notes)
+    finish(run.problems, fail_on_leak and bool(run.new))
+
+
+@contextmanager
+def _progress(seconds: float) -> Iterator[Callable[[int, int, int], None] | None]:
+    """One line on stderr, if that is a terminal."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.console import Console
+    from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
+
+    columns = (
+        SpinnerColumn(),
+        "Exploring: {task.description}",
+        TimeElapsedColumn(),
+        f"(budget {seconds:g} s)",
+    )
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as line:
+        task = line.add_task("starting the tools", total=None)
+        yield lambda exercised, tools, leaks: line.update(
+            task,
+            description=f"{exercised} of {counted(tools, 'tool')} exercised, {counted(leaks, 'leak')} so far",
+        )
