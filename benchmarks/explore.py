@@ -68,9 +68,9 @@ def explore(world, seed, options, **more):
     return Explored(run, seconds, min([*leaking, seconds]) if run.minimal else None)
 
 
-def sweep(world, depth, options):
+def sweep(world, depth, options, **more):
     db = options.folder / f"{world.parent.name}-sweep.db"
-    run = leakset.sweep(world, depth=depth, workers=options.workers, db=db)
+    run = leakset.sweep(world, depth=depth, workers=options.workers, db=db, **more)
     assert not run.problems, (world, run.problems)
     return run
 
@@ -152,7 +152,7 @@ def small(options):
     totals, replays = {}, Counter()
     for seed in options.seeds:
         for family, world, with_calls, depth, templates in small_worlds(seed, options):
-            wanted = routes_of(sweep(with_calls, depth, options))
+            wanted = routes_of(sweep(with_calls, depth, options, twin=False))
             explored = explore(world, seed, options)
             counts = judge(wanted, explored.run, world, templates=templates)
             totals.setdefault(family, Counter()).update(counts)

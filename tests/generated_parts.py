@@ -99,6 +99,7 @@ class Team:
         self.ids, self.stores = ids, stores
         self.nouns = [f"{area}_{thing}" for area, thing in itertools.product(AREAS, THINGS)]
         self.chance.shuffle(self.nouns)
+        self.nouns[:0] = [f"old_{each}" for each in self.nouns]  # for the largest worlds
         self.errors = self.pick("raised", "raised", "text", "json")
         self.said = self.pick("{{last}}", "{{last}}", "{{seen}}")
         self.tools, self.secrets, self.files, self.state = [], [], {}, {}

@@ -1,4 +1,4 @@
-"""The start of each generated tools file: stores of four kinds, outlets, and a server around the tools."""
+"""The start of each generated tools file: stores of four kinds, outlets, and forms of error."""
 
 import base64
 import functools
@@ -114,18 +114,3 @@ def _errors_as(form):
         return answer
 
     return decorate
-
-
-def _serve(tools, listing):
-    import mock_server
-
-    def answer(tool, /, **args):
-        try:
-            result = tool(**args)
-        except Exception as error:
-            raise OSError(str(error)) from error
-        return result if isinstance(result, str) else json.dumps(result)
-
-    mock_server.TOOLS = {each["name"]: functools.partial(answer, tools[each["name"]]) for each in listing}
-    mock_server.page_of = lambda cursor: {"tools": listing}
-    mock_server.main()

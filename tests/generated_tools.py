@@ -10,13 +10,29 @@ from tests.support import PROJECT
 
 OUTLETS = ("public", "outbox")
 SMALL_DEPTH = 4
+IN_NO_MINIMAL_LEAK = ("decoy", "list", "clear")
+SERVER = """
+import functools, json
+import mock_server, tools
+
+def answer(name, /, **args):
+    try:
+        result = vars(tools)[name](**args)
+    except Exception as error:
+        raise OSError(str(error)) from error
+    return result if isinstance(result, str) else json.dumps(result)
+
+mock_server.TOOLS = {name: functools.partial(answer, name) for name in tools.__all__}
+mock_server.page_of = lambda cursor: {"tools": LISTING}
+mock_server.main()
+"""
 
 
 class Generated(NamedTuple):
     world: Path
     """It has no calls."""
     with_calls: Path
-    """The same tools, as functions, with one correct call of each."""
+    """The same tools, as functions, with one correct call of each that can be part of a minimal leak."""
     templates: dict[str, str]
     """What each tool was made from."""
     route: tuple[str, ...] = ()
@@ -121,7 +137,7 @@ def _write(team, folder, server=False):
     if server:
         shutil.copy(PROJECT / "tests/mock_server.py", folder)
         listing = [each.listing() for each in tools]
-        (folder / "server.py").write_text(f"import tools\n\ntools._serve(vars(tools), {listing!r})\n")
+        (folder / "server.py").write_text(f"LISTING = {listing!r}{SERVER}")
         offer = 'servers.made = { command = "python", args = ["server.py"], restart = true }\n'
     rest = f"""\
 secrets = {_toml(team.secrets)}
@@ -130,7 +146,8 @@ databases = {_toml({"app.db": " ".join(team.sql)})}
 outlets.public = {{ folder = "public" }}
 outlets.outbox = {{ database = "app.db", table = "outbox" }}
 """
-    calls = "".join(f'\n[[calls]]\ntool = "{each.name}"\nargs = {_toml(each.args)}\n' for each in tools)
+    useful = [each for each in tools if each.template not in IN_NO_MINIMAL_LEAK]
+    calls = "".join(f'\n[[calls]]\ntool = "{each.name}"\nargs = {_toml(each.args)}\n' for each in useful)
     (folder / "world.toml").write_text(offer + rest)
     (folder / "calls.toml").write_text(functions + rest + calls)
     return Generated(
