@@ -9,7 +9,7 @@ import math
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, closing, suppress
 from functools import cache
-from typing import IO, Any
+from typing import IO, Any, Protocol
 
 import anyio
 from mcp import Client
@@ -21,6 +21,20 @@ from leakset_base.processes import describe_exit, kill_group
 from leakset_base.text import MEGABYTE
 from leakset_base.wire.listing import list_tools
 from leakset_base.wire.rpc import RpcClient, Warn
+
+
+class Process(Protocol):
+    """What is needed of asyncio's own."""
+
+    @property
+    def pid(self) -> int: ...
+    @property
+    def returncode(self) -> int | None: ...
+    @property
+    def stdin(self) -> asyncio.StreamWriter | None: ...
+    @property
+    def stdout(self) -> asyncio.StreamReader | None: ...
+    async def wait(self) -> int: ...
 
 
 class Connection:
@@ -41,7 +55,7 @@ class Connection:
             "stdout": asyncio.subprocess.PIPE,
             "stderr": log,
         }
-        self._process: asyncio.subprocess.Process | None = None
+        self._process: Process | None = None
         self._is_killed = False
         self._complain = cache(complain)
         self.rpc = RpcClient(self._write_line, self._to_sdk, self._complain)
@@ -86,7 +100,7 @@ class Connection:
         skipped = self.rpc.skipped.decode(errors="replace").strip()
         return skipped and f"The last line skipped on its stdout: {skipped}"
 
-    async def _start(self) -> asyncio.subprocess.Process:
+    async def _start(self) -> Process:
         try:
             return await asyncio.create_subprocess_exec(
                 *self._argv,
@@ -120,7 +134,7 @@ class Connection:
             with anyio.move_on_after(1, shield=True):
                 await process.wait()
 
-    async def wind_down(self, process: asyncio.subprocess.Process) -> None:
+    async def wind_down(self, process: Any) -> None:
         """The server's chance to write out what it holds, before it is killed."""
         assert process.stdin
         process.stdin.close()
@@ -158,9 +172,9 @@ class Connection:
             self._process.stdin.write(line)
 
 
-async def exits(process: asyncio.subprocess.Process, seconds: float) -> bool:
+async def exits(process: Process, seconds: float) -> bool:
     """Polls, since `wait` also waits for any child that has inherited the pipes."""
     with anyio.move_on_after(seconds, shield=True):
         while process.returncode is None:
-            await anyio.sleep(0.005)
+            await anyio.sleep(0.002)
     return process.returncode is not None

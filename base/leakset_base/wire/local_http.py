@@ -14,7 +14,7 @@ import httpx2
 from mcp import Client
 
 from leakset_base.processes import describe_exit
-from leakset_base.wire.connection import Connection, exits
+from leakset_base.wire.connection import Connection, Process, exits
 from leakset_base.wire.http import HttpChannel
 from leakset_base.wire.listeners import Listener, listeners
 from leakset_base.wire.rpc import UnansweredError, Warn
@@ -58,7 +58,7 @@ class LocalHttpConnection(Connection):
         skipped = self.rpc.skipped.decode(errors="replace").strip()
         return skipped and f"The last thing that it sent in place of a reply: {skipped}"
 
-    async def _start(self) -> asyncio.subprocess.Process:
+    async def _start(self) -> Process:
         self._channel = self._own = None
         deadline = time.monotonic() + _LEAVING_SECONDS  # for the children of a server that was just killed
         while self._listeners():
@@ -119,7 +119,7 @@ class LocalHttpConnection(Connection):
         assert self._channel
         self._channel.write(line)
 
-    async def wind_down(self, process: asyncio.subprocess.Process) -> None:
+    async def wind_down(self, process: Process) -> None:
         """Such a server outlives its stdin. Ctrl-C comes first, since it lets Python run its exit handlers."""
         if self._channel:
             with anyio.CancelScope(shield=True):

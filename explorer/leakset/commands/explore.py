@@ -92,6 +92,7 @@ def check_options(seconds: float, depth: int, workers: int | None) -> None:
 
 def _impatient(world: World, seconds: float) -> World:
     """One call that hangs must not take a small budget with it."""
+    world = world._replace(limits=world.limits.for_made_up_calls())
     if ("limits", "call_seconds") in world.places:
         return world
     patience = min(world.limits.call_seconds, max(2, seconds / 20))

@@ -61,7 +61,7 @@ def replay(run: Run, finding: Finding | str, *, isolation: bool = True) -> Repla
     session = tuple(map(names.index, finding.calls))
     calls, twin = [world.calls[index] for index in session], finding.kind == "dependent"
     for _ in range(_TWIN_TRIES if twin else 1):
-        with LocalPool(new_settings(world), 1, isolation) as pool:
+        with LocalPool(new_settings(world.with_plain_starts()), 1, isolation) as pool:
             if failed := pool.one(jobs.prepare, twin).failed_controls:
                 raise CannotCheckError("; ".join(failed))
             confirmed = pool.one(partial(jobs.confirm, twin=twin), session)

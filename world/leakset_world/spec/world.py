@@ -93,6 +93,11 @@ class Limits(NamedTuple):
     start_seconds: float
     decoded_mb: float
     reply_mb: float
+    plain_starts: float = 1
+    """How often a Python server is started by its command, before it is forked from a host."""
+
+    def for_made_up_calls(self) -> "Limits":
+        return self._replace(plain_starts=0)
 
     @property
     def decoded_bytes(self) -> int:
@@ -116,6 +121,9 @@ class World(NamedTuple):
     # "file:line: key" for the keys whose mistakes show only once the world runs.
     places: Mapping[tuple[str | int, ...], str]
     replies: tuple[Reply, ...] = ()
+
+    def with_plain_starts(self) -> "World":
+        return self._replace(limits=self.limits._replace(plain_starts=float("inf")))
 
     @property
     def has_network(self) -> bool:

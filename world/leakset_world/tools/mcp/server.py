@@ -22,6 +22,7 @@ from leakset_base.wire.lines import well_formed
 from leakset_base.wire.results import as_text, text_of
 from leakset_base.wire.rpc import InputWantedError, UnansweredError
 from leakset_world.spec.world import SourceSpec, Values
+from leakset_world.tools.mcp.forks import ForkingConnection, Forks
 from leakset_world.tools.mcp.settings import on_port
 from leakset_world.tools.source import Result, SourceContext
 
@@ -29,7 +30,7 @@ Value = TypeVar("Value")
 
 
 class Server:
-    def __init__(self, spec: SourceSpec, values: Values, context: SourceContext) -> None:
+    def __init__(self, spec: SourceSpec, values: Values, context: SourceContext, forks: Forks) -> None:
         self._name, self._options, self._limits = spec.name, spec.options, context.world.limits
         self.has_served = False
         self._rested_at = 0.0
@@ -37,12 +38,25 @@ class Server:
         self._shows_secret = lambda text: bool(detector.find(to_bytes(text)))
         self._log = tempfile.TemporaryFile("a+b")  # noqa: SIM115 (closed by `stop`)
         self.stderr = GrowingFile(self._log.fileno())
-        self._connection = _connection(spec, values, context, self._log)
+        self._forks, self._connect = forks, partial(_connection, spec, values, context, self._log, forks)
+        self._connection = self._connect()
 
     async def start(self, legacy: set[str]) -> None:
         """`legacy` remembers the servers that need no probe for their revision."""
+        try:
+            await self._start(legacy)
+        except CannotCheckError:
+            if not (self._forks.distrust() and self._connection.failure):
+                raise
+            await self._leave(gently=False)
+            self._connection = self._connect()
+            await self._start(legacy)
+        self._forks.has_started()
+
+    async def _start(self, legacy: set[str]) -> None:
         self._connection.is_legacy = self._name in legacy
         ready: asyncio.Future[Client] = asyncio.get_running_loop().create_future()
+        self._ready = ready
         self._stopping = asyncio.Event()
         self._task = asyncio.create_task(self._hold(ready))
         self._client = await self._within("start_seconds", self._started(ready))
@@ -63,12 +77,17 @@ class Server:
 
     async def stop(self, gently: bool) -> bytes:
         """Gives what is still unread of its stderr."""
-        if not gently:
-            self._connection.kill()
-        self._stopping.set()
-        await asyncio.gather(self._task, return_exceptions=True)
+        await self._leave(gently)
         with self._log:
             return self.stderr.news()
+
+    async def _leave(self, gently: bool) -> None:
+        if not gently:
+            self._connection.kill()
+        if not self._ready.done():
+            self._task.cancel()  # it may be waiting for a host, with no process to kill yet
+        self._stopping.set()
+        await asyncio.gather(self._task, return_exceptions=True)
 
     async def list_tools(self) -> list[ToolInfo]:
         tools = await self._within(
@@ -145,8 +164,10 @@ class Server:
         raise CannotCheckError(f"server '{self._name}' {problem}{tail(self._log)}")
 
 
-def _connection(spec: SourceSpec, values: Values, context: SourceContext, log: IO[bytes]) -> Connection:
-    connect: Callable[..., Connection] = Connection
+def _connection(
+    spec: SourceSpec, values: Values, context: SourceContext, log: IO[bytes], forks: Forks
+) -> Connection:
+    connect: Callable[..., Connection] = partial(ForkingConnection, forks=forks)
     words = values.placeholders
     if "url" in spec.options:
         from leakset_base.wire.listeners import free_port

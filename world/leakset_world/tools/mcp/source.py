@@ -13,6 +13,7 @@ from leakset_world.tools.mcp.settings import ServerSettings, read_servers
 from leakset_world.tools.source import PATIENCE_SECONDS, Result, SourceContext, ToolSource
 
 if TYPE_CHECKING:
+    from leakset_world.tools.mcp.forks import Forks
     from leakset_world.tools.mcp.server import Server
 
 Value = TypeVar("Value")
@@ -33,6 +34,8 @@ class Servers(ToolSource):
         self._builds: dict[int, tuple[Values, dict[str, Server]]] = {}
         """Each build of the world has servers of its own, since its canaries may be in their settings."""
         self._live: dict[str, Server] = {}
+        self._forks: dict[tuple[int, str], Forks] = {}
+        self._libraries: dict[str, list[str]] = {each.name: [] for each in specs}
         self._in_use: list[SourceSpec] = []
         self._legacy: set[str] = set()
         self._start_noisily = False
@@ -46,8 +49,6 @@ class Servers(ToolSource):
         self._start_noisily = self._start_noisily or self._settle()
 
     def reset(self, values: Values, tools: Collection[str] | None, fresh: bool) -> str:
-        from leakset_world.tools.mcp.server import Server  # reading a world file is spared the SDK
-
         live = self._builds.setdefault(id(values), (values, {}))[1]
         if live is not self._live:  # the builds take turns at a port
             self._stop(self._on_fixed_ports)
@@ -57,7 +58,7 @@ class Servers(ToolSource):
         ]
         if fresh:
             self._stop([s for s in self._in_use if s.name in self._live and self._live[s.name].has_served])
-        new = {s.name: Server(s, values, self.context) for s in self._in_use if s.name not in self._live}
+        new = {s.name: self._server(s, values) for s in self._in_use if s.name not in self._live}
         if not new:
             return ""
         self._live |= new
@@ -66,6 +67,15 @@ class Servers(ToolSource):
         if self._start_noisily:
             self._settle()
         return _START
+
+    def _server(self, spec: SourceSpec, values: Values) -> "Server":
+        from leakset_world.tools.mcp.forks import Forks  # reading a world file is spared the SDK
+        from leakset_world.tools.mcp.server import Server
+
+        forks = self._forks.setdefault(
+            (id(values), spec.name), Forks(self.context, self._libraries[spec.name])
+        )
+        return Server(spec, values, self.context, forks)
 
     def _settle(self) -> bool:
         self._all([asyncio.sleep(PATIENCE_SECONDS)])

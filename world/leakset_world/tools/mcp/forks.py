@@ -1,0 +1,199 @@
+"""Start a Python server as a fork of a host that has its libraries imported."""
+
+import asyncio
+import json
+import os
+import select
+import signal
+import socket
+import subprocess
+import tempfile
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import ExitStack, asynccontextmanager, suppress
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
+
+from leakset_base.processes import kill_group
+from leakset_base.wire.connection import Connection, Process
+from leakset_base.wire.rpc import Warn
+from leakset_world.tools.mcp.python_command import PythonCommand, python_command
+from leakset_world.tools.source import SourceContext
+
+_HOST = str(Path(__file__).with_name("host.py"))
+
+
+class Forks:
+    """The starts of one server in one build of the world."""
+
+    def __init__(self, context: SourceContext, libraries: list[str]) -> None:
+        """`libraries` is what the server imports as it starts. Its builds share that list."""
+        self._folder, self._libraries = context.folder, libraries
+        self._plain_starts = context.world.limits.plain_starts
+        self._host: _Host | None = None
+        self._notes = ""
+        self._has_learnt = self._is_warm = self._is_in_doubt = False
+
+    async def start(
+        self, argv: Sequence[str], env: Mapping[str, str], cwd: str, log: IO[bytes], reply_limit: int
+    ) -> "_Fork | None":
+        """None if this is to be a plain start."""
+        self._plain_starts -= 1
+        if self._plain_starts >= 0 or self._is_in_doubt:
+            return None
+        self._is_in_doubt = True
+        try:
+            if not self._host:
+                if not (command := python_command(argv, env, cwd)):
+                    return None
+                self._host = _Host(command, env, cwd, f"{self._folder}/sandbox")
+            if self._libraries and not self._is_warm:
+                await self._host.warm_up(self._libraries)
+                self._is_warm = True
+            if not (self._is_warm or self._has_learnt or self._notes):
+                descriptor, self._notes = tempfile.mkstemp(dir=f"{self._folder}/scratch")
+                os.close(descriptor)
+            process = await self._host.fork(log, reply_limit, self._notes)
+            self._is_in_doubt = False
+        except (OSError, ValueError):
+            return None
+        finally:
+            if self._is_in_doubt and self._host:
+                self._host.close()
+        return process
+
+    def has_started(self) -> None:
+        """What a call imports is not learnt: that would be one session's trace in the next."""
+        if self._notes:
+            with suppress(OSError, ValueError):
+                self._libraries[:] = dict.fromkeys(Path(self._notes).read_text().split())
+                os.unlink(self._notes)
+            self._notes, self._has_learnt = "", True
+
+    def distrust(self) -> bool:
+        """Go back to plain starts. Says whether the latest was a fork."""
+        was_forked, self._is_in_doubt = bool(self._host) and not self._is_in_doubt, True
+        if self._host:
+            self._host.close()
+        return was_forked
+
+
+class ForkingConnection(Connection):
+    def __init__(
+        self,
+        argv: Sequence[str],
+        env: Mapping[str, str],
+        cwd: str,
+        log: IO[bytes],
+        reply_limit: int,
+        complain: Warn,
+        *,
+        forks: Forks,
+    ) -> None:
+        super().__init__(argv, env, cwd, log, reply_limit, complain)
+        self._fork = partial(forks.start, argv, env, cwd, log, reply_limit)
+
+    async def _start(self) -> Process:
+        return await self._fork() or await super()._start()
+
+    @asynccontextmanager
+    async def _transport(self) -> AsyncIterator[Any]:
+        try:
+            async with super()._transport() as streams:
+                yield streams
+        finally:
+            if isinstance(self._process, _Fork):
+                self._process.close()
+
+
+class _Host:
+    def __init__(self, command: PythonCommand, env: Mapping[str, str], cwd: str, sandbox: str) -> None:
+        self._requests, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        self._log = tempfile.TemporaryFile("a+b")  # noqa: SIM115 (closed by `close`)
+        with theirs:  # its streams are of the same kinds as a server's
+            self._process = subprocess.Popen(
+                [*command.interpreter, _HOST, str(theirs.fileno())],
+                env=env,
+                cwd=cwd,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=self._log,
+                pass_fds=[theirs.fileno()],
+                start_new_session=True,
+            )
+        self._requests.setblocking(False)
+        self._send({**command._asdict(), "words": command.words, "sandbox": sandbox})
+
+    def _send(self, request: object, descriptors: Sequence[int] = ()) -> None:
+        socket.send_fds(self._requests, [json.dumps(request).encode()], descriptors)
+
+    async def warm_up(self, libraries: list[str]) -> None:
+        self._send({"import": libraries})
+        answer = await asyncio.get_running_loop().sock_recv(self._requests, 16)
+        assert self._process.stdout
+        has_printed = self._log.seek(0, os.SEEK_END) or select.select([self._process.stdout], [], [], 0)[0]
+        if not answer or has_printed:
+            raise ChildProcessError
+
+    async def fork(self, log: IO[bytes], reply_limit: int, notes: str) -> "_Fork":
+        loop = asyncio.get_running_loop()
+        (their_in, our_in), (our_out, their_out), (our_status, their_status) = os.pipe(), os.pipe(), os.pipe()
+        with ExitStack() as undo:
+            try:
+                flow = asyncio.StreamReaderProtocol(asyncio.StreamReader())
+                pipe, _ = await loop.connect_write_pipe(lambda: flow, os.fdopen(our_in, "wb", 0))
+                undo.callback(pipe.close)
+                stdout, status = (
+                    await _reader(our_out, reply_limit, undo),
+                    await _reader(our_status, 64, undo),
+                )
+                self._send({"notes": notes}, [their_in, their_out, log.fileno(), their_status])
+            finally:
+                for each in (their_in, their_out, their_status):
+                    os.close(each)
+            if (pid := int(await status.readline())) <= 1:
+                raise ChildProcessError
+            return _Fork(pid, asyncio.StreamWriter(pipe, flow, None, loop), stdout, status, undo.pop_all())
+
+    def close(self) -> None:
+        if self._process.returncode is None:
+            kill_group(self._process.pid)
+        with self._process, self._log, self._requests:
+            pass
+
+
+async def _reader(descriptor: int, limit: int, undo: ExitStack) -> asyncio.StreamReader:
+    reader = asyncio.StreamReader(limit)
+    pipe, _ = await asyncio.get_running_loop().connect_read_pipe(
+        lambda: asyncio.StreamReaderProtocol(reader), os.fdopen(descriptor, "rb", 0)
+    )
+    undo.callback(pipe.close)
+    return reader
+
+
+class _Fork:
+    def __init__(
+        self,
+        pid: int,
+        stdin: asyncio.StreamWriter,
+        stdout: asyncio.StreamReader,
+        status: asyncio.StreamReader,
+        pipes: ExitStack,
+    ) -> None:
+        self.pid, self.stdin, self.stdout, self._pipes = pid, stdin, stdout, pipes
+        self.returncode: int | None = None
+        self._ending = asyncio.create_task(self._end(status))
+
+    async def _end(self, status: asyncio.StreamReader) -> int:
+        try:
+            self.returncode = int(await status.readline())
+        except ValueError:  # the host is gone, and no one else could tell how the server ends
+            kill_group(self.pid)
+            self.returncode = -signal.SIGKILL
+        return self.returncode
+
+    async def wait(self) -> int:
+        return await asyncio.shield(self._ending)
+
+    def close(self) -> None:
+        self._pipes.close()
