@@ -13,7 +13,7 @@ from leakset_base.calls.probes import MASK
 _MOST_FINDS, _MOST_OF_A_KEY = 120, 40
 _SAFE = re.compile(r"[\w@#/-]+")
 _VALUE = re.compile(r"[^\s{}]{1,300}|[\w .'-]{1,40}")
-_LABELLED = re.compile(r"""([A-Za-z_]\w*)['"]?\s*[:=]\s*['"]?([^\s,'"]+)""")
+_LABELLED = re.compile(r"""\b([A-Za-z_]\w{0,40})['"]? ?[:=] {0,9}['"]?([^\s,'"]+)""")
 _QUOTED = re.compile(r"""(?<!\w)['"`‘“]([^\s'"`’”{}][^'"`’”{}\n]{0,59})['"`’”]""")
 _LISTED = re.compile(
     r"(?i)(?:one of|choose from|allowed|valid|available|known|expected|e\.g\.|such as|must be)([^\n]{1,200})"

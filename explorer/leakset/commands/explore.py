@@ -15,9 +15,8 @@ from leakset.search.guided.search import Allows, GuidedSearch
 from leakset.store.baseline import read_baseline
 from leakset.store.schema import connect
 from leakset.store.writer import RunWriter
-from leakset.workers import jobs
 from leakset.workers.open_model import WorldOpenModel
-from leakset.workers.pool import LocalPool, Pool
+from leakset.workers.pool import LocalPool
 from leakset.workers.settings import new_settings
 from leakset_base.calls.call import Call, CallEvent, ToolInfo
 from leakset_base.errors import CannotCheckError, InputError
@@ -117,7 +116,7 @@ def _allows(policy: Policy) -> Allows:
 
 
 class _Exploration:
-    def __init__(self, run: Run, pool: Pool, writer: RunWriter, started: float) -> None:
+    def __init__(self, run: Run, pool: LocalPool, writer: RunWriter, started: float) -> None:
         self._run, self._pool, self._writer, self._started = run, pool, writer, started
         self._search: GuidedSearch | None = None
         self._saved = (started, 0)
@@ -125,7 +124,7 @@ class _Exploration:
     def carry_out(self, seconds: float, progress: Told | None) -> Run:
         world, policy = self._pool.settings.world, self._pool.settings.policy
         try:
-            failed, offers = self._pool.one(jobs.prepare, False)
+            failed, offers = WorldOpenModel(self._pool).prepare()
             tools = _callable(offers, world)
             self._run = with_tools(self._run, tools, policy)
             if failed:

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from leakset.records.answers import Confirmation
+from leakset.records.answers import Confirmation, Preparation
 from leakset.search.model import OpenModel, Route
 from leakset.workers import guided_jobs, jobs
 from leakset.workers.guided_jobs import PLACES, Errand
-from leakset.workers.pool import Pool
+from leakset.workers.pool import LocalPool
 from leakset.workers.process import Fault
 from leakset.workers.worker import Answer, Job
 from leakset_base.calls.call import ToolInfo
@@ -20,8 +20,17 @@ _MOST_FAILED_STARTS = 3
 
 
 class WorldOpenModel(OpenModel):
-    def __init__(self, pool: Pool) -> None:
+    def __init__(self, pool: LocalPool) -> None:
         self.pool, self._failed_starts = pool, 0
+
+    def prepare(self) -> Preparation:
+        """On every worker, since a first import of the tools may take each of them long."""
+        answers = []
+        for _, results in self.pool.map(jobs.prepare, [False] * self.pool.size):
+            if isinstance(results, Fault):
+                raise CannotCheckError(self.pool.explain(results))
+            answers += results
+        return max(answers, key=lambda each: len(each.failed_controls))
 
     def survey(self, tools: list[ToolInfo]) -> Survey:
         return self.pool.one(guided_jobs.survey, tools)

@@ -77,7 +77,7 @@ class Pool(ABC):
 class LocalPool(Pool):
     def __init__(self, settings: Settings, size: int, isolation: bool) -> None:
         super().__init__(settings)
-        self._size = size
+        self.size = size
         self._isolation, warnings = choose_isolation(settings.world, isolation)
         self.notices.add(*map(Notice, warnings))
         self.is_isolated = self._isolation is not None
@@ -95,7 +95,7 @@ class LocalPool(Pool):
         busy: dict[WorkerProcess, tuple[list[Item], float]] = {}
 
         def feed() -> None:
-            while len(busy) < self._size and (batch := list(islice(rest, size))):
+            while len(busy) < self.size and (batch := list(islice(rest, size))):
                 if len(busy) == len(self._workers):
                     self._workers.append(WorkerProcess(self._isolation).set_up(self.settings))
                 worker = next(each for each in self._workers if each not in busy)

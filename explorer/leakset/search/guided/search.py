@@ -81,17 +81,13 @@ class GuidedSearch:
 
     def _search(self) -> None:
         known, lab = self.known, self.lab
-        self._traced: dict[str, Moves] = {}
+        self._traced: dict[str, tuple[bool, Moves]] = {}
         lab.run(exercising.first_try(known, tool) for tool in known.forms)
         lab.run(exercising.climb(known, tool) for tool in self._failing())
         self._learn(_QUICK)
-        lab.run(
-            map(
-                self._same_when_fresh,
-                sorted(set(filter(None, map(lab.source_of, known.forms))) - lab.stateful),
-            )
-        )
         self._prove(most=_FIRST_ROUTES)
+        shared = set(filter(None, map(lab.source_of, known.forms))) - lab.stateful
+        lab.run(map(self._same_when_fresh, sorted(shared)))
         self._traced = {tool: each for tool, each in self._traced.items() if not known.is_hasty(tool)}
         known.is_thorough = True
         known.pointed.clear()
@@ -121,23 +117,27 @@ class GuidedSearch:
         """Each tool that comes to work may give the id that another needs, or put data somewhere new."""
         known, lab = self.known, self.lab
         while True:
-            working = len(known.working)
             lab.run(exercising.try_values(known, tool, effort) for tool in self._failing())
-            if len(known.working) == working and self._failing():
-                lab.run([exercising.unblock(known, self._failing())])
             # One that fails may still have sent its arguments.
-            new = [t for t, move in known.guesses.items() if self._traced.get(t) != with_needs([move])]
-            new = [t for t in new if t in known.working or lab.records[t].wrote or t not in self._traced]
-            self._traced |= {tool: with_needs([known.guesses[tool]]) for tool in new}
+            new = [*self._untraced(), *(each for each in self._failing() if each not in self._traced)]
+            self._traced |= {tool: (tool in known.working, with_needs([known.guesses[tool]])) for tool in new}
             lab.run(footprints.footprint(known, tool) for tool in new)
-            if len(known.working) == working:
-                while holdings := [
-                    each for each in known.flows.unfollowed if len(each.session) < self._depth
-                ]:
-                    known.flows.unfollowed = []
-                    following.follow(known, holdings)
-                if all(self._traced.get(tool) == with_needs([move]) for tool, move in known.working.items()):
-                    return
+            if known.working.keys() & new and self._failing():
+                continue
+            while holdings := [each for each in known.flows.unfollowed if len(each.session) < self._depth]:
+                known.flows.unfollowed = []
+                following.follow(known, holdings)
+            if self._failing() and not self._untraced():
+                lab.run([exercising.unblock(known, self._failing())])
+            if not self._untraced():
+                return
+
+    def _untraced(self) -> list[str]:
+        """The tools whose usual call has changed since their footprint was taken, or has come to work."""
+        working = self.known.working
+        return [
+            tool for tool, move in working.items() if self._traced.get(tool) != (True, with_needs([move]))
+        ]
 
     def _same_when_fresh(self, source: str) -> Experiment[None]:
         """A call may have used up or switched off something in a server's memory, which would hide a flow."""
