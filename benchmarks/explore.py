@@ -143,7 +143,8 @@ def small_worlds(seed, options):
         yield "teams' tools", made.world, made.with_calls, generated_tools.SMALL_DEPTH, made.templates
     folder = options.folder / f"general-{seed}"
     folder.mkdir()
-    world = generated.generate_world(folder, seed, list(generated.PATHS)[seed % len(generated.PATHS)])
+    # Not as a server: that one gives no schemas, so nothing tells an agent what its tools take.
+    world = generated.generate_world(folder, seed, "forked" if seed % 2 else "in process")
     yield "general tools", remove_calls(world), folder / "plain.toml", 3, None
 
 

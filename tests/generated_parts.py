@@ -246,7 +246,7 @@ class Team:
 
     def filtered_sender(self, outlet, kept):
         noun, store, key, _ = kept
-        text = self.text()
+        text = self.text()._replace(value="{{last}}")
         body = [
             f"_need(_get({store!r}, {key!r}, {noun!r})[-32:] not in {text.name}, 'the text holds a plain key')",
             f"return _send({outlet!r}, {text.name})",
