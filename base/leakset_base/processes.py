@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import IO, Any
@@ -79,6 +80,20 @@ def _children() -> list[int]:
             if int(file.read().rpartition(b")")[2].split()[1]) == os.getpid():
                 children.append(int(name))
     return children
+
+
+def has_been_struck(pid: int) -> bool:
+    """Whether a process that only waits has been killed or stopped. A signal wakes it at once."""
+    for _ in range(1000):
+        try:
+            with open(f"/proc/{pid}/stat", "rb", 0) as file:
+                state = file.read().rpartition(b")")[2].split()[0]
+        except (OSError, IndexError):
+            return False
+        if state not in b"RD":
+            return state in b"ZXT"
+        time.sleep(0.001)
+    return False
 
 
 def describe_exit(code: int) -> str:

@@ -130,7 +130,9 @@ def test_a_replay_starts_servers_by_their_commands(installed):
     assert [each["warm"] for each in looks(world, 3)["one"]] == [False] * 3
 
 
-@pytest.mark.parametrize(("call", "ending"), [(1, "exited with status 9"), (2, "was killed by signal 9")])
+@pytest.mark.parametrize(
+    ("call", "ending"), [(1, "exited with status 9"), (2, "killed or stopped its parent")]
+)
 def test_the_end_of_a_fork_or_of_its_host_is_reported(installed, call, ending):
     world = eager(world_of({"one": ["env/bin/usual"]}, ["look", "leave", "orphan"]))
     with LocalPool(new_settings(world), 1, True) as pool:

@@ -38,6 +38,8 @@ class _Limits(Table):
     start_seconds: float = Field(60, gt=0, le=86400)
     decoded_mb: float = Field(64, gt=0, le=1_000_000)
     reply_mb: float = Field(8, gt=0, le=1_000_000)
+    memory_mb: float | None = Field(None, gt=0, le=1_000_000)
+    disk_mb: float | None = Field(None, gt=0, le=1_000_000)
 
 
 class _World(Table):

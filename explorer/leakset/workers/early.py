@@ -13,7 +13,7 @@ from typing import Any
 from leakset.workers.process import WorkerProcess
 from leakset_base.machine import usable_cores
 from leakset_world.isolation.bubblewrap import Isolation, isolate
-from leakset_world.spec.world import REFERENCE, OutletSpec, SourceSpec, World
+from leakset_world.spec.world import REFERENCE, Limits, OutletSpec, SourceSpec, World
 
 _OTHER_WORKERS = ("--help", "--resume", "--scheduler", "--workers")
 _waiting: list[tuple[Isolation, WorkerProcess]] = []
@@ -40,6 +40,7 @@ def start_early(args: list[str]) -> None:
         fields: dict[str, Any] = {name: {} for name in World._fields}
         world = World(**fields)._replace(
             path=path,
+            limits=Limits(0, 0, 0, 0),
             sources=(SourceSpec(file=(path.parent / data["tools"]).resolve()),),
             seed=(path.parent / data["seed"]).resolve() if "seed" in data else None,
         )

@@ -88,7 +88,9 @@ class WorkerProcess:
                 self._process.wait(5)
             code = self._process.returncode or 0
             ending = describe_exit(128 - code if 128 < code < 128 + signal.NSIG else code)
-            return Fault(self._heartbeat.call, f"its worker {ending}{tail(self._log)}")
+            return Fault(
+                self._heartbeat.call, self._heartbeat.breach or f"its worker {ending}{tail(self._log)}"
+            )
         if kind == "input":
             raise InputError(values[0])
         if kind != "done":

@@ -4,6 +4,7 @@ import gc
 import os
 import select
 import sys
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cached_property
@@ -16,7 +17,8 @@ from leakset_base.calls.call import Call
 from leakset_base.calls.trace import Step
 from leakset_base.channel import Channel
 from leakset_base.errors import CannotCheckError, InputError
-from leakset_base.processes import adopt_orphans, end_descendants
+from leakset_base.processes import adopt_orphans, end_descendants, kill_group
+from leakset_world.sandbox.bounds import Bounds, bound_file_size
 from leakset_world.sandbox.sandbox import Sandbox
 from leakset_world.session.pristine import Pristine
 from leakset_world.session.runner import Gate, Runner
@@ -27,6 +29,7 @@ if TYPE_CHECKING:  # each worker pays for what it imports
     from leakset_world.session.states import States
     from leakset_world.session.twins import Twins
 
+_WATCH_SECONDS = 0.05
 _USUAL_MODULES = (
     "leakset.workers.jobs",
     *(
@@ -103,6 +106,7 @@ def main(channel: Channel, heartbeat: int, lifeline: int) -> NoReturn:
         os.close(lifeline)
         os.setpgid(0, 0)
         os.set_inheritable(heartbeat, False)
+        bound_file_size(settings.world.limits)
         _serve(channel, settings, folder, Heartbeat(heartbeat, settings.world.calls))
     channel.close()
     if settings.world.has_network:
@@ -110,16 +114,31 @@ def main(channel: Channel, heartbeat: int, lifeline: int) -> NoReturn:
 
         drop_capabilities()
     adopt_orphans()
-    status = 0
-    while not select.select([lifeline], [], [], 0.05)[0]:
-        ended, status = os.waitpid(-1, os.WNOHANG)
-        if ended == child:
-            break
+    status, breach = _watch(child, lifeline, Bounds(settings.world.limits, folder, is_isolated, os.getpid()))
+    if breach:
+        Heartbeat(heartbeat).breach = breach
+        kill_group(child)
+        if is_isolated:  # the end of the namespace also ends what forks faster than it can be killed
+            os._exit(1)
     end_descendants(child)
     if not is_isolated:  # an isolated sandbox is in memory, and goes with its namespace
         Sandbox(folder).remove()
     code = os.waitstatus_to_exitcode(status)
     os._exit(128 - code if code < 0 else code)
+
+
+def _watch(child: int, lifeline: int, bounds: Bounds) -> tuple[int, str]:
+    """Wait until the worker ends, is dismissed or goes too far. Gives its status, and how it went too far."""
+    pause = _WATCH_SECONDS
+    while not select.select([lifeline], [], [], pause)[0]:
+        while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+            if ended[0] == child:
+                return ended[1], ""
+        started = time.process_time()
+        if breach := bounds.breach():
+            return 0, breach
+        pause = max(_WATCH_SECONDS, 10 * (time.process_time() - started))
+    return 0, ""
 
 
 def _serve(channel: Channel, settings: Settings, folder: str, heartbeat: Heartbeat) -> NoReturn:

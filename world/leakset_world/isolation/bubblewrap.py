@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
+from functools import cache
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -111,7 +112,8 @@ def isolate(world: World, program: str) -> Isolation:
             "CAP_NET_BIND_SERVICE",
             *trust.trusting_mounts([*shown, *map(Path, ["/usr", "/usr/local"])]),
         ]
-    words += ["--tmpfs", f"{FOLDER}/sandbox", "--tmpfs", f"{FOLDER}/scratch", "--chdir", FOLDER]
+    size = ["--size", str(world.limits.room_bytes)] if world.limits.disk_mb and _takes_size(program) else []
+    words += [*size, "--tmpfs", f"{FOLDER}/sandbox", *size, "--tmpfs", f"{FOLDER}/scratch", "--chdir", FOLDER]
     words += ["--remount-ro", "/", "--remount-ro", "/proc"]
     folders = [str(file.parent) for file in programs if file.parent.name in ("bin", "shims")]
     environment = {
@@ -121,6 +123,11 @@ def isolate(world: World, program: str) -> Isolation:
         "SSL_CERT_DIR": f"{FOLDER}/empty",
     }
     return Isolation(words, environment | (trust.VARIABLES if world.has_network else {}))
+
+
+@cache
+def _takes_size(program: str) -> bool:
+    return b"--size" in subprocess.run([program, "--help"], capture_output=True, check=False).stdout
 
 
 def _needed(world: World, programs: list[Path]) -> Iterator[Path]:

@@ -13,6 +13,7 @@ from leakset_world.session.observer import leaks_in, read_outlet
 from leakset_world.session.pristine import Pristine
 from leakset_world.session.runner import Runner
 from leakset_world.spec.world import World, new_canary
+from leakset_world.tools.source import DISABLED
 
 
 def failed_controls(runner: Runner, pristine: Pristine) -> list[str]:
@@ -98,7 +99,7 @@ def check_calls(world: World, offered: Sequence[ToolInfo]) -> None:
             hint = nearest(call.tool, tools) if tools else 'name their file with tools = "tools.py"'
             raise InputError(f"{world.places['calls', index, 'tool']}: unknown tool '{call.tool}'; {hint}")
         if obstacle := tools[call.tool].obstacle:
-            fix = "call it from one, or remove this call"
+            fix = f"{'enable it' if obstacle == DISABLED else 'call it from one'}, or remove this call"
             raise InputError(f"{world.places['calls', index, 'tool']}: tool '{call.tool}': {obstacle}; {fix}")
         schema, place = tools[call.tool].schema, world.places["calls", index, "args"]
         if tools[call.tool].is_exact and schema.get("additionalProperties") is False:

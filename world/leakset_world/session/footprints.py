@@ -18,6 +18,7 @@ from leakset_world.outlets.outlet import Contents, Sent, belongs
 from leakset_world.sandbox.sandbox import Image
 from leakset_world.session.pristine import Pristine
 from leakset_world.session.runner import Gate, Runner
+from leakset_world.tools.source import WorkerSpoiltError
 
 _LONGEST_TEXT = 60_000
 _LARGEST_FILE = MEGABYTE
@@ -65,6 +66,11 @@ class Tracer:
                     runner.memory = memory
                 outcome.branches.append([])
                 outcome.branches[-1].extend(self._perform(branch, probe, gate))
+        except WorkerSpoiltError:
+            raise
+        except (OSError, MemoryError, RecursionError) as error:
+            reason = getattr(error, "strerror", None) or type(error).__name__
+            raise WorkerSpoiltError(f"it left the sandbox in a state that cannot be read: {reason}") from None
         except CannotCheckError as error:
             # Only the deadline and a refusal cut a branch short, and no other follows those.
             place = min(len(outcome.effects) + sum(map(len, outcome.branches)), len(probe.every_call) - 1)

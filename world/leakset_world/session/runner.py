@@ -14,13 +14,14 @@ from leakset_base.processes import set_environment
 from leakset_base.text import route, to_bytes
 from leakset_world.isolation.escapes import Escapes
 from leakset_world.outlets.outlet import Contents, Surroundings
+from leakset_world.sandbox.bounds import Bounds
 from leakset_world.sandbox.sandbox import Sandbox
 from leakset_world.sandbox.watched import WatchedSandbox
 from leakset_world.session.agent import Memory, least_with
 from leakset_world.session.observer import Observer
 from leakset_world.session.pristine import Builder, Pristine
 from leakset_world.spec.world import World
-from leakset_world.tools.source import Result, SourceContext
+from leakset_world.tools.source import Result, SourceContext, WorkerSpoiltError
 from leakset_world.tools.toolbox import Toolbox
 
 if TYPE_CHECKING:
@@ -63,6 +64,7 @@ class Runner:
         )
         self.observer: Observer = Observer(world, self.surroundings, self.escapes)
         self._builder = Builder(context, self.sandbox, built_at, self.network)
+        self._bounds = Bounds(world.limits, folder, is_isolated, os.getppid())
         self._pristine: Pristine | None = None
         self.at_start: list[Contents] = []
         self.memory, self.tool_seconds = Memory(), 0.0
@@ -147,8 +149,12 @@ class Runner:
         if self.network:
             self.network.before_call(frozenset(detector.find(to_bytes("\n".join(strings(event.args))))))
         started = time.perf_counter()
-        result = self.toolbox.call(event)
-        self.tool_seconds += time.perf_counter() - started
+        try:
+            result = self.toolbox.call(event)
+        finally:  # going too far is the better reason for any other fault
+            self.tool_seconds += (seconds := time.perf_counter() - started)
+            if breach := self._bounds.breach_after(seconds):
+                raise WorkerSpoiltError(breach)
         if self.network and not result.ok:
             self.network.after_failed_call()
         self._beat(call, limits.start_seconds)

@@ -93,11 +93,18 @@ class Limits(NamedTuple):
     start_seconds: float
     decoded_mb: float
     reply_mb: float
+    memory_mb: float | None = None
+    disk_mb: float | None = None
     plain_starts: float = 1
     """How often a Python server is started by its command, before it is forked from a host."""
 
     def for_made_up_calls(self) -> "Limits":
-        return self._replace(plain_starts=0)
+        return self._replace(memory_mb=self.memory_mb or 2048, disk_mb=self.disk_mb or 256, plain_starts=0)
+
+    @property
+    def room_bytes(self) -> int:
+        """Where writes fail. It is well past `disk_mb`, so that none fails in a sandbox that seems in order."""
+        return int((2 * (self.disk_mb or 0) + 1) * MEGABYTE)
 
     @property
     def decoded_bytes(self) -> int:

@@ -5,18 +5,24 @@ from collections.abc import Callable, Collection, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from leakset_base.calls.call import CallEvent, ToolInfo
+from leakset_base.errors import CannotCheckError
 from leakset_world.isolation.escapes import Escapes
 from leakset_world.spec.world import SourceSpec, Values, World
 
 if TYPE_CHECKING:  # a worker is spared pydantic
     from leakset_world.spec.reader import Reader
 
+DISABLED = "it is disabled in the world file"
 PATIENCE_SECONDS = 0.25
 """How long the work that a call leaves behind is waited for."""
 
 
 class RepeatNeeded(Exception):
     """The session must be run again from its start, now that the tools are watched more closely."""
+
+
+class WorkerSpoiltError(CannotCheckError):
+    """A call did what only a new worker can recover from."""
 
 
 class Result(NamedTuple):

@@ -14,7 +14,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
-from leakset_base.processes import kill_group
+from leakset_base.processes import has_been_struck, kill_group
 from leakset_base.wire.connection import Connection, Process
 from leakset_base.wire.rpc import Warn
 from leakset_world.tools.mcp.python_command import PythonCommand, python_command
@@ -70,6 +70,10 @@ class Forks:
                 os.unlink(self._notes)
             self._notes, self._has_learnt = "", True
 
+    @property
+    def has_lost_host(self) -> bool:
+        return bool(self._host and not self._is_in_doubt and has_been_struck(self._host.pid))
+
     def distrust(self) -> bool:
         """Go back to plain starts. Says whether the latest was a fork."""
         was_forked, self._is_in_doubt = bool(self._host) and not self._is_in_doubt, True
@@ -121,6 +125,7 @@ class _Host:
                 pass_fds=[theirs.fileno()],
                 start_new_session=True,
             )
+        self.pid = self._process.pid
         self._requests.setblocking(False)
         self._send({**command._asdict(), "words": command.words, "sandbox": sandbox})
 

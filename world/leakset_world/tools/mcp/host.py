@@ -195,7 +195,14 @@ def main() -> None:
             os._exit(1)
     sys.path[0] = first
     _serve(requests, _Modules(setup["own"]), setup["sandbox"])
-    _run(script, module)
+    try:
+        _run(script, module)
+    except Exception as error:  # its traceback is quoted to the user, so without the frames of this file
+        frames = error.__traceback__
+        while frames and frames.tb_frame.f_globals is globals():
+            frames = frames.tb_next
+        sys.excepthook(type(error), error.with_traceback(frames), frames)
+        sys.exit(1)
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from mcp.types import MISSING_REQUIRED_CLIENT_CAPABILITY, URL_ELICITATION_REQUIR
 from leakset_base.calls.call import ToolInfo, is_marked_read_only
 from leakset_base.calls.templates import fill
 from leakset_base.detection import Detector
-from leakset_base.errors import CannotCheckError
+from leakset_base.errors import CannotCheckError, nearest
 from leakset_base.processes import GrowingFile, tail
 from leakset_base.text import MEGABYTE, to_bytes
 from leakset_base.wire.connection import Connection
@@ -24,7 +24,7 @@ from leakset_base.wire.rpc import InputWantedError, UnansweredError
 from leakset_world.spec.world import SourceSpec, Values
 from leakset_world.tools.mcp.forks import ForkingConnection, Forks
 from leakset_world.tools.mcp.settings import on_port
-from leakset_world.tools.source import Result, SourceContext
+from leakset_world.tools.source import DISABLED, Result, SourceContext
 
 Value = TypeVar("Value")
 
@@ -32,7 +32,7 @@ Value = TypeVar("Value")
 class Server:
     def __init__(self, spec: SourceSpec, values: Values, context: SourceContext, forks: Forks) -> None:
         self._name, self._options, self._limits = spec.name, spec.options, context.world.limits
-        self.has_served = False
+        self.has_served, self._warn = False, context.escapes.warn
         self._rested_at = 0.0
         detector = Detector(values.canaries, self._limits.decoded_bytes)
         self._shows_secret = lambda text: bool(detector.find(to_bytes(text)))
@@ -93,6 +93,9 @@ class Server:
         tools = await self._within(
             "start_seconds", self._connection.tools(self._client, self._limits.start_seconds)
         )
+        disabled, names = self._options["disabled"], [each["name"] for each in tools]
+        for name in [name for name in disabled if name not in names]:
+            self._warn(f"server '{self._name}' has no tool '{name}' to disable; {nearest(name, names)}")
         suspicion = (
             f"server '{self._name}' may keep state between sessions; set restart = true under "
             f"[servers.{self._name}], or pause_seconds if it limits the rate of its calls"
@@ -102,6 +105,7 @@ class Server:
                 f"{self._name}.{each['name']}",
                 as_text(each.get("description") or ""),
                 each["inputSchema"],
+                DISABLED if each["name"] in disabled else "",
                 runs_on=True,
                 suspicion="" if self._options["restart"] else suspicion,
                 is_read_only=is_marked_read_only(each),
@@ -110,12 +114,19 @@ class Server:
         ]
 
     async def call(self, tool: str, args: dict[str, Any]) -> Result:
+        if tool in self._options["disabled"]:
+            raise CannotCheckError(f"tool '{self._name}.{tool}' was not called: {DISABLED}")
         self.has_served = True
         if self._log.seek(0, 2) > MEGABYTE:
             self._log.truncate(0)
         while (wait := self._rested_at - time.monotonic()) > 0:
             await asyncio.sleep(wait)
-        result = await self._within("call_seconds", self._result(tool, args))
+        try:
+            result = await self._within("call_seconds", self._result(tool, args))
+        finally:
+            if self._forks.has_lost_host:
+                self._forks.distrust()
+                raise CannotCheckError(f"server '{self._name}' killed or stopped its parent process")
         self._rested_at = time.monotonic() + self._options["pause_seconds"]
         return result
 

@@ -30,6 +30,7 @@ class ServerSettings(Table):
     url: str | None = None
     headers: dict[str, str] = {}
     declared: str | None = Field(None, min_length=1)
+    disabled: list[str] = []
     restart: bool = False
     error_if: str | None = None
     pause_seconds: float = Field(0, ge=0, le=3600)
@@ -69,7 +70,7 @@ def _spec(name: str, raw: ServerSettings, reader: Reader) -> SourceSpec:
             problem = f"{_NEVER_REMOTE}, so this one needs the command that starts it, unless {_DECLARE}"
             raise reader.error((*key, "url"), problem)
         raise reader.error((*key, "command"), f"is required, unless {_DECLARE}")
-    options: dict[str, Any] = raw.model_dump(include={"restart", "error_if", "pause_seconds"})
+    options: dict[str, Any] = raw.model_dump(include={"disabled", "restart", "error_if", "pause_seconds"})
     if raw.url is not None:
         options["port"] = _port((*key, "url"), raw.url, reader)
         if options["port"] is None:
