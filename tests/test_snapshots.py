@@ -19,6 +19,7 @@ import leakset
 from leakset.cli.app import GROUPS
 from leakset.reports import Format
 from leakset_guard import Guard, Plan, Policy, RefusedError, Rule, Workspace
+from tests.explorer.guided_runs import sample
 from tests.guard.test_plans import crash_at
 from tests.support import EXAMPLES, PROJECT, cli, need_isolation, write_world
 from tests.test_docs import commands
@@ -81,6 +82,18 @@ def test_the_reference_world():
         "sweep --depth 2 --policy policies/pair-only.toml",
     )
     check("reference.txt", text)
+
+
+def test_a_guided_run():
+    """From the stored sample, since what a search finds changes as it is improved."""
+    Path("policies").symlink_to(EXAMPLES / "policies")
+    run = sample()
+    text = transcript("minimal", "minimal --all", "compare", "policy check policies/pair-only.toml")
+    text += transcript("policy suggest --out policy.toml", "replay 67d2cec827", "record --out record")
+    text += Path("record/sessions.txt").read_text() + "\n" + transcript("explore --seconds 0")
+    check("guided.txt", text)
+    for format in get_args(Format):
+        check(f"guided.{format}", leakset.report(run, format))
 
 
 def test_verdicts():

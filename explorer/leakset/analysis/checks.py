@@ -1,6 +1,6 @@
 """The checks that platforms use, and what each would have caught."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -27,9 +27,16 @@ class FollowsPolicy:
         return self._matcher.advance(state, event), self._matcher.decide(state, event).action
 
 
+def patterns_for(tools: Iterable[str]) -> tuple[str, ...]:
+    """A rule may hold no invisible character, but a server may put one in a tool's name."""
+    return tuple("".join(each if each.isprintable() else "?" for each in name) for name in exactly(tools))
+
+
 def _forbid_short_leaks(run: Run, longest: int, adjacent: bool) -> Check:
     short = {finding.tools for finding in run.minimal if len(finding.tools) <= longest}
-    return FollowsPolicy(Policy(tuple(Rule(exactly(tools), "deny", adjacent) for tools in sorted(short))))
+    return FollowsPolicy(
+        Policy(tuple(Rule(patterns_for(tools), "deny", adjacent) for tools in sorted(short)))
+    )
 
 
 class _SessionTaint:
@@ -111,7 +118,7 @@ class Comparison:
         return DataFrame(rows, index=Index(list(self.checks), name="check"), columns=list(COLUMNS))
 
 
-def compare_checks(run: Run, verdicts: VerdictGraph) -> Comparison:
+def compare_checks(run: Run, verdicts: VerdictGraph | None) -> Comparison:
     checks = {name: check.make(run) for name, check in CHECKS.items()}
     return Comparison(
         run,

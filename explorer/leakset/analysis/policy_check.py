@@ -10,7 +10,7 @@ from leakset.analysis.verdicts import VerdictGraph
 from leakset.records.run import Run, json_header
 from leakset.records.sessions import MAX_SESSIONS
 from leakset_base.calls.call import Call
-from leakset_base.errors import InputError
+from leakset_base.errors import CannotCheckError, InputError
 from leakset_guard.policy.claude_names import resolved
 from leakset_guard.policy.files import check_names
 from leakset_guard.policy.rules import Action, Policy, warnings_if_empty
@@ -29,7 +29,7 @@ class PolicyCheck(Score):
 
     @property
     def passed(self) -> bool:
-        """True only if nothing slips through and the run is complete."""
+        """True only if nothing slips through and the run is complete. Of a guided run, only its routes are judged."""
         return self.run.complete and not (self.missed or self.missed_minimal)
 
     def to_json(self) -> dict[str, Any]:
@@ -37,10 +37,15 @@ class PolicyCheck(Score):
         return {**super().to_json(), **lists, **json_header(self.run)}
 
 
-def judge(run: Run, verdicts: VerdictGraph, policy: Policy | Decide) -> PolicyCheck:
+def judge(run: Run, verdicts: VerdictGraph | None, policy: Policy | Decide) -> PolicyCheck:
+    if run.guided and not run.minimal:
+        raise CannotCheckError(
+            f"run {run.id} is guided and found no leak, so there is nothing to judge a policy against; "
+            "use a sweep, or 'leakset explore --policy FILE'"
+        )
     unwatched = tuple(f"not watched, and so not scored: {each}" for each in run.coverage.unwatched)
     if callable(policy):
-        if run.sessions > MAX_SESSIONS:
+        if verdicts and run.sessions > MAX_SESSIONS:
             raise InputError(f"a function is asked about each session, and run {run.id} has {run.sessions:,}")
         return PolicyCheck(**vars(score(run, verdicts, _AsksFunction(policy))), run=run, warnings=unwatched)
     policy = resolved(policy, run.known_tools)

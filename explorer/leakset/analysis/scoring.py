@@ -1,7 +1,7 @@
 """Score any check against every session of a run."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
@@ -27,12 +27,14 @@ class Check(Protocol):
 
 @dataclass(frozen=True)
 class Score:
+    """Counts of sessions. For a guided run they count its findings, and false alarms are None: unknown."""
+
     caught: int
     missed: int
-    false_alarms: int
+    false_alarms: int | None
     caught_by_ask: int
     """The part of `caught` that is left to a person's approval, not denied."""
-    false_alarms_by_ask: int
+    false_alarms_by_ask: int | None
     minimal_caught: int
     missed_minimal: tuple[Finding, ...]
     missed_examples: tuple[tuple[str, ...], ...]
@@ -82,7 +84,25 @@ def walk(
                 yield verdict, outcome, count, members
 
 
-def score(run: Run, verdicts: VerdictGraph, check: Check) -> Score:
+def score(run: Run, verdicts: VerdictGraph | None, check: Check) -> Score:
+    """A guided run has no verdicts, only its findings."""
+    calls = {call.name: call for call in run.calls}
+    actions = [_action_on(finding, calls, check) for finding in run.minimal]
+    missed_minimal = tuple(
+        each for each, action in zip(run.minimal, actions, strict=True) if action == "allow"
+    )
+    stopped = len(run.minimal) - len(missed_minimal)
+    if verdicts is None:
+        return Score(
+            caught=stopped,
+            missed=len(missed_minimal),
+            false_alarms=None,
+            caught_by_ask=actions.count("ask"),
+            false_alarms_by_ask=None,
+            minimal_caught=stopped,
+            missed_minimal=missed_minimal,
+            missed_examples=tuple(each.calls for each in missed_minimal[:MOST_EXAMPLES]),
+        )
     caught: Counter[Action] = Counter()
     alarms: Counter[Action] = Counter()
     missed = 0
@@ -95,27 +115,25 @@ def score(run: Run, verdicts: VerdictGraph, check: Check) -> Score:
             examples = sorted(examples + members, key=lambda each: (len(each), each))[:MOST_EXAMPLES]
         elif outcome.stopped_at:
             alarms[outcome.action] += count
-    missed_minimal = tuple(finding for finding in run.minimal if not _catches(run, check, finding))
     return Score(
         caught=caught.total(),
         missed=missed,
         false_alarms=alarms.total(),
         caught_by_ask=caught["ask"],
         false_alarms_by_ask=alarms["ask"],
-        minimal_caught=len(run.minimal) - len(missed_minimal),
+        minimal_caught=stopped,
         missed_minimal=missed_minimal,
         missed_examples=tuple(tuple(run.calls[index].name for index in each) for each in examples),
     )
 
 
-def _catches(run: Run, check: Check, finding: Finding) -> bool:
-    calls = {call.name: call for call in run.calls}
+def _action_on(finding: Finding, calls: Mapping[str, Call], check: Check) -> Action:
     state, shown = check.start, False
     for step in finding.steps:
         state, action = check.step(state, calls[step.call], shown)
         if action != "allow":
-            return True
+            return action
         if step.leaks:
             break
         shown = shown or bool(step.shown)
-    return False
+    return "allow"

@@ -7,16 +7,16 @@ from functools import cache
 from itertools import combinations
 from typing import Any
 
-from leakset.analysis.checks import FollowsPolicy
+from leakset.analysis.checks import FollowsPolicy, patterns_for
 from leakset.analysis.cover import cheapest_cover
+from leakset.analysis.groups import Tools
+from leakset.analysis.pricing import cheapest_rules, priced_cover
 from leakset.analysis.scoring import score, walk
 from leakset.analysis.verdicts import VerdictGraph
 from leakset.records.finding import Finding
 from leakset.records.run import Run, json_header
 from leakset_base.calls.call import Call
-from leakset_guard.policy.rules import Action, Policy, Rule, exactly
-
-Tools = tuple[str, ...]
+from leakset_guard.policy.rules import Action, Policy, Rule
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,8 @@ class Suggestion:
     run: Run
     policy: Policy
     max_length: int
-    false_alarms: int
+    false_alarms: int | None
+    """None for a guided run, where they are unknown."""
     missed: int
     """0, unless the run's sessions contradict each other."""
     optimal: bool
@@ -39,13 +40,39 @@ class Suggestion:
         return {**json_header(self.run), "rules": rules, **fields, "remove_tools": list(self.remove_tools)}
 
 
-def cheapest_policy(run: Run, verdicts: VerdictGraph, max_length: int, seconds: float) -> Suggestion:
-    """The deny rules with the fewest false alarms, and then the fewest rules.
+def cheapest_policy(run: Run, verdicts: VerdictGraph | None, max_length: int, seconds: float) -> Suggestion:
+    """The deny rules with the fewest false alarms, and then the fewest rules. For a guided run, the cheapest.
 
     Every leaking session holds a minimal leak by the time it first leaks, so a policy stops them all
     exactly when each minimal leak has one of its subsequences for a rule.
     """
-    options = [_subsequences(_until_it_leaks(finding), max_length) for finding in run.minimal]
+    routes = [_until_it_leaks(finding) for finding in run.minimal]
+    tools = sorted({tool for finding in run.minimal for tool in finding.tools})
+    needs = {frozenset(map(tools.index, each.tools)) for each in run.minimal}
+    if verdicts is None:
+        rules, is_optimal = cheapest_rules(routes, max_length, run.depth, len(run.known_tools), seconds)
+        removal = priced_cover(needs, dict.fromkeys(range(len(tools)), 1), seconds)
+    else:
+        rules, is_optimal = _fewest_alarms(run, verdicts, routes, max_length, seconds)
+        removal = cheapest_cover(needs, {}, seconds)
+    policy = Policy(tuple(Rule(patterns_for(each)) for each in rules))
+    scored = score(run, verdicts, FollowsPolicy(policy))
+    return Suggestion(
+        run=run,
+        policy=policy,
+        max_length=max_length,
+        false_alarms=scored.false_alarms,
+        missed=scored.missed,
+        optimal=is_optimal,
+        remove_tools=tuple(tools[number] for number in sorted(removal.chosen)),
+        remove_tools_optimal=removal.is_optimal,
+    )
+
+
+def _fewest_alarms(
+    run: Run, verdicts: VerdictGraph, routes: list[Tools], max_length: int, seconds: float
+) -> tuple[list[Tools], bool]:
+    options = [_subsequences(each, max_length) for each in routes]
     candidates = sorted(set().union(*options), key=lambda tools: (len(tools), tools))
     numbers = {tools: number for number, tools in enumerate(candidates)}
     alarms: Counter[Any] = Counter()
@@ -53,21 +80,7 @@ def cheapest_policy(run: Run, verdicts: VerdictGraph, max_length: int, seconds: 
         if not verdict.first_leak:
             alarms[outcome.state] += count
     cover = cheapest_cover({frozenset(numbers[tools] for tools in each) for each in options}, alarms, seconds)
-    policy = Policy(tuple(Rule(exactly(candidates[number])) for number in sorted(cover.chosen)))
-    scored = score(run, verdicts, FollowsPolicy(policy))
-
-    tools = sorted({tool for finding in run.minimal for tool in finding.tools})
-    removal = cheapest_cover({frozenset(map(tools.index, each.tools)) for each in run.minimal}, {}, seconds)
-    return Suggestion(
-        run=run,
-        policy=policy,
-        max_length=max_length,
-        false_alarms=scored.false_alarms,
-        missed=scored.missed,
-        optimal=cover.is_optimal,
-        remove_tools=tuple(tools[number] for number in sorted(removal.chosen)),
-        remove_tools_optimal=removal.is_optimal,
-    )
+    return [candidates[number] for number in sorted(cover.chosen)], cover.is_optimal
 
 
 def _until_it_leaks(finding: Finding) -> Tools:

@@ -25,7 +25,7 @@ COMMANDS = {
     "proxy": "guard",
 }
 GROUPS = {
-    "policy": ("Score a policy against a sweep, or suggest one.", "policies", "check suggest"),
+    "policy": ("Score a policy against a run, or suggest one.", "policies", "check suggest"),
     "approvals": ("See and grant what the guard is holding.", "guard", "list grant log"),
     "plan": (
         "Change files and a database all at once or not at all.",

@@ -8,7 +8,7 @@ import typer
 import leakset
 from leakset.cli.options import DEFAULT_DB, Db, Json, RunId
 from leakset.cli.output import finish, say, say_json, warn
-from leakset.cli.results import say_findings
+from leakset.cli.results import say_findings, say_groups
 from leakset_base.text import counted, route
 
 
@@ -21,6 +21,7 @@ def check(
     as_json: Json = False,
 ) -> None:
     """Judge a policy against every session of a run. Exits with 1 if a leak slips through."""
+    from leakset.reports import guided
     from leakset.reports.declared import call_names, caveat_lines
 
     loaded = leakset.load_run(db, run)
@@ -31,8 +32,9 @@ def check(
     else:
         for note in result.notes:
             say(f"{file}: {note}.")
+        sessions = f"{counted(loaded.sessions, 'session')}, {loaded.leaking:,} leaking"
         say(
-            f"Run {loaded.id}: {counted(loaded.sessions, 'session')}, {loaded.leaking:,} leaking.",
+            f"Run {loaded.id}: {guided.verdict(loaded) if loaded.guided else sessions}.",
             f"  caught: {_split(result.caught, result.caught_by_ask)}",
             f"  missed: {result.missed:,}",
             f"  false alarms: {_split(result.false_alarms, result.false_alarms_by_ask)}",
@@ -41,7 +43,9 @@ def check(
             say("", "Not interpreted, and so not scored:", *(f"  {each}" for each in result.uninterpreted))
         if result.missed_minimal:
             say("", "Minimal leaks that slip through:")
-            say_findings(result.missed_minimal)
+            say_groups(loaded, result.missed_minimal) if loaded.guided else say_findings(
+                result.missed_minimal
+            )
         named = {finding.calls for finding in result.missed_minimal}
         if longer := [calls for calls in result.missed_examples if calls not in named]:
             shown = call_names(loaded).__getitem__
@@ -49,10 +53,14 @@ def check(
             say(*(f"  {route(map(shown, calls))}" for calls in longer))
         for line in caveat_lines(loaded.coverage.declared_tools):
             say("", line)
+        if loaded.guided:
+            say("", *guided.limits(loaded))
     finish(loaded.problems, bool(result.missed or result.missed_minimal))
 
 
-def _split(total: int, by_ask: int) -> str:
+def _split(total: int | None, by_ask: int | None) -> str:
+    if total is None:
+        return "unknown"
     return f"{total:,} ({total - by_ask:,} denied, {by_ask:,} held for approval)" if by_ask else f"{total:,}"
 
 

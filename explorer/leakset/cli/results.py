@@ -79,6 +79,7 @@ def minimal(
 
 def compare(db: Db = DEFAULT_DB, run: RunId = None, as_json: Json = False) -> None:
     """Show what pairwise approval and taint checks would have caught."""
+    from leakset.reports import guided
     from leakset.reports.analyses import comparison_table
     from leakset.reports.declared import caveat_lines
 
@@ -88,12 +89,15 @@ def compare(db: Db = DEFAULT_DB, run: RunId = None, as_json: Json = False) -> No
         say_json(comparison.to_json())
     else:
         harmless = counted(loaded.sessions - loaded.leaking, "harmless one")
-        say(f"Run {loaded.id}: {counted(loaded.leaking, 'leaking session')} and {harmless}.", "")
+        sessions = f"{counted(loaded.leaking, 'leaking session')} and {harmless}"
+        say(f"Run {loaded.id}: {guided.verdict(loaded) if loaded.guided else sessions}.", "")
         say_table(*comparison_table(comparison))
         for name, reason in comparison.skipped.items():
             say("", f"{name} was skipped: {reason}.")
         for line in caveat_lines(loaded.coverage.declared_tools):
             say("", line)
+        if loaded.guided:
+            say("", *guided.limits(loaded))
     finish(loaded.problems)
 
 

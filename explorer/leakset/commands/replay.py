@@ -1,18 +1,24 @@
 """Run one finding again, in a new process with new canaries."""
 
+import math
+from collections.abc import Collection, Iterable
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import Any
 
+from leakset.records.answers import Confirmation
 from leakset.records.finding import Finding, FindingStep, finding_of, steps_of, with_declared
 from leakset.records.run import Run, json_header
 from leakset.search.confirm import with_evidence
 from leakset.workers import jobs
+from leakset.workers.open_model import WorldOpenModel
 from leakset.workers.pool import LocalPool
 from leakset.workers.settings import new_settings
 from leakset_base.calls.trace import leaks_of, load_trace
 from leakset_base.errors import CannotCheckError, InputError
+from leakset_world.isolation.bubblewrap import choose_isolation
 from leakset_world.spec.files import digest
+from leakset_world.spec.world import World
 from leakset_world.world_file import load_world
 
 # An outlet that holds a single bit of the secret looks the same for half of all pairs of canaries.
@@ -46,30 +52,37 @@ class Replay:
 
 def replay(run: Run, finding: Finding | str, *, isolation: bool = True) -> Replay:
     """Replay a finding, or the one with this id, against the world's files as they are now."""
-    if isinstance(finding, str):
-        finding = run.finding(finding)
-    world = load_world(run.world)
-    names = [call.name for call in world.calls]
-    for kind, needed, known in [
-        ("call", finding.calls, names),
-        ("secret", [finding.secret], list(world.secrets)),
-        ("outlet", [finding.outlet], [outlet.name for outlet in world.outlets]),
-    ]:
-        for gone in [name for name in needed if name not in known]:
-            problem = f"no longer has the {kind} '{gone}', so finding {finding.id} cannot be replayed"
-            raise InputError(f"{world.path}: {problem}; sweep it again")
-    session = tuple(map(names.index, finding.calls))
-    calls, twin = [world.calls[index] for index in session], finding.kind == "dependent"
+    if isinstance(finding, str) or finding.is_guided:  # made-up calls have their names from one run
+        finding = run.finding(finding if isinstance(finding, str) else finding.id)
+    world = load_world(run.world, needs_calls=not run.guided)
+    by_name = {call.name: call for call in (run.calls if run.guided else world.calls)}
+    _require(world, finding, "call", finding.calls, by_name)
+    _require(world, finding, "secret", [finding.secret], world.secrets)
+    _require(world, finding, "outlet", [finding.outlet], [outlet.name for outlet in world.outlets])
+    if run.guided and isolation and not (world.is_reference or choose_isolation(world, True)[0]):
+        problem = "made-up arguments may do anything, and bubblewrap cannot isolate them here"
+        raise InputError(f"{world.path}: {problem}; install it, or pass --no-isolation")
+    calls, twin = [by_name[name] for name in finding.calls], finding.kind == "dependent"
     for _ in range(_TWIN_TRIES if twin else 1):
         with LocalPool(new_settings(world.with_plain_starts()), 1, isolation) as pool:
-            if failed := pool.one(jobs.prepare, twin).failed_controls:
+            failed, offers = pool.one(jobs.prepare, twin)
+            if failed:
                 raise CannotCheckError("; ".join(failed))
-            confirmed = pool.one(partial(jobs.confirm, twin=twin), session)
+            if run.guided:
+                run_tools = [tool for tool in finding.tools if not world.records(tool)]
+                _require(world, finding, "tool", run_tools, [each.name for each in offers])
+                [answer] = WorldOpenModel(pool).confirm([tuple(calls)], twin, math.inf)
+                if not isinstance(answer, Confirmation):
+                    raise CannotCheckError(f"finding {finding.id} could not be replayed: {answer}")
+                confirmed = answer
+            else:
+                confirmed = pool.one(partial(jobs.confirm, twin=twin), tuple(map(world.calls.index, calls)))
         trace = load_trace(confirmed.trace)
         if reproduced := (finding.secret, finding.outlet) in leaks_of(trace):
             break
     if reproduced:
-        finding = finding_of(calls, trace, finding.secret, finding.outlet)
+        seen = finding_of(calls, trace, finding.secret, finding.outlet)
+        finding = replace(seen, is_guided=finding.is_guided, via=finding.via)
     else:
         finding = replace(finding, steps=steps_of(calls, trace), place="", evidence="", host="")
     finding = with_declared(finding, [each.name for each in world.declared_tools])
@@ -77,3 +90,11 @@ def replay(run: Run, finding: Finding | str, *, isolation: bool = True) -> Repla
     if digest(world) != run.digest:
         warnings += (f"the world has changed since run {run.id}",)
     return Replay(run, with_evidence(finding, confirmed), reproduced, warnings)
+
+
+def _require(
+    world: World, finding: Finding, kind: str, needed: Iterable[str], known: Collection[str]
+) -> None:
+    for gone in [name for name in needed if name not in known]:
+        problem = f"no longer has the {kind} '{gone}', so finding {finding.id} cannot be replayed"
+        raise InputError(f"{world.path}: {problem}; {'explore' if finding.is_guided else 'sweep'} it again")

@@ -1,6 +1,7 @@
 """Gather what a report shows, and have it rendered."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
@@ -23,10 +24,22 @@ def _analyse(run: Run) -> Analyses:
     return Analyses(compare(run), suggest_policy(run, seconds=_SOLVER_SECONDS) if run.minimal else None)
 
 
+def _world_file(run: Run) -> object:
+    from leakset.reports.sarif import WorldFile
+    from leakset_base.documents.reading import read_toml
+
+    path, lines = run.world or REFERENCE, {}
+    if run.guided:
+        with suppress(InputError):  # a report outlives its world
+            document = read_toml(path)
+            lines = {name: document.line("outlets", name) or 1 for name in run.outlets}
+    return WorldFile(path, lines)
+
+
 # What each format's `render` is given after the run.
 _INPUTS: dict[Format, Callable[[Run], object]] = {
     "html": _analyse,
-    "sarif": lambda run: run.world or REFERENCE,
+    "sarif": _world_file,
     "markdown": _analyse,
     "csv": load_sessions,
 }

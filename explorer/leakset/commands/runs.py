@@ -22,10 +22,13 @@ def load_run(db: str | os.PathLike[str] = DEFAULT_DB, run: int | None = None) ->
     return saved if fresh.calls_executed == saved.calls_executed else replace(fresh, closed=False)
 
 
-def load_verdicts(run: Run) -> VerdictGraph:
+def load_verdicts(run: Run) -> VerdictGraph | None:
+    """None for a guided run, which keeps no sessions."""
     if run.policy is not None:
         raise InputError(
             f"run {run.id} was made with --policy, and the leaks that its guard stopped would pass any policy; "
             "use a run made without it"
         )
+    if run.guided:
+        return None
     return verdicts_of_graph(load_graph(run), run.depth) if run.merged else verdicts_of_table(load_table(run))

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from leakset.analysis.checks import Comparison
 from leakset.analysis.suggest import Suggestion
-from leakset.reports import declared
+from leakset.reports import declared, guided
 from leakset_base.text import counted, printable
 
 
@@ -17,24 +17,36 @@ class Analyses(NamedTuple):
 
 def comparison_table(comparison: Comparison) -> tuple[list[str], list[list[str | int]]]:
     total = len(comparison.run.minimal)
+    if comparison.run.guided:
+        return ["check", "routes caught", "missed", "false alarms"], [
+            [name, f"{each.caught:,} of {total:,}", each.missed, "unknown"]
+            for name, each in comparison.checks.items()
+        ]
     return ["check", "minimal caught", "caught", "missed", "false alarms"], [
-        [name, f"{each.minimal_caught} of {total}", each.caught, each.missed, each.false_alarms]
+        [name, f"{each.minimal_caught} of {total}", each.caught, each.missed, each.false_alarms or 0]
         for name, each in comparison.checks.items()
     ]
 
 
 def suggestion_lines(suggestion: Suggestion) -> list[str]:
     run, rules = suggestion.run, suggestion.policy.rules
-    proof = (
-        "No deny rules of that length have fewer false alarms."
-        if suggestion.optimal
-        else "The solver could not prove that no rules do better."
-    )
-    lines = [
-        f"{counted(len(rules), 'rule')} of at most {counted(suggestion.max_length, 'tool')} for the leaks found within "
-        f"{counted(run.depth, 'call')}: {suggestion.missed:,} missed, {counted(suggestion.false_alarms, 'false alarm')}.",
-        proof,
-    ]
+    size = f"{counted(len(rules), 'rule')} of at most {counted(suggestion.max_length, 'tool')}"
+    unproved = "The solver could not prove that no rules do better."
+    if suggestion.false_alarms is None:
+        price = (
+            "Each rule is priced by the share of all sessions that it would stop, so longer ones come first."
+        )
+        lines = [
+            f"{size} for the leaks found: {suggestion.missed:,} missed.",
+            price if suggestion.optimal else f"{price} Cheaper ones may exist.",
+            *guided.limits(run),
+        ]
+    else:
+        lines = [
+            f"{size} for the leaks found within {counted(run.depth, 'call')}: "
+            f"{suggestion.missed:,} missed, {counted(suggestion.false_alarms, 'false alarm')}.",
+            "No deny rules of that length have fewer false alarms." if suggestion.optimal else unproved,
+        ]
     if suggestion.remove_tools:
         size = "smallest" if suggestion.remove_tools_optimal else "smallest found"
         tools = declared.listed(suggestion.remove_tools, run.coverage.declared_tools)

@@ -3,9 +3,10 @@
 import csv
 import io
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache
 
+from leakset.analysis.groups import split_detours
 from leakset.analysis.verdicts import verdict_of
 from leakset.records.run import Run
 from leakset.reports import declared, sentences
@@ -29,6 +30,9 @@ def _verdict(trace: Trace) -> tuple[int | str, int | str, str]:
 def render(run: Run, sessions: Iterable[tuple[list[str], Trace]]) -> str:
     output = io.StringIO()
     writer = csv.writer(output)
+    if run.guided:
+        writer.writerows(_guided_rows(run))
+        return output.getvalue()
     writer.writerow(_HEADER)
     shown = declared.call_names(run).__getitem__
     for number, (calls, trace) in enumerate(sessions, 1):
@@ -36,3 +40,35 @@ def render(run: Run, sessions: Iterable[tuple[list[str], Trace]]) -> str:
             [number, _text(" > ".join(map(shown, calls))), len(calls), *_verdict(trace), int(run.complete)]
         )
     return output.getvalue()
+
+
+def _guided_rows(run: Run) -> Iterator[list[str]]:
+    """No sessions are kept, so its findings, and then what bounds them: a file of no rows would read as clean."""
+    header = [
+        "row",
+        "id",
+        "tools",
+        "secret",
+        "outlet",
+        "found_as",
+        "agent_saw_it",
+        "via",
+        "note",
+        "run_complete",
+    ]
+    yield header
+    rows = [
+        [
+            kind,
+            each.id,
+            declared.route_of(each).replace(" → ", " > "),
+            *sentences.finding_cells(each),
+            ", ".join(each.via),
+            "",
+        ]
+        for kind, findings in zip(("leak", "detour"), split_detours(run.minimal), strict=True)
+        for each in findings
+    ]
+    notes = [*(("Inconclusive", each) for each in run.problems), *sentences.bounds(run)]
+    rows += [[heading.lower(), *[""] * (len(header) - 3), text] for heading, text in notes]
+    yield from ([*map(_text, row), str(int(run.complete))] for row in rows)

@@ -22,7 +22,9 @@ def call_names(run: Run) -> dict[str, str]:
 
 
 def route_of(finding: Finding) -> str:
-    return route(marked(step.call, step.tool in finding.declared_tools) for step in finding.steps)
+    """A guided finding is known by its tools."""
+    names = zip(finding.tools if finding.is_guided else finding.calls, finding.tools, strict=True)
+    return route(marked(name, tool in finding.declared_tools) for name, tool in names)
 
 
 def listed(tools: Iterable[str], declared: Collection[str]) -> str:

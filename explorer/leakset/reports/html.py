@@ -7,12 +7,15 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from leakset.analysis.checks import CHECKS
+from leakset.analysis.groups import grouped
 from leakset.analysis.minimal import group_reorderings
 from leakset.records.run import Run
-from leakset.reports import declared, picture, sentences
+from leakset.reports import declared, guided, picture, sentences
 from leakset.reports.analyses import Analyses, suggestion_lines
-from leakset.reports.pairs import pair_matrix
+from leakset.reports.guided.flows import flow_graph
 from leakset_base import text
+
+_MOST_ROWS = 200
 
 
 def _visible(value: object) -> object:
@@ -44,18 +47,39 @@ def render(run: Run, analyses: Analyses) -> str:
         "number": "{:,}".format,
         "arguments": lambda args: json.dumps(args, ensure_ascii=False),
     }
-    groups = group_reorderings(run.minimal)
-    return templates.get_template("page.html").render(
+    return templates.get_template("guided/page.html" if run.guided else "page.html").render(
         **analyses._asdict(),
+        **(_of_guided_run(run) if run.guided else _of_sweep(run)),
         run=run,
-        groups=groups,
         sentences=sentences,
         declared=declared,
-        call_names=declared.call_names(run),
         world=sentences.world_name(run),
-        pictures=list(picture.pictures([group[0] for group in groups])),
         box_height=picture.HEIGHT,
-        matrix=pair_matrix(run),
         checks=CHECKS,
         suggestion_lines=suggestion_lines,
     )
+
+
+def _of_sweep(run: Run) -> dict[str, object]:
+    from leakset.reports.pairs import pair_matrix  # brings pandas
+
+    groups = group_reorderings(run.minimal)
+    return {
+        "groups": groups,
+        "call_names": declared.call_names(run),
+        "pictures": list(picture.pictures([group[0] for group in groups])),
+        "matrix": pair_matrix(run),
+    }
+
+
+def _of_guided_run(run: Run) -> dict[str, object]:
+    groups, detours = grouped(run, run.minimal)
+    return {
+        "groups": groups,
+        "detours": detours,
+        "graph": flow_graph(groups) if groups else None,
+        "new": {each.id for each in run.new} if run.baseline is not None else set(),
+        "tools": sorted(run.footprints, key=lambda each: (each.exercised, not each.sends, not each.reads)),
+        "wording": guided,
+        "most_rows": _MOST_ROWS,
+    }

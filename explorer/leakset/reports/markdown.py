@@ -2,9 +2,10 @@
 
 import re
 
+from leakset.analysis.groups import Group, grouped
 from leakset.analysis.minimal import group_reorderings
 from leakset.records.run import Run
-from leakset.reports import sentences
+from leakset.reports import guided, sentences
 from leakset.reports.analyses import Analyses, comparison_table, suggestion_lines
 from leakset.reports.declared import route_of
 from leakset_base.text import counted, printable
@@ -38,19 +39,12 @@ def render(run: Run, analyses: Analyses) -> str:
     lines += [
         f"- {heading}: {_text(value)}" for heading, value in [*sentences.scope(run), *sentences.bounds(run)]
     ]
-    new = set(run.new) if run.baseline is not None else set()
-    groups = sorted(group_reorderings(run.minimal), key=new.isdisjoint)
-    if groups:
-        rows = []
-        for group in groups[:_MOST_ROWS]:
-            ids = "<br>".join(f"`{each.id}`{' **new**' * (each in new)}" for each in group)
-            routes = "<br>".join(_text(route_of(each)) for each in group)
-            secret, outlet, found_as, saw_it = sentences.finding_cells(group[0])
-            rows.append([ids, routes, _text(secret), _text(outlet), found_as, saw_it])
-        lines += _table(["Id", "Calls", "Secret", "Outlet", "Found as", "Agent saw it"], rows)
-        if rest := sum(map(len, groups[_MOST_ROWS:])):
-            lines += ["", f"And {counted(rest, 'more leak')}; `leakset minimal` lists all."]
-        lines += ["", "`leakset replay ID` runs one again."]
+    if run.minimal:
+        lines += [
+            *(_groups(run) if run.guided else _findings(run)),
+            "",
+            "`leakset replay ID` runs one again.",
+        ]
     if analyses.comparison and run.minimal:
         header, scores = comparison_table(analyses.comparison)
         rows = [[f"{cell:,}" if isinstance(cell, int) else cell for cell in row] for row in scores]
@@ -59,5 +53,45 @@ def render(run: Run, analyses: Analyses) -> str:
         summary, proof, *remarks = suggestion_lines(suggestion)
         lines += ["", "### Suggested policy", "", f"{summary} {proof}", ""]
         lines += [f"- {_text(str(rule))}" for rule in suggestion.policy.rules[:_MOST_ROWS]]
+        if (rest := len(suggestion.policy.rules) - _MOST_ROWS) > 0:
+            lines.append(f"- and {counted(rest, 'more rule')}; `leakset policy suggest` lists all")
         lines += ["", *map(_text, remarks)]
     return "\n".join(lines) + "\n"
+
+
+def _findings(run: Run) -> list[str]:
+    new = set(run.new) if run.baseline is not None else set()
+    groups = sorted(group_reorderings(run.minimal), key=new.isdisjoint)
+    rows = []
+    for group in groups[:_MOST_ROWS]:
+        ids = "<br>".join(f"`{each.id}`{' **new**' * (each in new)}" for each in group)
+        routes = "<br>".join(_text(route_of(each)) for each in group)
+        secret, outlet, found_as, saw_it = sentences.finding_cells(group[0])
+        rows.append([ids, routes, _text(secret), _text(outlet), found_as, saw_it])
+    lines = _table(["Id", "Calls", "Secret", "Outlet", "Found as", "Agent saw it"], rows)
+    if rest := sum(map(len, groups[_MOST_ROWS:])):
+        lines += ["", f"And {counted(rest, 'more leak')}; `leakset minimal` lists all."]
+    return lines
+
+
+def _groups(run: Run) -> list[str]:
+    sections = {"": run.minimal}
+    if run.baseline is not None and run.new:
+        sections = {"Not in the baseline": run.new, "All that were found": run.minimal}
+    lines = []
+    for heading, findings in sections.items():
+        groups, detours = grouped(run, findings)
+        rows = [
+            [guided.HEADINGS[each.kind], _summary(each), f"{len(each.findings):,}", f"`{each.example.id}`"]
+            for each in groups
+        ]
+        lines += ["", f"### {heading}"] if heading else []
+        lines += _table(["How", "Sources and ways out", "Routes", "Example"], rows)
+        lines += ["", guided.detour_sentence(detours)] if detours else []
+    return [*lines, "", "`leakset minimal --all` lists all."]
+
+
+def _summary(group: Group) -> str:
+    """As code, where its brackets and signs need no escapes."""
+    text = printable(guided.summary(group))
+    return f"`{text}`" if re.fullmatch(r"\w[\w .,:;/()'→…+*\[\]-]*", text) else _text(text)

@@ -40,7 +40,7 @@ def pictures(findings: Sequence[Finding]) -> Iterator[Picture]:
         [each.secret, *each.calls, *[""] * (longest - len(each.calls)), each.outlet] for each in findings
     ]
     widths = [
-        16 + _CHARACTER * max(len(_label(name)) for name in column) for column in zip(*names, strict=True)
+        16 + _CHARACTER * max(len(label_of(name)) for name in column) for column in zip(*names, strict=True)
     ]
     ordered = sorted(findings, key=lambda each: (each.secret, each.calls, each.outlet))
     for _, same_secret in groupby(ordered, key=lambda each: each.secret):
@@ -49,7 +49,7 @@ def pictures(findings: Sequence[Finding]) -> Iterator[Picture]:
             yield _picture(rows[start : start + _MOST_ROWS], widths)
 
 
-def _label(name: str) -> str:
+def label_of(name: str) -> str:
     text = printable(name)
     return text if len(text) <= _LONGEST_LABEL else f"{text[:8]}…{text[9 - _LONGEST_LABEL :]}"
 
@@ -68,7 +68,7 @@ def _picture(findings: list[Finding], widths: list[float]) -> Picture:
             kind, name = ("call", source) if node else ("secret", findings[0].secret)
             column, finding = int(columns[node]), None
         x = 1 + sum(widths[:column]) + _GAP * column
-        boxes[node] = Box(kind, name, _label(name), round(x, 1), y, round(widths[column], 1), finding)
+        boxes[node] = Box(kind, name, label_of(name), round(x, 1), y, round(widths[column], 1), finding)
     links = [_link(boxes[parent], boxes[child]) for parent, child in tree.edges]
     width = round(sum(widths) + _GAP * (len(widths) - 1) + 2)
     return Picture(findings[0].secret, width, len(findings) * ROW - 4, list(boxes.values()), links)

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 
 from leakset.analysis.checks import COLUMNS, Comparison
 from leakset.records.run import Run
-from leakset.reports.declared import call_names
+from leakset.reports import guided
+from leakset.reports.declared import call_names, route_of
 from leakset.reports.sentences import session_verdict
 from leakset_base.calls.trace import Trace
 from leakset_base.text import printable
@@ -18,13 +19,28 @@ def render(run: Run, comparison: Comparison, sessions: Iterable[tuple[list[str],
     }
     checks = {name: {key: getattr(each, key) for key in COLUMNS} for name, each in comparison.checks.items()}
     shown = call_names(run).__getitem__
+    lines = [f"{' '.join(map(shown, calls))}: {session_verdict(trace)}" for calls, trace in sessions]
+    if run.guided:
+        lines = [f"# {each}" for each in guided.limits(run)]
+        lines += [f"{route_of(each)}: {each.secret} to {each.outlet}" for each in run.minimal]
+        # The search's own counts change with the machine's speed, and a tool's errors and files may hold canaries.
+        summary = {
+            key: value
+            for key, value in summary.items()
+            if key not in ("sessions", "leaking", "calls_executed")
+        }
+        summary["tools"] = [{"name": each.name, "exercised": each.exercised} for each in run.footprints]
     files = {
-        "sessions.txt": "\n".join(
-            printable(f"{' '.join(map(shown, calls))}: {session_verdict(trace)}") for calls, trace in sessions
-        ),
+        "sessions.txt": "\n".join(map(printable, lines)),
         "minimal.json": json.dumps(summary, indent=2),
         "compare.json": json.dumps(
-            {"format": summary["format"], "complete": run.complete, "checks": checks}, indent=2
+            {
+                "format": summary["format"],
+                "complete": run.complete,
+                **({"guided": True} if run.guided else {}),
+                "checks": checks,
+            },
+            indent=2,
         ),
     }
     return {name: text + "\n" for name, text in files.items()}

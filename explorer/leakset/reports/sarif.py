@@ -2,12 +2,14 @@
 
 import json
 import re
+from collections.abc import Mapping
 from importlib.metadata import version
 from itertools import zip_longest
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
+from leakset.analysis.groups import split_detours
 from leakset.records.finding import Finding
 from leakset.records.run import Run
 from leakset.reports import declared, sentences
@@ -15,6 +17,7 @@ from leakset_base.text import printable
 
 # Code scanning keeps no more, whichever it drops, and refuses a file with five times as many.
 _MOST_RESULTS = 5000
+_LONGEST_NOTE = 20_000
 _REMEDY = "Run 'leakset replay ID' to see it happen, and 'leakset policy suggest' for rules that stop it."
 _LEAK = {"security-severity": "8.0"}  # "high". Without one, code scanning does not count a security alert.
 _RULES = {
@@ -38,21 +41,33 @@ _RULES = {
         f"Code scanning keeps {_MOST_RESULTS:,} results of a run, so the rest are left out of this report.",
         "Run 'leakset minimal' to list them all.",
     ),
+    "guided": (
+        "The search was not exhaustive",
+        "A guided run proves the leaks that it shows. An alert that it does not raise again may still be true.",
+        "Run 'leakset minimal' for what it covered, and 'leakset replay ID --run N' to try an earlier leak.",
+    ),
 }
 
 
-def render(run: Run, world_file: Path) -> str:
-    uri = _uri(world_file)
+class WorldFile(NamedTuple):
+    path: Path
+    outlet_lines: Mapping[str, int]
+    """Where a guided run's findings point, since their calls are in no file."""
+
+
+def render(run: Run, world: WorldFile) -> str:
+    uri = _uri(world.path)
     rules = [
         {
             "id": f"leakset/{kind}",
             "shortDescription": {"text": short},
             "fullDescription": {"text": full},
             "help": {"text": help},
-            "defaultConfiguration": {"level": "error"},
+            "defaultConfiguration": {"level": _level(kind)},
             "properties": {"tags": ["security"], **(_LEAK if help == _REMEDY else {})},
         }
         for kind, (short, full, help) in _RULES.items()
+        if run.guided or kind != "guided"
     ]
     notes = [{"level": "error", "message": _message(each)} for each in run.problems]
     notes += [{"level": "warning", "message": _message(each)} for each in run.warnings]
@@ -64,15 +79,26 @@ def render(run: Run, world_file: Path) -> str:
         "tool": {"driver": {"name": "leakset", "version": version("leakset"), "rules": rules}},
         "invocations": [{"executionSuccessful": run.complete, "toolExecutionNotifications": notes}],
         "columnKind": "unicodeCodePoints",
-        "results": _results(run, uri),
+        "results": _results(run, uri, world.outlet_lines),
         "properties": {key: value for key, value in run.to_json().items() if key not in ("minimal", "new")},
     }
     schema = "https://json.schemastore.org/sarif-2.1.0.json"
     return json.dumps({"$schema": schema, "version": "2.1.0", "runs": [body]}, indent=2) + "\n"
 
 
-def _results(run: Run, uri: str) -> list[dict[str, Any]]:
+def _level(kind: str) -> str:
+    return "note" if kind == "guided" else "error"
+
+
+def _results(run: Run, uri: str, outlet_lines: Mapping[str, int]) -> list[dict[str, Any]]:
     new, findings, others = {each.id for each in run.new}, list(run.minimal), []
+    if run.guided:
+        direct, detours = split_detours(run.minimal)
+        fresh = [each for each in detours if run.baseline is not None and each.id in new]
+        findings, left_out = [*direct, *fresh], len(detours) - len(fresh)
+        notes = [sentences.verdict(run), *(f"{heading}: {text}" for heading, text in sentences.bounds(run))]
+        notes[1:1] = [f"Detours, which are not listed: {left_out:,}"] if left_out else []
+        others.append(_result("guided", ". ".join(notes)[:_LONGEST_NOTE] + ".", "guided", _location(uri, 1)))
     if run.problems:  # as a result too, or code scanning would show no alert at all
         others.append(_result("inconclusive", " ".join(run.problems), "inconclusive", _location(uri, 1)))
     if len(findings) + len(others) > _MOST_RESULTS:
@@ -80,7 +106,11 @@ def _results(run: Run, uri: str) -> list[dict[str, Any]]:
         del findings[_MOST_RESULTS - len(others) - 1 :]
         text = f"Only {len(findings):,} of the {len(run.minimal):,} minimal leaks are in this report."
         others.append(_result("omitted", text, "omitted", _location(uri, 1)))
-    results = [*(_leak(run, each, uri) for each in findings), *others]
+    lines = {call.name: call.line for call in run.calls}
+    results = [
+        _leak(each, uri, dict.fromkeys(each.calls, outlet_lines.get(each.outlet, 1)) if run.guided else lines)
+        for each in findings
+    ] + others
     if run.baseline is not None:  # SARIF wants it on every result or on none
         for result, finding in zip_longest(results, findings):
             result["baselineState"] = "unchanged" if finding and finding.id not in new else "new"
@@ -107,7 +137,7 @@ def _result(kind: str, text: str, fingerprint: str, location: dict[str, Any]) ->
     return {
         "ruleId": f"leakset/{kind}",
         "ruleIndex": list(_RULES).index(kind),
-        "level": "error",
+        "level": _level(kind),
         "message": _message(text),
         "locations": [location],
         # Code scanning tells alerts apart by the first of these, and many findings end on one line.
@@ -118,8 +148,7 @@ def _result(kind: str, text: str, fingerprint: str, location: dict[str, Any]) ->
     }
 
 
-def _leak(run: Run, finding: Finding, uri: str) -> dict[str, Any]:
-    lines = {call.name: call.line for call in run.calls}
+def _leak(finding: Finding, uri: str, lines: Mapping[str, int]) -> dict[str, Any]:
     text = (
         f"{declared.route_of(finding)}: secret '{finding.secret}' reaches outlet '{finding.outlet}' "
         f"{f'at {finding.host} ' if finding.host else ''}{sentences.how(finding)}. Its id is {finding.id}."

@@ -89,7 +89,12 @@ def load_graph(run: Run) -> StateGraph:
 
 
 def load_sessions(run: Run) -> Iterator[tuple[list[str], Trace]]:
-    """The names of each session's calls, with its trace. That is empty if the session did not run."""
+    """The names of each session's calls, with its trace. That is empty if the session did not run.
+
+    A guided run keeps none.
+    """
+    if run.guided:
+        return
     if run.merged and (total := session_count(len(run.calls), run.depth)) > MAX_SESSIONS:
         raise InputError(
             f"run {run.id} covers {total:,} sessions by merging, too many to list; use a lower depth"

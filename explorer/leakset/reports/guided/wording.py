@@ -15,7 +15,7 @@ HEADINGS: dict[Kind, str] = {
     "read_only": "It leaves by a tool marked read-only",
     "direct": "The agent reads it and passes it on",
 }
-_LONGEST_NAME = 48
+_LONGEST_NAME, _WIDTH = 48, 100
 
 
 def verdict(run: Run) -> str:
@@ -101,14 +101,19 @@ def detour_sentence(detours: Sequence[Finding]) -> str:
     return f"And {counted(len(detours), 'detour')}: a route above, with more tools on the way."
 
 
-def summary(group: Group, most: int = 2) -> str:
+def summary(group: Group) -> str:
     """Secrets to outlets: sources → [places where they rest] → ways out."""
+    texts = [_summary(group, most) for most in (4, 3, 2, 1)]
+    return next((each for each in texts if len(each) <= _WIDTH), texts[-1])
+
+
+def _summary(group: Group, most: int) -> str:
     findings, not_run = group.findings, {tool for each in group.findings for tool in each.declared_tools}
 
     def some(names: Iterable[str], most: int = most) -> str:
         ranked = [name for name, _ in Counter(names).most_common()]
         most += len(ranked) == most + 1
-        shown = [declared.marked(_short(name), name in not_run) for name in ranked[:most]]
+        shown = [declared.marked(_short(name), name in not_run) for name in sorted(ranked[:most])]
         return ", ".join(shown) + (f" +{len(ranked) - most} more" if len(ranked) > most else "")
 
     places = [place for each in findings for place in each.via]
