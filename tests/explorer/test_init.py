@@ -166,6 +166,8 @@ def test_servers_that_are_left_out_are_named_and_a_failure_is_inconclusive():
     summary = cli("sweep", "w", "--depth", 1).out.partition("Servers left out")[2]
     assert all(name in summary for name in kinds)
     assert [call["tool"] for call in world()["calls"]] == ["desk.readDocument"]
+    disabled = world()["servers"]["desk"]["disabled"]
+    assert "send_chat" in disabled and "readDocument" not in disabled
 
 
 def test_launchers_are_installed_into_the_folder():

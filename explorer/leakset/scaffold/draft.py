@@ -66,6 +66,7 @@ class DraftServer:
     command: str
     args: list[str] = field(default_factory=list)
     env: dict[str, str] = field(default_factory=dict)
+    disabled: list[str] = field(default_factory=list)
     error_if: str | None = None
     restart: bool = False
     pause_seconds: float = 0

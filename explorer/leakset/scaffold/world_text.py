@@ -79,7 +79,7 @@ def _table(name: str, entries: Mapping[str, Any], about: str) -> Iterator[str]:
 
 def _server(server: DraftServer) -> Iterator[str]:
     yield from ("", *_comment(*server.notes), f"[servers.{server.name}]")
-    for key in "declared command args env url headers error_if restart pause_seconds".split():
+    for key in "declared command args env url headers disabled error_if restart pause_seconds".split():
         if value := getattr(server, key):
             yield _pair(key, value)
 

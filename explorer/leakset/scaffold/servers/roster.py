@@ -196,6 +196,7 @@ class Servers:
         offers = {name: offer for name, offer in named.items() if each.launch.server.allows(name)}
         if switched_off := [name for name in named if name not in offers]:
             server.notes.append(f"Switched off in your config, so not called: {', '.join(switched_off)}.")
+            server.disabled = [] if server.declared else switched_off
         known: set[str] = set()
         for call in each.official.calls(server, draft) if each.official else ():
             if call.tool in offers and call.name not in known:

@@ -9,11 +9,11 @@ import leakset_world
 from leakset_base.calls.call import ToolInfo
 from leakset_base.channel import Channel
 from leakset_base.errors import CannotCheckError, InputError
-from leakset_base.processes import describe_exit
+from leakset_base.processes import describe_exit, has_been_struck
 from leakset_world.tools.python import bootstrap
 from leakset_world.tools.python.functions import PythonTools
 from leakset_world.tools.python.host import host
-from leakset_world.tools.source import Result
+from leakset_world.tools.source import Result, WorkerSpoiltError
 
 
 class ForkedTools:
@@ -75,7 +75,10 @@ class ForkedTools:
         return [ToolInfo(*each) for each in self._ask("list_tools", wanted)]
 
     def call(self, tool: str, args: Mapping[str, Any]) -> Result:
-        return Result(*self._ask("call", tool, args))
+        result = Result(*self._ask("call", tool, args))
+        if has_been_struck(self._host):
+            raise WorkerSpoiltError("it killed or stopped its parent process")
+        return result
 
     def variables(self) -> object:
         return self._ask("variables")
@@ -91,7 +94,8 @@ class ForkedTools:
             self._channel.ask((method, args))
             kind, value = self._channel.reply()
         except (EOFError, BrokenPipeError):
-            kind, value = "exit", os.waitstatus_to_exitcode(os.waitpid(self._host, 0)[1])
+            code = os.waitstatus_to_exitcode(os.waitpid(self._host, 0)[1])
+            raise WorkerSpoiltError(f"the tools' process {describe_exit(code)}") from None
         if kind == "exit":
             self._is_open = False
             raise CannotCheckError(f"the tools' process {describe_exit(value)}")
