@@ -19,7 +19,8 @@ _LISTED = re.compile(
     r"(?i)(?:one of|choose from|allowed|valid|available|known|expected|e\.g\.|such as|must be)([^\n]{1,200})"
 )
 _COMPLAINT = re.compile(
-    r"(?is)\W*(?:\w*error\b(?!\W*(?:null|none|false))|fail|invalid|unknown|cannot|can't|could not|no such|denied|"
+    r"(?is)\W*(?:\w*error\b(?!\W*(?:null|none|false))|fail(?:ed|ure)\b|invalid|"
+    r"unknown|cannot|can't|could not|no such|denied|"
     r"ok\W+false|success\W+false|status\W+(?:error|fail)|.{0,60}?\b(?:not found|does not exist|not allowed)\W*$)"
 )
 
@@ -92,3 +93,12 @@ def hints_in(text: str) -> list[str]:
     listed = [word for each in _LISTED.findall(text[:4000]) for word in fields.words(each)]
     hints = dict.fromkeys([*_QUOTED.findall(text[:4000]), *listed])
     return [each for each in hints if MASK not in each and not re.search(r"[A-Za-z0-9]{24}", each)][:20]
+
+
+def missing_in(error: str) -> list[str]:
+    """The arguments that an error asks for."""
+    return (
+        [each for each in hints_in(error) if each.isidentifier()]
+        if re.search("(?i)missing|required", error)
+        else []
+    )

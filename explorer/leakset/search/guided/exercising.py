@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice, zip_longest
 
-from leakset.calls.forms import Slot
-from leakset.calls.harvest import Find, hints_in
-from leakset.calls.moves import Move, with_needs
+from leakset.calls.forms import Form, Slot
+from leakset.calls.harvest import Find, hints_in, missing_in
+from leakset.calls.moves import Move, Moves, with_needs
 from leakset.calls.values import WORD, affinity, picking
 from leakset.search.guided.knowledge import Knowledge
 from leakset.search.guided.lab import Experiment, Seen
@@ -40,36 +40,44 @@ def _settle(known: Knowledge, moves: Iterable[Move], step: int = 6) -> Experimen
 
 
 def climb(known: Knowledge, tool: str) -> Experiment[None]:
-    """Change one slot at a time. A new kind of error may mean that the call got further, so go on from there."""
-    for form in known.all_forms[tool]:
+    """Try each alternative that the schema has, and the arguments that only an error names."""
+    forms, error = known.all_forms[tool], known.lab.records[tool].error
+    if not forms[0].tool.schema.get("properties") and (missing := missing_in(error)):
+        forms.insert(0, Form(forms[0].tool._replace(schema={**forms[0].tool.schema, "required": missing})))
+    for form in forms:
         known.forms[tool] = form
-        move, error = Move.of(tool, form.args(known.values.first)), known.lab.records[tool].error
-        errors, tried = {_gist(error, move)}, set[Move]()
-        for _ in range(_CLIMBS):
-            moves = [each for each in [move, *_neighbours(known, move, error)] if each not in tried][
-                :_MOST_NEIGHBOURS
-            ]
-            tried.update(moves)
-            failed = yield from _settle(known, moves)
-            if tool in known.working:
-                return
-            blamed = _blamed(known, move, error)
-            further = [
-                (each, seen.text)
-                for each, seen in failed
-                if _gist(seen.text, each) not in errors
-                and not _STEP_BACK.search(seen.text)
-                # Breaking a slot that was right gives a new error too.
-                and not (blamed and all(slot.within(each.args) == slot.within(move.args) for slot in blamed))
-                and not (blamed and set(blamed) <= set(_blamed(known, each, seen.text)))
-            ]
-            if not further:
-                break
-            errors.update(_gist(seen.text, each) for each, seen in failed)
-            move, error = further[0]
-            if form is known.all_forms[tool][0]:
-                known.guesses[tool] = move if blamed else known.guesses[tool]
-    known.forms[tool] = known.all_forms[tool][0]
+        furthest = yield from _climb_from(known, Move.of(tool, form.args(known.values.first)), error)
+        if tool in known.working:
+            return
+        if form is forms[0]:
+            known.guesses[tool] = furthest
+    known.forms[tool] = forms[0]
+
+
+def _climb_from(known: Knowledge, move: Move, error: str) -> Experiment[Move]:
+    """Change one slot at a time. A new kind of error may mean that the call got further, so go on from there."""
+    errors, tried, furthest = {_gist(error, move)}, set[Move](), move
+    for _ in range(_CLIMBS):
+        moves = [each for each in [move, *_neighbours(known, move, error)] if each not in tried][
+            :_MOST_NEIGHBOURS
+        ]
+        tried.update(moves)
+        failed, blamed = (yield from _settle(known, moves)), _blamed(known, move, error)
+        further = [
+            (each, seen.text)
+            for each, seen in failed
+            if _gist(seen.text, each) not in errors
+            and not _STEP_BACK.search(seen.text)
+            # Breaking a slot that was right gives a new error too.
+            and not (blamed and all(slot.within(each.args) == slot.within(move.args) for slot in blamed))
+            and not (blamed and set(blamed) <= set(_blamed(known, each, seen.text)))
+        ]
+        if move.tool in known.working or not further:
+            break
+        errors.update(_gist(seen.text, each) for each, seen in failed)
+        move, error = further[0]
+        furthest = move if blamed else furthest
+    return furthest
 
 
 def _blamed(known: Knowledge, move: Move, error: str) -> list[Slot]:
@@ -188,33 +196,45 @@ def _without_needs(known: Knowledge, move: Move) -> Experiment[None]:
         yield from known.try_all([Move(move.tool, text)])
 
 
-def unblock(known: Knowledge, tools: list[str]) -> Experiment[None]:
+def unblock(known: Knowledge, tools: list[str]) -> None:
     """Try the tools that fail after all that work, and find which of those each one needs."""
-    lab = known.lab
+    lab, is_hasty = known.lab, all(map(known.is_hasty, tools))
     sources = set(map(lab.source_of, tools))
     helpers = [
-        each for each in known.working.values() if lab.can_make(each) and not lab.records[each.tool].is_slow
+        move
+        for tool, move in known.working.items()
+        if lab.can_make(move) and not (lab.records[tool].is_slow or is_destructive(tool))
+        # Only what changes a file, or the same server's memory, can help.
+        if not is_hasty or lab.records[tool].changed or lab.source_of(tool) in sources
     ]
-    helpers = [each for each in helpers if not is_destructive(each.tool)]
-    if all(map(known.is_hasty, tools)):  # only what changes a file, or the same server's memory, can help
-        helpers = [
-            each for each in helpers if lab.records[each.tool].changed or lab.source_of(each.tool) in sources
-        ]
-    for _ in range(1 if all(map(known.is_hasty, tools)) else 2):
-        tools = [each for each in tools if each not in known.working]
+    for _ in range(1 if is_hasty else 2):
+        guesses = [known.guesses[each] for each in tools if each not in known.working]
+        moves = [move for guess in guesses for move in [guess, *islice(with_ids(known, guess), 6)]]
         prefix = with_needs(sorted(helpers, key=lambda each: len(with_needs([each]))))
-
-        moves = [
-            move
-            for tool in tools
-            for move in [known.guesses[tool], *islice(with_ids(known, known.guesses[tool]), 6)]
-        ]
-        for move, seen in (yield from lab.each_after(prefix, moves)):
-            if seen.ok and move.tool not in known.working:
-                session = yield from shrink(lab, (*prefix, *with_needs([move], prefix)), lambda each: each.ok)
-                if session:
-                    yield from known.try_all([Move.of(move.tool, move.args, session[:-1])])
+        alone, helped = map(dict, lab.run([lab.each_after((), guesses), lab.each_after(prefix, moves)]))
+        better: dict[str, tuple[Move, str]] = {}
+        for move, seen in sorted(helped.items(), key=lambda each: not each[1].ok):
+            before = _gist(alone[move].text, move) if move in alone else None
+            if seen.ok or (before not in (None, _gist(seen.text, move)) and not move.needs):
+                better.setdefault(move.tool, (move, "" if seen.ok else seen.text))
+        lab.run(_find_needs(known, prefix, *each) for each in better.values())
         lab.chance.shuffle(helpers)  # one of them may undo what another did
+
+
+def _find_needs(known: Knowledge, prefix: Moves, move: Move, error: str) -> Experiment[None]:
+    """After the prefix, the move works or else gets as far as this other error."""
+
+    def holds(seen: Seen) -> bool:
+        return seen.ok or (bool(error) and _gist(seen.text, move) == _gist(error, move))
+
+    if session := (yield from shrink(known.lab, (*prefix, *with_needs([move], prefix)), holds)):
+        needy = Move.of(move.tool, move.args, session[:-1])
+        if error:
+            known.guesses[move.tool] = needy
+            furthest = yield from _climb_from(known, needy, error)
+            known.guesses[move.tool] = known.working.get(move.tool, furthest)
+        else:
+            yield from known.try_all([needy])
 
 
 def is_destructive(tool: str) -> bool:

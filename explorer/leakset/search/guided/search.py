@@ -128,7 +128,7 @@ class GuidedSearch:
                 known.flows.unfollowed = []
                 following.follow(known, holdings)
             if self._failing() and not self._untraced():
-                lab.run([exercising.unblock(known, self._failing())])
+                exercising.unblock(known, self._failing())
             if not self._untraced():
                 return
 
