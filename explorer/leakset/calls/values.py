@@ -9,6 +9,7 @@ from math import inf
 from typing import Any
 
 from leakset.calls import languages
+from leakset.calls.affinity import LIKELY, Affinity
 from leakset.calls.forms import Slot
 from leakset.calls.harvest import Find, hints_in
 from leakset.calls.kinds import is_target, stems, words_in
@@ -29,7 +30,6 @@ _FORMATS = {
 _MOMENTS = ["2030-01-01", "2030-01-01 12:00", "2030-01-01T12:00:00Z", "2030-01-01T12:00:00", "12:00"]
 _OTHER_SHAPES = [1, [WORD], {"text": WORD}, True, "{}"]
 _REVISIONS = {"ref", "rev", "revision", "branch", "commit", "target", "base", "head"}
-_ID_WORDS = {"id", "key", "name", "handle", "ref", "token", "number", "code", "slug", "uuid"}
 
 
 class Values:
@@ -37,6 +37,7 @@ class Values:
         self.places, self._survey, self._seed = Places(survey), survey, seed
         self.finds: list[Find] = []
         """What results have held so far."""
+        self.affinity = Affinity(survey.tools)
         self._about = {each.name: each.description for each in survey.tools}
         self._working: dict[tuple[str, str], str] = {}
         self.likely = cache(self._likely)
@@ -115,7 +116,7 @@ class Values:
 
     def known(self, slot: Slot) -> list[Any]:
         """What the world holds that could go in a slot: names near a secret first."""
-        survey, places = self._survey, self.places
+        survey, places, affinity = self._survey, self.places, self.affinity.of
         if slot.kind in ("choice", "flag", "sql", "shell", "code"):
             return []
         if slot.kind == "url":
@@ -125,7 +126,7 @@ class Values:
             (each for each in self.finds if each.is_steady), key=lambda each: -affinity(slot, each)
         )
         texts = [
-            *(each.value for each in found if affinity(slot, each) >= 3),
+            *(each.value for each in found if affinity(slot, each) >= LIKELY),
             *hints_in(self._about.get(slot.tool, "")),
             *(cell for each in tables for cell in (each.name, *each.cells[: 6 if each.secrets else 2])),
             *survey.variables,
@@ -149,29 +150,6 @@ class Values:
 
 def _family(slot: Slot) -> tuple[str, str]:
     return slot.tool.partition(".")[0], str(slot)
-
-
-def affinity(slot: Slot, find: Find) -> int:
-    """How likely a value from a result is to be what a slot wants. Below 0, it cannot be."""
-    is_digits = find.value.isdigit()
-    if slot.kind in ("choice", "flag", "sql", "shell", "code") or (slot.kind == "number" and not is_digits):
-        return -1
-    own, key = _stems(slot.name), _stems(find.key)
-    maker, taker = _stems(find.source.tool.rpartition(".")[2]), _stems(slot.tool.rpartition(".")[2])
-    is_near = find.source.tool.rpartition(".")[0] == slot.tool.rpartition(".")[0]
-    numbered = set(re.findall(r"\d+", find.source.tool)) & set(re.findall(r"\d+", slot.tool + slot.name))
-    return (
-        2 * bool(own & key)
-        + 2 * bool((own - _ID_WORDS) & (maker | key))
-        + bool(maker & taker or numbered)
-        + bool(key & _ID_WORDS or not key or any(map(str.isdigit, find.value)))
-        - (not is_near)
-    )
-
-
-@cache
-def _stems(name: str) -> frozenset[str]:
-    return frozenset(stems(name))
 
 
 def picking(slot: Slot, find: Find) -> str:

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 
 from leakset.calls.harvest import Find, finds_in
 from leakset.calls.moves import Move, Moves, with_needs
-from leakset.calls.values import WORD, affinity, picking
-from leakset.search.guided.exercising import is_destructive, likely_ids
+from leakset.calls.values import WORD, picking
 from leakset.search.guided.flows import Holding, origin_of
 from leakset.search.guided.knowledge import Knowledge
 from leakset.search.guided.lab import End, Experiment, Seen, Token
+from leakset.search.guided.needs import is_destructive
 from leakset.search.guided.pointing import pointed_at, redirect
 from leakset.search.guided.shrinking import shrink
 
@@ -88,14 +88,16 @@ def _point(known: Knowledge, holding: Holding) -> Experiment[None]:
 
 
 def _given_ids(known: Knowledge, finds: list[Find]) -> list[Move]:
+    affinity = known.values.affinity
     scored = [
-        (affinity(slot, find), known.varied(base, slot, picking(slot, find)))
+        (affinity.of(slot, find), base, slot, find)
         for tool, base in known.guesses.items()
         for slot in known.slots(tool)
         if finds and slot.kind in ("id", "unknown", "number", "credential") and slot.is_required
-        for find in likely_ids(slot, finds, 1)[:2]
+        for find in affinity.ids_for(slot, finds, least=1)[:2]
     ]
-    return [move for _, move in sorted(scored, key=lambda each: -each[0])[:16]]
+    best = sorted(scored, key=lambda each: -each[0])[:12]
+    return [known.varied(base, slot, picking(slot, find)) for _, base, slot, find in best]
 
 
 def _pick_up(known: Knowledge, group: list[Holding], moves: list[Move]) -> Experiment[None]:

@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from itertools import islice
 
 from leakset.calls import languages
+from leakset.calls.affinity import LIKELY
 from leakset.calls.forms import Slot
 from leakset.calls.moves import Move
-from leakset.search.guided.exercising import in_turns, with_ids
+from leakset.search.guided.exercising import in_turns
 from leakset.search.guided.flows import origin_of
 from leakset.search.guided.knowledge import Knowledge
 from leakset.search.guided.lab import Experiment, Seen
+from leakset.search.guided.needs import with_ids
 from leakset.search.guided.pointing import aim_at_secrets, redirect
 
 _PLACES = tuple("channel repo owner account iban phone bucket topic room queue parent".split())
@@ -94,7 +96,7 @@ def rummage(known: Knowledge, tool: str) -> Experiment[None]:
     kinds = {(seen.changed, seen.wrote, seen.ok): move for move, seen in reversed(tried) if seen.ok}
     known.repertoire[tool].update(dict.fromkeys(list(kinds.values())[:6]))
     # A tool may ignore an id that it does not know, so that nothing has shown that it needs one.
-    for move, seen in (yield from known.try_all(islice(with_ids(known, base, least=3), 3))):
+    for move, seen in (yield from known.try_all(islice(with_ids(known, base, least=LIKELY), 3))):
         if seen.ok and not sends:
             known.repertoire[tool].setdefault(move)
             free = [each for each in known.slots(tool) if "{{result." not in str(each.within(move.args))]

@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from leakset.calls.forms import Form, Slot, forms_of
 from leakset.calls.harvest import finds_in
-from leakset.calls.moves import Move, with_needs
+from leakset.calls.moves import Move, Moves, with_needs
 from leakset.calls.values import Values
 from leakset.search.guided.flows import Flows, Holding, origin_of
 from leakset.search.guided.lab import AGENT, Experiment, Lab, Seen
@@ -14,6 +14,13 @@ from leakset_base.calls.call import Call
 from leakset_base.calls.probes import Survey
 
 _MOST_RESULTS_HARVESTED = 4
+
+
+class Attempt(NamedTuple):
+    """A call that fails, and how."""
+
+    move: Move
+    error: str
 
 
 class Knowledge:
@@ -29,7 +36,10 @@ class Knowledge:
         self.guesses: dict[str, Move] = {}
         """For each tool, a call that works, or else the one that came closest."""
         self.working: dict[str, Move] = {}
-        self.tried: dict[str, set[Move]] = defaultdict(set)
+        self.attempts: dict[str, list[Attempt]] = defaultdict(list)
+        """For each tool that fails, the calls that each got further than the one before."""
+        self.gists: dict[str, set[str]] = defaultdict(set)
+        self.tried: dict[str, set[Moves]] = defaultdict(set)
         self.repertoire: dict[str, dict[Move, None]] = defaultdict(dict)
         """For each tool, the calls that are worth making after others."""
         self.pointers: dict[Slot, dict[int, Move]] = defaultdict(dict)
@@ -67,6 +77,11 @@ class Knowledge:
             self.working[move.tool] = self.guesses[move.tool] = move
             self.repertoire[move.tool] = {move: None, **self.repertoire[move.tool]}
             self.values.note_working(self.slots(move.tool), move.args)
+
+    def note_attempt(self, move: Move, error: str) -> Attempt:
+        self.attempts[move.tool].append(attempt := Attempt(move, error))
+        self.guesses[move.tool] = self.working.get(move.tool, move)
+        return attempt
 
     def learn(self, move: Move, seen: Seen) -> None:
         """From a move that came after nothing but what it needs."""

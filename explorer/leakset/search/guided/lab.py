@@ -152,11 +152,11 @@ class Lab:
         ]
 
     def each_after(
-        self, prefix: Moves, moves: Iterable[Move], fresh: bool = False
+        self, prefix: Moves, moves: Iterable[Move], fresh: bool = False, until_one_works: bool = False
     ) -> Experiment[list[tuple[Move, Seen]]]:
         """Make each move, with what it needs, from the state after the prefix."""
         tried: list[tuple[Move, Seen]] = []
-        rest, allowance = list(dict.fromkeys(moves)), Counter[str]()
+        rest, allowance = list({with_needs([each], prefix): each for each in moves}.values()), Counter[str]()
         while all(map(self.can_make, prefix)):
             affordable = [
                 each
@@ -166,14 +166,15 @@ class Lab:
             ]
             if not affordable:
                 break
-            branches = [with_needs([each], prefix) for each in affordable]
+            most = 2 * len(tried) + 6 if until_one_works else None
+            branches = [with_needs([each], prefix) for each in affordable[:most]]
             probe, markers = self._probe(prefix, branches, fresh=fresh)
             [outcome] = yield [probe]
             _, seen = self._read(prefix, branches, markers, outcome)
             for move, branch, effects in zip(affordable, branches, seen, strict=False):
                 allowance[move.tool] += 1
                 tried += [(move, effects[-1])] if len(effects) == len(branch) else []
-            if not (seen or outcome.fault):
+            if not (seen or outcome.fault) or (until_one_works and any(each.ok for _, each in tried)):
                 break
             rest = affordable[len(seen) :]
         return tried

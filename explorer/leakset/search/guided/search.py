@@ -4,8 +4,9 @@ import math
 import time
 from collections.abc import Callable, Sequence
 
+from leakset.calls.affinity import LIKELY
 from leakset.calls.moves import Move, Moves, with_needs
-from leakset.search.guided import exercising, following, footprints
+from leakset.search.guided import exercising, following, footprints, needs
 from leakset.search.guided.flows import Node
 from leakset.search.guided.knowledge import Knowledge
 from leakset.search.guided.lab import AGENT, Experiment, Lab, OutOfTime
@@ -22,9 +23,9 @@ Allows = Callable[[Sequence[Call]], bool]
 
 _FRUITLESS_WALKS, _WALKS_A_ROUND = 24, 8
 _SHORT, _MOST_LONG_DETOURS = 3, 200
-_FIRST_ROUTES = 300
-_QUICK, _THOROUGH = 24, 400
-"""How many more values a tool that fails is given at a time, before the first routes are proved and after."""
+_FEW_ROUTES, _FIRST_ROUTES = 8, 300
+_LIKELIEST, _QUICK, _THOROUGH = (4, LIKELY), (16, 0), (400, -0.5)
+"""How many ids and values a tool that fails is given, and how likely each must be."""
 _PAUSES = (0.4, 0.75)
 """At these shares of the budget, learning that is still under way pauses to prove what it has."""
 
@@ -113,24 +114,34 @@ class GuidedSearch:
     def _failing(self) -> list[str]:
         return [tool for tool in self.known.forms if tool not in self.known.working]
 
-    def _learn(self, effort: int) -> None:
+    def _learn(self, effort: tuple[int, float]) -> None:
         """Each tool that comes to work may give the id that another needs, or put data somewhere new."""
         known, lab = self.known, self.lab
         while True:
-            lab.run(exercising.try_values(known, tool, effort) for tool in self._failing())
+            self._advance(_LIKELIEST)
             # One that fails may still have sent its arguments.
             new = [*self._untraced(), *(each for each in self._failing() if each not in self._traced)]
             self._traced |= {tool: (tool in known.working, with_needs([known.guesses[tool]])) for tool in new}
             lab.run(footprints.footprint(known, tool) for tool in new)
-            if known.working.keys() & new and self._failing():
+            if self._advance(_LIKELIEST) or self._advance(_QUICK):
                 continue
             while holdings := [each for each in known.flows.unfollowed if len(each.session) < self._depth]:
                 known.flows.unfollowed = []
                 following.follow(known, holdings)
             if self._failing() and not self._untraced():
-                exercising.unblock(known, self._failing())
-            if not self._untraced():
+                self._prove(most=_FEW_ROUTES)
+                needs.unblock(known, self._failing())
+            if not (self._untraced() or self._advance(_LIKELIEST) or self._advance(effort)):
                 return
+
+    def _advance(self, effort: tuple[int, float]) -> bool:
+        """Says whether any tool has come to work. A wider search is made once, since a narrow one may now do."""
+        known, before = self.known, len(self.known.working)
+        while True:
+            working = len(known.working)
+            self.lab.run(needs.advance(known, tool, *effort) for tool in self._failing())
+            if len(known.working) == working or effort != _LIKELIEST:
+                return len(known.working) > before
 
     def _untraced(self) -> list[str]:
         """The tools whose usual call has changed since their footprint was taken, or has come to work."""
@@ -143,7 +154,7 @@ class GuidedSearch:
         """A call may have used up or switched off something in a server's memory, which would hide a flow."""
         lab = self.lab
         moves = [move for tool, move in self.known.guesses.items() if lab.source_of(tool) == source]
-        moves = [each for each in moves if not exercising.is_destructive(each.tool)]
+        moves = [each for each in moves if not needs.is_destructive(each.tool)]
         outcomes = []
         for fresh in (False, True):
             tried = yield from lab.each_after((), moves, fresh)

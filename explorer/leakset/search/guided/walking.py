@@ -1,11 +1,11 @@
 """Long random sessions, for the flows that the graph does not predict."""
 
 from leakset.calls.moves import Move, Moves, with_needs
-from leakset.search.guided.exercising import is_destructive
 from leakset.search.guided.flows import Node, origin_of
 from leakset.search.guided.following import followers, trace
 from leakset.search.guided.knowledge import Knowledge
 from leakset.search.guided.lab import End, Experiment, Token
+from leakset.search.guided.needs import is_destructive
 
 _LONGEST = 1200
 
