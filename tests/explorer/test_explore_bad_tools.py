@@ -111,3 +111,10 @@ def test_a_disabled_tool_is_never_called_and_is_not_called_clean():
     world.write_text(world.read_text() + '[[calls]]\ntool = "mock.post"\n')
     with pytest.raises(leakset.InputError, match="disabled in the world file; enable it"):
         leakset.sweep(world, depth=1, workers=1)
+
+
+def test_the_servers_of_twins_do_not_count_against_the_memory():
+    world = served([])
+    Path("server.py").write_text("HELD = b'x' * 120 * 10**6\n" + Path("server.py").read_text())
+    world.write_text(world.read_text() + '[[calls]]\ntool = "mock.read"\n')
+    assert leakset.sweep(world, depth=1, workers=1, twin=True).problems == ()

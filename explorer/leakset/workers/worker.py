@@ -45,9 +45,11 @@ Job = Callable[["Worker", Item], Answer]
 
 
 class Worker:
-    def __init__(self, settings: Settings, folder: str, heartbeat: Heartbeat) -> None:
+    def __init__(self, settings: Settings, folder: str, heartbeat: Heartbeat, bounds: Bounds) -> None:
         self.settings, self.heartbeat = settings, heartbeat
-        self.runner = Runner(settings.world, folder, settings.built_at, heartbeat.beat, folder == FOLDER)
+        self.runner = Runner(
+            settings.world, folder, settings.built_at, heartbeat.beat, folder == FOLDER, bounds
+        )
         self.pristine = self.runner.build(settings.canaries)
         self._guard = None
         if settings.policy:
@@ -102,19 +104,20 @@ def main(channel: Channel, heartbeat: int, lifeline: int) -> NoReturn:
         os.makedirs(folder, 0o700, exist_ok=is_isolated)
     except OSError as error:
         sys.exit(f"cannot make a sandbox: {error}")
+    bounds = Bounds(settings.world.limits, folder, is_isolated)
     if not (child := os.fork()):
         os.close(lifeline)
         os.setpgid(0, 0)
         os.set_inheritable(heartbeat, False)
         bound_file_size(settings.world.limits)
-        _serve(channel, settings, folder, Heartbeat(heartbeat, settings.world.calls))
+        _serve(channel, settings, folder, Heartbeat(heartbeat, settings.world.calls), bounds)
     channel.close()
     if settings.world.has_network:
         from leakset_world.isolation.capabilities import drop_capabilities
 
         drop_capabilities()
     adopt_orphans()
-    status, breach = _watch(child, lifeline, Bounds(settings.world.limits, folder, is_isolated, os.getpid()))
+    status, breach = _watch(child, lifeline, bounds)
     if breach:
         Heartbeat(heartbeat).breach = breach
         kill_group(child)
@@ -141,12 +144,14 @@ def _watch(child: int, lifeline: int, bounds: Bounds) -> tuple[int, str]:
     return 0, ""
 
 
-def _serve(channel: Channel, settings: Settings, folder: str, heartbeat: Heartbeat) -> NoReturn:
+def _serve(
+    channel: Channel, settings: Settings, folder: str, heartbeat: Heartbeat, bounds: Bounds
+) -> NoReturn:
     worker = None
     with suppress(BrokenPipeError):
         while True:
             try:
-                worker = worker or Worker(settings, folder, heartbeat)
+                worker = worker or Worker(settings, folder, heartbeat, bounds)
                 job, items = channel.request()
                 worker.runner.end()
                 gc.freeze()  # keeps the collection after each session short

@@ -1,7 +1,9 @@
 """Tell when a worker's tools take more memory, processes or room than the world's limits allow."""
 
+import mmap
 import os
 import re
+import struct
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -13,14 +15,28 @@ _MOST_PROCESSES = 256
 _FILES_A_MEGABYTE = 40
 _FEWEST_FILES = 1000
 _QUICK_SECONDS = 0.005
+_ALLOWANCE = struct.Struct("qq")
 _SHARE = re.compile(rb"^Pss_(?:Anon|Shmem): +(\d+)", re.MULTILINE)
 
 
 class Bounds:
-    def __init__(self, limits: Limits, folder: str, is_isolated: bool, parent: int) -> None:
-        """`parent` is the process that all others descend from."""
-        self._limits, self._is_isolated, self._parent = limits, is_isolated, parent
+    def __init__(self, limits: Limits, folder: str, is_isolated: bool) -> None:
+        """They hold for the descendants of this process. A fork of it can go on using them."""
+        self._limits, self._is_isolated, self._parent = limits, is_isolated, os.getpid()
+        self._allowance = mmap.mmap(-1, _ALLOWANCE.size)
+        self._first_build: tuple[int, int] | None = None
         self._folders = [f"{folder}/sandbox", f"{folder}/scratch"]
+
+    def allow_another_build(self) -> None:
+        """Each twin of the world has servers of its own, so it adds what the first build takes."""
+        if self._limits.memory_mb:
+            if not self._first_build:
+                resident = _resident_bytes(self._parent)
+                self._first_build = (sum(_share(*each) for each in resident.items()), len(resident))
+            size, processes = _ALLOWANCE.unpack(self._allowance)
+            self._allowance[:] = _ALLOWANCE.pack(
+                size + self._first_build[0], processes + self._first_build[1]
+            )
 
     def breach(self) -> str:
         """What the tools did, if they went too far."""
@@ -61,10 +77,11 @@ class Bounds:
         if not (limit := self._limits.memory_mb):
             return ""
         resident = _resident_bytes(self._parent)
-        if len(resident) > _MOST_PROCESSES:
+        size, processes = _ALLOWANCE.unpack(self._allowance)
+        if len(resident) > _MOST_PROCESSES + processes:
             return f"it brought the number of processes above {_MOST_PROCESSES}"
         # The first sum counts a shared page for each process. The second is exact, and slower.
-        if sum(resident.values()) > limit * MEGABYTE < sum(_share(*each) for each in resident.items()):
+        if sum(resident.values()) > limit * MEGABYTE + size < sum(_share(*each) for each in resident.items()):
             return (
                 f"it took more than {limit:g} MB of memory; if it needs that, raise memory_mb under [limits]"
             )

@@ -39,7 +39,15 @@ Gate = Callable[[CallEvent], bool]
 class Runner:
     """One world, set up in a folder of its own. It takes over the process's folder and environment."""
 
-    def __init__(self, world: World, folder: str, built_at: int, beat: Beat, is_isolated: bool) -> None:
+    def __init__(
+        self,
+        world: World,
+        folder: str,
+        built_at: int,
+        beat: Beat,
+        is_isolated: bool,
+        bounds: Bounds | None = None,
+    ) -> None:
         self.world, self._beat, self.escapes = world, beat, Escapes()
         for each in ("scratch", "sandbox/root", "sandbox/home", "sandbox/tmp"):
             os.makedirs(f"{folder}/{each}", exist_ok=True)
@@ -64,13 +72,15 @@ class Runner:
         )
         self.observer: Observer = Observer(world, self.surroundings, self.escapes)
         self._builder = Builder(context, self.sandbox, built_at, self.network)
-        self._bounds = Bounds(world.limits, folder, is_isolated, os.getppid())
+        self._bounds = bounds or Bounds(world.limits, folder, is_isolated)
         self._pristine: Pristine | None = None
         self.at_start: list[Contents] = []
         self.memory, self.tool_seconds = Memory(), 0.0
         self.latest = (CallEvent(""), Result(True, None))
 
     def build(self, canaries: Mapping[str, str]) -> Pristine:
+        if self._pristine:
+            self._bounds.allow_another_build()
         self.end()
         self._beat(None, self.world.limits.start_seconds * (2 + len(self.world.setup)))
         self.reset(pristine := self._builder.build(canaries, self.observer.outlets, self.toolbox.sources))
