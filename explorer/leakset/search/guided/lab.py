@@ -245,9 +245,13 @@ class Lab:
         record.has_worked |= ok
         record.error = record.error if ok else effect.text[:2000]
         record.seconds = [*record.seconds[-3:], effect.seconds]
-        record.changed.update(
-            ANY_PATH if ":" not in each and move.names(each) else each for each in effect.changed
-        )
+        record.changed.update(_as_told(each, move) for each in effect.changed)
         record.wrote.update(effect.wrote)
         record.hosts.update(each for each in effect.hosts if self._prefix not in each)
         return Seen(ok, effect.text, tuple(reached), tuple(effect.changed), tuple(effect.wrote))
+
+
+def _as_told(place: str, move: Move) -> str:
+    """A place that an argument chose says nothing of the tool."""
+    is_named = move.names(place.rpartition(":")[0] or place) or "*" in place
+    return ANY_PATH if is_named or re.search(r"/\{\{(last|seen|shown|result)", move.text) else place
