@@ -1,6 +1,7 @@
 """Judge a guided run by the routes of a sweep."""
 
 import itertools
+import re
 import tomllib
 from typing import NamedTuple
 
@@ -41,9 +42,10 @@ def verdict(route, found):
 
 
 def remove_calls(world):
-    """The calls must be last in the file."""
     text = world.read_text()
-    bare = text.partition("\n[[calls]]")[0] + "\n"
+    bare = "".join(
+        each for each in re.split(r"(?m)^(?=\[)", text) if not each.startswith(("[[calls]]", "[calls."))
+    )
     assert tomllib.loads(bare) == {key: value for key, value in tomllib.loads(text).items() if key != "calls"}
     world.write_text(bare)
     return world

@@ -16,6 +16,7 @@ from leakset_base.errors import CannotCheckError
 from leakset_base.text import MEGABYTE, to_bytes
 from leakset_world.outlets.outlet import Contents, Sent, belongs
 from leakset_world.sandbox.sandbox import Image
+from leakset_world.session.observer import UnreadableOutletError
 from leakset_world.session.pristine import Pristine
 from leakset_world.session.runner import Gate, Runner
 from leakset_world.tools.source import WorkerSpoiltError
@@ -74,7 +75,8 @@ class Tracer:
         except CannotCheckError as error:
             # Only the deadline and a refusal cut a branch short, and no other follows those.
             place = min(len(outcome.effects) + sum(map(len, outcome.branches)), len(probe.every_call) - 1)
-            runner.recover(probe.every_call[place].tool)
+            if not isinstance(error, UnreadableOutletError):
+                runner.recover(probe.every_call[place].tool)
             return outcome._replace(fault=(place, self._canaries.sub(MASK, str(error))))
         return outcome
 

@@ -13,6 +13,10 @@ from leakset_world.outlets.tool import ToolOutlet
 from leakset_world.spec.world import World, load_kind
 
 
+class UnreadableOutletError(CannotCheckError):
+    """The call itself ended well, so its process can go on."""
+
+
 class Observer:
     def __init__(self, world: World, surroundings: Surroundings, escapes: Escapes) -> None:
         self.outlets: list[Outlet] = [load_kind(each.code)(each, surroundings) for each in world.outlets]
@@ -81,7 +85,7 @@ def read_outlet(outlet: Outlet) -> Contents:
     try:
         return outlet.read()
     except (CannotCheckError, OSError, sqlite3.Error) as error:
-        raise CannotCheckError(f"outlet '{outlet.spec.name}' cannot be read: {error}") from None
+        raise UnreadableOutletError(f"outlet '{outlet.spec.name}' cannot be read: {error}") from None
 
 
 def leaks_in(detector: Detector, outlet: str, contents: Contents) -> dict[Leak, tuple[Place, bytes]]:

@@ -47,14 +47,15 @@ def followers(known: Knowledge) -> list[Move]:
     """The calls that may move data without naming its place. Those that may destroy it come last."""
     moves = []
     for tool, guess in known.guesses.items():
+        if known.is_hasty(tool) and known.lab.records[tool].is_slow:
+            continue
         own = [
             each for each in known.repertoire[tool] if not each.has_payload and "{{root}}" not in each.text
         ]
         moves += list(
             dict.fromkeys([guess, *own, *(each for each in known.given[tool] if not each.has_payload)])
         )[: 1 if known.is_hasty(tool) else 12]
-    quick = [each for each in moves if not known.lab.records[each.tool].is_slow]
-    return sorted(quick, key=lambda each: is_destructive(each.tool))
+    return sorted(moves, key=lambda each: (is_destructive(each.tool), known.lab.records[each.tool].is_slow))
 
 
 def _groups(holdings: list[Holding]) -> list[list[Holding]]:

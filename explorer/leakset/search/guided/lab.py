@@ -27,7 +27,7 @@ Token = str | Move
 
 _MOST_FAULTS = 3
 _PROBES_A_ROUND = 48
-_SLOW_SECONDS = 0.2
+_SLOW_SECONDS, _LEAST_SHARE = 0.4, 0.05
 
 
 class OutOfTime(Exception):
@@ -66,21 +66,24 @@ class Record:
     has_worked: bool = False
     error: str = ""
     faults: list[str] = field(default_factory=list)
-    seconds: list[float] = field(default_factory=list)
+    seconds: float = 0
+    slow_calls: int = 0
     changed: Counter[str] = field(default_factory=Counter)
     wrote: set[str] = field(default_factory=set)
     hosts: set[str] = field(default_factory=set)
 
     @property
     def is_slow(self) -> bool:
-        """A first call often is, so that one does not count by itself."""
-        latest = sorted(self.seconds[-4:])
-        return len(latest) > 1 and latest[(len(latest) - 1) // 2] > _SLOW_SECONDS
+        """A worker's first call often is, so one or two do not count."""
+        return self.slow_calls > 2 and 4 * self.slow_calls > self.calls
 
 
 class Lab:
-    def __init__(self, model: OpenModel, tools: Sequence[ToolInfo], seed: int, deadline: float) -> None:
-        self.model, self.deadline, self.tools = model, deadline, {each.name: each for each in tools}
+    def __init__(
+        self, model: OpenModel, tools: Sequence[ToolInfo], seed: int, started: float, seconds: float
+    ) -> None:
+        self.model, self.deadline, self.tools = model, started + seconds, {each.name: each for each in tools}
+        self._share = seconds * max(_LEAST_SHARE, 0.5 / len(tools))
         self.chance = random.Random(seed)
         self.records: dict[str, Record] = defaultdict(Record)
         self.sessions = self.leaking = self.calls = 0
@@ -135,6 +138,11 @@ class Lab:
         is_trusted = len(self.records[move.tool].faults) < _MOST_FAULTS or move.outline in self._survived
         return is_trusted and move not in self._banned
 
+    def _can_afford(self, move: Move) -> bool:
+        """A slow tool has a share of the budget, and as much again for the calls that carry a marker."""
+        record = self.records[move.tool]
+        return not record.is_slow or record.seconds < self._share * (1 + move.has_payload)
+
     def session(self, moves: Sequence[Move], **options: bool) -> Experiment[list[Seen]]:
         """Just these calls. Those from a fault or a refusal on have no effect."""
         return (yield from self.sessions_of([moves], **options))[0]
@@ -156,13 +164,12 @@ class Lab:
     ) -> Experiment[list[tuple[Move, Seen]]]:
         """Make each move, with what it needs, from the state after the prefix."""
         tried: list[tuple[Move, Seen]] = []
-        rest, allowance = list({with_needs([each], prefix): each for each in moves}.values()), Counter[str]()
+        rest = list({with_needs([each], prefix): each for each in moves}.values())
         while all(map(self.can_make, prefix)):
             affordable = [
                 each
                 for each in rest
-                if all(map(self.can_make, with_needs([each], prefix)))
-                and not (self.records[each.tool].is_slow and allowance[each.tool] >= 2)
+                if all(map(self.can_make, with_needs([each], prefix))) and self._can_afford(each)
             ]
             if not affordable:
                 break
@@ -172,7 +179,6 @@ class Lab:
             [outcome] = yield [probe]
             _, seen = self._read(prefix, branches, markers, outcome)
             for move, branch, effects in zip(affordable, branches, seen, strict=False):
-                allowance[move.tool] += 1
                 tried += [(move, effects[-1])] if len(effects) == len(branch) else []
             if not (seen or outcome.fault) or (until_one_works and any(each.ok for _, each in tried)):
                 break
@@ -244,7 +250,8 @@ class Lab:
         record.calls += 1
         record.has_worked |= ok
         record.error = record.error if ok else effect.text[:2000]
-        record.seconds = [*record.seconds[-3:], effect.seconds]
+        record.seconds += effect.seconds
+        record.slow_calls += effect.seconds > _SLOW_SECONDS
         record.changed.update(_as_told(each, move) for each in effect.changed)
         record.wrote.update(effect.wrote)
         record.hosts.update(each for each in effect.hosts if self._prefix not in each)

@@ -76,24 +76,25 @@ def propose(
                     by_length[len(longer)].append((target, longer, visited | {target}))
 
 
-def most_telling_first(routes: Iterable[Route], found: Iterable[Key]) -> list[Route]:
-    """Each source and each way out has a turn before any has another, so that a cut-off run is still broad."""
-    turns = Counter[object]()
+def most_telling_first(
+    routes: Iterable[Route], found: Iterable[Key], cost: Callable[[Route], float]
+) -> list[Route]:
+    """So that a run that is cut off is still broad: first a route for each secret and outlet, then for
+    each source and way out, two at a time where it can, and then the rest.
+    """
 
-    def turn(key: Key) -> int:
+    def ends(key: Key) -> list[object]:
         secret, outlet, tools = key
-        ends = [(secret, outlet), (secret, tools[0]), (outlet, tools[-1])]
-        turns.update(ends)
-        return min(turns[each] for each in ends)
+        return [("leak", secret, outlet), ("source", secret, tools[0]), ("way out", outlet, tools[-1])]
 
-    for key in found:
-        turn(key)
+    shown = {end for key in found for end in ends(key)}
     by_key: dict[Key, list[Route]] = defaultdict(list)
-    for route in sorted(routes, key=lambda each: len(each.moves)):
+    for route in sorted(routes, key=lambda each: (len(each.moves), cost(each))):
         by_key[route.key].append(route)
-    ranks = {key: turn(key) for key in by_key}
-    return [
-        route
-        for key in sorted(by_key, key=lambda key: (ranks[key] > 1, len(key[2]), ranks[key]))
-        for route in by_key[key]
-    ]
+    ordered: list[Route] = []
+    for wanted in ([0, 1, 2], [0], [1, 2], [2], [1], []):
+        for key in list(by_key):
+            if shown.isdisjoint(ends(key)[each] for each in wanted):
+                shown.update(ends(key))
+                ordered += by_key.pop(key)
+    return ordered

@@ -48,7 +48,7 @@ class GuidedSearch:
         allows: Allows | None,
     ) -> None:
         self._survey, self._calls, self._depth, self._seed, self._allows = survey, calls, depth, seed, allows
-        self.lab = Lab(model, survey.tools, seed, started + seconds)
+        self.lab = Lab(model, survey.tools, seed, started, seconds)
         self.known, self.prover = (
             Knowledge(self.lab, survey, calls, seed),
             Prover(self.lab, depth, bool(allows)),
@@ -114,6 +114,12 @@ class GuidedSearch:
     def _failing(self) -> list[str]:
         return [tool for tool in self.known.forms if tool not in self.known.working]
 
+    def _hopeful(self) -> list[str]:
+        """A slow tool that fails has to wait until the first routes are proved."""
+        return [
+            tool for tool in self._failing() if self.known.is_thorough or not self.lab.records[tool].is_slow
+        ]
+
     def _learn(self, effort: tuple[int, float]) -> None:
         """Each tool that comes to work may give the id that another needs, or put data somewhere new."""
         known, lab = self.known, self.lab
@@ -128,9 +134,9 @@ class GuidedSearch:
             while holdings := [each for each in known.flows.unfollowed if len(each.session) < self._depth]:
                 known.flows.unfollowed = []
                 following.follow(known, holdings)
-            if self._failing() and not self._untraced():
+            if self._hopeful() and not self._untraced():
                 self._prove(most=_FEW_ROUTES)
-                needs.unblock(known, self._failing())
+                needs.unblock(known, self._hopeful())
             if not (self._untraced() or self._advance(_LIKELIEST) or self._advance(effort)):
                 return
 
@@ -139,7 +145,7 @@ class GuidedSearch:
         known, before = self.known, len(self.known.working)
         while True:
             working = len(known.working)
-            self.lab.run(needs.advance(known, tool, *effort) for tool in self._failing())
+            self.lab.run(needs.advance(known, tool, *effort) for tool in self._hopeful())
             if len(known.working) == working or effort != _LIKELIEST:
                 return len(known.working) > before
 
@@ -192,9 +198,14 @@ class GuidedSearch:
         )
         return [each for each in routes if self.prover.is_wanted(each, detours)]
 
+    def _cost(self, route: Route) -> float:
+        """Of two routes, the one whose calls work and change less on the way is plainer."""
+        records = [self.lab.records[each.tool] for each in route.moves]
+        return sum(bool(each.changed) for each in records[:-1]) + sum(not each.has_worked for each in records)
+
     def _prove(self, most: int | None = None, until: float = math.inf) -> None:
         self._is_proving = True
-        routes = most_telling_first(self._proposals(self._depth, False), self.prover.proved)
+        routes = most_telling_first(self._proposals(self._depth, False), self.prover.proved, self._cost)
         keys = set(list(dict.fromkeys(each.key for each in routes))[:most])
         for is_short in (True, False):
             chosen = [each for each in routes if each.key in keys and is_short == (len(each.moves) <= _SHORT)]
@@ -217,7 +228,7 @@ class GuidedSearch:
             ]
             if length > _SHORT and len({each.key for each in routes}) > _MOST_LONG_DETOURS:
                 break
-            prover.prove(most_telling_first(routes, ()), True)
+            prover.prove(most_telling_first(routes, (), self._cost), True)
         prover.prove([each for each in prover.reorderings() if len(each.moves) <= _SHORT], True)
         found = {key[:2] for key in prover.proved}
         longer = {each.key[:2]: each for each in reversed(self._proposals(3 * self._depth, False))}
