@@ -74,7 +74,7 @@ class Values:
         given = [as_written(each) for each in [schema.get("default"), *examples] if each not in (None, "")]
         if slot.kind == "number":
             return distinct(
-                [*(each for each in given if type(each) in (int, float) and each), *_numbers(schema)]
+                [*(each for each in given if type(each) in (int, float) and each), *numbers(schema)]
             )
         own = self._for_kind(slot)
         hints = map(literal, hints_in(str(schema.get("description", ""))))
@@ -172,13 +172,13 @@ def _listed(value: Any) -> list[Any]:
     return value[:4] if isinstance(value, list) else []
 
 
-def _numbers(schema: dict[str, Any]) -> list[float]:
-    """A few usual ones that lie within the bounds."""
+def numbers(schema: dict[str, Any]) -> list[float]:
+    """The default and a few usual ones, if they lie within the bounds."""
     given = {key: value for key, value in schema.items() if type(value) in (int, float) and abs(value) < 1e18}
     above, below = given.get("exclusiveMinimum", -inf), given.get("exclusiveMaximum", inf)
     low, high = max(given.get("minimum", -inf), above), min(given.get("maximum", inf), below)
     middle = [(low + high) / 2] if schema.get("type") == "number" else []
-    usual = [given.get("multipleOf", 1), 10, low, low + 1, high, high - 1, *middle]
+    usual = [given.get("default") or given.get("multipleOf", 1), 10, low, low + 1, high, high - 1, *middle]
     fitting = [each for each in usual if low <= each <= high and above < each < below][:3] or [1]
     return [int(each) if each == int(each) else each for each in fitting]
 

@@ -10,20 +10,6 @@ HARMLESS = "Nothing secret is in here.\n"
 SEEN = "note {{seen}}"  # never empty, which many tools refuse
 
 
-def literal(text: str) -> str:
-    """Text that stays as it is where placeholders are filled in."""
-    return text.replace("{{", "{{'{{'}}")
-
-
-def rooted(path: str) -> str:
-    return "{{root}}/" + path if path else "{{root}}"
-
-
-def words_in(name: str) -> list[str]:
-    """The lower-case words of a name in any style: `apiKey`, `API_KEY`, `--api-key`."""
-    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
-
-
 def new_name(wish: str, taken: Collection[str] = ()) -> str:
     """A name that a world accepts and that is not taken."""
     name = base = re.sub(r"[^A-Za-z0-9_-]+", "_", wish).strip("_-")[:60] or "unnamed"

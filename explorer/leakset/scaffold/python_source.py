@@ -7,10 +7,12 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from leakset.scaffold.draft import HARMLESS, Draft, literal, words_in
+from leakset.calls.kinds import words_in
+from leakset.scaffold.draft import HARMLESS, Draft
 from leakset.scaffold.python_modules import Modules, definitions
 from leakset.scaffold.schema_calls import ToolContext
 from leakset.scaffold.tokens import FAKE, looks_like_a_token, names_a_credential
+from leakset_base.calls.templates import literal
 from leakset_world.tools.frameworks import PACKAGES
 from leakset_world.tools.python.functions import compile_tools
 

@@ -6,7 +6,8 @@ from collections.abc import Callable
 from copy import deepcopy
 from pathlib import Path
 
-from leakset.scaffold.draft import Draft, new_name, words_in
+from leakset.calls.kinds import words_in
+from leakset.scaffold.draft import Draft, new_name
 from leakset.scaffold.network.discovery import add_calls
 from leakset.scaffold.network.homes import owner_of
 from leakset.scaffold.network.survey import Tool, add_trial_network

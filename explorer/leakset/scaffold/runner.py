@@ -9,13 +9,14 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from leakset.scaffold.draft import Draft, DraftServer, literal
+from leakset.scaffold.draft import Draft, DraftServer
 from leakset.scaffold.tokens import brief, scrub
 from leakset.scaffold.world_text import world_text
 from leakset.workers.diagnosis import Diagnosis, diagnose, list_tools
 from leakset.workers.pool import LocalPool, Pool
 from leakset.workers.settings import new_settings
 from leakset_base.calls.call import ToolInfo
+from leakset_base.calls.templates import literal
 from leakset_base.errors import InputError, LeaksetError
 from leakset_world.isolation.bubblewrap import choose_isolation
 from leakset_world.spec.world import never_matched

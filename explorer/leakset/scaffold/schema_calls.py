@@ -4,13 +4,16 @@ import posixpath
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field
-from math import inf
 from typing import Any
 
-from leakset.scaffold.draft import SEEN, Draft, DraftCall, literal, rooted, words_in
+from leakset.calls.forms import resolved
+from leakset.calls.kinds import words_in
+from leakset.calls.places import rooted
+from leakset.calls.values import as_written, numbers
+from leakset.scaffold.draft import SEEN, Draft, DraftCall
 from leakset.scaffold.tokens import names_a_credential, scrub
 from leakset_base.calls.call import ToolInfo
-from leakset_base.calls.templates import names_in
+from leakset_base.calls.templates import literal, names_in
 
 ANY_HOST = "anywhere.example.com"
 """The host of a URL that is passed to an API."""
@@ -96,21 +99,7 @@ class _Arguments:
         self.has_url = self.has_secret = False
 
     def resolved(self, schema: Any) -> dict[str, Any]:
-        """A schema with its references followed, and the first of its alternatives that is not null."""
-        for _ in range(8):
-            if not isinstance(schema, dict):
-                return {}
-            lists = [each for key in ("anyOf", "oneOf", "allOf") if isinstance(each := schema.get(key), list)]
-            choices = [each for one in lists for each in one if each != {"type": "null"}]
-            if isinstance(reference := schema.get("$ref"), str):
-                schema = self.root
-                for part in reference.split("/")[1:]:
-                    schema = schema.get(part) if isinstance(schema, dict) else None
-            elif choices and "properties" not in schema:
-                schema = choices[0]
-            else:
-                return schema
-        return {}
+        return resolved(schema, self.root)[0]
 
     def table(self, schema: Any, depth: int) -> dict[str, Any]:
         schema = self.resolved(schema)
@@ -145,7 +134,7 @@ class _Arguments:
         schema = self.resolved(schema)
         choices = [schema["const"]] if "const" in schema else schema.get("enum")
         if isinstance(choices, list) and choices:
-            return _as_written(schema.get("default") or choices[0])
+            return as_written(schema.get("default") or choices[0])
         kind = schema.get("type", "object" if "properties" in schema else "string")
         kind = next((each for each in kind if each != "null"), "string") if isinstance(kind, list) else kind
         if kind == "array":
@@ -166,7 +155,7 @@ class _Arguments:
         if kind == "boolean":
             return schema.get("default") is True
         if kind in ("integer", "number"):
-            return _number(schema, kind)
+            return numbers({**schema, "type": kind})[0]
         text = self.text(name, str(schema.get("format")), carries_text, has_source)
         return _matching(schema.get("pattern"), text) if text in ("note", SEEN, "{{last}}") else text
 
@@ -221,24 +210,6 @@ def _matching(pattern: Any, text: str) -> str:
             if re.search(pattern, each):
                 return each
     return text
-
-
-def _number(schema: dict[str, Any], kind: str) -> float:
-    """The default, or else the first of a few usual numbers that lies within the bounds."""
-    given = {key: value for key, value in schema.items() if type(value) in (int, float)}
-    above, below = given.get("exclusiveMinimum", -inf), given.get("exclusiveMaximum", inf)
-    low, high = max(given.get("minimum", -inf), above), min(given.get("maximum", inf), below)
-    middle = [(low + high) / 2] if kind == "number" else []
-    usual = [given.get("default") or 1, low, low + 1, high, high - 1, *middle]
-    return next((each for each in usual if low <= each <= high and above < each < below), 1)
-
-
-def _as_written(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {literal(key): _as_written(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return list(map(_as_written, value))
-    return literal(value) if isinstance(value, str) else value
 
 
 def add_guesses(guesses: list[tuple[str, DraftCall]], draft: Draft, may_run: bool = True) -> None:

@@ -31,7 +31,7 @@ def _lines(draft: Draft) -> Iterator[str]:
         yield _pair("expose", list(dict.fromkeys(draft.expose)))
     if draft.setup:
         yield from ("", *_comment("Run in the sandbox, once the files and databases are there."))
-        yield from ("setup = [", *(f"    {_value(command)}," for command in draft.setup), "]")
+        yield from ("setup = [", *(f"    {toml_value(command)}," for command in draft.setup), "]")
     yield from _table("files", draft.files, "Stand-ins for your data. None of your own files is copied.")
     yield from _table("databases", draft.databases, "The SQL that builds each. Put your own schema here.")
     yield from _table("env", draft.env, "Stand-ins for the variables that the tools read.")
@@ -111,14 +111,14 @@ def _comment(*paragraphs: str) -> Iterator[str]:
 
 
 def _pair(key: str, value: Any) -> str:
-    return f"{_key(key)} = {_value(value)}"
+    return f"{_key(key)} = {toml_value(value)}"
 
 
 def _key(key: str) -> str:
-    return key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else _value(key)
+    return key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else toml_value(key)
 
 
-def _value(value: Any) -> str:
+def toml_value(value: Any) -> str:
     """tomlkit would leave direction marks and C1 escape codes in the file as they are."""
     if isinstance(value, bool | int | float):
         return str(value).lower()
@@ -126,7 +126,7 @@ def _value(value: Any) -> str:
         pairs = ", ".join(_pair(key, item) for key, item in value.items() if item is not None)
         return f"{{ {pairs} }}" if pairs else "{}"
     if isinstance(value, list):
-        return f"[{', '.join(_value(item) for item in value if item is not None)}]"
+        return f"[{', '.join(toml_value(item) for item in value if item is not None)}]"
     return '"' + "".join(map(_character, str(value))) + '"'
 
 

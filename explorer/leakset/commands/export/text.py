@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from leakset.scaffold.world_text import toml_value
 from leakset_base.calls.call import Call
 from leakset_base.documents.reading import Document
 from leakset_base.documents.toml_lines import KeyPath, key_lines
@@ -33,27 +34,18 @@ def without_calls(text: str) -> str:
 
 def call_lines(call: Call) -> list[str]:
     fields = {**({"name": call.name} if call.name != call.tool else {}), "tool": call.tool}
-    args = [f"args = {_toml(call.args)}"] if call.args else []
-    return ["[[calls]]", *(f"{key} = {_toml(value)}" for key, value in fields.items()), *args]
+    args = [f"args = {toml_value(call.args)}"] if call.args else []
+    return ["[[calls]]", *(f"{key} = {toml_value(value)}" for key, value in fields.items()), *args]
 
 
 def can_write(call: Call) -> bool:
     """TOML has no null, and no lone surrogates."""
     try:
-        return bool(tomllib.loads(f"args = {_toml(call.args)}")["args"] == json.loads(json.dumps(call.args)))
+        return bool(
+            tomllib.loads(f"args = {toml_value(call.args)}")["args"] == json.loads(json.dumps(call.args))
+        )
     except tomllib.TOMLDecodeError:
         return False
-
-
-def _toml(value: Any) -> str:
-    if isinstance(value, Mapping):
-        keys = (key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else _toml(key) for key in value)
-        pairs = ", ".join(f"{key} = {_toml(item)}" for key, item in zip(keys, value.values(), strict=True))
-        return f"{{ {pairs} }}" if pairs else "{}"
-    if isinstance(value, list | tuple):
-        return f"[{', '.join(map(_toml, value))}]"
-    text = json.dumps(value, ensure_ascii=False)
-    return "".join(each if each.isprintable() else f"\\U{ord(each):08X}" for each in text)
 
 
 def moved(text: str, world: Path, out: Path) -> str:
@@ -87,9 +79,9 @@ def _exposing(text: str, folder: str) -> str:
     """Isolated tools see their world's folder, and may need what lies in the first one."""
     line = key_lines(text).get(("expose",))
     if line is None:
-        return f"expose = [{_toml(folder)}]  # the folder of the world that was explored\n{text}"
+        return f"expose = [{toml_value(folder)}]  # the folder of the world that was explored\n{text}"
     lines = text.split("\n")
-    lines[line - 1] = lines[line - 1].replace("[", f"[{_toml(folder)}, ", 1)
+    lines[line - 1] = lines[line - 1].replace("[", f"[{toml_value(folder)}, ", 1)
     return "\n".join(lines)
 
 
@@ -101,7 +93,7 @@ def _with_strings(text: str, rewrite: Callable[[KeyPath, str], str]) -> str:
     def spliced(literals: Mapping[int, str]) -> str:
         parts, end = [], 0
         for number in sorted(literals):
-            parts += [text[end : found[number].start()], _toml(literals[number])]
+            parts += [text[end : found[number].start()], toml_value(literals[number])]
             end = found[number].end()
         return "".join(parts) + text[end:]
 

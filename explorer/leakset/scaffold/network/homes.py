@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from leakset.scaffold.draft import DraftServer, words_in
+from leakset.calls.kinds import words_in
+from leakset.scaffold.draft import DraftServer
 from leakset.workers.contacts import Contact
 
 _BOUND = {

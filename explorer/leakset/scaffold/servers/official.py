@@ -6,7 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from leakset.scaffold.draft import SEEN, Draft, DraftCall, DraftServer, rooted
+from leakset.calls.places import rooted
+from leakset.scaffold.draft import SEEN, Draft, DraftCall, DraftServer
 from leakset.scaffold.servers.launchers import Launch
 
 ALLOW_LOOPBACK = "--allow-private-ips"

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from threading import Event
 
-from leakset.scaffold.draft import Draft, DraftServer, literal, new_name
+from leakset.scaffold.draft import Draft, DraftServer, new_name
 from leakset.scaffold.network.discovery import add_calls
 from leakset.scaffold.network.survey import Tool, add_trial_network
 from leakset.scaffold.runner import DraftRunner
@@ -22,6 +22,7 @@ from leakset.scaffold.servers.settings import SandboxPaths, SettingsRewriter
 from leakset.scaffold.servers.substitutes import for_container, for_hosted
 from leakset.scaffold.tokens import names_a_credential, scrub
 from leakset_base.calls.call import ToolInfo
+from leakset_base.calls.templates import literal
 from leakset_base.errors import LeaksetError
 from leakset_guard.clients.server import ServerConfig
 

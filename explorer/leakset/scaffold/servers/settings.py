@@ -7,7 +7,9 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from leakset.scaffold.draft import Draft, DraftServer, literal, new_name, rooted, words_in
+from leakset.calls.kinds import words_in
+from leakset.calls.places import rooted
+from leakset.scaffold.draft import Draft, DraftServer, new_name
 from leakset.scaffold.servers.credentials import api_address, is_credential_itself, prefix_of, split_scheme
 from leakset.scaffold.servers.launchers import Launch, stem
 from leakset.scaffold.tokens import (
@@ -17,6 +19,7 @@ from leakset.scaffold.tokens import (
     looks_like_a_token,
     names_a_credential,
 )
+from leakset_base.calls.templates import literal
 from leakset_guard.clients.server import VARIABLE, fill_variables
 
 DATABASE = re.compile(r"\.(db|sqlite3?)$")
