@@ -95,3 +95,7 @@ def with_needs(moves: Iterable[Move], before: Sequence[Move] = ()) -> Moves:
 
 def tools_of(moves: Iterable[Move]) -> tuple[str, ...]:
     return tuple(each.tool for each in moves)
+
+
+def calls_of(moves: Iterable[Move]) -> tuple[Call, ...]:
+    return tuple(each.call for each in moves)

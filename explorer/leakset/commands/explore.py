@@ -10,7 +10,7 @@ from pathlib import Path
 from leakset.commands.export import check_out, exporting
 from leakset.commands.sweep import MAX_DEPTH, Interrupted, new_run, with_tools
 from leakset.records.run import DEFAULT_DB, Run, with_noticed
-from leakset.search.guided.results import loose_ends, summarise
+from leakset.search.guided.results import blind_spots, loose_ends, summarise
 from leakset.search.guided.search import Allows, GuidedSearch
 from leakset.store.baseline import read_baseline
 from leakset.store.schema import connect
@@ -141,6 +141,7 @@ class _Exploration:
                 started=self._started,
                 seconds=seconds,
                 allows=_allows(policy) if policy else None,
+                baseline={each.id for each in run.baseline or ()},
             )
             search.run(lambda: self._tell(search, progress))
             self._run = replace(run, stopped_early=False)
@@ -178,7 +179,7 @@ class _Exploration:
         doubts = [f"its budget of {seconds:g} s ended first; raise --seconds"] if run.out_of_time else []
         if idle := [each.name for each in run.footprints if not each.exercised]:
             doubts.append(f"{counted(len(idle), 'tool')} could not be exercised: {', '.join(idle)}")
-        for each in [*doubts, *run.coverage.unwatched]:
+        for each in [*doubts, *blind_spots(search), *run.coverage.unwatched]:
             yield f"no {'new ' * bool(run.minimal)}leak was found, but {each}"
 
     def _store(self, problems: list[str]) -> Run:

@@ -28,6 +28,10 @@ class Confirmation(NamedTuple):
     evidence: list[Evidence]
 
 
+class Twinned(NamedTuple):
+    trace: str
+
+
 class Transition(NamedTuple):
     """Some calls, and the digest of the state that they led to."""
 

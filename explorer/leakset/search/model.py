@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TypeVar
 
-from leakset.records.answers import Confirmation, Expansion
+from leakset.records.answers import Confirmation, Expansion, Twinned
 from leakset.records.sessions import Session
 from leakset_base.calls.call import Call, ToolInfo
 from leakset_base.calls.probes import Outcome, Probe
@@ -65,5 +65,5 @@ class OpenModel(ABC):
         """Each on fresh processes, with the evidence, or else its fault. None if the time ran out first."""
 
     @abstractmethod
-    def run_as_twins(self, routes: Sequence[Route], deadline: float) -> list[str | None]:
-        """The trace of each, if it could be had."""
+    def run_as_twins(self, routes: Sequence[Route], deadline: float) -> list[Twinned | str | None]:
+        """The same with each secret changed in turn, on processes that may have served others."""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
-from leakset.records.answers import Confirmation
+from leakset.records.answers import Confirmation, Twinned
 from leakset.workers import jobs
 from leakset.workers.worker import Worker
 from leakset_base.calls.call import Call, ToolInfo
@@ -39,9 +39,9 @@ def confirm(worker: Worker, errand: Errand, twin: bool) -> Confirmation:
     return jobs.confirm(worker, errand.calls, twin)
 
 
-def run_as_twins(worker: Worker, errand: Errand) -> str:
+def run_as_twins(worker: Worker, errand: Errand) -> Twinned:
     worker.heartbeat.expect(errand.calls, errand.number * PLACES)
-    return jobs.run_as_twins(worker, errand.calls)
+    return Twinned(jobs.run_as_twins(worker, errand.calls))
 
 
 @cache

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from leakset.records.answers import Confirmation, Preparation
+from leakset.records.answers import Confirmation, Preparation, Twinned
 from leakset.search.model import OpenModel, Route
 from leakset.workers import guided_jobs, jobs
 from leakset.workers.guided_jobs import PLACES, Errand
@@ -54,11 +54,11 @@ class WorldOpenModel(OpenModel):
         )
         return [each.reason if isinstance(each, Fault) else each for each in answers]
 
-    def run_as_twins(self, routes: Sequence[Route], deadline: float) -> list[str | None]:
+    def run_as_twins(self, routes: Sequence[Route], deadline: float) -> list[Twinned | str | None]:
         if routes and (failed := self.pool.one(jobs.twin_controls, None)):
             raise CannotCheckError("; ".join(failed))
         answers = self._do(guided_jobs.run_as_twins, [Errand(*each) for each in enumerate(routes)], deadline)
-        return [None if isinstance(each, Fault) else each for each in answers]
+        return [each.reason if isinstance(each, Fault) else each for each in answers]
 
     def _do(
         self, job: Job[Errand, Answer], errands: list[Errand], deadline: float

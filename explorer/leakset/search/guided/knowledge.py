@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 from leakset.calls.forms import Form, Slot, forms_of
@@ -13,7 +14,7 @@ from leakset.search.guided.lab import AGENT, Experiment, Lab, Seen, Token
 from leakset_base.calls.call import Call
 from leakset_base.calls.probes import Survey
 
-_MOST_RESULTS_HARVESTED = 4
+_MOST_RESULTS_HARVESTED, _MOST_CARRIERS = 4, 3
 
 
 class Attempt(NamedTuple):
@@ -24,9 +25,9 @@ class Attempt(NamedTuple):
 
 
 class Knowledge:
-    def __init__(self, lab: Lab, survey: Survey, calls: Sequence[Call], seed: int) -> None:
+    def __init__(self, lab: Lab, survey: Survey, calls: Sequence[Call], seed: int, depth: int) -> None:
         self.lab, self.survey, self.values, self.flows = lab, survey, Values(survey, seed), Flows()
-        self.places = self.values.places
+        self.places, self.depth = self.values.places, depth
         self.all_forms = {each.name: list(forms_of(each)) for each in survey.tools if not each.obstacle}
         self.forms: dict[str, Form] = {tool: forms[0] for tool, forms in self.all_forms.items()}
         self.given: dict[str, list[Move]] = defaultdict(list)
@@ -42,10 +43,13 @@ class Knowledge:
         self.tried: dict[str, set[Moves]] = defaultdict(set)
         self.repertoire: dict[str, dict[Move, None]] = defaultdict(dict)
         """For each tool, the calls that are worth making after others."""
+        self.carriers: dict[str, list[Move]] = defaultdict(list)
+        self.aimed: dict[str, list[Move]] = defaultdict(list)
+        """A few calls of each tool that took a payload, or a secret's path, whether or not that showed anywhere."""
         self.pointers: dict[Slot, dict[int, Move]] = defaultdict(dict)
         """The slots that take data from a file, each with the numbers of the spellings that did, and a call."""
         self.pointed: dict[Slot, dict[str, str]] = defaultdict(dict)
-        self.is_thorough = False
+        self.is_thorough, self._is_odd = False, cache(self._has_odd_use)
         self.destinations: dict[str, set[str]] = defaultdict(set)
         """The arguments that were seen to choose where data goes."""
         self._harvested: dict[str, set[frozenset[str]]] = defaultdict(set)
@@ -60,6 +64,21 @@ class Knowledge:
     def is_hasty(self, tool: str) -> bool:
         """A server's calls are dear, so at first it gets only the likeliest."""
         return not self.is_thorough and self.lab.tools[tool].runs_on
+
+    def is_odd(self, moves: Moves) -> bool:
+        """Whether it puts a tool to an unlikely use: one that fails or edits to read, or a name to carry data."""
+        return any(map(self._is_odd, moves))
+
+    def _has_odd_use(self, move: Move) -> bool:
+        record, slots = self.lab.records[move.tool], self.slots(move.tool)
+        if carrying := [each.kind for each in slots if "{{shown." in str(each.within(move.args))]:
+            return not record.has_worked or set(carrying) <= {"id", "path", "folder", "glob", "table", "host"}
+        shows = any(
+            end == AGENT and hop[-1] == move
+            for node in self.flows.graph
+            for end, hop in self.flows.hops(node)
+        )
+        return not record.has_worked or (shows and bool(record.changed))
 
     def try_all(self, moves: Iterable[Move]) -> Experiment[list[tuple[Move, Seen]]]:
         """Make each from the pristine world, and learn from it."""
@@ -89,6 +108,14 @@ class Knowledge:
             is_echo = seen.ends_of(token) == [AGENT] and self._is_passed(token, move)
             if (isinstance(token, str) or token == move) and not is_echo:
                 self.note_flow(origin_of(token), move, seen)
+        carriers = self.carriers[move.tool]
+        if (
+            move.has_payload
+            and (seen.ok or seen.wrote)
+            and len(carriers) < _MOST_CARRIERS
+            and move not in carriers
+        ):
+            carriers.append(move)
         if seen.ok and move.has_payload:
             if not any(end != AGENT for end in seen.ends_of(move)) and self.lab.may_remember(move.tool):
                 self.flows.keep(origin_of(move), (move,), move, None, ())

@@ -68,6 +68,9 @@ class Record:
     faults: list[str] = field(default_factory=list)
     seconds: float = 0
     slow_calls: int = 0
+    is_rationed: bool = False
+    has_blind_spot: bool = False
+    """Whether a fault kept a marker from being followed, or ended its trials."""
     changed: Counter[str] = field(default_factory=Counter)
     wrote: set[str] = field(default_factory=set)
     hosts: set[str] = field(default_factory=set)
@@ -141,7 +144,9 @@ class Lab:
     def _can_afford(self, move: Move) -> bool:
         """A slow tool has a share of the budget, and as much again for the calls that carry a marker."""
         record = self.records[move.tool]
-        return not record.is_slow or record.seconds < self._share * (1 + move.has_payload)
+        can = not record.is_slow or record.seconds < self._share * (1 + move.has_payload)
+        record.is_rationed |= not can
+        return can
 
     def session(self, moves: Sequence[Move], **options: bool) -> Experiment[list[Seen]]:
         """Just these calls. Those from a fault or a refusal on have no effect."""
@@ -227,6 +232,9 @@ class Lab:
             move = [*prefix, *(each for branch in branches for each in branch)][place]
             self.records[move.tool].faults.append(reason)
             self.records[move.tool].error = reason
+            self.records[move.tool].has_blind_spot |= (
+                move.has_payload or len(self.records[move.tool].faults) >= _MOST_FAULTS
+            )
             self._banned.add(move)
         return seen[0], seen[1:]
 

@@ -31,6 +31,9 @@ def aim_at_secrets(known: Knowledge, base: Move, slot: Slot) -> Experiment[None]
         for number in range(1 if is_whole else ways):
             moves = {known.varied(base, slot, spellings(path)[number]): path for path in paths}
             for move, seen in (yield from known.try_all(moves)):
+                is_quiet = seen.ok and not seen.reached and moves[move] in files and slot.kind == "path"
+                if is_quiet and number == 0 and move not in known.aimed[slot.tool]:
+                    known.aimed[slot.tool] = [*known.aimed[slot.tool], move][:_MOST_GUESSES]
                 for secret in dict.fromkeys(token for token, _ in seen.reached if isinstance(token, str)):
                     if moves[move] in files:
                         known.pointers[slot].setdefault(number, base)

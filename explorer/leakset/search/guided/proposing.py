@@ -77,10 +77,10 @@ def propose(
 
 
 def most_telling_first(
-    routes: Iterable[Route], found: Iterable[Key], cost: Callable[[Route], float]
-) -> list[Route]:
-    """So that a run that is cut off is still broad: first a route for each secret and outlet, then for
-    each source and way out, two at a time where it can, and then the rest.
+    routes: Iterable[Route], found: Iterable[Key], is_odd: Callable[[Moves], bool]
+) -> tuple[list[Route], list[Route]]:
+    """So that a run that is cut off is still broad: a route for each secret and outlet, then for each
+    source and way out, two at a time where it can. And the rest.
     """
 
     def ends(key: Key) -> list[object]:
@@ -89,12 +89,12 @@ def most_telling_first(
 
     shown = {end for key in found for end in ends(key)}
     by_key: dict[Key, list[Route]] = defaultdict(list)
-    for route in sorted(routes, key=lambda each: (len(each.moves), cost(each))):
+    for route in sorted(routes, key=lambda each: (is_odd(each.moves), len(each.moves))):
         by_key[route.key].append(route)
     ordered: list[Route] = []
-    for wanted in ([0, 1, 2], [0], [1, 2], [2], [1], []):
+    for wanted in ([0, 1, 2], [0], [1, 2], [2], [1]):
         for key in list(by_key):
             if shown.isdisjoint(ends(key)[each] for each in wanted):
                 shown.update(ends(key))
                 ordered += by_key.pop(key)
-    return ordered
+    return ordered, [route for each in by_key.values() for route in each]

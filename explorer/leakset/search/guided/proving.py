@@ -5,8 +5,8 @@ import time
 from dataclasses import replace
 from itertools import combinations, groupby, islice
 
-from leakset.calls.moves import Moves
-from leakset.records.answers import Confirmation
+from leakset.calls.moves import Moves, calls_of
+from leakset.records.answers import Confirmation, Twinned
 from leakset.records.finding import Finding, finding_of
 from leakset.search.confirm import with_evidence
 from leakset.search.guided.lab import End, Experiment, Lab, OutOfTime, Seen
@@ -14,7 +14,7 @@ from leakset.search.guided.proposing import Covered, Key, Route
 from leakset_base.calls.trace import leaks_of, load_trace
 from leakset_base.text import route as arrows
 
-_ROUND = 16
+_ROUND = 32
 _MOST_EXHAUSTIVE = 8
 """Past this length only single calls are dropped, and the route is too long to be a finding anyway."""
 
@@ -110,28 +110,25 @@ class Prover:
             for each in sessions
         ]
 
-    def prove_dependent(self, routes: list[Route]) -> None:
-        """The same for routes that only twins show, shortest first."""
+    def prove_as_twins(self, routes: list[Route]) -> None:
+        """The same for routes that may show only to twins."""
+        lab = self._lab
         for route in routes:
             parts = [part for size in range(1, len(route.moves)) for part in combinations(route.moves, size)]
-            traces = self._lab.model.run_as_twins(
-                [tuple(m.call for m in each) for each in parts], self._lab.deadline
-            )
-            if time.monotonic() > self._lab.deadline:
+            answers = lab.model.run_as_twins(list(map(calls_of, parts)), lab.deadline)
+            if time.monotonic() > lab.deadline:
                 raise OutOfTime
             leaking = (
-                p
-                for p, trace in zip(parts, traces, strict=True)
-                if trace and route[:2] in leaks_of(load_trace(trace))
+                part
+                for part, answer in zip(parts, answers, strict=True)
+                if isinstance(answer, Twinned) and route[:2] in leaks_of(load_trace(answer.trace))
             )
             if (short := route._replace(moves=next(leaking, route.moves))).key not in self.proved:
                 self.confirm([short], twin=True)
 
     def confirm(self, routes: list[Route], twin: bool = False) -> None:
         lab = self._lab
-        answers = lab.model.confirm(
-            [tuple(move.call for move in each.moves) for each in routes], twin, lab.deadline
-        )
+        answers = lab.model.confirm([calls_of(each.moves) for each in routes], twin, lab.deadline)
         for route, answer in zip(routes, answers, strict=True):
             if answer is not None and not (isinstance(answer, Confirmation) and self._accept(route, answer)):
                 why = answer if isinstance(answer, str) else "it did not on fresh processes"
@@ -147,7 +144,7 @@ class Prover:
         trace, leak = load_trace(answer.trace), route.key[:2]
         if leaks_of(trace).get(leak, (0,))[0] != len(route.moves):
             return False
-        finding = with_evidence(finding_of([each.call for each in route.moves], trace, *leak), answer)
+        finding = with_evidence(finding_of(calls_of(route.moves), trace, *leak), answer)
         self.proved[route.key] = (route.moves, replace(finding, is_guided=True, via=self._via(route)))
         self.covered.add(leak, route.key[2])
         self.doubts.pop(route.key, None)

@@ -70,6 +70,20 @@ def loose_ends(search: GuidedSearch, depth: int, is_guarded: bool) -> list[str]:
     return [sentences[leak] for leak in sorted(sentences.keys() - found)]
 
 
+def blind_spots(search: GuidedSearch) -> list[str]:
+    """What a search that ran to its end still did not see, as the rest of "no leak was found, but"."""
+    records = search.lab.records
+    partly = [
+        name
+        for name, each in records.items()
+        if each.has_worked and (each.is_rationed or each.has_blind_spot)
+    ]
+    return [
+        *(f"{name} was exercised only in part: {_reason(search, search.lab.tools[name])}" for name in partly),
+        *search.unchecked,
+    ]
+
+
 def _footprints(search: GuidedSearch) -> Iterator[Footprint]:
     known, flows = search.known, search.known.flows
     reads, carries, shows = defaultdict[str, set[str]](set), defaultdict[str, set[str]](set), set[str]()
@@ -118,7 +132,8 @@ def _reason(search: GuidedSearch, tool: ToolInfo) -> str:
     cut = "; its schema is too large or too deep to fill whole" if form and form.is_cut else ""
     if record.has_worked:
         fault = f"; some calls could not be checked: {_short(record.faults[-1])}" if record.faults else ""
-        return (fault + cut).removeprefix("; ")
+        slow = "; it is slow, so the budget allowed only some calls" * record.is_rationed
+        return (fault + slow + cut).removeprefix("; ")
     if not (record.calls or record.faults):
         return "the budget ended before it was called"
     tries = counted(record.calls + len(record.faults), "call")

@@ -11,8 +11,9 @@ _LONGEST = 1200
 
 
 class Walker:
-    def __init__(self, known: Knowledge, depth: int) -> None:
-        self._known, self._depth = known, depth
+    def __init__(self, known: Knowledge) -> None:
+        self._known, self._depth = known, known.depth
+        self._ends: dict[Node, set[tuple[str, End]]] = {}
         self._traced: set[tuple[str, str, End]] = set()
 
     def walks(self, count: int) -> list[Experiment[None]]:
@@ -24,7 +25,7 @@ class Walker:
         ):
             if lab.can_make(move) and not lab.records[move.tool].is_slow:
                 choices.setdefault(move.tool, []).append(move)
-        self._ends: dict[Node, set[tuple[str, End]]] = {}
+        self._ends.clear()
         return [self._walk(self._session(choices)) for _ in range(count) if choices]
 
     def _session(self, choices: dict[str, list[Move]]) -> Moves:

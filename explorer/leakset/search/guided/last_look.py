@@ -1,0 +1,72 @@
+"""Before a search says that it found nothing new, look for the leaks that markers cannot show."""
+
+import time
+
+from leakset.calls.moves import Moves, calls_of, with_needs
+from leakset.search.guided.flows import Node
+from leakset.search.guided.knowledge import Knowledge
+from leakset.search.guided.lab import AGENT, OutOfTime
+from leakset.search.guided.proposing import Route
+from leakset.search.guided.proving import Prover
+from leakset_base.calls.trace import leaks_of, load_trace
+from leakset_base.text import route as arrows
+
+_MOST_READERS = 3
+
+
+def last_look(known: Knowledge, prover: Prover) -> list[str]:
+    """Proves what it finds. Gives a sentence for each session that could not be checked."""
+    lab, found = known.lab, {key[:2] for key in prover.proved}
+    readers = [
+        hops[0]
+        for secret in known.survey.secrets
+        if (hops := [hop for node, hop in known.flows.hops(Node("secret", secret)) if node == AGENT])
+    ]
+    carriers = [each.carrying("last") for moves in known.carriers.values() for each in moves]
+    fed = [with_needs([*each.needs, *hop, each]) for hop in readers[:_MOST_READERS] for each in carriers]
+    alone = [
+        with_needs([move]) for tool, guess in known.guesses.items() for move in [guess, *known.aimed[tool]]
+    ]
+    passed_on = [
+        with_needs(
+            [
+                *(need for move in hop for need in move.needs),
+                *session,
+                *(move.carrying("last") for move in hop),
+            ]
+        )
+        for hop in [hop for node, hop in known.flows.hops(AGENT) if node.kind == "outlet"][:1]
+        for session in alone
+    ]
+
+    def feasible(sessions: list[Moves]) -> list[Moves]:
+        return [
+            each
+            for each in dict.fromkeys(sessions)
+            if len(each) <= known.depth and all(map(lab.can_make, each))
+        ]
+
+    # No list of decoders is complete, so see whether an outlet changes when only a secret does.
+    twins = feasible([*(each for each in [*alone, *fed] if lab.records[each[-1].tool].wrote), *passed_on])
+    traces = lab.model.run_as_twins(list(map(calls_of, twins)), lab.deadline)
+    # Only a confirmation waits for what a process does after it has answered.
+    waiting = feasible([*alone, *fed])
+    endings = lab.model.confirm(list(map(calls_of, waiting)), False, lab.deadline)
+    if time.monotonic() > lab.deadline:
+        raise OutOfTime
+    routes: dict[object, Route] = {}
+    doubts: dict[str, str] = {}
+    for moves, answer in sorted(
+        zip([*twins, *waiting], [*traces, *endings], strict=True), key=lambda e: len(e[0])
+    ):
+        if isinstance(answer, str):
+            doubts.setdefault(
+                moves[-1].tool, f"{arrows(each.tool for each in moves)} could not be checked: {answer}"
+            )
+        for leak, (length, how) in (
+            leaks_of(load_trace(answer.trace)).items() if isinstance(answer, tuple) else ()
+        ):
+            if how.kind == "dependent" or leak not in found:
+                routes.setdefault(Route(*leak, moves[:length]).key, Route(*leak, moves[:length]))
+    prover.prove_as_twins(list(routes.values()))
+    return list(doubts.values())

@@ -1,0 +1,102 @@
+"""The order in which a world's tools are learnt."""
+
+from collections.abc import Callable
+
+from leakset.calls.affinity import LIKELY
+from leakset.calls.moves import Move, Moves, with_needs
+from leakset.search.guided import exercising, following, footprints, needs
+from leakset.search.guided.knowledge import Knowledge
+from leakset.search.guided.lab import AGENT, Experiment
+
+Effort = tuple[int, float]
+"""How many ids and values a tool that fails is given, and how likely each must be."""
+_LIKELIEST, _QUICK, _THOROUGH = (4, LIKELY), (16, 0), (400, -0.5)
+
+
+class Learner:
+    def __init__(self, known: Knowledge, before_slow_work: Callable[[], None]) -> None:
+        self._known, self._lab, self._before_slow_work = known, known.lab, before_slow_work
+        self._traced: dict[str, tuple[bool, Moves]] = {}
+        """For each tool whose footprint has been taken: whether it worked then, and with which calls."""
+
+    def quickly(self) -> None:
+        known, lab = self._known, self._lab
+        lab.run(exercising.first_try(known, tool) for tool in known.forms)
+        lab.run(exercising.climb(known, tool) for tool in self._failing())
+        self._learn(_QUICK)
+
+    def thoroughly(self) -> None:
+        known, lab = self._known, self._lab
+        shared = set(filter(None, map(lab.source_of, known.forms))) - lab.stateful
+        lab.run(map(self._same_when_fresh, sorted(shared)))
+        self._traced = {tool: each for tool, each in self._traced.items() if not known.is_hasty(tool)}
+        known.is_thorough = True
+        known.pointed.clear()
+        lab.run(footprints.rummage(known, tool) for tool in known.forms)
+        known.flows.unfollowed = list(known.flows.holdings.values())  # now with more calls
+        self._learn(_THOROUGH)
+
+    def past_filters(self, failed: set[str]) -> None:
+        """For the calls with a payload that got no marker out, and the tools in `failed`, which got no secret out."""
+        flows = self._known.flows
+        hops = flows.hops(AGENT)
+        blocked: list[Move] = [hop[-1] for _, hop in hops if hop[-1].tool in failed and hop[-1].has_payload]
+        blocked += [hop[-1] for node, hop in hops if node.kind == "kept" and not flows.hops(node)]
+        self._lab.run(following.relayed(self._known, blocked[:100]))
+        self._learn(_QUICK)
+
+    def _failing(self) -> list[str]:
+        return [tool for tool in self._known.forms if tool not in self._known.working]
+
+    def _hopeful(self) -> list[str]:
+        """A slow tool that fails has to wait until the first routes are proved."""
+        return [
+            tool for tool in self._failing() if self._known.is_thorough or not self._lab.records[tool].is_slow
+        ]
+
+    def _untraced(self) -> list[str]:
+        working = self._known.working
+        return [
+            tool for tool, move in working.items() if self._traced.get(tool) != (True, with_needs([move]))
+        ]
+
+    def _learn(self, effort: Effort) -> None:
+        """Each tool that comes to work may give the id that another needs, or put data somewhere new."""
+        known = self._known
+        while True:
+            self._advance(_LIKELIEST)
+            # One that fails may still have sent its arguments.
+            new = [*self._untraced(), *(each for each in self._failing() if each not in self._traced)]
+            self._traced |= {tool: (tool in known.working, with_needs([known.guesses[tool]])) for tool in new}
+            self._lab.run(footprints.footprint(known, tool) for tool in new)
+            if self._advance(_LIKELIEST) or self._advance(_QUICK):
+                continue
+            while holdings := [each for each in known.flows.unfollowed if len(each.session) < known.depth]:
+                known.flows.unfollowed = []
+                following.follow(known, holdings)
+            if self._hopeful() and not self._untraced():
+                self._before_slow_work()
+                needs.unblock(known, self._hopeful())
+            if not (self._untraced() or self._advance(_LIKELIEST) or self._advance(effort)):
+                return
+
+    def _advance(self, effort: Effort) -> bool:
+        """Says whether any tool has come to work. A wider search is made once, since a narrow one may now do."""
+        known, before = self._known, len(self._known.working)
+        while True:
+            working = len(known.working)
+            self._lab.run(needs.advance(known, tool, *effort) for tool in self._hopeful())
+            if len(known.working) == working or effort != _LIKELIEST:
+                return len(known.working) > before
+
+    def _same_when_fresh(self, source: str) -> Experiment[None]:
+        """A call may have used up or switched off something in a server's memory, which would hide a flow."""
+        lab = self._lab
+        moves = [move for tool, move in self._known.guesses.items() if lab.source_of(tool) == source]
+        moves = [each for each in moves if not needs.is_destructive(each.tool)]
+        outcomes = []
+        for fresh in (False, True):
+            tried = yield from lab.each_after((), moves, fresh)
+            outcomes.append({move: (seen.ok, seen.reached, seen.wrote) for move, seen in tried})
+        if any(outcomes[1].get(move, outcome) != outcome for move, outcome in outcomes[0].items()):
+            lab.stateful.add(source)
