@@ -98,3 +98,14 @@ def most_telling_first(
                 shown.update(ends(key))
                 ordered += by_key.pop(key)
     return ordered, [route for each in by_key.values() for route in each]
+
+
+def once_each(routes: list[Route]) -> list[Route]:
+    """Each sequence of tools to an outlet, with one secret only. The same again for another tells less."""
+    chosen: dict[object, str] = {}
+    return [each for each in routes if chosen.setdefault(each.key[1:], each.secret) == each.secret]
+
+
+def shortest_first(routes: list[Route]) -> list[Route]:
+    """Those of one key stay next to each other."""
+    return sorted(routes, key=lambda each: (len(each.moves), each.key))

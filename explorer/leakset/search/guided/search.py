@@ -10,7 +10,7 @@ from leakset.search.guided.knowledge import Knowledge
 from leakset.search.guided.lab import Lab, OutOfTime
 from leakset.search.guided.last_look import last_look
 from leakset.search.guided.learning import Learner
-from leakset.search.guided.proposing import Route, most_telling_first, propose
+from leakset.search.guided.proposing import Route, most_telling_first, once_each, propose, shortest_first
 from leakset.search.guided.proving import Prover
 from leakset.search.guided.walking import Walker
 from leakset.search.model import OpenModel
@@ -123,12 +123,11 @@ class GuidedSearch:
 
     def _prove(self, most: int | None = None, until: float = math.inf) -> None:
         self._is_proving, prover = True, self.prover
-        telling, rest = most_telling_first(
-            self._proposals(self._depth, False), prover.proved, self.known.is_odd
-        )
+        proposed = self._proposals(self._depth, False)
+        telling, rest = most_telling_first(proposed, prover.proved, self.known.is_odd)
         keys = set(list(dict.fromkeys(each.key for each in [*telling, *rest]))[:most])
-        usual = [each for each in rest if len(each.moves) <= _SHORT and not self.known.is_odd(each.moves)]
-        for routes in ([*telling, *usual], rest):
+        usual = [each for each in proposed if len(each.moves) <= _SHORT and not self.known.is_odd(each.moves)]
+        for routes in (telling, shortest_first(once_each(usual)), shortest_first(usual), rest):
             prover.prove([each for each in routes if each.key in keys], False, until)
             while others := [each for each in prover.reorderings() if prover.is_wanted(each, False)]:
                 if not prover.prove(others, False, until):
