@@ -1,4 +1,5 @@
 PYTHON ?= python3
+EXTRAS ?= dev
 BIN := .venv/bin
 # As pip does for a wheel. Isolated workers cannot write bytecode themselves.
 COMPILE := $(BIN)/python -m compileall -q base world/leakset_world guard explorer
@@ -13,7 +14,7 @@ sweep: .venv/product
 	$(BIN)/leakset compare
 
 test: .venv/dev servers
-	$(BIN)/pytest -n auto --dist loadgroup
+	$(BIN)/pytest -n $$(($$(getconf _NPROCESSORS_ONLN) + 1)) --dist loadgroup
 
 snapshots: .venv/dev
 	REWRITE_SNAPSHOTS=1 $(BIN)/pytest tests/test_snapshots.py
@@ -38,7 +39,7 @@ $(BIN)/pip:
 	touch $@
 
 .venv/dev: pyproject.toml | $(BIN)/pip .servers/uv
-	$(INSTALL) .venv --editable '.[dev]'
+	$(INSTALL) .venv --editable '.[$(EXTRAS)]'
 	$(COMPILE)
 	touch $@ .venv/product
 

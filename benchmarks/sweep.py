@@ -8,6 +8,12 @@ from benchmarks.measure import plain_seconds, sweep_cost
 from leakset_base.machine import usable_cores
 
 ROUNDS = 11
+COUNTS = {
+    "--depth 3": (2379, 36),
+    "--depth 4": (30940, 859),
+    "--merge --depth 6": (5_229_042, 307_538),
+    "--merge --depth 8": (883_708_280, 83_476_455),
+}
 
 
 def main():
@@ -17,9 +23,10 @@ def main():
         print(
             f"medians of {ROUNDS} rounds: T = {plain:.2f} s, leakset sweep = {ours:.2f} s = T/{plain / ours:.2f}"
         )
-        for options in ("--depth 3", "--depth 4", "--merge --depth 6", "--merge --depth 8"):
+        for options, counts in COUNTS.items():
             cost = sweep_cost(folder, *options.split(), watch_memory=True)
             run = leakset.load_run(cost.db)
+            assert (run.sessions, run.leaking, len(run.minimal)) == (*counts, 3)
             print(
                 f"{options}: {run.sessions:,} sessions, {run.leaking:,} leaking, {run.states:,} states, "
                 f"{run.calls_executed:,} calls; {cost.seconds:.2f} s = {cost.seconds / plain:.2f} T; "

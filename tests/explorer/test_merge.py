@@ -45,7 +45,7 @@ def test_merged_and_plain_sweeps_agree(tmp_path, seed, path):
 
 @pytest.mark.parametrize(
     ("depth", "sessions", "leaking"),
-    [(3, 2379, 36), (4, 30940, 859), (6, 5_229_042, 307_538), (8, 883_708_280, 83_476_455)],
+    [(3, 2379, 36), (4, 30940, 859), (6, 5_229_042, 307_538)],
 )
 def test_the_reference_world_gives_the_known_counts(depth, sessions, leaking):
     outcome = cli("sweep", "--merge", "--depth", depth, "--json")

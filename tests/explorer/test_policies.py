@@ -82,9 +82,13 @@ def test_the_score_the_guard_and_brute_force_agree(tmp_path, seed):
 
 def brute_force(verdicts, tools, longest):
     """The least (false alarms, rules): for the first leak still open, try every rule that stops it."""
-    rules = {}
+    rules, ends = {}, {calls: {} for calls in verdicts}
+    for calls, found in ends.items():  # for each sequence of tools in a session, where it first ends
+        for size in range(1, longest + 1):
+            for places in sorted(itertools.combinations(range(len(calls)), size), key=max):
+                found.setdefault(tuple(tools_of(calls[n] for n in places)), places[-1] + 1)
     for each in (rule for n in range(1, longest + 1) for rule in itertools.product(tools, repeat=n)):
-        stops = {calls: stops_at(leakset.Policy((leakset.Rule(each),)), calls) for calls in verdicts}
+        stops = {calls: found.get(each) for calls, found in ends.items()}
         caught = {
             calls for calls, at in stops.items() if at and at <= min(verdicts[calls].values(), default=0)
         }

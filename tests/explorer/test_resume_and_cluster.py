@@ -42,9 +42,25 @@ def stored(run):
     return {**run.to_json(), "run": None}, leaks.fetchall(), connection.execute(query, [run.id]).fetchall()
 
 
+SESSIONS = 1364
+
+
+def lasting(pause=0.01, folder="."):
+    """A sweep's arguments. It waits, so that it is still under way when it is disturbed, on any machine."""
+    tools = f"import os, time\ndef wait(): time.sleep({pause})\ndef drop(): os.remove('secret.txt')"
+    return [
+        str(write_world(tools, ["read", "post(text=last)", "wait", "drop"], folder=folder)),
+        "--depth",
+        "5",
+    ]
+
+
 @pytest.fixture(scope="module")
 def undisturbed(tmp_path_factory):
-    return stored(leakset.sweep(depth=4, db=tmp_path_factory.mktemp("calm") / "sweep.db"))
+    folder = tmp_path_factory.mktemp("calm")
+    run = leakset.sweep(lasting(0, folder)[0], depth=5, db=folder / "sweep.db")
+    assert (run.sessions, bool(run.minimal)) == (SESSIONS, True)
+    return stored(run)
 
 
 def killed_sweep(*args, after=1):
@@ -54,8 +70,8 @@ def killed_sweep(*args, after=1):
 
 
 def test_a_killed_sweep_resumes_to_the_same_result(undisturbed):
-    killed_sweep("--depth", 4, after=3000)
-    killed_sweep("--resume", after=stored_sessions() + 3000)
+    killed_sweep(*lasting(), "--workers", 2, after=150)
+    killed_sweep("--resume", "--workers", 2, after=stored_sessions() + 150)
     before, told = stored_sessions(), []
     killed = leakset.load_run()
     assert (killed.stopped_early, killed.sessions, killed.problems) == (
@@ -65,7 +81,7 @@ def test_a_killed_sweep_resumes_to_the_same_result(undisturbed):
     )
     run = leakset.sweep(resume=True, progress=lambda done, total: told.append(done))
     assert (run.id, stored(run)) == (1, undisturbed)
-    assert before < told[0] <= told[-1] == 30940  # one step for each session that ran: none ran twice
+    assert before < told[0] <= told[-1] == SESSIONS  # one step for each session that ran: none ran twice
     outcome = cli("sweep", "--resume")
     assert (outcome.status, "no unfinished" in outcome.err) == (2, True)
 
@@ -95,7 +111,7 @@ def test_resume_refuses_a_changed_world_or_other_options():
 
 
 def test_resuming_a_live_sweep_takes_it_over(undisturbed):
-    with subprocess.Popen([LEAKSET, "sweep", "--depth", "4", "--workers", "1"]) as first:
+    with subprocess.Popen([LEAKSET, "sweep", *lasting(), "--workers", "1"]) as first:
         wait_until(stored_sessions)
         run = leakset.sweep(resume=True)
     assert (first.returncode, stored(run), leakset.load_run()) == (3, undisturbed, run)
@@ -131,11 +147,11 @@ def cluster(tmp_path):
 
 def test_a_cluster_that_loses_a_worker_gives_the_same_result(cluster, undisturbed):
     address, workers, _ = cluster
-    with subprocess.Popen([LEAKSET, "sweep", "--depth", "4", "--scheduler", address]) as process:
-        wait_until(lambda: stored_sessions() > 3000 and all(worker.children() for worker in workers))
+    with subprocess.Popen([LEAKSET, "sweep", *lasting(), "--scheduler", address]) as process:
+        wait_until(lambda: stored_sessions() > 150 and all(worker.children() for worker in workers))
         started = [child for worker in workers for child in worker.children(recursive=True)]
         workers[0].kill()
-        assert stored_sessions() < 30940
+        assert stored_sessions() < SESSIONS
     assert (process.returncode, stored(leakset.load_run())) == (0, undisturbed)
     wait_until(lambda: all(map(is_gone, started)))
 
@@ -169,11 +185,11 @@ def test_a_world_with_a_network_gives_the_same_result_on_a_cluster(cluster):
 
 def test_a_restart_of_the_cluster_costs_no_session(cluster, undisturbed):
     address = cluster[0]
-    with subprocess.Popen([LEAKSET, "sweep", "--depth", "4", "--scheduler", address]) as process:
+    with subprocess.Popen([LEAKSET, "sweep", *lasting(), "--scheduler", address]) as process:
         wait_until(stored_sessions)
         with distributed.Client(address) as client:
             client.restart(wait_for_workers=False)  # it ends the workers, which have no nanny
-        assert stored_sessions() < 30940
+        assert stored_sessions() < SESSIONS
         worker = start_worker(address)
     worker.kill()
     worker.wait()
