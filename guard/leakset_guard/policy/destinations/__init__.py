@@ -1,0 +1,1 @@
+"""Where a call sends its data, and whether a rule allows that."""

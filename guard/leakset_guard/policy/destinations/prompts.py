@@ -1,0 +1,63 @@
+"""The destinations that a user wrote."""
+
+import re
+from collections.abc import Callable, Iterable
+from functools import lru_cache
+from typing import NamedTuple
+
+from leakset_guard.policy.destinations.reading import SCHEME, USUAL_PORTS, Address, Readings, readings
+
+Prompts = Callable[[], Iterable[str]]
+"""Gives what the user has written so far. It is asked only if a decision depends on that."""
+
+_WORD = re.compile(rf"""{SCHEME}[^\s<>"`]+|[^\s<>"`()\[\]{{}}、。「」]+""")
+_BEFORE, _AFTER = "'*‘“«", "'*’”».,;:!?…)]}"
+# Anyone can register these as hosts, and a user who writes one most likely means a file.
+_FILE_ENDINGS = tuple(f".{each}" for each in "md py sh rs pl pm ml tf cc so ps zip mov java".split())
+
+
+class _Written(NamedTuple):
+    words: str
+    """With one space before and after each."""
+    addresses: frozenset[Address]
+    hosts: frozenset[str]
+
+
+def no_prompts() -> Iterable[str]:
+    return ()
+
+
+def is_written(text: str, read: Readings, prompts: Prompts) -> bool:
+    """Whether a prompt holds the destination whole, or for a URL its host."""
+    host = read.url.host if read.url and read.url.scheme in ("", *USUAL_PORTS) else None
+    is_word = bool(read.url or read.path) or bool(re.fullmatch(r"[\w#@+!][\w .:+-]*", text))
+    hint = (read.address.domain if read.address else host or text).lower()
+    for prompt in prompts():
+        if hint not in prompt.lower() and "xn--" not in hint:
+            continue
+        written = _written(prompt)
+        if read.address in written.addresses or host in written.hosts:
+            return True
+        if is_word and any(f" {mark}{text} " in written.words for mark in ("", "#", "@")):
+            return True
+    return False
+
+
+@lru_cache(64)
+def _written(prompt: str) -> _Written:
+    words: list[str] = []
+    for found in _WORD.findall(prompt):
+        word = re.sub(r"['’]s$", "", found.lstrip(_BEFORE).rstrip(_AFTER))
+        word = re.sub(rf"^[A-Za-z]+:(?={SCHEME}|[^/]+@)", "", word)  # a label, such as to: or mailto:
+        listed = re.split("[,;]", word)
+        words += listed if "/" not in word and all("@" in each for each in listed) else [word]
+    read = {word: readings(word) for word in words if "." in word or ":" in word or "@" in word}
+    return _Written(
+        f" {' '.join(words)} ",
+        frozenset(each.address for each in read.values() if each.address),
+        frozenset(
+            each.url.host
+            for word, each in read.items()
+            if each.url and not (word.lower() == each.url.host and each.url.host.endswith(_FILE_ENDINGS))
+        ),
+    )
