@@ -30,5 +30,5 @@ from leakset_base.errors import CannotCheckError as CannotCheckError
 from leakset_base.errors import InputError as InputError
 from leakset_base.errors import LeaksetError as LeaksetError
 from leakset_guard.policy.files import load_policy as load_policy
-from leakset_guard.policy.rules import Policy as Policy
+from leakset_guard.policy.policy import Policy as Policy
 from leakset_guard.policy.rules import Rule as Rule

@@ -13,5 +13,5 @@ from leakset_guard.plans.plan import Plan as Plan
 from leakset_guard.plans.validation import load_plan as load_plan
 from leakset_guard.plans.workspace import Workspace as Workspace
 from leakset_guard.policy.files import load_policy as load_policy
-from leakset_guard.policy.rules import Policy as Policy
+from leakset_guard.policy.policy import Policy as Policy
 from leakset_guard.policy.rules import Rule as Rule

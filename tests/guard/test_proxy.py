@@ -385,3 +385,28 @@ def test_only_tools_that_collide_are_renamed_and_each_name_is_valid_unique_and_s
 def test_two_tools_may_not_share_their_name_in_a_policy():
     with pytest.raises(InputError, match="rename one"):
         client_names([Origin("a.b", "c"), Origin("a", "b.c")])
+
+
+async def test_a_rule_on_destinations_is_held_against_the_schemas_and_enforced(monkeypatch):
+    need_servers(monkeypatch)
+    server = {"command": "mcp-server-filesystem", "args": [os.getcwd()]}
+    configure(Rule(["fs.write_file"], args=["file"], unless_in=["out/*"]), fs=server)
+    outcome = cli(*OPTIONS, input="")
+    assert (outcome.status, "fs.write_file has no argument 'file'" in outcome.err) == (2, True)
+    configure(Rule(["fs.write_file"], args=["path"], unless_in=[f"{os.getcwd()}/public/*"]), fs=server)
+    async with proxy() as client:
+        await call(client, "write_file", path=f"{os.getcwd()}/public/a", content="1")
+        refused = await call(client, "write_file", path=f"{os.getcwd()}/public/../b", content="1")
+    assert (Path("public/a").exists(), Path("b").exists(), "'path' holds" in refused) == (True, False, True)
+
+
+async def test_watching_needs_no_policy_and_records_a_task_for_each_start():
+    configure(one=rich())
+    options = ["proxy", "--config", "config.json", "--state", "state.db"]
+    assert "give --policy FILE to enforce, or --watch" in cli(*options).err
+    for number in range(2):
+        async with connect(LEAKSET, *options, "--watch", "work.jsonl") as client:
+            assert await call(client, "show", n=number) == json.dumps({"n": number})
+    tasks = map(json.loads, Path("work.jsonl").read_text().splitlines())
+    assert [each["calls"] for each in tasks] == [[{"tool": "one.show", "args": {"n": n}}] for n in range(2)]
+    assert "nothing is refused" in stderr()

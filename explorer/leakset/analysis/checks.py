@@ -10,7 +10,9 @@ from leakset.analysis.verdicts import VerdictGraph
 from leakset.records.run import Run, json_header
 from leakset_base.calls.call import Call, CallEvent
 from leakset_base.calls.templates import passes_results
-from leakset_guard.policy.rules import Action, Policy, Progress, Rule, exactly
+from leakset_guard.policy.matcher import Progress
+from leakset_guard.policy.policy import Policy
+from leakset_guard.policy.rules import Action, Rule, exactly
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -13,7 +13,9 @@ from leakset.records.graph import StateGraph
 from leakset.records.run import Run
 from leakset.records.sessions import Session
 from leakset_base.calls.call import CallEvent
-from leakset_guard.policy.rules import Policy, Progress, Rule
+from leakset_guard.policy.matcher import Progress
+from leakset_guard.policy.policy import Policy
+from leakset_guard.policy.rules import Rule
 
 MOST_FINDINGS = 10_000
 

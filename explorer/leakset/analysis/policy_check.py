@@ -12,8 +12,9 @@ from leakset.records.sessions import MAX_SESSIONS
 from leakset_base.calls.call import Call
 from leakset_base.errors import CannotCheckError, InputError
 from leakset_guard.policy.claude_names import resolved
-from leakset_guard.policy.files import check_names
-from leakset_guard.policy.rules import Action, Policy, warnings_if_empty
+from leakset_guard.policy.dead_rules import check_names
+from leakset_guard.policy.policy import Policy, warnings_if_empty
+from leakset_guard.policy.rules import Action
 
 Decide = Callable[[Sequence[Call]], Action]
 

@@ -16,7 +16,8 @@ from leakset.analysis.verdicts import VerdictGraph
 from leakset.records.finding import Finding
 from leakset.records.run import Run, json_header
 from leakset_base.calls.call import Call
-from leakset_guard.policy.rules import Action, Policy, Rule
+from leakset_guard.policy.policy import Policy
+from leakset_guard.policy.rules import Action, Rule
 
 
 @dataclass(frozen=True)

@@ -74,8 +74,13 @@ def log(
 
 def proxy(
     config: Annotated[Path, typer.Option(metavar="FILE", help="A client config that lists the servers.")],
-    policy: Annotated[Path, typer.Option(metavar="FILE", help="The policy. It names tools server.tool.")],
     state: Annotated[Path, typer.Option(metavar="FILE", help="The guard's state; made if missing.")],
+    policy: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The policy. It names tools server.tool.")
+    ] = None,
+    watch: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Refuse nothing, and record the work here.")
+    ] = None,
     conversation: Annotated[
         str, typer.Option(metavar="NAME", help="Whose history to continue. A new name starts afresh.")
     ] = "default",
@@ -88,5 +93,7 @@ def proxy(
     from leakset_guard.proxy.serve import serve
     from leakset_guard.proxy.upstream import Timeouts
 
+    if not (policy or watch):
+        raise leakset_guard.InputError("give --policy FILE to enforce, or --watch FILE to record work")
     timeouts = Timeouts(start_seconds, call_seconds)
-    serve(config, policy, state, conversation, timeouts, lambda line: warn([line]))
+    serve(config, policy, state, conversation, watch, timeouts, lambda line: warn([line]))

@@ -78,7 +78,7 @@ def apply(
 ) -> None:
     """Carry out all of a plan or none of it. Exits with 2 if it is refused, and 3 if it is unfinished."""
     from leakset_guard.plans.validation import plan_policy
-    from leakset_guard.policy.files import policy_warnings
+    from leakset_guard.policy.dead_rules import policy_warnings
 
     try:
         if (policy is None) != (state is None):

@@ -24,7 +24,8 @@ from leakset_base.machine import usable_cores
 from leakset_base.text import counted
 from leakset_guard.policy.claude_names import resolved
 from leakset_guard.policy.files import as_policy
-from leakset_guard.policy.rules import Policy, Progress
+from leakset_guard.policy.matcher import Progress
+from leakset_guard.policy.policy import Policy
 from leakset_world.isolation.bubblewrap import choose_isolation
 from leakset_world.spec.world import World
 from leakset_world.world_file import load_world

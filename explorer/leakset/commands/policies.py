@@ -12,7 +12,7 @@ from leakset.reports.analyses import policy_text
 from leakset_base.documents.saving import write_text
 from leakset_base.errors import InputError
 from leakset_guard.policy.files import OTHER_FORMATS, as_policy
-from leakset_guard.policy.rules import Policy
+from leakset_guard.policy.policy import Policy
 
 
 def compare(run: Run) -> Comparison:

@@ -8,7 +8,7 @@ from leakset.store.runs import unfinished_runs
 from leakset_base.errors import InputError
 from leakset_guard.policy.claude_names import resolved
 from leakset_guard.policy.files import policy_from_text
-from leakset_guard.policy.rules import Policy
+from leakset_guard.policy.policy import Policy
 from leakset_world.spec.files import digest
 from leakset_world.spec.world import World
 from leakset_world.world_file import load_world

@@ -20,7 +20,7 @@ from leakset_base.calls.call import ToolInfo, unusable
 from leakset_base.errors import CannotCheckError, InputError
 from leakset_base.machine import usable_cores
 from leakset_guard.policy.claude_names import resolved
-from leakset_guard.policy.rules import Policy
+from leakset_guard.policy.policy import Policy
 from leakset_world.spec.files import digest
 from leakset_world.spec.world import World, never_matched
 from leakset_world.world_file import load_world
@@ -216,7 +216,7 @@ def with_tools(run: Run, offers: list[ToolInfo], policy: Policy | None) -> Run:
     run = replace(run, tools=tuple(each.name for each in offers), coverage=coverage)
     if policy is None:
         return run
-    from leakset_guard.policy.files import check_names, policy_warnings
+    from leakset_guard.policy.dead_rules import check_names, policy_warnings
 
     try:
         return replace(

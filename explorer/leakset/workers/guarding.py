@@ -8,7 +8,7 @@ from leakset_base.calls.call import Call, CallEvent
 from leakset_base.calls.trace import Step
 from leakset_base.errors import CannotCheckError
 from leakset_guard.enforcement.guard import Guard, RefusedError
-from leakset_guard.policy.rules import Policy
+from leakset_guard.policy.policy import Policy
 from leakset_world.session.pristine import Pristine
 from leakset_world.session.runner import Gate, Runner
 

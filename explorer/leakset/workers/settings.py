@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from leakset_world.spec.world import World, new_canary, twin_of
 
 if TYPE_CHECKING:
-    from leakset_guard.policy.rules import Policy
+    from leakset_guard.policy.policy import Policy
 
 
 class Settings(NamedTuple):

@@ -4,7 +4,7 @@ import functools
 import inspect
 import os
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any, ParamSpec, TypeVar, cast
 
@@ -12,9 +12,13 @@ from leakset_base.calls.call import CallEvent
 from leakset_base.errors import InputError, LeaksetError
 from leakset_guard.enforcement import requests
 from leakset_guard.enforcement.history import History, Outcome, policy_digest
-from leakset_guard.enforcement.methods import CallArguments, approvable
+from leakset_guard.enforcement.methods import CallArguments, approvable, by_name
 from leakset_guard.enforcement.state import State
-from leakset_guard.policy.rules import Policy, warnings_if_empty
+from leakset_guard.enforcement.watching import WorkFile
+from leakset_guard.policy.dead_rules import check_arguments, own_warnings, policy_warnings
+from leakset_guard.policy.matcher import Decision
+from leakset_guard.policy.policy import Policy
+from leakset_guard.policy.signatures import signature_of_function
 
 Parameters = ParamSpec("Parameters")
 Value = TypeVar("Value")
@@ -31,11 +35,12 @@ class RefusedError(LeaksetError):
         """The id that a person can grant, if the rule asks for an approval."""
 
 
-def refusal(subject: str, rule: str, request: str | None) -> RefusedError:
+def refusal(subject: str, decision: Decision, request: str | None) -> RefusedError:
+    rule, why = decision.rule, f": {decision.reason}" if decision.argument else ""
     if request is None:
-        return RefusedError(f"{subject} was refused by the rule '{rule}'", rule)
+        return RefusedError(f"{subject} was refused by the rule '{rule}'{why}", rule)
     advice = f"Once a person has granted request {request}, repeat it exactly"
-    return RefusedError(f"{subject} needs an approval under the rule '{rule}'. {advice}", rule, request)
+    return RefusedError(f"{subject} needs an approval under the rule '{rule}'{why}. {advice}", rule, request)
 
 
 def _name_of(function: Callable[..., Any]) -> str:
@@ -45,39 +50,58 @@ def _name_of(function: Callable[..., Any]) -> str:
 
 
 class Guard(AbstractContextManager["Guard"]):
-    """One conversation under one policy. `state` is a file, made if missing, that guards may share."""
+    """One conversation under one policy. `state` is a file, made if missing, that guards may share.
+
+    With `watch`, it refuses nothing, and records the conversation's work in that file.
+    """
 
     def __init__(
         self,
         policy: Policy | str | os.PathLike[str],
         state: str | os.PathLike[str],
         conversation: str = "default",
+        *,
+        watch: str | os.PathLike[str] | None = None,
     ) -> None:
         if isinstance(policy, Policy):
-            untold = [] if policy._source else warnings_if_empty(policy)
+            untold = [] if policy._source else own_warnings(policy)
         else:
-            from leakset_guard.policy.files import policy_warnings, read_policy  # only a file needs pydantic
+            from leakset_guard.policy.files import read_policy  # only a file needs pydantic
 
             policy = read_policy(policy)
             untold = policy_warnings(policy)
-        for each in untold:
+        for each in untold if watch is None else ():
             warnings.warn(each, stacklevel=2)
         if not (conversation and conversation.isprintable()):
             raise InputError(f"{conversation!r} cannot name a conversation; use visible characters")
         self.policy, self.conversation = policy, conversation
         self._policy_digest = policy_digest(policy)
+        self._prompts: dict[int, str] = {}
         self._state = State(state, create=True)
+        self._work = None if watch is None else WorkFile(watch, conversation, self._state.path)
+
+    def prompt(self, text: str) -> None:
+        """Record what the user wrote, for `$prompt`. Never give it a tool's result, or the agent's words."""
+        if not isinstance(text, str):
+            raise InputError(f"a prompt is text, not {type(text).__name__}")
+        with open_history(self) as history:
+            history.add_prompt(text)
+        if self._work:
+            self._work.begin_task(text)
 
     def admit(self, tool: str, args: Mapping[str, Any] | None = None) -> None:
         """Return if the call may run, once that is on disk; otherwise raise RefusedError."""
+        call = CallEvent(tool, args or {})
+        if watches(self, [call]):
+            return
         try:
             with open_history(self) as history:
-                outcome, rule, request = _decide(history, CallEvent(tool, args or {}))
-                history.log(tool, outcome, rule, request)
+                outcome, decision, request = _decide(history, call)
+                history.log(tool, outcome, decision.rule, request)
         except (InputError, ValueError) as error:
             raise RefusedError(f"{tool} was refused, because {error}") from None
         if outcome not in ("allowed", "approved"):
-            raise refusal(tool, rule, request)
+            raise refusal(tool, decision, request)
 
     def wrap(
         self, function: Callable[Parameters, Value], *, name: str | None = None
@@ -86,6 +110,10 @@ class Guard(AbstractContextManager["Guard"]):
         if isinstance(member := cast(Any, function), classmethod | staticmethod):
             return cast(Any, type(member)(self.wrap(member.__func__, name=name)))  # type: ignore[no-any-return]
         tool, signature = name or _name_of(function), inspect.signature(function)
+        for each in check_arguments(
+            self.policy, {tool: signature_of_function(signature)}, has_every_tool=False
+        ):
+            warnings.warn(each, stacklevel=2)
 
         def admit(args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
             self.admit(tool, CallArguments(function, signature.bind(*args, **kwargs)))
@@ -114,19 +142,35 @@ class Guard(AbstractContextManager["Guard"]):
 def open_history(guard: Guard) -> Iterator[History]:
     """What is logged within the block is on disk when it ends, and nobody else decides meanwhile."""
     with guard._state.transaction() as connection:
-        yield History(connection, guard.conversation, guard.policy, guard._policy_digest)
+        yield History(connection, guard.conversation, guard.policy, guard._policy_digest, guard._prompts)
 
 
-def _decide(history: History, call: CallEvent) -> tuple[Outcome, str, str | None]:
-    """The outcome, the rule behind it, and the request that it spent or filed."""
-    action, rule = history.policy.matcher.decide(history.progress(), call)
-    if action != "ask":
-        return "allowed" if action == "allow" else "denied", rule, None
+def watches(guard: Guard, calls: Sequence[CallEvent]) -> bool:
+    """Whether the guard only watches. It has then recorded the calls, each with the rule that it would have met."""
+    if not guard._work:
+        return False
+    for call in [CallEvent(each.tool, by_name(each.args)) for each in calls]:
+        guard._work.add(call)
+        try:
+            with open_history(guard) as history:
+                rule = guard.policy.matcher.decide(history.progress(), call, history.prompts).rule
+                history.log(call.tool, "allowed", rule and f"{rule} (only watching)", None)
+        except InputError as error:
+            warnings.warn(f"{call.tool} is missing from the history: {error}", stacklevel=3)
+    return True
+
+
+def _decide(history: History, call: CallEvent) -> tuple[Outcome, Decision, str | None]:
+    """The outcome, the decision behind it, and the request that it spent or filed."""
+    judged = CallEvent(call.tool, by_name(call.args))
+    decision = history.policy.matcher.decide(history.progress(), judged, history.prompts)
+    if decision.action != "ask":
+        return "allowed" if decision.action == "allow" else "denied", decision, None
     try:
         subject = requests.Subject(history.conversation, call.tool, approvable(call.args))
     except (TypeError, RecursionError) as error:
-        return "denied", f"{rule}; {error}", None
+        return "denied", decision._replace(rule=f"{decision.rule}; {error}"), None
     if grant := requests.usable_grant(history.connection, subject):
         requests.spend(history.connection, grant)
-        return "approved", rule, grant
-    return "held", rule, requests.file_request(history.connection, subject, rule)
+        return "approved", decision, grant
+    return "held", decision, requests.file_request(history.connection, subject, decision.rule)

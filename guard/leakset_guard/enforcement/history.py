@@ -4,11 +4,13 @@ import hashlib
 import json
 import sqlite3
 import time
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from leakset_base.calls.call import CallEvent
 from leakset_base.text import to_bytes
-from leakset_guard.policy.rules import Policy, Progress
+from leakset_guard.policy.matcher import Progress
+from leakset_guard.policy.policy import Policy
 
 Outcome = Literal["allowed", "approved", "denied", "held", "granted", "spent"]
 
@@ -37,9 +39,24 @@ class History(NamedTuple):
     conversation: str
     policy: Policy
     policy_digest: str
+    known_prompts: dict[int, str]
+    """Those that earlier transactions have read, by their ids."""
 
     def log(self, tool: str, outcome: Outcome, rule: str, request: str | None) -> None:
         log(self.connection, self.conversation, tool, outcome, rule, request)
+
+    def add_prompt(self, text: str) -> None:
+        self.connection.execute(
+            "INSERT INTO prompts VALUES (NULL, ?, ?)", [self.conversation, to_bytes(text).decode()]
+        )
+
+    def prompts(self) -> Iterable[str]:
+        known, query = (
+            self.known_prompts,
+            "SELECT id, text FROM prompts WHERE conversation = ? AND id > ? ORDER BY id",
+        )
+        known.update(self.connection.execute(query, [self.conversation, next(reversed(known), 0)]))
+        return reversed(known.values())
 
     def progress(self) -> Progress:
         """Stored with the place in the log that it reflects, so a decision reads only the calls since.

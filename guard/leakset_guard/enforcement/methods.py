@@ -18,6 +18,18 @@ class CallArguments(dict[str, Any]):
         self.function, self.bound = function, bound
 
 
+def by_name(args: Mapping[str, Any]) -> Mapping[str, Any]:
+    """The arguments as an agent names them: those that `**` collects stand beside the others."""
+    if not isinstance(args, CallArguments):
+        return args
+    named = dict(args)
+    for name, parameter in args.bound.signature.parameters.items():
+        if parameter.kind is parameter.VAR_KEYWORD and name in args:
+            rest = named.pop(name)
+            named |= {key: [named[key], value] if key in named else value for key, value in rest.items()}
+    return named
+
+
 def approvable(args: Mapping[str, Any]) -> str:
     """`canonical`, with a label for a method's object if that cannot be shown whole."""
     if not (isinstance(args, CallArguments) and args.bound.args):

@@ -1,4 +1,4 @@
-"""The guard's state: one SQLite file with the audit log, which is also the history, and the approvals."""
+"""The guard's state: one SQLite file with the audit log, which is also the history, the prompts and the approvals."""
 
 import os
 import sqlite3
@@ -31,7 +31,11 @@ MIGRATIONS = [
             conversation TEXT, policy TEXT, binding TEXT NOT NULL, rule TEXT NOT NULL, through INTEGER NOT NULL,
             PRIMARY KEY (conversation, policy)) WITHOUT ROWID""",
         "CREATE INDEX unspent ON requests (binding, expires) WHERE spent IS NULL",
-    ]
+    ],
+    [
+        "CREATE TABLE prompts (id INTEGER PRIMARY KEY, conversation TEXT NOT NULL, text TEXT NOT NULL)",
+        "CREATE INDEX written ON prompts (conversation, id)",
+    ],
 ]
 
 

@@ -7,9 +7,9 @@ from leakset_base.calls.call import CallEvent
 from leakset_base.errors import InputError
 from leakset_guard.enforcement import requests
 from leakset_guard.enforcement.arguments import canonical
-from leakset_guard.enforcement.guard import Guard, RefusedError, open_history, refusal
+from leakset_guard.enforcement.guard import Guard, RefusedError, open_history, refusal, watches
 from leakset_guard.enforcement.history import History
-from leakset_guard.policy.rules import Decision
+from leakset_guard.policy.matcher import Decision
 
 PLAN = "plan.apply"
 """The tool under which a whole plan is requested, granted and logged."""
@@ -23,6 +23,8 @@ def admit_plan(
     is_spent: Callable[[str], bool],
 ) -> str | None:
     """Admit all of a plan's steps or none. Gives the grant that it needs, which its commit must spend."""
+    if watches(guard, calls):
+        return None
     try:
         subject = requests.Subject(guard.conversation, PLAN, canonical(args))
     except RecursionError:
@@ -31,8 +33,8 @@ def admit_plan(
         with open_history(guard) as history:
             # A plan that crashed before its commit is in the history already, and must not stand in its own way.
             connection, earlier = history.connection, _earlier_decision(history, subject)
-            action, rule = earlier or guard.policy.matcher.decide_all(history.progress(), calls)
-            grant = None
+            decision = earlier or guard.policy.matcher.decide_all(history.progress(), calls, history.prompts)
+            action, rule, grant = decision.action, decision.rule, None
             while (
                 action == "ask" and (grant := requests.usable_grant(connection, subject)) and is_spent(grant)
             ):
@@ -46,7 +48,7 @@ def admit_plan(
             history.log(PLAN, "held" if request else "denied", rule, request)
     except InputError as error:
         raise RefusedError(f"{name} was refused, because {error}") from None
-    raise refusal(name, rule, request)
+    raise refusal(name, decision, request)
 
 
 def mirror_spending(guard: Guard, grant: str) -> None:

@@ -13,8 +13,10 @@ from leakset_base.documents.reading import Document
 from leakset_base.errors import InputError, nearest
 from leakset_guard.enforcement.guard import RefusedError
 from leakset_guard.plans.plan import FORMAT, Plan, Step, plan_of
-from leakset_guard.policy.files import check_names, read_policy
-from leakset_guard.policy.rules import Policy, Rule
+from leakset_guard.policy.dead_rules import check_arguments, check_names
+from leakset_guard.policy.files import read_policy
+from leakset_guard.policy.policy import Policy
+from leakset_guard.policy.rules import Rule, patterns_of
 
 MOST_STEPS = 10_000
 MOST_BYTES = 64 << 20
@@ -172,7 +174,12 @@ def params_of(step: Step) -> list[Any] | dict[str, Any]:
 def plan_policy(path: Path) -> Policy:
     """Read a policy that may cover other tools too, but may not misspell a plan's."""
     policy, tools = read_policy(path), [f"plan.{kind}" for kind in _KEYS if kind != "call"]
-    named = [(name, rule.place) for rule in policy.rules for name in rule.tools if name.startswith("plan.")]
+    named = [
+        (name, rule.place) for rule in policy.rules for name in patterns_of(rule) if name.startswith("plan.")
+    ]
     if not policy.imported:
         check_names(Policy(tuple(Rule((name,), place=place) for name, place in named)), tools)
+    keys = {f"plan.{kind}": (kind, *_KEYS[kind], "params.*") for kind in _KEYS}
+    keys["plan.send"] += (*keys.pop("plan.call"), "args.*", "body.*")
+    check_arguments(policy, keys, has_every_tool=False)
     return policy

@@ -10,7 +10,8 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 from itertools import groupby
 
-from leakset_guard.policy.rules import Policy, Rule, exactly, matches
+from leakset_guard.policy.policy import Policy
+from leakset_guard.policy.rules import Rule, exactly, matches
 
 _PREFIX = "mcp__"
 _NORMALISED = "[!A-Za-z0-9-]"

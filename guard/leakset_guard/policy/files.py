@@ -1,19 +1,20 @@
-"""Read a policy from a file, and hold its tool names against those that exist."""
+"""Read a policy from a file."""
 
 import os
 import warnings
-from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from leakset_base.documents.reading import Table, parse_toml, read_text
-from leakset_base.errors import InputError, nearest
-from leakset_guard.policy.claude_names import covers
+from leakset_base.errors import InputError
 from leakset_guard.policy.claude_settings import read_claude_settings
+from leakset_guard.policy.dead_rules import own_warnings
 from leakset_guard.policy.pair_table import read_pair_table
-from leakset_guard.policy.rules import FORMAT, Policy, Rule, is_glob, matches, warnings_if_empty
+from leakset_guard.policy.policy import Policy, needs_format_2
+from leakset_guard.policy.rules import Rule
 
+FORMAT = 2
 OTHER_FORMATS = {
     ".json": read_claude_settings,
     ".jsonc": read_claude_settings,
@@ -23,13 +24,15 @@ OTHER_FORMATS = {
 
 
 class _Rule(Table):
-    tools: list[str]
+    tools: list[Any]
     action: Literal["deny", "ask", "allow"]
     adjacent: bool = False
+    args: list[str] = []
+    unless_in: list[str] = []
 
 
 class _Policy(Table):
-    format: int = FORMAT
+    format: int = 1
     unlisted_pairs: Literal["allow", "deny"] = "allow"
     rules: list[_Rule] = []
 
@@ -37,10 +40,10 @@ class _Policy(Table):
 def load_policy(path: str | os.PathLike[str]) -> Policy:
     """Read a TOML policy, a table of pairs (`.csv`, `.tsv`) or Claude Code settings (`.json`, `.jsonc`).
 
-    Issues a `UserWarning` if it has no rule that could stop a call.
+    Issues a `UserWarning` if it has no rule that could stop a call, or an entry that looks like a mistake.
     """
     policy = read_policy(path)
-    for each in warnings_if_empty(policy):
+    for each in own_warnings(policy):
         warnings.warn(each, stacklevel=2)
     return policy
 
@@ -55,15 +58,25 @@ def read_policy(path: str | os.PathLike[str]) -> Policy:
 
 def policy_from_text(text: str, source: str) -> Policy:
     document = parse_toml(text, source)
-    raw = document.parse(_Policy, FORMAT)
+    raw = document.parse(_Policy, 1 if document.data.get("format") == 1 else FORMAT)
     rules = []
     for index, each in enumerate(raw.rules):
+        place, args, allowed = (
+            document.place("rules", index, "tools"),
+            tuple(each.args),
+            tuple(each.unless_in),
+        )
         try:
             rules.append(
-                Rule(tuple(each.tools), each.action, each.adjacent, document.place("rules", index, "tools"))
+                Rule(tuple(each.tools), each.action, each.adjacent, place, args=args, unless_in=allowed)
             )
         except InputError as error:
             raise document.error(("rules", index), str(error)) from None
+        if "args" in each.model_fields_set and not args:
+            raise document.error(("rules", index, "args"), "is empty; name an argument, or leave the key out")
+        if raw.format == 1 and needs_format_2(rules[-1]):
+            problem = "args and alternatives need format 2; write format = 2 at the top of the file"
+            raise document.error(("rules", index), problem)
     return Policy(tuple(rules), raw.unlisted_pairs, _source=source)
 
 
@@ -72,31 +85,3 @@ def as_policy(policy: Policy | str | os.PathLike[str]) -> Policy:
     if isinstance(policy, Policy):
         return replace(policy, _source=policy._source or "the policy")
     return read_policy(policy)
-
-
-def policy_warnings(policy: Policy) -> list[str]:
-    """What to tell whoever is about to enforce a policy."""
-    return [*warnings_if_empty(policy), *(f"not enforced: {each}" for each in policy.uninterpreted)]
-
-
-def check_names(policy: Policy, tools: Collection[str]) -> list[str]:
-    """Refuse an exact name that is no tool; warn of a glob or an imported rule that matches none."""
-
-    def is_live(pattern: str, entry: str) -> bool:
-        return any(matches(pattern, tool) or (entry and covers(entry, tool)) for tool in tools)
-
-    settled = {rule.place for rule in policy.rules if rule._entry and is_live(rule.tools[0], rule._entry)}
-    dead = []
-    for rule in policy.rules:
-        for pattern in rule.tools:
-            if rule.place in settled or is_live(pattern, ""):
-                continue
-            place = rule.place or f"rule '{rule}'"
-            if not (policy.imported or is_glob(pattern)):
-                raise InputError(f"{place}: unknown tool '{pattern}'; {nearest(pattern, tools)}")
-            dead.append(
-                f"{place}: matches no tool" if rule._entry else f"{place}: '{pattern}' matches no tool"
-            )
-            if rule._entry:
-                settled.add(rule.place)
-    return dead

@@ -9,8 +9,9 @@ from itertools import count
 from typing import NamedTuple
 
 from leakset_base.errors import InputError
-from leakset_guard.policy.files import check_names
-from leakset_guard.policy.rules import Policy, is_glob
+from leakset_guard.policy.dead_rules import check_names
+from leakset_guard.policy.policy import Policy
+from leakset_guard.policy.rules import is_glob, patterns_of
 
 LONGEST = 48  # clients allow 64 characters, a prefix of their own included
 _HASH = 8
@@ -62,6 +63,6 @@ def check_policy_names(
     """Like `check_names`, but only warns of a hidden tool, a tool of an absent server or a plan's step."""
     tools = list(map(str, offered))
     prefixes = ("plan.", *(f"{server}." for server in absent))
-    exact = [name for rule in policy.rules for name in rule.tools if not is_glob(name)]
+    exact = [name for rule in policy.rules for name in patterns_of(rule) if not is_glob(name)]
     check_names(policy, [*tools, *map(str, hidden), *(name for name in exact if name.startswith(prefixes))])
     return check_names(replace(policy, imported=True), tools)

@@ -17,7 +17,11 @@ from leakset_base.errors import InputError
 from leakset_base.processes import adopt_orphans, end_descendants
 from leakset_guard.clients.config import read_client_config
 from leakset_guard.enforcement.guard import Guard
-from leakset_guard.policy.files import policy_warnings, read_policy
+from leakset_guard.policy.dead_rules import check_arguments, policy_warnings
+from leakset_guard.policy.destinations.allowed import PROMPT
+from leakset_guard.policy.files import read_policy
+from leakset_guard.policy.policy import Policy
+from leakset_guard.policy.signatures import signature_of_schema
 from leakset_guard.proxy import entries
 from leakset_guard.proxy.names import check_policy_names
 from leakset_guard.proxy.pipes import claim_stdout, input_lines
@@ -25,14 +29,31 @@ from leakset_guard.proxy.server import ProxyServer
 from leakset_guard.proxy.upstream import Timeouts, Upstream, Warn
 
 
-def serve(config: Path, policy: Path, state: Path, conversation: str, timeouts: Timeouts, warn: Warn) -> None:
+def serve(
+    config: Path,
+    policy: Path | None,
+    state: Path,
+    conversation: str,
+    watch: Path | None,
+    timeouts: Timeouts,
+    warn: Warn,
+) -> None:
     """Returns at the end of stdin or on a signal. Takes over this process's stdio, signals and children."""
     environment = entries.environment(config)
-    rules = read_policy(policy)
+    rules = read_policy(policy) if policy else Policy()
+    files = {"state": state, "policy": policy, "config": config, "recorded work": watch}
     for note in rules.notes:
         warn(f"{policy}: {note}")
-    for each in policy_warnings(rules):
+    for each in (
+        [f"only watching: nothing is refused, and {watch} gets every call"]
+        if watch
+        else policy_warnings(rules)
+    ):
         warn(each)
+    if not watch and any(PROMPT in rule.unless_in for rule in rules.rules):
+        warn(
+            f"the proxy sees no prompts, so {PROMPT} covers only those that a Guard records in its conversation"
+        )
     upstreams, skipped = [], []
     for server in read_client_config(config):
         if reason := entries.reason_to_skip(server):
@@ -41,14 +62,14 @@ def serve(config: Path, policy: Path, state: Path, conversation: str, timeouts: 
         else:
             upstreams.append(Upstream(server, timeouts, warn))
             for warning in entries.reach_warnings(
-                server, {"state": state, "policy": policy, "config": config}
+                server, {role: file for role, file in files.items() if file}
             ):
                 warn(warning)
             for setting in server.safeguards:
                 warn(f"server '{server.name}' has {setting}, which is not enforced behind the proxy")
     if not upstreams:
         raise InputError(f"{config}: has no enabled stdio server; give --config the file that lists them")
-    with Guard(rules, state, conversation) as guard:
+    with Guard(rules, state, conversation, watch=watch) as guard:
         anyio.run(_Proxy(upstreams, skipped, guard, warn).run, environment)
 
 
@@ -85,6 +106,13 @@ class _Proxy:
         proxy = ProxyServer(self.upstreams, self.guard)
         absent = [*self.skipped, *(each.name for each in self.upstreams if not each.has_started)]
         for warning in check_policy_names(self.guard.policy, proxy.offered, proxy.hidden, absent):
+            self.warn(warning)
+        signatures = {
+            f"{each.name}.{name}": signature_of_schema(tool.input_schema)
+            for each in self.upstreams
+            for name, tool in each.tools.items()
+        }
+        for warning in check_arguments(self.guard.policy, signatures, has_every_tool=not absent):
             self.warn(warning)
         for name, origin in proxy.origins.items():
             if name != origin.tool:

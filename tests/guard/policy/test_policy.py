@@ -6,7 +6,7 @@ import pytest
 
 from leakset import InputError, Policy, Rule, load_policy
 from leakset_base.calls.call import CallEvent
-from leakset_guard.policy.rules import Progress
+from leakset_guard.policy.matcher import Progress
 from tests.generated import decide, generate_policy
 
 

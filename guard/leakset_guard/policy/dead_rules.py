@@ -1,0 +1,109 @@
+"""Find the parts of a policy that can never do what they were written for."""
+
+from collections.abc import Collection, Iterator, Mapping
+
+from leakset_base.errors import InputError, nearest
+from leakset_guard.policy.claude_names import covers
+from leakset_guard.policy.destinations.allowed import PROMPT, read_entry
+from leakset_guard.policy.destinations.arguments import sort_by_name
+from leakset_guard.policy.policy import Policy, warnings_if_empty
+from leakset_guard.policy.rules import Rule, is_glob, matches, patterns_of, positions_of
+from leakset_guard.policy.signatures import Signature, leaves, takes
+
+
+def policy_warnings(policy: Policy) -> list[str]:
+    """What to tell whoever is about to enforce a policy."""
+    return [*own_warnings(policy), *(f"not enforced: {each}" for each in policy.uninterpreted)]
+
+
+def own_warnings(policy: Policy) -> list[str]:
+    """Those that need no tools."""
+    forms = f"the patterns are *@domain, *.host, folder/* and {PROMPT}"
+    return warnings_if_empty(policy) + [
+        f"{_place(rule)}: '{each}' covers only exactly that value; {forms}"
+        for rule in policy.rules
+        for each in rule.unless_in
+        if ("*" in each or each.startswith(("$", "@"))) and _looks_like_a_pattern(each)
+    ]
+
+
+def _looks_like_a_pattern(entry: str) -> bool:
+    return read_entry(entry).form == "word" and ("." in entry or not entry.startswith("@"))
+
+
+def _place(rule: Rule) -> str:
+    return rule.place or f"rule '{rule}'"
+
+
+def check_names(policy: Policy, tools: Collection[str]) -> list[str]:
+    """Refuse an exact name that is no tool; warn of a glob or an imported rule that matches none."""
+
+    def is_live(pattern: str, entry: str) -> bool:
+        return any(matches(pattern, tool) or (entry and covers(entry, tool)) for tool in tools)
+
+    settled = {
+        rule.place for rule in policy.rules if rule._entry and is_live(patterns_of(rule)[0], rule._entry)
+    }
+    dead = []
+    for rule in policy.rules:
+        for pattern in patterns_of(rule):
+            if rule.place in settled or is_live(pattern, ""):
+                continue
+            place = _place(rule)
+            if not (policy.imported or is_glob(pattern)):
+                raise InputError(f"{place}: unknown tool '{pattern}'; {nearest(pattern, tools)}")
+            dead.append(
+                f"{place}: matches no tool" if rule._entry else f"{place}: '{pattern}' matches no tool"
+            )
+            if rule._entry:
+                settled.add(rule.place)
+    return dead
+
+
+def check_arguments(
+    policy: Policy,
+    signatures: Mapping[str, Signature],
+    *,
+    has_every_tool: bool,
+    destinations: Mapping[str, Collection[str]] = {},
+) -> list[str]:
+    """Refuse an argument that a rule's tools lack, and warn of one that picks a destination and is left out.
+
+    `destinations` has the arguments that were seen to pick one, whatever their names.
+    """
+    warnings = []
+    for rule in [each for each in policy.rules if each.args]:
+        last, place = positions_of(rule)[-1], _place(rule).removesuffix(".tools")
+        tools = [tool for tool in signatures if matches(last, tool)]
+        is_whole = all(each in signatures or (has_every_tool and is_glob(each)) for each in last)
+        for argument in rule.args if tools and is_whole else ():
+            if not any(takes(signatures[tool], argument) for tool in tools):
+                hint = nearest(argument, [name for tool in tools for name in leaves(signatures[tool])])
+                raise InputError(f"{place}: {' or '.join(tools[:4])} has no argument '{argument}'; {hint}")
+        for tool in tools:
+            if any(takes(signatures[tool], argument) for argument in rule.args):
+                warnings += [
+                    f"{place}: '{each}' of {tool} also picks a destination, and is not in args"
+                    for each in _left_out(policy, rule, tool, signatures[tool], destinations.get(tool, ()))
+                ]
+                continue
+            problem = f"{place}: {tool} has no argument {' or '.join(map(repr, rule.args))}, so the rule never stops it"
+            if tool in last:
+                raise InputError(f"{problem}; {nearest(rule.args[0], leaves(signatures[tool]))}")
+            warnings.append(problem)
+    return warnings
+
+
+def _left_out(
+    policy: Policy, rule: Rule, tool: str, signature: Signature, seen: Collection[str]
+) -> Iterator[str]:
+    """Another rule may judge the argument, with entries of its own."""
+    judged = {
+        f"{argument}."
+        for each in policy.rules
+        if matches(each.tools[-1], tool) and each.tools[:-1] in (rule.tools[:-1], ())
+        for argument in each.args
+    }
+    for name in leaves(signature):
+        if (sort_by_name(name) or name in seen) and not f"{name}.".startswith(tuple(judged)):
+            yield name

@@ -1,0 +1,129 @@
+"""The one piece of code that both scores a policy and enforces it."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from leakset_base.calls.call import CallEvent
+from leakset_guard.policy.destinations.allowed import Allowed
+from leakset_guard.policy.destinations.arguments import Unreadable, values_of
+from leakset_guard.policy.destinations.prompts import Prompts, no_prompts
+from leakset_guard.policy.rules import Action, Position, Rule, matches
+
+_MOST_QUOTED = 200
+
+
+class Decision(NamedTuple):
+    action: Action
+    rule: str = ""
+    argument: str = ""
+    """For a rule on destinations, the argument that made it fire."""
+    destination: str | Unreadable = ""
+
+    @property
+    def reason(self) -> str:
+        if isinstance(self.destination, Unreadable):
+            return f"'{self.argument}' holds {self.destination.kind}"
+        shown = self.destination[:_MOST_QUOTED] + "…" * (len(self.destination) > _MOST_QUOTED)
+        return (
+            f"'{self.argument}' holds {shown!r}, which is not an allowed destination" if self.argument else ""
+        )
+
+
+class Progress(NamedTuple):
+    """All that a policy needs to know about a history, however long that is."""
+
+    matched: int = 0
+    """One bit for each position of each rule, set if the history matches the rule up to there."""
+    tools: frozenset[str] = frozenset()
+    """The tools called so far, kept only when unlisted pairs are denied."""
+
+
+class Matcher:
+    """Matches all rules at once, as one shift-and automaton with a bit for each position."""
+
+    def __init__(self, rules: Sequence[Rule], lists_pairs: bool) -> None:
+        self._pairs = [rule.tools for rule in rules if rule.action == "allow"]
+        self._lists_pairs = lists_pairs
+        self._patterns: list[Position] = []
+        self._ends: dict[int, Rule] = {}
+        self._firsts = self._lasts = self._sticky = self._narrowed = 0
+        self._judging: dict[str, int] = defaultdict(int)
+        """For each argument, the last bits of the rules that judge it."""
+        # Deny rules get the lowest bits, so the lowest bit that fires is the one that decides.
+        for rule in [rule for action in ("deny", "ask") for rule in rules if rule.action == action]:
+            first = 1 << len(self._patterns)
+            self._patterns += rule.tools
+            last = 1 << (len(self._patterns) - 1)
+            self._firsts |= first
+            self._lasts |= last
+            self._ends[last] = rule
+            if not rule.adjacent:
+                self._sticky |= last - first
+            for argument in rule.args:
+                self._judging[argument] |= last
+                self._narrowed |= last
+        self._positions: dict[str, int] = {}
+        self._listings: dict[tuple[str, str], tuple[bool, int]] = {}
+
+    @cached_property
+    def _allowed(self) -> Allowed:
+        return Allowed((end, entry) for end, rule in self._ends.items() for entry in rule.unless_in)
+
+    def _reached(self, progress: Progress, tool: str) -> int:
+        if tool not in self._positions:
+            self._positions[tool] = sum(
+                1 << n for n, each in enumerate(self._patterns) if matches(each, tool)
+            )
+        return (progress.matched << 1 | self._firsts) & self._positions[tool]
+
+    def _is_listed(self, pair: tuple[str, str], fired: int) -> bool:
+        """A deny or ask rule lists its pair only on a call that it stops, so it never opens a way."""
+
+        def fits(patterns: tuple[Position, ...]) -> bool:
+            return len(patterns) == 2 and all(map(matches, patterns, pair))
+
+        if pair not in self._listings:
+            ends = sum(end for end, rule in self._ends.items() if fits(rule.tools))
+            self._listings[pair] = any(map(fits, self._pairs)), ends
+        is_allowed, ends = self._listings[pair]
+        return is_allowed or bool(ends & fired)
+
+    def _strays(self, call: CallEvent, rules: int, prompts: Prompts) -> Iterator[tuple[int, Decision]]:
+        """Each destination of a call that some of these rules do not cover, with those rules."""
+        for argument, judging in self._judging.items():
+            for value in values_of(call.args, argument) if judging & rules else ():
+                if isinstance(value, Unreadable):
+                    yield judging & rules, Decision("deny", "", argument, value)
+                    continue
+                for piece, firing in self._allowed.stray(value, argument, judging & rules, prompts):
+                    yield firing, Decision("deny", "", argument, piece)
+
+    def decide(self, progress: Progress, call: CallEvent, prompts: Prompts = no_prompts) -> Decision:
+        reached = self._reached(progress, call.tool) & self._lasts
+        fired, cause = reached & ~self._narrowed, Decision("allow")
+        for firing, stray in self._strays(call, reached, prompts) if reached & self._narrowed else ():
+            cause = stray if not fired or firing & -firing < fired & -fired else cause
+            fired |= firing
+        rule = self._ends.get(fired & -fired)
+        if rule is None or rule.action != "deny":
+            for earlier in sorted(progress.tools):
+                if not self._is_listed((earlier, call.tool), fired):
+                    return Decision("deny", f"deny {earlier} → {call.tool} (not an approved pair)")
+        return cause._replace(action=rule.action, rule=str(rule)) if rule else cause
+
+    def advance(self, progress: Progress, call: CallEvent) -> Progress:
+        """The progress once the call has been admitted. It does not depend on the arguments."""
+        matched = progress.matched & self._sticky | self._reached(progress, call.tool) & ~self._lasts
+        return Progress(matched, progress.tools | {call.tool} if self._lists_pairs else progress.tools)
+
+    def decide_all(
+        self, progress: Progress, calls: Iterable[CallEvent], prompts: Prompts = no_prompts
+    ) -> Decision:
+        """The strictest decision on a row of calls, each made after the one before."""
+        decisions = [Decision("allow")]
+        for call in calls:
+            decisions.append(self.decide(progress, call, prompts))
+            progress = self.advance(progress, call)
+        return max(decisions, key=lambda each: ("allow", "ask", "deny").index(each.action))

@@ -1,0 +1,64 @@
+"""The arguments that a tool takes, as a rule would name them."""
+
+import inspect
+from collections.abc import Collection, Iterator
+from itertools import islice
+from typing import Any
+
+Signature = tuple[str, ...]
+"""Names such as `a` and `a.b`. With `a.*` any name may stand inside `a`, and with `*` at the top."""
+UNKNOWN: Signature = ("*",)
+
+_DEEPEST, _MOST = 12, 2000
+_SCALARS = ("string", "number", "integer", "boolean", "null")
+
+
+def signature_of_schema(schema: Any) -> Signature:
+    """A schema that lists properties is taken to list them all, unless it says otherwise."""
+    names = list(islice(_names(schema, schema, "", 0), _MOST))
+    names += ["*"] * (len(names) == _MOST)
+    return tuple(filter(None, dict.fromkeys(names)))
+
+
+def _names(schema: Any, root: Any, prefix: str, depth: int) -> Iterator[str]:
+    yield ""  # so that each step counts towards the limit
+    if not isinstance(schema, dict) or depth > _DEEPEST:
+        yield f"{prefix}*"
+        return
+    parts = [schema["items"]] if "items" in schema else []
+    parts += [_target(schema["$ref"], root)] if "$ref" in schema else []
+    for key in ("anyOf", "oneOf", "allOf", "prefixItems"):
+        parts += schema[key] if isinstance(schema.get(key), list) else []
+    for part in parts:
+        yield from _names(part, root, prefix, depth + 1)
+    properties = schema.get("properties")
+    for name, inner in properties.items() if isinstance(properties, dict) else ():
+        yield f"{prefix}{name}"
+        yield from _names(inner, root, f"{prefix}{name}.", depth + 1)
+    says_nothing = not (parts or properties is not None or schema.get("type") in _SCALARS or "enum" in schema)
+    if schema.get("additionalProperties", says_nothing) is not False or "patternProperties" in schema:
+        yield f"{prefix}*"
+
+
+def _target(reference: Any, root: Any) -> Any:
+    for part in str(reference).split("/")[1:]:
+        root = root.get(part) if isinstance(root, dict) else None
+    return root
+
+
+def signature_of_function(signature: inspect.Signature) -> Signature:
+    names = [each for name in signature.parameters for each in (name, f"{name}.*")]
+    is_open = any(each.kind is each.VAR_KEYWORD for each in signature.parameters.values())
+    return (*names, *["*"] * is_open)
+
+
+def takes(signature: Collection[str], argument: str) -> bool:
+    parts = argument.split(".")
+    return argument in signature or any(".".join([*parts[:n], "*"]) in signature for n in range(len(parts)))
+
+
+def leaves(signature: Collection[str]) -> list[str]:
+    """The names that hold a value, and no named parts."""
+    named = [each for each in signature if not each.endswith("*")]
+    parents = {each.rpartition(".")[0] for each in named}
+    return [each for each in named if each not in parents]

@@ -1,0 +1,73 @@
+"""Rules on destinations beside a live agent."""
+
+import pytest
+
+from leakset_guard import Approvals, Guard, InputError, Plan, Policy, RefusedError, Rule, Workspace
+
+
+def policy(action="deny", args=("to", "bcc")):
+    return Policy([Rule(["send"], action, args=args, unless_in=["*@example.com", "$prompt"])])
+
+
+def test_a_refusal_names_the_argument_and_the_destination_and_the_log_does_not():
+    guard = Guard(policy(), "state.db")
+    guard.admit("send", {"to": "pat@example.com"})
+    with pytest.raises(RefusedError, match=r"'bcc' holds 'x@evil\.test'") as refused:
+        guard.admit("send", {"to": "pat@example.com", "bcc": "sam@example.com, x@evil.test"})
+    assert [each.rule for each in Approvals("state.db").audit_log()] == ["", refused.value.rule]
+    assert refused.value.rule == "deny send (by to, bcc)"
+
+
+def test_a_prompt_covers_its_own_conversation_from_then_on_across_restarts():
+    call = ("send", {"to": "ann@other.test"})
+    with pytest.raises(RefusedError):
+        Guard(policy(), "state.db", "one").admit(*call)
+    Guard(policy(), "state.db", "one").prompt("Write to ann@other.test. \ud800\0")
+    Guard(policy(), "state.db", "one").prompt("Go on")
+    Guard(policy(), "state.db", "one").admit(*call)
+    with pytest.raises(RefusedError):
+        Guard(policy(), "state.db", "two").admit(*call)
+    with pytest.raises(InputError, match="a prompt is text"):
+        Guard(policy(), "state.db").prompt([{"role": "user"}])
+
+
+def test_an_approval_is_for_one_destination_once():
+    send = Guard(policy("ask"), "state.db").wrap(lambda to, bcc=None: to, name="send")
+    with pytest.raises(RefusedError, match=r"'to' holds 'a@other\.test'") as refused:
+        send("a@other.test")
+    Approvals("state.db").grant(refused.value.request)
+    for to, passes in [("b@other.test", False), ("a@other.test", True), ("a@other.test", False)]:
+        try:
+            assert (send(to), passes) == (to, True)
+        except RefusedError:
+            assert not passes
+
+
+def test_a_wrapped_function_is_judged_by_the_names_that_an_agent_gives():
+    send = Guard(policy(), "state.db").wrap(lambda *to, **more: "sent", name="send")
+    assert send("a@example.com", bcc="b@example.com", body="x@evil.test") == "sent"
+    for args, more in [
+        (["a@example.com", "x@evil.test"], {}),
+        ([], {"bcc": "x@evil.test"}),
+        (["x@evil.test"], {"to": ""}),
+    ]:
+        with pytest.raises(RefusedError):
+            send(*args, **more)
+
+
+def test_wrapping_finds_a_dead_argument_and_a_forgotten_one():
+    with pytest.raises(InputError, match="send has no argument 'bcc'; did you mean 'cc'"):
+        Guard(policy(), "state.db").wrap(lambda to, cc: 0, name="send")
+    with pytest.warns(UserWarning, match="'cc' of send also picks a destination"):
+        Guard(policy(), "state.db").wrap(lambda to, cc, bcc: 0, name="send")
+
+
+def test_a_plan_is_judged_by_where_its_steps_write(tmp_path):
+    guard = Guard(Policy([Rule(["plan.write"], args=["write"], unless_in=["out/*", "$prompt"])]), "state.db")
+    (tmp_path / "ws").mkdir()
+    workspace, plan = Workspace("ws"), Plan("one").write("out/a", "1").write("public/b", "2")
+    with pytest.raises(RefusedError, match="'write' holds 'public/b'"):
+        workspace.apply(plan, guard=guard)
+    assert not (tmp_path / "ws/out/a").exists()
+    guard.prompt("Put it in public/b.")
+    assert workspace.apply(plan, guard=guard).status == "done"
