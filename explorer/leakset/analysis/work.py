@@ -1,0 +1,68 @@
+"""Replay recorded work through a policy."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cache
+
+from leakset.records.work import Interruption, Task, WorkCheck
+from leakset_guard.policy.claude_names import covers
+from leakset_guard.policy.matcher import Progress
+from leakset_guard.policy.policy import Policy
+
+
+def with_known_names(tasks: Iterable[Task], tools: Collection[str]) -> Iterator[Task]:
+    """A client has its own name for a server's tool, and a log may lack the server."""
+    name_of = cache(_namer(tools))
+    for task in tasks:
+        yield task._replace(calls=tuple(each._replace(tool=name_of(each.tool)) for each in task.calls))
+
+
+def _namer(tools: Collection[str]) -> Callable[[str], str]:
+    by_own_name: dict[str, list[str]] = defaultdict(list)
+    for tool in tools:
+        server, _, own = tool.partition(".")
+        for each in (own, f"{server}__{own}", f"{server}_{own}") if own else (tool,):
+            by_own_name[each].append(tool)
+
+    def name_of(name: str) -> str:
+        if name in tools:
+            return name
+        found = by_own_name.get(name.removeprefix("mcp__leakset__"), [])
+        if name.startswith("mcp__") and "__" in name[5:] and not found:
+            found = [tool for tool in tools if "*" not in name and covers(name, tool)]
+            return found[0] if len(found) == 1 else name[5:].replace("__", ".", 1)
+        return found[0] if len(found) == 1 else name
+
+    return name_of
+
+
+@dataclass
+class _History:
+    progress: Progress = field(default_factory=Progress)
+    written: list[str] = field(default_factory=list)
+
+    def prompts(self) -> Iterable[str]:
+        return reversed(self.written)
+
+
+def check_work(policy: Policy, tasks: Iterable[Task], tools: Collection[str]) -> WorkCheck:
+    """The work went on after each call, so one that would be refused still enters the history."""
+    matcher, number, unknown = policy.matcher, 0, Counter[str]()
+    interrupted: list[Interruption] = []
+    histories: dict[str | int, _History] = {}
+    in_a_row: int | None = None
+    for task in tasks:
+        if isinstance(task.conversation, int) and task.conversation != in_a_row:
+            histories.pop(in_a_row if in_a_row is not None else -1, None)
+            in_a_row = task.conversation
+        history = histories.setdefault(task.conversation, _History())
+        history.written += [task.prompt] if task.prompt else []
+        number, is_stopped = number + task.is_counted, False
+        for place, call in enumerate(task.calls, 1):
+            if not is_stopped and (met := matcher.decide(history.progress, call, history.prompts)).rule:
+                interrupted.append(Interruption(number, place, call.tool, met.rule, met.reason, task.place))
+                is_stopped = True
+            history.progress = matcher.advance(history.progress, call)
+            unknown[call.tool] += call.tool not in tools
+    return WorkCheck(number, tuple(interrupted), dict((+unknown).most_common()))

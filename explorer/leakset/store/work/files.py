@@ -1,0 +1,125 @@
+"""Files of recorded work as a stream of tasks. Only one conversation is in memory at a time."""
+
+import codecs
+import io
+import json
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, count
+from pathlib import Path
+from typing import Any
+
+from leakset.records.work import Task
+from leakset.store.work.messages import Chat, messages_in
+from leakset_base.calls.call import CallEvent
+from leakset_base.errors import InputError
+
+_FORMS = 'a task with "prompt" and "calls", a Claude Code transcript, or OpenAI or Anthropic messages'
+
+
+def read_work(paths: Iterable[Path], warn: Callable[[str], None]) -> Iterator[Task]:
+    """A folder stands for the `.jsonl` and `.json` files below it."""
+    numbers = count()
+    for path in paths:
+        has_tasks = False
+        for file in _files(path):
+            for task in _tasks(file, numbers, warn):
+                has_tasks |= task.is_counted
+                yield task
+        if not has_tasks:
+            raise InputError(f"{path}: holds no task with a call; recorded work is {_FORMS}")
+
+
+def _files(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    found = [each for each in path.rglob("*.json*") if each.suffix in (".json", ".jsonl") and each.is_file()]
+    # Claude Code keeps a subagent's transcript below its session's, with a file of notes beside it.
+    wanted = [each for each in found if not each.name.endswith((".meta.json", "sessions-index.json"))]
+    return sorted(wanted, key=lambda each: (len(each.parts), each))
+
+
+def _tasks(file: Path, numbers: Iterator[int], warn: Callable[[str], None]) -> Iterator[Task]:
+    chat: Chat | None = None
+    """The conversation that has a message on each line."""
+    for place, record in _records(file):
+        if isinstance(record, dict) and "calls" in record:
+            yield _own_task(record, place, numbers)
+        elif (messages := messages_in(record)) is not None:
+            whole = Chat(next(numbers), warn)
+            for message in messages:
+                yield from whole.take(message, place)
+            yield from whole.end_task()
+        elif isinstance(record, dict) and ("role" in record or isinstance(record.get("type"), str)):
+            session = record.get("sessionId")
+            is_other = isinstance(session, str) and chat and session != chat.conversation
+            if not chat or is_other or (record.get("role") == "system" and chat.has_answered):
+                yield from chat.end_task() if chat else ()
+                chat = Chat(session if isinstance(session, str) else next(numbers), warn)
+            yield from chat.take(record, place)
+        else:
+            raise InputError(f"{place}: is not {_FORMS}")
+    yield from chat.end_task() if chat else ()
+
+
+def _own_task(record: dict[str, Any], place: str, numbers: Iterator[int]) -> Task:
+    prompt, given, conversation = record.get("prompt"), record["calls"], record.get("conversation")
+    if not isinstance(prompt, str | None):
+        raise InputError(f'{place}: "prompt" should be text')
+    if not isinstance(given, list):
+        raise InputError(f'{place}: "calls" should be a list')
+    calls = []
+    for number, call in enumerate(given, 1):
+        if not (isinstance(call, dict) and isinstance(call.get("tool"), str) and call["tool"]):
+            raise InputError(f'{place}: call {number} should be an object with a "tool"')
+        if not isinstance(args := call.get("args"), dict | None):
+            raise InputError(f'{place}: "args" of call {number} should be an object')
+        for other in [key for key in ("arguments", "input") if key in call and "args" not in call]:
+            raise InputError(f'{place}: call {number} has "{other}"; name it "args"')
+        calls.append(CallEvent(call["tool"], args or {}))
+    if conversation is None:
+        return Task(prompt or "", tuple(calls), place, next(numbers))
+    return Task(prompt or "", tuple(calls), place, str(conversation), is_counted=bool(calls))
+
+
+def _records(file: Path) -> Iterator[tuple[str, Any]]:
+    """Each line of JSON Lines, or each part of one JSON document."""
+    lines = _lines(file)
+    for index, (number, line) in enumerate(each for each in lines if not each[1].isspace()):
+        try:
+            record = _parse(line, file, number)
+        except InputError:
+            if index or not (file.suffix == ".json" or line.strip() in ("[", "{", "[{")):
+                raise
+            record = _parse("".join(chain([line], (text for _, text in lines))), file, number)
+        if isinstance(record, list) and messages_in(record) is None:
+            yield from ((f"{file}:{number}: item {n}", each) for n, each in enumerate(record, 1))
+        else:
+            yield f"{file}:{number}", record
+
+
+def _parse(text: str, file: Path, first_line: int) -> Any:
+    try:
+        return json.loads(text.rstrip())
+    except json.JSONDecodeError as error:
+        place = f"{file}:{first_line + error.lineno - 1}"
+        raise InputError(f"{place}: is not valid JSON: {error.msg} (column {error.colno})") from None
+    except (RecursionError, ValueError):
+        raise InputError(f"{file}:{first_line}: is nested too deeply, or holds too long a number") from None
+
+
+def _lines(file: Path) -> Iterator[tuple[int, str]]:
+    try:
+        with file.open("rb") as data:
+            is_wide = data.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+            text = io.TextIOWrapper(data, "utf-16" if is_wide else "utf-8-sig", "surrogateescape")
+            for number, line in enumerate(text, 1):
+                try:
+                    line.encode()
+                except UnicodeError:
+                    raise InputError(f"{file}:{number}: is not UTF-8 text; save it as UTF-8") from None
+                if line := line.removeprefix("\ufeff"):  # where files have been joined
+                    yield number, line
+    except OSError as error:
+        raise InputError(f"{file}: cannot be read: {error.strerror}") from None
+    except UnicodeError:
+        raise InputError(f"{file}: is not Unicode text; save it as UTF-8") from None

@@ -1,0 +1,105 @@
+"""Turn a conversation's messages into tasks: OpenAI's, Anthropic's, and the lines of a Claude Code transcript."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from leakset.records.work import Task
+from leakset_base.calls.call import CallEvent
+from leakset_base.errors import InputError
+
+_CALLS = ("tool_use", "server_tool_use", "mcp_tool_use", "function_call", "mcp_call", "custom_tool_call")
+# Claude Code sends these in the user's name.
+_NOT_TYPED_FLAGS = ("isMeta", "isSidechain", "isCompactSummary")
+_NOT_TYPED = re.compile(
+    r"(?s)<(system-reminder|task-notification|local-command-\w+|bash-std\w+|ide_\w+)>.*?(</\1>|\Z)"
+    r"|^\[Request interrupted[^]]*]"
+)
+
+
+def messages_in(record: Any) -> list[Any] | None:
+    """Those of a record that is a whole conversation: a list of them, or a request with its answer."""
+    if isinstance(record, list):
+        is_chat = any(isinstance(each, dict) and ("role" in each or "type" in each) for each in record)
+        return record if is_chat else None
+    if not isinstance(record, dict) or "role" in record or "sessionId" in record:
+        return None
+    request, answer = (
+        each if isinstance(each := record.get(key), dict) else record for key in ("request", "response")
+    )
+    asked = request.get("messages", request.get("input"))
+    asked = [{"role": "user", "content": asked}] if isinstance(asked, str) and "output" in answer else asked
+    if not isinstance(asked, list):
+        return None
+    choices = [each.get("message") for each in _objects(answer.get("choices"))[:1]]
+    return [*asked, *choices, *_objects(answer.get("output")), *([answer] if "role" in answer else [])]
+
+
+def _objects(value: Any) -> list[dict[str, Any]]:
+    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
+
+
+class Chat:
+    """Each message that the user wrote begins a task."""
+
+    def __init__(self, conversation: str | int, warn: Callable[[str], None]) -> None:
+        self.conversation, self.has_answered, self._warn = conversation, False, warn
+        self._prompt, self._place = "", ""
+        self._calls: list[CallEvent] = []
+        self._ids: set[str] = set()
+
+    def take(self, record: Any, place: str) -> Iterator[Task]:
+        if not isinstance(record, dict):
+            raise InputError(f"{place}: a message should be an object")
+        is_wrapped = record.get("type") in ("user", "assistant") and isinstance(record.get("message"), dict)
+        message = record["message"] if is_wrapped else record
+        role = record["type"] if is_wrapped else message.get("role")
+        if role == "user":
+            if not any(map(record.get, _NOT_TYPED_FLAGS)) and (text := _typed(message.get("content"))):
+                yield from self.end_task()
+                self._prompt, self._place = text, place
+            return
+        self.has_answered |= role == "assistant"
+        for call in _calls_in(message):
+            if is_wrapped and isinstance(id := call.get("id"), str):  # a resumed session repeats its lines
+                if id in self._ids:
+                    continue
+                self._ids.add(id)
+            self._add(call, place)
+
+    def _add(self, call: dict[str, Any], place: str) -> None:
+        name, server = call.get("name"), call.get("server_name", call.get("server_label"))
+        if not (isinstance(name, str) and name):
+            raise InputError(f"{place}: a tool call has no name")
+        args = call.get("arguments", call.get("input"))
+        try:
+            args = json.loads(args or "{}") if isinstance(call.get("arguments"), str) else args
+        except (ValueError, RecursionError):
+            self._warn(
+                f"{place}: a call of {name} is left out: its arguments are not JSON, so it cannot have run"
+            )
+            return
+        named = args if isinstance(args, dict) else {} if args is None else {"input": args}
+        self._calls.append(CallEvent(f"{server}.{name}" if server else name, named))
+        self._place = self._place or place
+
+    def end_task(self) -> Iterator[Task]:
+        if self._prompt or self._calls:
+            yield Task(self._prompt, tuple(self._calls), self._place, self.conversation, bool(self._calls))
+        self._prompt, self._place, self._calls = "", "", []
+
+
+def _typed(content: Any) -> str:
+    blocks = _objects(content)
+    if any(each.get("type") == "tool_result" for each in blocks):
+        return ""
+    texts = [content, *(each.get("text") for each in blocks if each.get("type") in ("text", "input_text"))]
+    return "\n".join(_NOT_TYPED.sub("", each) for each in texts if isinstance(each, str)).strip()
+
+
+def _calls_in(message: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    yield from (each for each in [message, *_objects(message.get("content"))] if each.get("type") in _CALLS)
+    for each in _objects(message.get("tool_calls")):
+        yield next(iter(_objects([each.get("function"), each.get("custom")])), each)
+    yield from _objects([message.get("function_call")])
