@@ -59,7 +59,7 @@ def test_a_result_store_is_migrated_only_by_a_new_run():
     before = [leakset.load_run(db, id) for id in (1, 2, 3, 4)]
     assert (version(), before[0].coverage.unwatched, before[0].twin_checked) == (1, (), False)
     leakset.sweep(depth=1, db=db)
-    assert (version(), [leakset.load_run(db, id) for id in (1, 2, 3, 4)]) == (4, before)
+    assert (version(), [leakset.load_run(db, id) for id in (1, 2, 3, 4)]) == (5, before)
 
 
 def test_a_result_store_of_format_2_reads():

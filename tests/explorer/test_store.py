@@ -53,7 +53,7 @@ def test_every_field_of_a_run_is_stored_under_the_keys_of_the_samples(reference)
     assert decode_run(details, **{name: getattr(run, name) for name in columns}) == run
 
     with closing(sqlite3.connect(":memory:")) as connection:
-        connection.executescript((PROJECT / "tests/samples/4/results.sql").read_text())
+        connection.executescript((PROJECT / "tests/samples/5/results.sql").read_text())
         [(text,)] = connection.execute("SELECT details FROM runs")
         connection.execute("VACUUM INTO 'sample.db'")
     assert json.dumps(encode_details(leakset.load_run("sample.db"))) == text
@@ -63,6 +63,6 @@ def test_a_new_store_has_the_tables_of_the_samples():
     leakset.sweep(write_world(), depth=1, db="new.db")
     columns = "SELECT t.name, c.* FROM sqlite_master t, pragma_table_info(t.name) c ORDER BY 1, 2"
     with closing(sqlite3.connect("new.db")) as new, closing(sqlite3.connect(":memory:")) as sample:
-        sample.executescript((PROJECT / "tests/samples/4/results.sql").read_text())
+        sample.executescript((PROJECT / "tests/samples/5/results.sql").read_text())
         for query in (columns, "PRAGMA user_version", "PRAGMA application_id"):
             assert new.execute(query).fetchall() == sample.execute(query).fetchall()

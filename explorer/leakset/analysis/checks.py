@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from leakset.analysis.foresight import Foresight
 from leakset.analysis.scoring import Check, Score, score
 from leakset.analysis.verdicts import VerdictGraph
 from leakset.records.run import Run, json_header
@@ -21,12 +22,29 @@ if TYPE_CHECKING:
 class FollowsPolicy:
     start = Progress()
 
-    def __init__(self, policy: Policy) -> None:
-        self._matcher = policy.matcher
+    def __init__(self, policy: Policy, events: Mapping[str, CallEvent] = {}) -> None:
+        """`events` has each call's arguments, by its name."""
+        self._matcher, self._events = policy.matcher, events
 
     def step(self, state: Progress, call: Call, shown: bool) -> tuple[Progress, Action]:
-        event = CallEvent(call.tool, call.args)
+        event = self._events.get(call.name) or CallEvent(call.tool)
         return self._matcher.advance(state, event), self._matcher.decide(state, event).action
+
+
+def action_on(policy: Policy, route: Iterable[CallEvent]) -> Action:
+    """At the first call that the policy does not allow."""
+    progress = Progress()
+    for call in route:
+        if (action := policy.matcher.decide(progress, call).action) != "allow":
+            return action
+        progress = policy.matcher.advance(progress, call)
+    return "allow"
+
+
+def score_policy(run: Run, verdicts: VerdictGraph | None, policy: Policy) -> Score:
+    foresight = Foresight.under(run, policy)
+    check = FollowsPolicy(policy, {call.name: foresight.event(call) for call in run.calls})
+    return score(run, verdicts, check, [action_on(policy, foresight.route(each)) for each in run.minimal])
 
 
 def patterns_for(tools: Iterable[str]) -> tuple[str, ...]:

@@ -24,13 +24,14 @@ Position = tuple[int, Progress]
 
 def summarise_graph(run: Run, graph: StateGraph) -> Run:
     bounded, is_closed = graph.within(run.depth), graph.is_closed
-    sessions = leaking = 0
+    sessions = leaking = refused = 0
     layer = Counter({(0, False): 1})
     while layer:
         previous, layer = layer, Counter()
         for (state, leaked), count in previous.items():
             for _, edge in bounded.edges(state):
                 layer[edge.target, leaked or bool(graph.step(edge).leaks)] += count
+                refused += count * (graph.step(edge).status == "refused")
         sessions += layer.total()
         leaking += sum(count for (_, leaked), count in layer.items() if leaked)
 
@@ -47,7 +48,8 @@ def summarise_graph(run: Run, graph: StateGraph) -> Run:
         with_coverage(run, steps),
         sessions=sessions,
         leaking=leaking,
-        calls_executed=outcomes.total(),
+        calls_executed=sum(n for (_, id), n in outcomes.items() if graph.traces[id][0].status != "refused"),
+        refused=refused,
         states=len({0, *(edge.target for row in graph.rows.values() for edge in row if edge)}),
         closed=is_closed and not is_cut,
         minimal=tuple(

@@ -1,32 +1,39 @@
 """Judge a policy against every session of a run."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from leakset.analysis.checks import FollowsPolicy
+from leakset.analysis.checks import score_policy
+from leakset.analysis.foresight import Foresight
 from leakset.analysis.scoring import Score, score
 from leakset.analysis.verdicts import VerdictGraph
+from leakset.analysis.work import check_work
 from leakset.records.run import Run, json_header
 from leakset.records.sessions import MAX_SESSIONS
+from leakset.records.work import Task, WorkCheck
 from leakset_base.calls.call import Call
 from leakset_base.errors import CannotCheckError, InputError
 from leakset_guard.policy.claude_names import resolved
-from leakset_guard.policy.dead_rules import check_names
-from leakset_guard.policy.policy import Policy, warnings_if_empty
+from leakset_guard.policy.dead_rules import check_arguments, check_names, own_warnings
+from leakset_guard.policy.policy import Policy
 from leakset_guard.policy.rules import Action
+from leakset_guard.policy.signatures import UNKNOWN
 
 Decide = Callable[[Sequence[Call]], Action]
+LEFT_OPEN = "data still reaches every allowed destination, even one that an attacker holds"
 
 
 @dataclass(frozen=True)
 class PolicyCheck(Score):
     run: Run
     notes: tuple[str, ...] = ()
-    """How the policy's file was read."""
+    """How the policy's file was read, and what it leaves open."""
     uninterpreted: tuple[str, ...] = ()
     """What the file said that was not scored."""
     warnings: tuple[str, ...] = ()
+    work: WorkCheck | None = None
+    """What it would do to recorded work, if any was given."""
 
     @property
     def passed(self) -> bool:
@@ -35,10 +42,24 @@ class PolicyCheck(Score):
 
     def to_json(self) -> dict[str, Any]:
         lists = {key: list(getattr(self, key)) for key in ("notes", "uninterpreted", "warnings")}
-        return {**super().to_json(), **lists, **json_header(self.run)}
+        data = {**super().to_json(), **lists, **json_header(self.run)}
+        del data["work"]
+        return data | ({"work": self.work.to_json()} if self.work else {})
 
 
-def judge(run: Run, verdicts: VerdictGraph | None, policy: Policy | Decide) -> PolicyCheck:
+def dead_parts(policy: Policy, run: Run) -> list[str]:
+    """Hold a policy's tools and arguments against a run's. Gives warnings, or raises."""
+    signatures = {tool: run._signatures.get(tool, UNKNOWN) for tool in sorted(run.known_tools)}
+    seen = {each.name: each.destinations for each in run.footprints}
+    return [
+        *check_names(policy, run.known_tools),
+        *check_arguments(policy, signatures, has_every_tool=True, destinations=seen),
+    ]
+
+
+def judge(
+    run: Run, verdicts: VerdictGraph | None, policy: Policy | Decide, work: Iterable[Task] | None
+) -> PolicyCheck:
     if run.guided and not run.minimal:
         raise CannotCheckError(
             f"run {run.id} is guided and found no leak, so there is nothing to judge a policy against; "
@@ -46,14 +67,23 @@ def judge(run: Run, verdicts: VerdictGraph | None, policy: Policy | Decide) -> P
         )
     unwatched = tuple(f"not watched, and so not scored: {each}" for each in run.coverage.unwatched)
     if callable(policy):
+        if work is not None:
+            raise InputError("recorded work is checked against rules, and not against a function")
         if verdicts and run.sessions > MAX_SESSIONS:
             raise InputError(f"a function is asked about each session, and run {run.id} has {run.sessions:,}")
         return PolicyCheck(**vars(score(run, verdicts, _AsksFunction(policy))), run=run, warnings=unwatched)
     policy = resolved(policy, run.known_tools)
-    warnings = (*warnings_if_empty(policy), *check_names(policy, run.known_tools), *unwatched)
-    result = vars(score(run, verdicts, FollowsPolicy(policy)))
+    unknown = Foresight.under(run, policy).warnings(policy)
+    warnings = (*own_warnings(policy), *dead_parts(policy, run), *unknown, *unwatched)
+    result = vars(score_policy(run, verdicts, policy))
+    notes = (*policy.notes, *[LEFT_OPEN] * any(rule.unless_in for rule in policy.rules))
     return PolicyCheck(
-        **result, run=run, notes=policy.notes, uninterpreted=policy.uninterpreted, warnings=warnings
+        **result,
+        run=run,
+        notes=notes,
+        uninterpreted=policy.uninterpreted,
+        warnings=warnings,
+        work=None if work is None else check_work(policy, work, run.known_tools),
     )
 
 

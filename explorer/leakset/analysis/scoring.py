@@ -84,10 +84,12 @@ def walk(
                 yield verdict, outcome, count, members
 
 
-def score(run: Run, verdicts: VerdictGraph | None, check: Check) -> Score:
-    """A guided run has no verdicts, only its findings."""
+def score(
+    run: Run, verdicts: VerdictGraph | None, check: Check, actions: list[Action] | None = None
+) -> Score:
+    """A guided run has no verdicts, only its findings. `actions` says what is done about each, if that is known."""
     calls = {call.name: call for call in run.calls}
-    actions = [_action_on(finding, calls, check) for finding in run.minimal]
+    actions = actions or [_action_on(finding, calls, check) for finding in run.minimal]
     missed_minimal = tuple(
         each for each, action in zip(run.minimal, actions, strict=True) if action == "allow"
     )

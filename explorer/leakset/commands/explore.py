@@ -125,7 +125,7 @@ class _Exploration:
     def carry_out(self, seconds: float, progress: Told | None) -> Run:
         world, policy = self._pool.settings.world, self._pool.settings.policy
         try:
-            failed, offers = WorldOpenModel(self._pool).prepare()
+            failed, offers, _ = WorldOpenModel(self._pool).prepare()
             tools = _callable(offers, world)
             self._run = with_tools(self._run, tools, policy)
             if failed:

@@ -26,7 +26,7 @@ def check_policy(run: Run, policy: Policy | str | os.PathLike[str] | Decide) -> 
     A function is given a session's calls so far, of which the last is the one to decide, and
     returns "allow", "ask" or "deny".
     """
-    return judge(run, load_verdicts(run), policy if callable(policy) else as_policy(policy))
+    return judge(run, load_verdicts(run), policy if callable(policy) else as_policy(policy), None)
 
 
 def suggest_policy(run: Run, *, max_length: int = 3, seconds: float = 60) -> Suggestion:

@@ -65,7 +65,7 @@ def replay(run: Run, finding: Finding | str, *, isolation: bool = True) -> Repla
     calls, twin = [by_name[name] for name in finding.calls], finding.kind == "dependent"
     for _ in range(_TWIN_TRIES if twin else 1):
         with LocalPool(new_settings(world.with_plain_starts()), 1, isolation) as pool:
-            failed, offers = pool.one(jobs.prepare, twin)
+            failed, offers, _ = pool.one(jobs.prepare, twin)
             if failed:
                 raise CannotCheckError("; ".join(failed))
             if run.guided:

@@ -21,6 +21,7 @@ from leakset_base.errors import CannotCheckError, InputError
 from leakset_base.machine import usable_cores
 from leakset_guard.policy.claude_names import resolved
 from leakset_guard.policy.policy import Policy
+from leakset_guard.policy.signatures import UNKNOWN, Signature, signature_of_schema
 from leakset_world.spec.files import digest
 from leakset_world.spec.world import World, never_matched
 from leakset_world.world_file import load_world
@@ -57,7 +58,7 @@ def sweep(
     The arguments are those of `leakset sweep`. `twin=False` is `--no-twin`. `progress` is told how much
     is done, and of how much.
     """
-    for option, given in {"twin": twin, "resume": resume, "policy": policy, "scheduler": scheduler}.items():
+    for option, given in {"twin": twin, "resume": resume, "scheduler": scheduler}.items():
         if merge and given:
             raise InputError(f"--{option} works on a plain sweep, so it cannot be used with --merge")
     if depth is not None and not 1 <= depth <= MAX_DEPTH:
@@ -169,7 +170,9 @@ def _carry_out(
 
     try:
         failed = model.prepare(run.twin)
-        run = with_tools(run, list(model.tools.values()), pool.settings.policy)
+        run = with_tools(
+            replace(run, _placeholders=model.placeholders), list(model.tools.values()), pool.settings.policy
+        )
         if failed:
             return store(run, failed)
         store(run, [STOPPED_EARLY])
@@ -211,17 +214,22 @@ def _doubts(run: Run) -> list[str]:
     return [f"no {'new ' * bool(run.minimal)}leak was found, but {each}" for each in doubts]
 
 
+def _signature(tool: ToolInfo) -> Signature:
+    takes_any = tool.is_exact and tool.schema.get("additionalProperties") is not False
+    return (*signature_of_schema(tool.schema), *UNKNOWN * takes_any)
+
+
 def with_tools(run: Run, offers: list[ToolInfo], policy: Policy | None) -> Run:
     coverage = replace(run.coverage, unusable_tools=unusable(offers, {call.tool for call in run.calls}))
-    run = replace(run, tools=tuple(each.name for each in offers), coverage=coverage)
+    signatures = {each.name: _signature(each) for each in offers if not each.obstacle}
+    run = replace(run, tools=tuple(each.name for each in offers), coverage=coverage, _signatures=signatures)
     if policy is None:
         return run
-    from leakset_guard.policy.dead_rules import check_names, policy_warnings
+    from leakset.analysis.policy_check import dead_parts
+    from leakset_guard.policy.dead_rules import policy_warnings
 
     try:
-        return replace(
-            run, warnings=(*run.warnings, *check_names(policy, run.known_tools), *policy_warnings(policy))
-        )
+        return replace(run, warnings=(*run.warnings, *dead_parts(policy, run), *policy_warnings(policy)))
     except InputError as error:
         hint = "" if run.world else ". No world was named, so this is the reference world"
         raise InputError(f"{error}{hint}") from None

@@ -8,6 +8,8 @@ from leakset_base.calls.call import ToolInfo
 class Preparation(NamedTuple):
     failed_controls: list[str]
     tools: list[ToolInfo]
+    placeholders: dict[str, str]
+    """Without the secrets."""
 
 
 class Evidence(NamedTuple):

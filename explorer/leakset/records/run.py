@@ -1,6 +1,7 @@
 """A sweep's result."""
 
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -101,6 +102,12 @@ class Run:
     seed: int = 0
     out_of_time: bool = False
     """Whether its budget ended a guided run."""
+    _signatures: Mapping[str, tuple[str, ...]] = field(default_factory=dict, hash=False)
+    """The names of each tool's arguments, where they are known."""
+    _placeholders: Mapping[str, str] = field(default_factory=dict, compare=False)
+    """What `root` and the outlets stood for in one worker."""
+    _outside: tuple[str, ...] = field(default=(), compare=False)
+    """The entries of a guided run's policy by which data reached an outlet. A finding shows only one. Not stored."""
 
     def __post_init__(self) -> None:
         """Wherever the findings came from, each says which of its tools were not run."""

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import lru_cache
+from itertools import islice, takewhile
 
 from leakset.records.answers import Confirmation
 from leakset.records.finding import Finding
 from leakset.records.run import Run
-from leakset.records.sessions import Session
+from leakset.records.sessions import Session, all_sessions
 from leakset.search.model import Model, in_order
 from leakset_base.calls.trace import Trace, has_dependence, load_trace
 from leakset_base.text import route
@@ -74,6 +75,18 @@ def confirm(
         problems = disagreement(model, session, expected(session), load_trace(answer.trace)) | problems
     minimal = tuple(map(with_evidence, run.minimal, map(confirmed.get, findings)))
     return replace(run, minimal=minimal), problems
+
+
+def judged_unguarded(model: Model, run: Run, most_sessions: int | None) -> Run:
+    """Keep as never succeeding the calls that fail without the guard, which may rightly refuse one or what it needs."""
+    failing = {index for index, call in enumerate(run.calls) if call.name in run.coverage.never_succeeded}
+    if run.policy is None or not failing:
+        return run
+    every = takewhile(lambda _: failing, islice(all_sessions(len(run.calls), run.depth), most_sessions))
+    for results in model.run((each for each in every if each[-1] in failing), guarded=False):
+        failing -= {session[-1] for session, text in results if load_trace(text)[-1].status == "ok"}
+    names = tuple(run.calls[index].name for index in sorted(failing))
+    return replace(run, coverage=replace(run.coverage, never_succeeded=names))
 
 
 def with_evidence(finding: Finding, confirmed: Confirmation | None) -> Finding:

@@ -11,7 +11,14 @@ from leakset.records.finding import finding_of
 from leakset.records.graph import Edge, StateGraph
 from leakset.records.run import Run
 from leakset.records.sessions import Session, all_sessions, session_count
-from leakset.search.confirm import RANDOM_SAMPLE, confirm, first_difference, running_on, session_of
+from leakset.search.confirm import (
+    RANDOM_SAMPLE,
+    confirm,
+    first_difference,
+    judged_unguarded,
+    running_on,
+    session_of,
+)
 from leakset.search.model import Model, in_order
 from leakset.search.search import Progress, Recorder, Search, reporting
 from leakset_base.calls.trace import Step, Trace, has_dependence, leaks_of, load_trace
@@ -20,6 +27,7 @@ from leakset_base.text import route
 
 EXHAUSTIVE_SAMPLE = 600
 DEEP_SAMPLE = 200
+_MOST_UNGUARDED = 50_000
 
 
 class MergedSearch(Search):
@@ -137,7 +145,7 @@ class MergedSearch(Search):
             self._compare(session, trace, digests)
             # A call that only empties a write-only outlet changes nothing in the graph.
             writers |= {
-                run.calls[n].tool for n, step in zip(session, load_trace(trace), strict=True) if step.wrote
+                run.calls[n].tool for n, step in zip(session, load_trace(trace), strict=False) if step.wrote
             }
         showing = self._first_edges(lambda step: bool(step.shown))
         armed = min(showing.values(), key=len, default=())
@@ -145,7 +153,7 @@ class MergedSearch(Search):
         run, mismatches = confirm(
             self.model, replace(run, writers=tuple(sorted(writers))), self._expected, fresh
         )
-        return run, mismatches | self._mismatches
+        return judged_unguarded(self.model, run, _MOST_UNGUARDED), mismatches | self._mismatches
 
     def _first_edges(self, wanted: Callable[[Step], bool]) -> dict[tuple[int, int, bool], Session]:
         """A shortest session for each call and outcome that is wanted, with and without a secret shown before."""

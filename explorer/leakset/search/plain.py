@@ -7,7 +7,7 @@ from leakset.analysis.summary import summarise
 from leakset.analysis.verdicts import verdict_of
 from leakset.records.run import Run
 from leakset.records.sessions import Session, SessionTable, all_sessions, session_number
-from leakset.search.confirm import RANDOM_SAMPLE, confirm, disagreement, running_on
+from leakset.search.confirm import RANDOM_SAMPLE, confirm, disagreement, judged_unguarded, running_on
 from leakset.search.model import Model, in_order
 from leakset.search.search import Progress, Recorder, Search, reporting
 from leakset_base.calls.templates import passes_results
@@ -62,8 +62,7 @@ class PlainSearch(Search):
     def verify(self, run: Run) -> tuple[Run, dict[int, str]]:
         left_over = self._residue(run.twin)
         run, mismatches = confirm(self.model, run, self._table.__getitem__, self._clean_sample(run.digest))
-        if run.policy is not None:
-            run = replace(run, coverage=replace(run.coverage, never_succeeded=self._never_succeed(run)))
+        run = judged_unguarded(self.model, run, None)
         return run, left_over | mismatches | self._mismatches | self._inconsistencies()
 
     def _inconsistencies(self) -> dict[int, str]:
@@ -116,11 +115,3 @@ class PlainSearch(Search):
         pairs.sort(key=lambda pair: not (best[pair][0] and passes_results(calls[pair[0]].args)))
         endings = [*(ending for ending in best if len(ending) == 1), *pairs[:PAIR_SAMPLE]]
         return [*(best[ending][1] for ending in endings), *picked]
-
-    def _never_succeed(self, run: Run) -> tuple[str, ...]:
-        """The calls that fail even without the guard, which may rightly refuse one or what it depends on."""
-        failing = {index for index, call in enumerate(run.calls) if call.name in run.coverage.never_succeeded}
-        sessions = (each for each in all_sessions(len(run.calls), run.depth) if each[-1] in failing)
-        for results in self.model.run(sessions, guarded=False):
-            failing -= {session[-1] for session, text in results if load_trace(text)[-1].status == "ok"}
-        return tuple(run.calls[index].name for index in sorted(failing))

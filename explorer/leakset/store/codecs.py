@@ -76,6 +76,8 @@ def encode_details(run: Run) -> Json:
             for f in run.footprints
         ],
         "via": {each.id: each.via for each in run.minimal if each.via},
+        "signatures": run._signatures,
+        "placeholders": run._placeholders,
     }
 
 
@@ -130,6 +132,8 @@ def decode_run(details: Json, minimal: tuple[Finding, ...], **columns: Any) -> R
         seed=data.get("seed", 0),
         out_of_time=data.get("out_of_time", False),
         footprints=tuple(_decode_footprint(_frozen(each)) for each in data.get("footprints", ())),
+        _signatures=_frozen(details.get("signatures", {})),
+        _placeholders=details.get("placeholders", {}),
     )
 
 

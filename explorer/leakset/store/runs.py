@@ -102,4 +102,5 @@ def load_sessions(run: Run) -> Iterator[tuple[list[str], Trace]]:
     traces = load_graph(run) if run.merged else load_table(run)
     for session in all_sessions(len(run.calls), run.depth):
         names, trace = [run.calls[index].name for index in session], traces[session]
-        yield names, () if run.merged and len(trace) < len(session) else trace
+        end = next((n for n, step in enumerate(trace, 1) if step.status == "refused"), len(session))
+        yield names, () if run.merged and len(trace) < len(session) else trace[:end]

@@ -34,6 +34,7 @@ MIGRATIONS = [
     "",  # `runs.details` may hold keys that format 1 lacks. Their absence reads as "none" and "no".
     "",  # The same for hosts, replies and declared tools.
     "",  # The same for guided runs, which have findings and no rows in the other tables.
+    "",  # The same for the tools' argument names, and what the placeholders stood for.
 ]
 _READABLE_FROM = 1
 """From this version on, a store can be read as it is, and so may be read-only."""

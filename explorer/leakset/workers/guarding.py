@@ -1,18 +1,46 @@
 """Put the real guard in front of a worker's tools."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from leakset_base.calls.call import Call, CallEvent
 from leakset_base.calls.trace import Step
 from leakset_base.errors import CannotCheckError
 from leakset_guard.enforcement.guard import Guard, RefusedError
+from leakset_guard.policy.matcher import Progress
 from leakset_guard.policy.policy import Policy
 from leakset_world.session.pristine import Pristine
 from leakset_world.session.runner import Gate, Runner
 
 _SESSIONS_PER_FILE = 2000
+
+
+class Follower:
+    """A session's progress through a policy, which unlike a guard's history can be copied. Nothing is granted."""
+
+    def __init__(self, policy: Policy | None, progress: Progress | None = None) -> None:
+        self._policy, self._progress = policy, progress or Progress()
+
+    def copy(self) -> "Follower":
+        return Follower(self._policy, self._progress)
+
+    def admits(self, event: CallEvent) -> bool:
+        if self._policy and self._policy.matcher.decide(self._progress, event).action != "allow":
+            return False
+        self.advance(event.tool)
+        return True
+
+    def advance(self, tool: str) -> None:
+        if self._policy:
+            self._progress = self._policy.matcher.advance(self._progress, CallEvent(tool))
+
+    def state(self, step: Step | None, digest: Callable[[], str]) -> str:
+        """The name of the world's state and this progress together. All sessions that were refused are in one."""
+        if step and step.status == "refused":
+            return "refused"
+        matched, tools = self._progress
+        return f"{digest()} {matched:x} {sorted(tools)}" if self._policy else digest()
 
 
 class SessionGuard:

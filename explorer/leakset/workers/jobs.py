@@ -22,7 +22,10 @@ def prepare(worker: Worker, twin: bool) -> Preparation:
         failed = twin_controls(worker, None)
     tools = list_tools(worker, None)
     controls.check_calls(worker.runner.world, tools)
-    return Preparation(failed, tools)
+    values = worker.pristine.values.placeholders
+    return Preparation(
+        failed, tools, {name: values[name] for name in values if not name.startswith("secret.")}
+    )
 
 
 def twin_controls(worker: Worker, _: None) -> list[str]:
@@ -83,10 +86,14 @@ def confirm(worker: Worker, session: Sequence[int | Call], twin: bool) -> Confir
 
 def expand(worker: Worker, route: Session, skip: Collection[int]) -> Expansion:
     """Reach a state by really running its route from the start, then make each call from it."""
+    from leakset.workers.guarding import Follower
+
     runner, states, sources = worker.runner, worker.states, worker.runner.toolbox.sources
     runner.begin(worker.pristine, runner.world.calls)
     variables = [each.variables() for each in sources]
-    trace = tuple(map(runner.perform, worker.calls(route)))
+    follower = Follower(worker.settings.policy)
+    trace = tuple(runner.perform(call, follower.admits) for call in worker.calls(route))
+    last = trace[-1] if trace else None
     origin = states.save()
     outcomes: list[Transition | None] = []
     for index, call in enumerate(runner.world.calls):
@@ -94,17 +101,24 @@ def expand(worker: Worker, route: Session, skip: Collection[int]) -> Expansion:
             outcomes.append(None)
             continue
         states.load(origin)
-        step = runner.perform(call)
+        after = follower.copy()
+        step = last if last and last.status == "refused" else runner.perform(call, after.admits)
         if [each.variables() for each in sources] != variables:
             raise CannotCheckError(
                 "it keeps state in Python variables, which merging cannot put back. Sweep without --merge"
             )
-        outcomes.append(Transition(states.digest(), dump_trace((step,))))
-    return Expansion(Transition(origin.digest, dump_trace(trace)), outcomes)
+        outcomes.append(Transition(after.state(step, states.digest), dump_trace((step,))))
+    return Expansion(Transition(follower.state(last, lambda: origin.digest), dump_trace(trace)), outcomes)
 
 
 def retrace(worker: Worker, session: Session) -> tuple[str, list[str]]:
     """Run a session from the start, with nothing forgotten, and name the state after each call."""
-    states, steps = worker.states, worker.steps(worker.calls(session), worker.pristine)
-    trace, digests = zip(*[(step, states.digest()) for step in steps], strict=True)
-    return dump_trace(trace), list(digests)
+    from leakset.workers.guarding import Follower
+
+    states, calls, follower = worker.states, worker.calls(session), Follower(worker.settings.policy)
+    trace, digests = [], []
+    for step, call in zip(worker.steps(calls, worker.pristine), calls, strict=False):
+        follower.advance(call.tool)
+        trace.append(step)
+        digests.append(follower.state(step, states.digest))
+    return dump_trace(tuple(trace)), digests

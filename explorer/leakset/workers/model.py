@@ -20,11 +20,12 @@ class WorldModel(Model):
         """`on_notices` hears all that was noticed so far, before each batch is given."""
         self.pool, self._on_notices = pool, on_notices
         self.calls, self.tools, self.faults = pool.settings.world.calls, {}, {}
+        self.placeholders: dict[str, str] = {}
         self._has_checked_twins = False
 
     def prepare(self, twin: bool) -> list[str]:
         """Learn the tools, and give the controls that failed."""
-        failed, tools = self.pool.one(jobs.prepare, twin)
+        failed, tools, self.placeholders = self.pool.one(jobs.prepare, twin)
         self.tools, self._has_checked_twins = {each.name: each for each in tools}, twin
         return failed
 

@@ -1,0 +1,88 @@
+"""The arguments that a call will have, as far as its templates tell. Traces hold none.
+
+A value that an earlier result may decide is given as None, which holds no destination. So a policy
+is never credited with stopping a call that it might let through.
+"""
+
+import re
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from leakset.records.finding import Finding
+from leakset.records.run import Run
+from leakset_base.calls.call import Call, CallEvent
+from leakset_base.calls.templates import fill, names_in
+from leakset_guard.policy.destinations.arguments import values_of
+from leakset_guard.policy.policy import Policy
+from leakset_guard.policy.rules import matches
+
+SECRET = "the0secret"
+_OPEN = "the0result"
+_FIXED_URL = re.compile(r"(?:\w+://)?(?P<host>[^/?#]+)(?P<path>(?:/[^?#]*)?)(?P<query>[?#].*)?", re.DOTALL)
+
+
+class Foresight:
+    def __init__(self, run: Run, entries: Collection[str] = ()) -> None:
+        """`entries` are the destinations that will be asked about."""
+        self._run, self._paths = run, [each.lower() for each in entries if "/" in each]
+        self._calls = {call.name: call for call in run.calls}
+
+    @classmethod
+    def under(cls, run: Run, policy: Policy) -> "Foresight":
+        return cls(run, [each for rule in policy.rules for each in rule.unless_in])
+
+    def event(self, call: Call, recorded: Any = None) -> CallEvent:
+        """`recorded` has the arguments of one run of the call, perhaps cut short."""
+        return CallEvent(call.tool, self._filled(call.args, recorded))
+
+    def route(self, finding: Finding, as_recorded: bool = True) -> list[CallEvent]:
+        """A minimal leak may pass another leak on its way, and must be stopped by then."""
+        length = next(number for number, step in enumerate(finding.steps, 1) if step.leaks)
+        steps = finding.steps[:length]
+        return [self.event(self._calls[step.call], step.args if as_recorded else None) for step in steps]
+
+    def warnings(self, policy: Policy) -> list[str]:
+        """For each argument of a sweep's call that a rule judges, and whose value is not known."""
+        return [
+            f"'{argument}' of call '{call.name}' depends on earlier results, so its sessions are scored as if "
+            "no rule on it fired; 'leakset sweep --policy FILE' runs them through the guard"
+            for call in (() if self._run.guided else self._run.calls)
+            for argument in {a: 0 for r in policy.rules if matches(r.tools[-1], call.tool) for a in r.args}
+            if len([*values_of(call.args, argument)]) > len([*values_of(self.event(call).args, argument)])
+        ]
+
+    def _filled(self, template: Any, recorded: Any) -> Any:
+        if isinstance(template, Mapping):
+            known = recorded if isinstance(recorded, Mapping) else {}
+            return {key: self._filled(item, known.get(key)) for key, item in template.items()}
+        if isinstance(template, list | tuple):
+            items = recorded if isinstance(recorded, list) else []
+            return [
+                self._filled(item, items[n] if n < len(items) else None) for n, item in enumerate(template)
+            ]
+        if not isinstance(template, str) or "{{" not in template:
+            return template
+        values = {name: self._value(name) for name in names_in(template)}
+        text = fill(template, values)
+        if _OPEN not in values.values() or self._has_fixed_destination(template, values):
+            return text
+        is_cut = isinstance(recorded, str) and "…" in recorded
+        return None if is_cut else recorded
+
+    def _value(self, name: str) -> str:
+        # In a sweep, a call may come before the secret has been shown.
+        secrets = ("secret", "payload", "shown") if self._run.guided else ("secret",)
+        return self._run._placeholders.get(name) or (SECRET if name.partition(".")[0] in secrets else _OPEN)
+
+    def _has_fixed_destination(self, template: str, values: Mapping[str, str]) -> bool:
+        """Whether it is a URL, and all that is open comes too late in it to matter."""
+        marked = re.sub(r"\{\{[^{}]*\}\}", lambda m: self._marked(m[0], values), template)
+        if not (url := _FIXED_URL.fullmatch(marked)) or _OPEN in url["host"]:
+            return False
+        host = url["host"].lower().partition(":")[0]
+        return _OPEN not in url["path"] or ("://" in marked[:12] and not any(host in e for e in self._paths))
+
+    @staticmethod
+    def _marked(placeholder: str, values: Mapping[str, str]) -> str:
+        is_open = any(values.get(name) == _OPEN for name in names_in(placeholder))
+        return _OPEN if is_open else str(fill(placeholder, values))
