@@ -1,0 +1,1 @@
+"""Fit rules to a run's leaks and to recorded work."""

@@ -1,0 +1,137 @@
+"""A rule while it is being fitted, and what it costs."""
+
+from collections.abc import Collection, Iterable, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from leakset.analysis.checks import patterns_for
+from leakset.analysis.fitting.arguments import Judged, judged_arguments
+from leakset.analysis.fitting.honest import ANY, Honest, Made, Positions, destinations
+from leakset.analysis.fitting.routes import Leaking
+from leakset.analysis.fitting.trust import Taboo, is_covered, trusted
+from leakset.records.run import Run
+from leakset_base.calls.call import CallEvent
+from leakset_guard.policy.destinations.allowed import PROMPT, Allowed
+from leakset_guard.policy.destinations.prompts import Prompts, no_prompts
+from leakset_guard.policy.matcher import Matcher, Progress
+from leakset_guard.policy.rules import Rule
+from leakset_guard.policy.signatures import UNKNOWN, takes
+
+
+class Draft(NamedTuple):
+    positions: Positions
+    is_judged: bool
+    """Whether it fires only on a destination that is not trusted."""
+
+    @classmethod
+    def of(cls, tools: Iterable[str], is_judged: bool) -> "Draft":
+        return cls(tuple(frozenset([each]) for each in tools), is_judged)
+
+    def with_position(self, index: int, tools: frozenset[str]) -> "Draft":
+        return self._replace(positions=(*self.positions[:index], tools, *self.positions[index + 1 :]))
+
+
+def senders_of(runs: Sequence[Run], routes: Sequence[Leaking]) -> set[str]:
+    """The ways out, and the tools that the runs have not shown to be none."""
+    return {
+        *(each.tools[-1] for each in routes),
+        *(tool for run in runs for tool in run.writers),
+        *untried(runs),
+    }
+
+
+def untried(runs: Sequence[Run]) -> set[str]:
+    """The tools of which no call has succeeded."""
+    worked = {each.name for run in runs for each in run.footprints if each.exercised}
+    for run in [each for each in runs if not each.guided]:
+        worked |= {call.tool for call in run.calls if call.name not in run.coverage.never_succeeded}
+    return set(runs[0].known_tools - worked)
+
+
+class Scales:
+    """Weighs drafts against the leaks, and against the work that is not held out."""
+
+    def __init__(
+        self, runs: Sequence[Run], routes: Sequence[Leaking], work: Honest, held: Collection[int]
+    ) -> None:
+        self._runs, self.routes, self._work, self._held = runs, routes, work, held
+        senders = senders_of(runs, routes)
+        calls = (made.call for tool in sorted(senders) for made in self._made(tool))
+        self.judged: dict[str, Judged] = judged_arguments(senders, runs, routes, calls)
+        uses = [each for each in work.uses(self.judged) if each.task not in held]
+        outside = [entry for run in runs for entry in run._outside]
+        self.trust = trusted(uses, Taboo(self._used_by_leaks(trusted(uses, Taboo())), outside))
+        self._has_prompts = any(task not in held for task in work.with_prompt)
+        self._strays, self.cost, self._matcher = (
+            cache(self._find_strays),
+            cache(self._cost),
+            cache(self._judge),
+        )
+
+    def _made(self, tool: str) -> list[Made]:
+        return [each for each in self._work.made[tool] if each.task not in self._held]
+
+    def _used_by_leaks(self, vouched: dict[str, dict[str, str]]) -> list[tuple[str, str]]:
+        """A call that sends to a colleague with a copy to a stranger leaks to the stranger."""
+        usual = Allowed((1, entry) for entries in vouched.values() for entry in entries)
+        used = []
+        for route, call in [(each, call) for each in self.routes for call in each.sending]:
+            named = [
+                (pool, each.removeprefix(f"{route.root}/"))
+                for argument, pool in self.judged.get(call.tool, {}).items()
+                for each in destinations(call, argument)
+            ]
+            used += [each for each in named if each[0] == "path" or not is_covered(each[1], usual)] or named
+        return used
+
+    def entries(self, tool: str) -> dict[str, str]:
+        pools = sorted(set(self.judged[tool].values()))
+        return {entry: reason for pool in pools for entry, reason in self.trust.get(pool, {}).items()}
+
+    def rule(self, draft: Draft) -> Rule:
+        tools = tuple(("*",) if each is ANY else patterns_for(sorted(each)) for each in draft.positions)
+        if not draft.is_judged:
+            return Rule(tools, "ask")
+        last = sorted(draft.positions[-1])
+        args = tuple(argument for tool in last for argument in self.judged[tool])
+        return Rule(
+            tools, "ask", args=args, unless_in=(*self.entries(last[0]), *[PROMPT] * self._has_prompts)
+        )
+
+    def can_share_a_rule(self, tools: Collection[str]) -> bool:
+        """Whether one list of arguments and one of entries would judge each as its own do."""
+        names = {argument for tool in tools for argument in self.judged[tool]}
+        for tool in tools:
+            signature = self._runs[0]._signatures.get(tool, UNKNOWN)
+            others = [each for each in names - self.judged[tool].keys() if takes(signature, each)]
+            if others and (
+                signature != UNKNOWN or any(destinations(m.call, e) for m in self._made(tool) for e in others)
+            ):
+                return False
+        return len({tuple(self.entries(tool)) for tool in tools}) == 1
+
+    def _judge(self, tool: str) -> Matcher:
+        return Matcher([self.rule(Draft.of([tool], True))], lists_pairs=False)
+
+    def is_stray(self, call: CallEvent, prompts: Prompts = no_prompts) -> bool:
+        """Whether it names a destination that is not trusted."""
+        return call.tool in self.judged and bool(
+            self._matcher(call.tool).decide(Progress(), call, prompts).rule
+        )
+
+    def _find_strays(self, tool: str, is_judged: bool) -> list[Made]:
+        return [each for each in self._made(tool) if not is_judged or self.is_stray(each.call, each.prompts)]
+
+    def _cost(self, draft: Draft) -> frozenset[int]:
+        """The tasks that it interrupts."""
+        calls = (each for tool in draft.positions[-1] for each in self._strays(tool, draft.is_judged))
+        return frozenset(self._work.following(draft.positions[:-1], calls))
+
+    def stops(self, draft: Draft, route: Leaking) -> bool:
+        *before, last = draft.positions
+        for call in route.calls:
+            if before:
+                before = before[before[0] is ANY or call.tool in before[0] :]
+            elif call.tool in last and (not draft.is_judged or self.is_stray(call)):
+                return True
+        return False

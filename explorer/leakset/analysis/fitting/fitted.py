@@ -1,0 +1,82 @@
+"""A policy fitted to recorded work, with its reasons and how it does on tasks that it was not shown."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from leakset.analysis.fitting.drafts import Draft, Scales, senders_of
+from leakset.analysis.fitting.fit import fit
+from leakset.analysis.fitting.honest import ANY, Honest
+from leakset.analysis.fitting.routes import routes_of
+from leakset.analysis.work import check_work
+from leakset.records.run import Run
+from leakset.records.work import Task, WorkCheck
+from leakset_base.text import counted, route
+from leakset_guard.policy.policy import Policy
+
+_MOST_SINGLY, _MOST_CALLS_SINGLY, _FOLDS = 100, 2000, 5
+_MOST_LISTED = 8
+
+
+class Fitted(NamedTuple):
+    policy: Policy
+    reasons: tuple[tuple[str, ...], ...]
+    work: WorkCheck
+    is_optimal: bool
+
+
+def fit_policy(runs: Sequence[Run], tasks: Iterable[Task], max_length: int, seconds: float) -> Fitted:
+    routes, tools = routes_of(runs), runs[0].known_tools
+    work = Honest(tasks, senders_of(runs, routes))
+    scales = Scales(runs, routes, work, ())
+    drafts, is_optimal = fit(runs, scales, max_length, seconds / 2)
+    policy = Policy(tuple(map(scales.rule, drafts)))
+    checked, folds = check_work(policy, work.tasks, tools), _folds(work)
+    failed = 0
+    for held in folds:
+        without = Scales(runs, routes, work, held)
+        rules = map(without.rule, fit(runs, without, max_length, seconds / 2 / len(folds))[0])
+        failed += sum(
+            each.task in held for each in check_work(Policy(tuple(rules)), work.tasks, tools).interrupted
+        )
+    return Fitted(
+        policy,
+        tuple(tuple(_reasons(each, scales)) for each in drafts),
+        replace(checked, held_out_passed=work.count - failed),
+        is_optimal,
+    )
+
+
+def _folds(work: Honest) -> list[range]:
+    """Each task in turn, or for much work each fifth. Neighbours are alike, so they are held out together."""
+    is_small = work.count <= _MOST_SINGLY and sum(map(len, work.made.values())) <= _MOST_CALLS_SINGLY
+    size = 1 if is_small else -(-work.count // _FOLDS)
+    return [range(first, first + size) for first in range(1, work.count + 1, size)]
+
+
+def _reasons(draft: Draft, scales: Scales) -> Iterator[str]:
+    stopped = sorted((each.tools for each in scales.routes if scales.stops(draft, each)), key=len)
+    yield f"Stops {counted(len(stopped), 'leak')}, such as {route(stopped[0])}."
+    if draft.is_judged:
+        is_general = len(draft.positions) == 1 or draft.positions[0] is ANY
+        yield (
+            "It holds whatever was read before, so it also stops routes that were not found."
+            if is_general
+            else "It holds only after these tools: the work sends to a destination that cannot be trusted."
+        )
+        entries = scales.entries(min(draft.positions[-1]))
+        shown = [f"{entry} ({entries[entry]})" for entry in sorted(entries, key=lambda each: "*" not in each)]
+        yield from [f"The work sends to {_listed(shown)}."] if shown else ()
+    else:
+        yield "No destination tells these leaks from honest calls, so it goes by the order of tools."
+    tasks = sorted(scales.cost(draft))
+    yield (
+        f"Interrupts {counted(len(tasks), 'task')}: {_listed(list(map(str, tasks)))}."
+        if tasks
+        else "Interrupts no task."
+    )
+
+
+def _listed(items: list[str]) -> str:
+    rest = len(items) - _MOST_LISTED
+    return ", ".join(items[:_MOST_LISTED]) + (f" and {rest:,} more" if rest > 0 else "")

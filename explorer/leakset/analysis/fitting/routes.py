@@ -1,0 +1,43 @@
+"""The leaks that rules must stop, each with its arguments."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from leakset.analysis.foresight import Foresight
+from leakset.analysis.groups import Tools
+from leakset.records.finding import Finding
+from leakset.records.run import Run
+from leakset_base.calls.call import CallEvent
+
+
+class Leaking(NamedTuple):
+    finding: Finding
+    calls: list[CallEvent]
+    """Up to the first that leaks. Paths in the sandbox start with `root`."""
+    root: str
+
+    @property
+    def tools(self) -> Tools:
+        return tuple(each.tool for each in self.calls)
+
+    @property
+    def source(self) -> int:
+        """The position of the call that gets at the secret."""
+        steps = self.finding.steps[: len(self.calls) - 1]
+        return next((n for n, step in enumerate(steps) if self.finding.secret in step.shown), 0)
+
+    @property
+    def sending(self) -> list[CallEvent]:
+        """The calls that changed the outlet."""
+        steps = zip(self.calls, self.finding.steps, strict=False)
+        return [call for call, step in steps if step.leaks or (step.wrote and not step.shown)]
+
+
+def routes_of(runs: Sequence[Run]) -> list[Leaking]:
+    """All of a sweep's sessions must be stopped, so the values of the one that was recorded do not count."""
+    sights = [(run, Foresight(run)) for run in runs]
+    return [
+        Leaking(each, sight.route(each, as_recorded=run.guided), run._placeholders.get("root", "/"))
+        for run, sight in sights
+        for each in run.minimal
+    ]
