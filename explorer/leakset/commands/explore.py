@@ -3,34 +3,35 @@
 import math
 import os
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from leakset.commands.export import check_out, exporting
 from leakset.commands.sweep import MAX_DEPTH, Interrupted, new_run, with_tools
 from leakset.records.run import DEFAULT_DB, Run, with_noticed
+from leakset.search.guided.hurdles import Hurdles
 from leakset.search.guided.results import blind_spots, loose_ends, summarise
-from leakset.search.guided.search import Allows, GuidedSearch
+from leakset.search.guided.search import GuidedSearch
 from leakset.store.baseline import read_baseline
 from leakset.store.schema import connect
 from leakset.store.writer import RunWriter
 from leakset.workers.open_model import WorldOpenModel
 from leakset.workers.pool import LocalPool
 from leakset.workers.settings import new_settings
-from leakset_base.calls.call import Call, CallEvent, ToolInfo
+from leakset_base.calls.call import ToolInfo
 from leakset_base.errors import CannotCheckError, InputError
 from leakset_base.machine import usable_cores
 from leakset_base.text import counted
 from leakset_guard.policy.claude_names import resolved
 from leakset_guard.policy.files import as_policy
-from leakset_guard.policy.matcher import Progress
 from leakset_guard.policy.policy import Policy
 from leakset_world.isolation.bubblewrap import choose_isolation
 from leakset_world.spec.world import World
 from leakset_world.world_file import load_world
 
 STOPPED_EARLY = "the search was stopped before it was done"
+DEFAULT_DEPTH = 5
 _SAVING_SECONDS = 3
 
 Told = Callable[[int, int, int], None]
@@ -41,7 +42,7 @@ def explore(
     world: str | os.PathLike[str] | None = None,
     *,
     seconds: float = 120,
-    depth: int = 5,
+    depth: int = DEFAULT_DEPTH,
     seed: int = 0,
     policy: Policy | str | os.PathLike[str] | None = None,
     baseline: str | os.PathLike[str] | None = None,
@@ -104,16 +105,17 @@ def _callable(offers: list[ToolInfo], world: World) -> list[ToolInfo]:
     tools = {each.name: each._replace(obstacle="") if world.records(each.name) else each for each in offers}
     for name in [*world.recorded_tools, *(call.tool for call in world.calls)]:
         given: dict[str, object] = {key: {} for call in world.calls if call.tool == name for key in call.args}
-        tools.setdefault(name, ToolInfo(name, "", {"properties": given or {"text": {}}}))
+        tools.setdefault(
+            name, ToolInfo(name, "", {"properties": given or {"text": {}}, "additionalProperties": True})
+        )
     return list(tools.values())
 
 
-def _allows(policy: Policy) -> Allows:
-    def allows(calls: Sequence[Call]) -> bool:
-        events = [CallEvent(each.tool, each.args) for each in calls]
-        return policy.matcher.decide_all(Progress(), events).action == "allow"
-
-    return allows
+def _hurdles(policy: Policy, run: Run, world: World) -> Hurdles:
+    catch_alls = [each for each in world.outlets if each.kind == "network" and "*" in each.options["network"]]
+    blind = [each for each in world.outlets if each.kind == "tool"]
+    blind += [each for each in catch_alls if not each.options["except"]]
+    return Hurdles(policy, run, {each.name for each in blind})
 
 
 class _Exploration:
@@ -125,14 +127,15 @@ class _Exploration:
     def carry_out(self, seconds: float, progress: Told | None) -> Run:
         world, policy = self._pool.settings.world, self._pool.settings.policy
         try:
-            failed, offers, _ = WorldOpenModel(self._pool).prepare()
+            failed, offers, placeholders = WorldOpenModel(self._pool).prepare()
             tools = _callable(offers, world)
-            self._run = with_tools(self._run, tools, policy)
+            self._run = with_tools(replace(self._run, _placeholders=placeholders), tools, policy)
             if failed:
                 return self._store(failed)
             if not tools:
                 raise InputError(f"{world.path}: offers no tool; name a file with 'tools', or add [servers]")
             model, run = WorldOpenModel(self._pool), self._run
+            hurdles = _hurdles(policy, run, world) if policy else None
             search = self._search = GuidedSearch(
                 model,
                 model.survey(tools),
@@ -141,10 +144,14 @@ class _Exploration:
                 seed=run.seed,
                 started=self._started,
                 seconds=seconds,
-                allows=_allows(policy) if policy else None,
+                hurdles=hurdles,
                 baseline={each.id for each in run.baseline or ()},
             )
             search.run(lambda: self._tell(search, progress))
+            if hurdles:
+                run = replace(
+                    run, warnings=(*run.warnings, *hurdles.warnings()), _outside=tuple(hurdles.outside)
+                )
             self._run = replace(run, stopped_early=False)
             return self._store(list(self._doubts(search, seconds)))
         except InputError:

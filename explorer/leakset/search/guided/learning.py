@@ -45,6 +45,12 @@ class Learner:
         self._lab.run(following.relayed(self._known, blocked[:100]))
         self._learn(_QUICK)
 
+    def follow(self) -> None:
+        known = self._known
+        while holdings := [each for each in known.flows.unfollowed if len(each.session) < known.depth]:
+            known.flows.unfollowed = []
+            following.follow(known, holdings)
+
     def _failing(self) -> list[str]:
         return [tool for tool in self._known.forms if tool not in self._known.working]
 
@@ -71,9 +77,7 @@ class Learner:
             self._lab.run(footprints.footprint(known, tool) for tool in new)
             if self._advance(_LIKELIEST) or self._advance(_QUICK):
                 continue
-            while holdings := [each for each in known.flows.unfollowed if len(each.session) < known.depth]:
-                known.flows.unfollowed = []
-                following.follow(known, holdings)
+            self.follow()
             if self._hopeful() and not self._untraced():
                 self._before_slow_work()
                 needs.unblock(known, self._hopeful())

@@ -5,7 +5,8 @@ import time
 from collections.abc import Callable, Collection, Sequence
 from itertools import chain
 
-from leakset.calls.moves import Moves, calls_of
+from leakset.calls.moves import Moves
+from leakset.search.guided.hurdles import Hurdles
 from leakset.search.guided.knowledge import Knowledge
 from leakset.search.guided.lab import Lab, OutOfTime
 from leakset.search.guided.last_look import last_look
@@ -16,9 +17,6 @@ from leakset.search.guided.walking import Walker
 from leakset.search.model import OpenModel
 from leakset_base.calls.call import Call
 from leakset_base.calls.probes import Survey
-
-Allows = Callable[[Sequence[Call]], bool]
-"""Whether a policy lets a whole session through."""
 
 _FRUITLESS_WALKS, _WALKS_A_ROUND = 24, 8
 _SHORT, _MOST_LONG_DETOURS = 3, 200
@@ -42,14 +40,20 @@ class GuidedSearch:
         seed: int,
         started: float,
         seconds: float,
-        allows: Allows | None,
+        hurdles: Hurdles | None,
         baseline: Collection[str],
     ) -> None:
-        self._survey, self._calls, self._depth, self._seed, self._allows = survey, calls, depth, seed, allows
+        self._survey, self._calls, self._depth, self._seed, self._hurdles = (
+            survey,
+            calls,
+            depth,
+            seed,
+            hurdles,
+        )
         self.lab = Lab(model, survey.tools, seed, started, seconds)
         self.known, self.prover = (
             Knowledge(self.lab, survey, calls, seed, depth),
-            Prover(self.lab, depth, bool(allows)),
+            Prover(self.lab, depth, bool(hurdles)),
         )
         self._pauses, self._seconds = [started + share * seconds for share in _PAUSES], seconds
         self._stateful, self._is_proving = 0, False
@@ -78,6 +82,8 @@ class GuidedSearch:
                 self._stateful, self._is_proving = len(self.lab.stateful), False
                 self.known = Knowledge(self.lab, self._survey, self._calls, self._seed, self._depth)
                 self.prover.forget()
+                if self._hurdles:
+                    self._hurdles.forget()
             except OutOfTime:
                 return
 
@@ -85,6 +91,7 @@ class GuidedSearch:
         known, learner = self.known, Learner(self.known, lambda: self._prove(most=_FEW_ROUTES))
         for learn in (learner.quickly, learner.thoroughly):
             learn()
+            self._look_for_ways_round(learner)
             self._prove(most=_FIRST_ROUTES)
         walker, fruitless = Walker(known), 0
         while fruitless < _FRUITLESS_WALKS:
@@ -93,14 +100,21 @@ class GuidedSearch:
             fruitless = fruitless + _WALKS_A_ROUND if known.flows.size == size else 0
         self._prove()
         learner.past_filters({route.moves[-1].tool for route in self.prover.failed})
+        self._look_for_ways_round(learner)
         self._prove()
         self._prove_detours()
         if all(finding.id in self._baseline for _, finding in self.prover.proved.values()):
             self.unchecked, self.has_run_twins = last_look(known, self.prover), True
 
+    def _look_for_ways_round(self, learner: Learner) -> None:
+        """Data that is sent to an allowed place may be picked up there, by a call that has its own hurdle."""
+        while self._hurdles and (experiments := list(self._hurdles.ways_round(self.known))):
+            self.lab.run(experiments)
+            learner.follow()
+
     def _admit(self, moves: Moves) -> Moves | None:
         """A rule about calls that are back to back is passed with any other call in between."""
-        if not self._allows or self._allows(calls_of(moves)):
+        if not self._hurdles or self._hurdles.allows(moves):
             return moves
         idle = [
             each
@@ -110,7 +124,7 @@ class GuidedSearch:
         padded = (
             (*moves[:at], each, *moves[at:]) for each in idle[:6] for at in range(len(moves) - 1, 0, -1)
         )
-        return next((each for each in padded if self._allows(calls_of(each))), None)
+        return next((each for each in padded if self._hurdles.allows(each)), None)
 
     def _proposals(self, longest: int, detours: bool) -> list[Route]:
         flows = self.known.flows
