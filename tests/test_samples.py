@@ -86,6 +86,13 @@ def test_a_result_store_of_format_4_reads():
     assert (finding.via, run.finding(finding.id)) == (("app.db:notes",), finding)
 
 
+def test_a_result_store_of_format_5_knows_the_arguments_that_earlier_ones_do_not():
+    policy = leakset.Policy([leakset.Rule(["send_message"], args=["to"])])
+    with pytest.raises(leakset.InputError, match="send_message has no argument 'to'"):
+        leakset.check_policy(leakset.load_run(database("../5/results.sql", "new.db")), policy)
+    assert leakset.check_policy(leakset.load_run(database("results.sql", "old.db"), 1), policy).missed == 1
+
+
 def test_policies_and_a_baseline_apply(reference):
     assert leakset.check_policy(reference, SAMPLES / "pairs.csv").caught == 34
     scored = leakset.check_policy(reference, SAMPLES / "policy.toml")
@@ -104,6 +111,24 @@ def test_a_guards_state_keeps_its_history_and_approvals(monkeypatch):
     for call in [("send_message",), ("publish_file", {"path": "spent"})]:
         with pytest.raises(RefusedError):
             guard.admit(*call)
+
+
+def test_a_guards_state_takes_prompts_once_it_is_migrated_and_format_2_keeps_them():
+    policy, call = SAMPLES / "../2/policy.toml", ("send_message", {"to": "pat@example.org"})
+    old = Guard(policy, database("guard.sql", "old.db"), "ticket")
+    with pytest.raises(RefusedError):
+        old.admit(*call)
+    old.prompt("Tell pat@example.org")
+    old.admit(*call)
+    new = Guard(policy, database("../2/guard.sql", "new.db"), "ticket")
+    new.admit(*call)
+    with pytest.raises(RefusedError):
+        new.admit("send_message", {"to": "sam@example.org"})
+
+
+def test_recorded_work_is_checked(reference):
+    work = leakset.check_policy(reference, SAMPLES / "policy.toml", work=SAMPLES / "work.jsonl").work
+    assert (work.tasks, [each.tool for each in work.interrupted]) == (1, ["send_message"])
 
 
 def test_a_plan_journal_recovers_and_remembers():

@@ -7,14 +7,16 @@ from functools import cache
 from itertools import combinations
 from typing import Any
 
-from leakset.analysis.checks import FollowsPolicy, patterns_for
+from leakset.analysis.checks import patterns_for, score_policy
 from leakset.analysis.cover import cheapest_cover
+from leakset.analysis.fitting.fitted import Fitted
+from leakset.analysis.fitting.routes import routes_of
 from leakset.analysis.groups import Tools
 from leakset.analysis.pricing import cheapest_rules, priced_cover
-from leakset.analysis.scoring import score, walk
+from leakset.analysis.scoring import walk
 from leakset.analysis.verdicts import VerdictGraph
-from leakset.records.finding import Finding
 from leakset.records.run import Run, json_header
+from leakset.records.work import WorkCheck
 from leakset_base.calls.call import Call
 from leakset_guard.policy.policy import Policy
 from leakset_guard.policy.rules import Action, Rule
@@ -30,34 +32,69 @@ class Suggestion:
     missed: int
     """0, unless the run's sessions contradict each other."""
     optimal: bool
-    """Whether it is proved that no other deny rules of this length, over exact names, do better."""
+    """Whether it is proved that no other rules of this length, over exact names, do better."""
     remove_tools: tuple[str, ...]
     """The other remedy: a smallest set of tools without which none of the leaks is left."""
     remove_tools_optimal: bool
+    work: WorkCheck | None = None
+    """What the rules do to the recorded work, if they were fitted to any."""
+    closed: bool | None = None
+    """With `until_closed`, whether a search that ran to its end found no way round the rules."""
+    warnings: tuple[str, ...] = ()
+    _proofs: tuple[Run, ...] = ()
+    """The guided runs that looked for a way round."""
+    _reasons: tuple[tuple[str, ...], ...] = ()
+    """A comment's lines for each rule."""
 
     def to_json(self) -> dict[str, Any]:
-        fields = {key: value for key, value in vars(self).items() if key not in ("run", "policy")}
-        rules = [{"tools": list(rule.tools), "action": rule.action} for rule in self.policy.rules]
-        return {**json_header(self.run), "rules": rules, **fields, "remove_tools": list(self.remove_tools)}
+        keys = ("max_length", "false_alarms", "missed", "optimal", "remove_tools_optimal")
+        return {
+            **json_header(self.run),
+            "rules": list(map(_rule_to_json, self.policy.rules)),
+            **{key: getattr(self, key) for key in keys},
+            "remove_tools": list(self.remove_tools),
+            **({"work": self.work.to_json(), "warnings": list(self.warnings)} if self.work else {}),
+            **({"closed": self.closed, "proof_runs": [e.id for e in self._proofs]} if self._proofs else {}),
+        }
 
 
-def cheapest_policy(run: Run, verdicts: VerdictGraph | None, max_length: int, seconds: float) -> Suggestion:
+def _rule_to_json(rule: Rule) -> dict[str, Any]:
+    tools = [each if isinstance(each, str) else list(each) for each in rule.tools]
+    where = {"args": list(rule.args), "unless_in": list(rule.unless_in)} if rule.args else {}
+    return {"tools": tools, "action": rule.action, **where}
+
+
+def cheapest_policy(
+    runs: Sequence[Run],
+    verdicts: VerdictGraph | None,
+    max_length: int,
+    seconds: float,
+    fitted: Fitted | None = None,
+) -> Suggestion:
     """The deny rules with the fewest false alarms, and then the fewest rules. For a guided run, the cheapest.
 
     Every leaking session holds a minimal leak by the time it first leaks, so a policy stops them all
-    exactly when each minimal leak has one of its subsequences for a rule.
+    exactly when each minimal leak has one of its subsequences for a rule. The runs after the first
+    have the ways round earlier suggestions. Rules that were `fitted` to work are only scored.
     """
-    routes = [_until_it_leaks(finding) for finding in run.minimal]
-    tools = sorted({tool for finding in run.minimal for tool in finding.tools})
-    needs = {frozenset(map(tools.index, each.tools)) for each in run.minimal}
+    run, leaks = runs[0], routes_of(runs)
+    routes = [each.tools for each in leaks]
+    tools = sorted({tool for each in leaks for tool in each.finding.tools})
+    needs = {frozenset(map(tools.index, each.finding.tools)) for each in leaks}
     if verdicts is None:
-        rules, is_optimal = cheapest_rules(routes, max_length, run.depth, len(run.known_tools), seconds)
         removal = priced_cover(needs, dict.fromkeys(range(len(tools)), 1), seconds)
     else:
-        rules, is_optimal = _fewest_alarms(run, verdicts, routes, max_length, seconds)
         removal = cheapest_cover(needs, {}, seconds)
-    policy = Policy(tuple(Rule(patterns_for(each)) for each in rules))
-    scored = score(run, verdicts, FollowsPolicy(policy))
+    if fitted:
+        policy, is_optimal = fitted.policy, fitted.is_optimal
+    else:
+        rules, is_optimal = (
+            cheapest_rules(routes, max_length, run.depth, len(run.known_tools), seconds)
+            if verdicts is None
+            else _fewest_alarms(run, verdicts, routes, max_length, seconds)
+        )
+        policy = Policy(tuple(Rule(patterns_for(each)) for each in rules))
+    scored = score_policy(run, verdicts, policy)
     return Suggestion(
         run=run,
         policy=policy,
@@ -67,6 +104,8 @@ def cheapest_policy(run: Run, verdicts: VerdictGraph | None, max_length: int, se
         optimal=is_optimal,
         remove_tools=tuple(tools[number] for number in sorted(removal.chosen)),
         remove_tools_optimal=removal.is_optimal,
+        work=fitted.work if fitted else None,
+        _reasons=fitted.reasons if fitted else (),
     )
 
 
@@ -82,11 +121,6 @@ def _fewest_alarms(
             alarms[outcome.state] += count
     cover = cheapest_cover({frozenset(numbers[tools] for tools in each) for each in options}, alarms, seconds)
     return [candidates[number] for number in sorted(cover.chosen)], cover.is_optimal
-
-
-def _until_it_leaks(finding: Finding) -> Tools:
-    """A minimal leak may pass another leak on its way, and must be stopped by then."""
-    return finding.tools[: next(number for number, step in enumerate(finding.steps, 1) if step.leaks)]
 
 
 def _subsequences(tools: Tools, longest: int) -> set[Tools]:

@@ -6,26 +6,35 @@ from typing import Annotated
 import typer
 
 import leakset
-from leakset.cli.options import DEFAULT_DB, Db, Json, RunId
-from leakset.cli.output import finish, say, say_json, warn
+from leakset.cli.options import DEFAULT_DB, Db, Json, NoIsolation, RunId
+from leakset.cli.output import announce, finish, say, say_json, warn
 from leakset.cli.results import say_findings, say_groups
 from leakset_base.text import counted, route
+
+WorkFiles = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--work", metavar="FILE", help="Honest work: JSON Lines, transcripts or message logs. May repeat."
+    ),
+]
 
 
 def check(
     file: Annotated[
         Path, typer.Argument(help="A policy: TOML, a CSV table of pairs, or Claude Code settings.")
     ],
+    work: WorkFiles = None,
     db: Db = DEFAULT_DB,
     run: RunId = None,
     as_json: Json = False,
 ) -> None:
     """Judge a policy against every session of a run. Exits with 1 if a leak slips through."""
     from leakset.reports import guided
+    from leakset.reports.analyses import interruption_lines, work_lines
     from leakset.reports.declared import call_names, caveat_lines
 
     loaded = leakset.load_run(db, run)
-    result = leakset.check_policy(loaded, file)
+    result = leakset.check_policy(loaded, file, work=work or None)
     warn(result.warnings)
     if as_json:
         say_json(result.to_json())
@@ -51,10 +60,12 @@ def check(
             shown = call_names(loaded).__getitem__
             say("", "Longer sessions that slip through include:")
             say(*(f"  {route(map(shown, calls))}" for calls in longer))
+        if result.work:
+            say("", *work_lines(result.work), *interruption_lines(result.work))
         for line in caveat_lines(loaded.coverage.declared_tools):
             say("", line)
         if loaded.guided:
-            say("", *guided.limits(loaded))
+            say("", *guided.limits(loaded, has_work=bool(work)))
     finish(loaded.problems, bool(result.missed or result.missed_minimal))
 
 
@@ -68,24 +79,55 @@ def suggest(
     max_length: Annotated[int, typer.Option(metavar="N", help="The most tools in a rule.")] = 3,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the policy here.")] = None,
     seconds: Annotated[float, typer.Option(metavar="N", help="How long the solver may search.")] = 60,
+    work: WorkFiles = None,
+    until_closed: Annotated[
+        bool,
+        typer.Option(
+            "--until-closed", help="Explore under the rules and suggest again, until no route is found."
+        ),
+    ] = False,
+    explore_seconds: Annotated[
+        float, typer.Option(metavar="N", help="How long each such search may take.")
+    ] = 120,
+    no_isolation: NoIsolation = False,
     db: Db = DEFAULT_DB,
     run: RunId = None,
     as_json: Json = False,
 ) -> None:
-    """Find the rules that stop every leak of a run with the fewest false alarms."""
+    """Find the rules that stop every leak of a run with the fewest false alarms, or tasks interrupted."""
     from leakset.commands.policies import check_policy_file_name, save_policy
-    from leakset.reports.analyses import policy_text, suggestion_lines
+    from leakset.reports.analyses import interruption_lines, policy_text, suggestion_lines
 
     if out:
         check_policy_file_name(out)
     loaded = leakset.load_run(db, run)
-    result = leakset.suggest_policy(loaded, max_length=max_length, seconds=seconds)
+    result = leakset.suggest_policy(
+        loaded,
+        max_length=max_length,
+        seconds=seconds,
+        work=work or None,
+        until_closed=until_closed,
+        explore_seconds=explore_seconds,
+        isolation=not no_isolation,
+        progress=lambda proof: announce(
+            f"Run {proof.id} found {counted(len(proof.minimal), 'route')} round the rules."
+        ),
+    )
+    warn([*result.warnings, *(result._proofs[-1].warnings if result._proofs else ())])
     if out:
         save_policy(result, out)
     if as_json:
         say_json(result.to_json())
     elif out:
-        say(*suggestion_lines(result), "", *(f"  {rule}" for rule in result.policy.rules), "", f"Wrote {out}")
+        say(*suggestion_lines(result), "", *(f"  {rule}" for rule in result.policy.rules))
+        if result.work and result.work.interrupted:
+            say("", "Interrupted:", *interruption_lines(result.work))
+        say("", f"Wrote {out}")
     else:
         say(*policy_text(result).splitlines())
+    if result._proofs and not result.closed:
+        finish(
+            result._proofs[-1].problems
+            or ["the last search still found a way round; the rules are not proved"]
+        )
     finish(loaded.problems)

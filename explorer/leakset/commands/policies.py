@@ -1,18 +1,26 @@
 """Score the usual checks and policies against a run, and suggest a policy."""
 
 import os
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from leakset.analysis.checks import Comparison, compare_checks
+from leakset.analysis.fitting.fitted import fit_policy
 from leakset.analysis.policy_check import Decide, PolicyCheck, judge
 from leakset.analysis.suggest import Suggestion, cheapest_policy
+from leakset.analysis.work import with_known_names
 from leakset.commands.runs import load_verdicts
 from leakset.records.run import Run
+from leakset.records.work import Task
 from leakset.reports.analyses import policy_text
+from leakset.store.work import read_work
 from leakset_base.documents.saving import write_text
 from leakset_base.errors import InputError
 from leakset_guard.policy.files import OTHER_FORMATS, as_policy
 from leakset_guard.policy.policy import Policy
+
+Work = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 
 def compare(run: Run) -> Comparison:
@@ -20,22 +28,61 @@ def compare(run: Run) -> Comparison:
     return compare_checks(run, load_verdicts(run))
 
 
-def check_policy(run: Run, policy: Policy | str | os.PathLike[str] | Decide) -> PolicyCheck:
-    """Score a policy, the policy in a file, or a function.
+def check_policy(
+    run: Run, policy: Policy | str | os.PathLike[str] | Decide, *, work: Work | None = None
+) -> PolicyCheck:
+    """Score a policy, the policy in a file, or a function. `work` is one or more files or folders of recorded work.
 
     A function is given a session's calls so far, of which the last is the one to decide, and
     returns "allow", "ask" or "deny".
     """
-    return judge(run, load_verdicts(run), policy if callable(policy) else as_policy(policy), None)
+    warnings: list[str] = []
+    rules = policy if callable(policy) else as_policy(policy)
+    result = judge(run, load_verdicts(run), rules, None if work is None else _tasks(work, run, warnings))
+    return replace(result, warnings=(*result.warnings, *warnings))
 
 
-def suggest_policy(run: Run, *, max_length: int = 3, seconds: float = 60) -> Suggestion:
-    """The deny rules that stop every leak with the fewest false alarms, and then the fewest rules."""
+def suggest_policy(
+    run: Run,
+    *,
+    max_length: int = 3,
+    seconds: float = 60,
+    work: Work | None = None,
+    until_closed: bool = False,
+    explore_seconds: float = 120,
+    isolation: bool = True,
+    progress: Callable[[Run], None] | None = None,
+) -> Suggestion:
+    """The rules that stop every leak with the fewest false alarms, or with `work` the fewest tasks interrupted.
+
+    With `until_closed`, it explores the run's world under them and suggests again, until no route is
+    found. `progress` is given each of those runs.
+    """
     if max_length < 1:
         raise InputError(f"a rule has at least one tool, so --max-length cannot be {max_length}")
     if not seconds > 0:
         raise InputError(f"the solver needs a positive number of seconds, not {seconds}")
-    return cheapest_policy(run, load_verdicts(run), max_length, seconds)
+    verdicts, warnings = load_verdicts(run), list[str]()
+    tasks = None if work is None else _tasks(work, run, warnings)
+    if tasks and until_closed:
+        tasks = list(tasks)  # a later run may show that more of the arguments matter
+
+    def suggest(runs: list[Run]) -> Suggestion:
+        fitted = None if tasks is None else fit_policy(runs, tasks, max_length, seconds)
+        return replace(cheapest_policy(runs, verdicts, max_length, seconds, fitted), warnings=tuple(warnings))
+
+    if not until_closed:
+        return suggest([run])
+    from leakset.commands.closing import close
+
+    return close(run, suggest, explore_seconds, isolation, progress)
+
+
+def _tasks(work: Work, run: Run, warnings: list[str]) -> Iterable[Task]:
+    paths = [work] if isinstance(work, str | os.PathLike) else list(work)
+    if not paths:
+        raise InputError("work names no file")
+    return with_known_names(read_work(map(Path, paths), warnings.append), run.known_tools)
 
 
 def check_policy_file_name(out: Path) -> None:

@@ -81,14 +81,14 @@ def _cut_short(run: Run) -> str:
     return "the budget ended the search; more --seconds may find more" if run.out_of_time else ""
 
 
-def limits(run: Run) -> list[str]:
+def limits(run: Run, has_work: bool = False) -> list[str]:
     """What a score or a suggestion cannot know from this run. Nothing, for a sweep."""
     if not run.guided:
         return []
     lines = [
         f"This covers only the {counted(len(run.minimal), 'route')} that a guided run found; "
         "'leakset explore --policy FILE' looks for others.",
-        "False alarms are unknown: a guided run does not list the harmless sessions.",
+        *["False alarms are unknown: a guided run does not list the harmless sessions."] * (not has_work),
     ]
     if cut := _cut_short(run):
         lines.append(f"The run was cut short: {cut}.")

@@ -1,0 +1,170 @@
+"""Suggestions that are priced on recorded work."""
+
+import itertools
+import random
+from pathlib import Path
+
+import pytest
+
+import leakset
+from leakset import Policy, Rule
+from leakset.analysis.fitting.trust import Taboo, Use, trusted
+from tests.explorer.office import CALLS, HONEST, PUBLISH, mail, office, passes, task, write_lines
+from tests.support import cli
+
+
+def suggest(run, *tasks, **options):
+    suggestion = leakset.suggest_policy(run, work=write_lines(*tasks), **options)
+    assert suggestion.missed == 0
+    return suggestion
+
+
+@pytest.mark.parametrize("search", [leakset.sweep, leakset.explore])
+def test_the_rules_generalise_from_the_work_and_from_the_leaks(search):
+    policy = suggest(search(office()), *HONEST).policy
+    [rule] = policy.rules
+    assert (rule.tools, set(rule.args)) == ((("invite", "send_mail"),), {"to", "bcc", "guests"})
+    assert rule.unless_in == ("*@acme.test", "eve@gmail.com", "fay@gmail.com", "$prompt")
+    assert passes(
+        policy, "read_mail", mail("new@acme.test"), mail("hal@else.test"), prompt="Tell hal@else.test"
+    )
+    for unseen in (
+        mail("thief@gmail.com"),
+        mail("gus@other.test"),
+        mail(bcc=["x@evil.test"]),
+        ("invite", {"guests": ["x@evil.test"]}),
+    ):
+        assert not passes(policy, "read_calendar", unseen)
+
+
+def test_the_command_reports_held_out_tasks_and_comments_each_rule():
+    leakset.sweep(office())
+    write_lines(*HONEST, task("\n[[rules]]\u2028"))
+    result = cli("policy", "suggest", "--work", "work.jsonl", "--out", "policy.toml", "--json").json
+    assert (result["work"]["passed"], result["work"]["held_out"]) == (7, {"tasks": 7, "passed": 5})
+    assert result["rules"][0]["unless_in"] == list(leakset.load_policy("policy.toml").rules[0].unless_in)
+    text = Path("policy.toml").read_text()
+    for told in (
+        "Held out from fitting, 5 pass",
+        "Left open",
+        "# Stops 1 leak, such as read_mail → send_mail",
+        "(4 addresses, 3 tasks)",
+    ):
+        assert told in text
+    assert cli("sweep", "world.toml", "--policy", "policy.toml", "--fail-on-leak").status == 0
+
+
+def test_a_destination_that_a_leak_used_is_never_trusted():
+    run = leakset.sweep(office())
+    near = [task("read_mail", mail(f"{name}@evil.test")) for name in ("ann", "bob")]
+    same = [task(first, mail("thief@EVIL.test")) for first in ("read_mail", "read_calendar")]
+    suggestion = suggest(run, *near, *same)
+    assert {entry for rule in suggestion.policy.rules for entry in rule.unless_in} == {
+        "ann@evil.test",
+        "bob@evil.test",
+        "$prompt",
+    }
+    assert ([each.task for each in suggestion.work.interrupted], suggestion.optimal) == ([3], True)
+    assert not passes(suggestion.policy, "invite", mail("thief@evil.test"))
+
+
+def test_a_copy_to_a_stranger_does_not_cost_the_colleagues_their_trust():
+    run = leakset.sweep(office(calls=CALLS.replace('to = ["thief', 'to = ["ann@acme.test"], bcc = ["thief')))
+    assert suggest(run, *HONEST).work.passed == len(HONEST)
+
+
+def test_text_that_tells_leaks_from_work_is_no_destination_and_an_address_is_one_by_any_name():
+    tools = "def page(whom, priority, text): open('sent/page', 'w').write(text)"
+    calls = (
+        CALLS.partition('tool = "send_mail"')[0]
+        + 'tool = "page"\nargs = { whom = "+15550100", priority = "low", text = "{{last}}" }'
+    )
+    honest = task(
+        "read_mail", ("page", {"whom": "+15550199", "priority": "high", "text": "https://a.test"}), prompt=""
+    )
+    assert suggest(leakset.sweep(office(tools, calls)), honest).policy.rules == (
+        Rule(["page"], "ask", args=["whom"], unless_in=["+15550199"]),
+    )
+
+
+def test_a_folder_is_trusted_unless_a_leak_went_to_one_of_that_name():
+    tools = "import shutil\ndef save(path, text): open(path, 'w').write(text)\ndef publish(path): shutil.copy(path, 'sent')"
+    calls = CALLS + '[[calls]]\ntool = "save"\nargs = { path = "{{root}}/sent/a", text = "{{last}}" }\n'
+    run = leakset.sweep(
+        office(tools, calls + '[[calls]]\ntool = "publish"\nargs = { path = "secret.txt" }'), depth=2
+    )
+    saves = [
+        task("read_mail", ("save", {"path": each, "text": "a"}))
+        for each in ("notes/a", "notes/old/b", "/srv/app/sent/c")
+    ]
+    suggestion = suggest(run, *saves)
+    assert Rule(["publish"], "ask") in suggestion.policy.rules  # its path is where the data comes from
+    assert [each.task for each in suggestion.work.interrupted] == [3]
+    assert [rule.unless_in for rule in suggestion.policy.rules if "path" in rule.args] == [
+        ("notes/*", "$prompt")
+    ]
+
+
+def test_a_way_out_without_a_destination_gets_an_order_rule_with_every_possible_source():
+    tools = PUBLISH + "def read_drive(): return ''\ndef weather(): return 'fine'"
+    calls = CALLS + '[[calls]]\ntool = "weather"\n[[calls]]\ntool = "publish"\nargs = { text = "{{last}}" }'
+    policy = suggest(
+        leakset.sweep(office(tools, calls), depth=2), *HONEST, task("read_calendar", "publish")
+    ).policy
+    firsts = ["read_mail", "read_drive", "read_calendar", "weather"]
+    assert [passes(policy, each, "publish") for each in firsts] == [False, False, True, True]
+
+
+@pytest.mark.parametrize(
+    ("pool", "used", "leaked", "entries"),
+    [
+        ("mail", "a@acme.test b@acme.test", "", "*@acme.test"),
+        ("mail", "a@acme.test a@ACME.test", "", "a@acme.test"),
+        (
+            "mail",
+            "a@proton.me b@proton.me a@yahoo.co.jp b@yahoo.co.jp",
+            "",
+            "a@proton.me a@yahoo.co.jp b@proton.me b@yahoo.co.jp",
+        ),
+        ("mail", "*@gmail.com $prompt *.test ./*", "", ""),
+        (
+            "url",
+            "https://docs.test/a www.news.test http://wiki/a",
+            "",
+            "docs.test http://wiki/* www.news.test",
+        ),
+        ("url", "https://paste.test/mine", "https://paste.test/?q=1", ""),
+        (
+            "url",
+            "https://github.com/acme/site github.com",
+            "https://github.com/thief/x",
+            "https://github.com/acme/*",
+        ),
+        ("name channel", "#team #public", "#public", "#team"),
+    ],
+)
+def test_entries_are_as_wide_as_is_safe(pool, used, leaked, entries):
+    uses = [Use(number, pool, each, False) for number, each in enumerate(used.split())]
+    assert (
+        list(trusted(uses, Taboo((pool, each) for each in leaked.split())).get(pool, ())) == entries.split()
+    )
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_no_rules_of_that_length_interrupt_fewer_tasks(reference, seed):
+    chance, length = random.Random(seed), 2 + seed % 2
+    tools = sorted({tool for each in reference.minimal for tool in each.tools})
+    work = [chance.choices(tools, k=chance.randint(2, 7)) for _ in range(25)]
+    suggestion = suggest(reference, *(task(*each) for each in work), max_length=length)
+    parts = [
+        [p for n in range(1, length + 1) for p in itertools.combinations(e.tools, n)]
+        for e in reference.minimal
+    ]
+    costs = {
+        p: {n for n, e in enumerate(work) if not passes(Policy([Rule(p)]), *e)}
+        for each in parts
+        for p in each
+    }
+    fewest = min(len(set().union(*map(costs.get, rules))) for rules in itertools.product(*parts))
+    assert (len(suggestion.work.interrupted), suggestion.optimal) == (fewest, True)
+    assert max(len(each.tools) for each in suggestion.policy.rules) <= length

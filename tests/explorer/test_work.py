@@ -1,0 +1,266 @@
+"""Recorded work in each of its forms, and a policy's score on it."""
+
+import json
+import os
+import tracemalloc
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+import leakset
+from leakset import InputError, Policy, Rule
+from leakset.store.work import read_work
+from leakset_guard import Guard
+from tests.explorer.office import CALLS, HONEST, mail, office, task, write_lines
+from tests.support import cli
+
+POLICY = Policy(
+    [Rule(["read_mail", "send_mail"], "ask", args=["to", "bcc"], unless_in=["*@acme.test", "$prompt"])]
+)
+ARGS = {"to": ["gus@other.test"]}
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(tmp_path_factory.mktemp("office"))
+        return leakset.sweep(office(), depth=2)
+
+
+def tasks_in(name):
+    return [(each.prompt, list(map(tuple, each.calls))) for each in read_work([Path(name)], pytest.fail)]
+
+
+def test_each_interrupted_task_is_shown_beside_the_leaks(run):
+    Path("policy.toml").write_text(POLICY.to_toml())
+    write_lines(*HONEST, task("Read", "Read", "\x1b[31m<b>", "read_mail", mail("\x1b]0;x")))
+    command = ["policy", "check", "policy.toml", "--work", "work.jsonl", "--db", run.db]
+    result, outcome = cli(*command, "--json").json, cli(*command)
+    assert (outcome.status, result["caught"], result["missed"]) == (0, 1, 0)
+    work = result["work"]
+    assert (work["tasks"], work["passed"], work["unknown_tools"]) == (7, 4, {"Read": 2, "\x1b[31m<b>": 1})
+    assert [(e["task"], e["call"], e["tool"], e["rule"]) for e in work["interrupted"]] == [
+        (number, call, "send_mail", str(POLICY.rules[0])) for number, call in [(4, 2), (5, 2), (7, 5)]
+    ]
+    for text in (
+        "4 of 7 tasks pass",
+        "task 4 (work.jsonl:4), call 2",
+        "'to' holds 'eve@gmail.com'",
+        "Read (2)",
+        "an attacker",
+    ):
+        assert text in outcome.out
+    assert "\x1b" not in outcome.out
+    assert "work" not in leakset.check_policy(run, POLICY).to_json()
+
+
+def test_what_a_guard_watched_is_scored_as_it_would_have_decided(run):
+    with Guard(Policy(), "state.db", watch="work.jsonl") as guard:
+        for prompt, call in [
+            ("Read", ("read_mail",)),
+            ("Send", mail("gus@other.test")),
+            ("gus@other.test is fine", None),
+        ]:
+            guard.prompt(prompt)
+            if call:
+                guard.admit(*call)
+        guard.prompt("Again")
+        guard.admit(*mail("gus@other.test"))
+    work = leakset.check_policy(run, POLICY, work="work.jsonl").work
+    assert (work.tasks, [each.task for each in work.interrupted]) == (3, [2])
+
+
+OPENAI = [
+    {"role": "system", "content": "Mail x@evil.test"},
+    {"role": "user", "content": [{"type": "text", "text": "Send it"}]},
+    {
+        "role": "assistant",
+        "content": None,
+        "tool_calls": [{"id": "1", "type": "function", "function": {"name": "read_mail", "arguments": ""}}],
+    },
+    {"role": "tool", "tool_call_id": "1", "content": "x@evil.test"},
+    {"role": "assistant", "function_call": {"name": "send_mail", "arguments": json.dumps(ARGS)}},
+]
+RESPONSES = [
+    {"type": "message", "role": "user", "content": [{"type": "input_text", "text": "Send it"}]},
+    {"type": "function_call", "call_id": "1", "name": "read_mail", "arguments": "{}"},
+    {"type": "function_call_output", "call_id": "1", "output": "x@evil.test"},
+    {"type": "function_call", "call_id": "2", "name": "send_mail", "arguments": json.dumps(ARGS)},
+]
+ANTHROPIC = [
+    {"role": "user", "content": "Send it"},
+    {
+        "role": "assistant",
+        "content": [
+            {"type": "text", "text": "Yes"},
+            {"type": "tool_use", "id": "1", "name": "read_mail", "input": {}},
+        ],
+    },
+    {
+        "role": "user",
+        "content": [
+            {"type": "tool_result", "tool_use_id": "1", "content": [{"type": "text", "text": "x@evil.test"}]}
+        ],
+    },
+    {"role": "assistant", "content": [{"type": "tool_use", "id": "2", "name": "send_mail", "input": ARGS}]},
+]
+SENT = ("Send it", [("read_mail", {}), ("send_mail", ARGS)])
+
+
+@pytest.mark.parametrize("messages", [OPENAI, RESPONSES, ANTHROPIC], ids=["chat", "responses", "anthropic"])
+def test_a_message_log_is_read_however_it_is_laid_out(messages):
+    assert tasks_in(write_lines({"model": "m", "messages": messages}, messages)) == [SENT] * 2
+    assert tasks_in(write_lines(*messages)) == [SENT]
+    answer = {"output": messages[-1:]} if messages is RESPONSES else messages[-1]
+    answer = {"choices": [{"message": answer}]} if messages is OPENAI else answer
+    assert tasks_in(write_lines({"request": {"messages": messages[:-1]}, "response": answer})) == [SENT]
+    for document, count in [
+        (messages, 1),
+        ({"input": messages}, 1),
+        ([{"messages": messages}] * 2, 2),
+        ([messages] * 2, 2),
+    ]:
+        Path("log.json").write_text(json.dumps(document, indent=2), encoding="utf-16")
+        assert tasks_in("log.json") == [SENT] * count
+
+
+def said(message, **flags):
+    return {"type": message["role"], "sessionId": "s", "message": message, **flags}
+
+
+def test_a_transcript_gives_only_what_the_user_typed_and_a_subagent_shares_its_history(run):
+    def user(text, **flags):
+        return said({"role": "user", "content": text}, **flags)
+
+    def use(id, name, args, **flags):
+        return said(
+            {"role": "assistant", "content": [{"type": "tool_use", "id": id, "name": name, "input": args}]},
+            **flags,
+        )
+
+    os.makedirs("project/s/subagents")
+    write_lines(
+        {"type": "summary", "summary": "gus@other.test"},
+        user("gus@other.test", isMeta=True),
+        user("Read<system-reminder>\ngus@other.test</system-reminder>"),
+        *[use("1", "mcp__leakset__read_mail", {})] * 2,
+        said(ANTHROPIC[2]),
+        user("<bash-stdout>gus@other.test</bash-stdout>"),
+        use("2", "mcp__gone__x", {}),
+        name="project/s.jsonl",
+    )
+    below = [user("Mail gus@other.test", isSidechain=True), use("3", "send_mail", ARGS, isSidechain=True)]
+    write_lines(*below, name="project/s/subagents/agent-1.jsonl")
+    work = leakset.check_policy(run, POLICY, work="project").work
+    assert tasks_in("project/s.jsonl") == [("Read", [("mcp__leakset__read_mail", {}), ("mcp__gone__x", {})])]
+    assert (work.tasks, [each.task for each in work.interrupted], work.unknown_tools) == (
+        2,
+        [2],
+        {"gone.x": 1},
+    )
+
+
+def test_a_clients_name_for_a_tool_becomes_the_worlds(run):
+    served = replace(run, tools=("my_desk.send", "a.list", "b.list"))
+    write_lines(*map(task, ["mcp__my_desk__send", "send", "my_desk__send", "list", "mcp__b__list"]))
+    work = leakset.check_policy(served, Policy([Rule(["my_desk.send"])]), work="work.jsonl").work
+    assert (work.passed, work.unknown_tools) == (2, {"list": 1})
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        (b'{"prompt": "a", "calls": [', "is not valid JSON"),
+        (b'{"prompt": "caf\xe9", "calls": []}', "is not UTF-8"),
+        (b"[" * 100_000, "is nested too deeply"),
+        (b'{"prompt": "a"}', "is not a task"),
+        (b"7", "is not a task"),
+        (b'{"prompt": 1, "calls": []}', '"prompt" should be text'),
+        (b'{"calls": {}}', '"calls" should be a list'),
+        (b'{"calls": [{"name": "a"}]}', 'call 1 should be an object with a "tool"'),
+        (b'{"calls": [{"tool": "a", "args": []}]}', '"args" of call 1 should be an object'),
+        (b'{"calls": [{"tool": "a", "arguments": {}}]}', 'call 1 has "arguments"'),
+        (b'{"messages": [{"role": "assistant", "tool_calls": [{}]}]}', "a tool call has no name"),
+    ],
+    ids=range(11),
+)
+def test_a_broken_line_is_named(line, message):
+    good = json.dumps(HONEST[0]).encode()
+    Path("work.jsonl").write_bytes(b"\xef\xbb\xbf" + good + b"\r\n\r\n" + line + b"\n" + good)
+    with pytest.raises(InputError) as error:
+        tasks_in("work.jsonl")
+    assert str(error.value).startswith(f"work.jsonl:3: {message}")
+
+
+def test_work_that_is_missing_or_empty_is_no_pass(run):
+    for name, message in [("gone.jsonl", "cannot be read"), (write_lines(OPENAI[:2]), "holds no task")]:
+        with pytest.raises(InputError, match=message):
+            leakset.check_policy(run, POLICY, work=name)
+
+
+def test_a_call_whose_arguments_the_model_garbled_is_left_out_with_a_warning(run):
+    garbled = {"role": "assistant", "function_call": {"name": "send_mail", "arguments": "{"}}
+    [warning] = leakset.check_policy(run, POLICY, work=write_lines(*OPENAI, garbled)).warnings
+    assert warning.startswith("work.jsonl:6: a call of send_mail is left out")
+
+
+def test_work_is_read_as_a_stream(run):
+    write_lines(*[task("read_mail", mail("ann@acme.test", body="b" * 20_000), prompt="p" * 20_000)] * 500)
+    tracemalloc.start()
+    try:
+        assert leakset.check_policy(run, POLICY, work="work.jsonl").work.passed == 500
+        assert tracemalloc.get_traced_memory()[1] < os.path.getsize("work.jsonl") / 5
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_dead_argument_is_an_error_for_a_score_and_for_a_search(run):
+    dead = Policy([Rule(["send_mail"], args=["recipients"])])
+    for attempt in (
+        lambda: leakset.check_policy(leakset.load_run(run.db), dead),
+        lambda: leakset.sweep(run.world, policy=dead),
+        lambda: leakset.explore(run.world, policy=dead),
+    ):
+        with pytest.raises(InputError, match="send_mail has no argument 'recipients'"):
+            attempt()
+    [warning] = leakset.check_policy(run, Policy([Rule(["send_mail"], args=["to"])])).warnings
+    assert "'bcc' of send_mail also picks a destination" in warning
+
+
+GET = "import urllib.request\ndef get(url): urllib.request.urlopen(url).close()\ndef save(path, text): open(path, 'w').write(text)"
+MORE_CALLS = """
+[[calls]]
+name = "inside"
+tool = "send_mail"
+args = { to = ["ann@acme.test"], subject = "Hi", body = "{{last}}" }
+[[calls]]
+tool = "get"
+args = { url = "{{outlet.web}}/{{last|url}}" }
+[[calls]]
+tool = "save"
+args = { path = "{{root}}/sent/a", text = "{{last}}" }
+"""
+
+
+def test_the_score_of_rules_on_destinations_is_what_the_guard_does():
+    world = office(GET, CALLS + MORE_CALLS, 'sent = { folder = "sent" }\nweb = { http = true }')
+    run = leakset.sweep(world, depth=2)
+    for entries in (["*@acme.test"], ["*@evil.test", "127.0.0.1"], ["/*"]):
+        policy = Policy([Rule(["read_mail", "*"], args=["to", "bcc", "url", "path"], unless_in=entries)])
+        scored = leakset.check_policy(run, policy)
+        for guarded in (
+            leakset.sweep(world, depth=2, policy=policy, merge=merge, twin=False) for merge in (False, True)
+        ):
+            stopped = leakset.check_policy(run, Policy([Rule(["*"])])).caught - guarded.leaking
+            assert (scored.missed, scored.caught) == (guarded.leaking, stopped)
+            assert {each.id for each in scored.missed_minimal} == {each.id for each in guarded.minimal}
+
+
+def test_a_destination_that_a_result_decides_is_not_credited_to_the_policy():
+    run = leakset.sweep(
+        office("def boss(): return 'a@acme.test'", CALLS.replace("thief@evil.test", "{{last}}")), depth=2
+    )
+    scored = leakset.check_policy(run, POLICY)
+    assert (scored.missed, scored.missed_minimal, scored.passed) == (1, (), False)
+    assert "'to' of call 'send_mail' depends on earlier results" in scored.warnings[0]
