@@ -36,11 +36,11 @@ class RefusedError(LeaksetError):
 
 
 def refusal(subject: str, decision: Decision, request: str | None) -> RefusedError:
-    rule, why = decision.rule, f": {decision.reason}" if decision.argument else ""
+    rule, why = decision.rule, decision.explained
     if request is None:
-        return RefusedError(f"{subject} was refused by the rule '{rule}'{why}", rule)
+        return RefusedError(f"{subject} was refused by the rule {why}", rule)
     advice = f"Once a person has granted request {request}, repeat it exactly"
-    return RefusedError(f"{subject} needs an approval under the rule '{rule}'{why}. {advice}", rule, request)
+    return RefusedError(f"{subject} needs an approval under the rule {why}. {advice}", rule, request)
 
 
 def _name_of(function: Callable[..., Any]) -> str:

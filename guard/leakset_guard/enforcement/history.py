@@ -46,9 +46,9 @@ class History(NamedTuple):
         log(self.connection, self.conversation, tool, outcome, rule, request)
 
     def add_prompt(self, text: str) -> None:
-        self.connection.execute(
-            "INSERT INTO prompts VALUES (NULL, ?, ?)", [self.conversation, to_bytes(text).decode()]
-        )
+        """Once only, since a framework gives all of a thread's messages each time."""
+        if (text := to_bytes(text).decode()) not in self.prompts():
+            self.connection.execute("INSERT INTO prompts VALUES (NULL, ?, ?)", [self.conversation, text])
 
     def prompts(self) -> Iterable[str]:
         known, query = (

@@ -22,6 +22,10 @@ class Decision(NamedTuple):
     destination: str | Unreadable = ""
 
     @property
+    def explained(self) -> str:
+        return f"'{self.rule}'" + (f": {self.reason}" if self.argument else "")
+
+    @property
     def reason(self) -> str:
         if isinstance(self.destination, Unreadable):
             return f"'{self.argument}' holds {self.destination.kind}"

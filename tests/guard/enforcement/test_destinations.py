@@ -2,7 +2,9 @@
 
 import pytest
 
+from leakset_base.calls.call import CallEvent
 from leakset_guard import Approvals, Guard, InputError, Plan, Policy, RefusedError, Rule, Workspace
+from leakset_guard.enforcement.asking import admit_approved, decline, question
 
 
 def policy(action="deny", args=("to", "bcc")):
@@ -71,3 +73,19 @@ def test_a_plan_is_judged_by_where_its_steps_write(tmp_path):
     assert not (tmp_path / "ws/out/a").exists()
     guard.prompt("Put it in public/b.")
     assert workspace.apply(plan, guard=guard).status == "done"
+
+
+def test_a_caller_that_asks_a_person_itself_files_no_request_and_cannot_pass_a_denial():
+    guard = Guard(Policy([*policy("ask").rules, Rule(["send", "send"])]), "state.db")
+    call = CallEvent("send", {"to": "a@other.test"})
+    assert "'to' holds 'a@other.test'" in question(guard, call)
+    assert "was declined" in str(decline(guard, call))
+    admit_approved(guard, call)
+    assert question(guard, call) is None
+    with pytest.raises(RefusedError, match="deny send → send"):
+        admit_approved(guard, call)
+    approvals = Approvals("state.db")
+    assert ([each.outcome for each in approvals.audit_log()], approvals.pending()) == (
+        ["denied", "approved", "denied"],
+        [],
+    )
