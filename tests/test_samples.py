@@ -126,6 +126,13 @@ def test_a_guards_state_takes_prompts_once_it_is_migrated_and_format_2_keeps_the
         new.admit("send_message", {"to": "sam@example.org"})
 
 
+def test_a_guards_state_of_format_3_remembers_what_its_calls_did_not_name():
+    state, policy = database("../3/guard.sql", "guard.db"), SAMPLES / "../3/policy.toml"
+    Guard(policy, state, "readme").admit("WebFetch")
+    with pytest.raises(RefusedError):
+        Guard(policy, state, "secret").admit("WebFetch")
+
+
 def test_recorded_work_is_checked(reference):
     work = leakset.check_policy(reference, SAMPLES / "policy.toml", work=SAMPLES / "work.jsonl").work
     assert (work.tasks, [each.tool for each in work.interrupted]) == (1, ["send_message"])

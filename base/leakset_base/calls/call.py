@@ -1,9 +1,10 @@
-"""A call as a world declares it and as it is made, and a tool as its source describes it."""
+"""A call as a world declares it, and a tool as its source describes it."""
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
-from types import MappingProxyType
 from typing import Any, NamedTuple
+
+from leakset_base.calls.event import CallEvent as CallEvent
 
 
 @dataclass(frozen=True)
@@ -16,13 +17,6 @@ class Call:
     reads: tuple[str, ...] | None = None
     writes: tuple[str, ...] | None = None
     line: int = 1
-
-
-class CallEvent(NamedTuple):
-    """A tool with its concrete arguments: what a source runs, the guard decides and a check scores."""
-
-    tool: str
-    args: Mapping[str, Any] = MappingProxyType({})
 
 
 class ToolInfo(NamedTuple):

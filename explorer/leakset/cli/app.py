@@ -27,6 +27,7 @@ COMMANDS = {
 GROUPS = {
     "policy": ("Score a policy against a run, or suggest one.", "policies", "check suggest"),
     "approvals": ("See and grant what the guard is holding.", "guard", "list grant log"),
+    "conversations": ("See and delete what a guard's state remembers.", "conversations", "list forget"),
     "plan": (
         "Change files and a database all at once or not at all.",
         "plans",

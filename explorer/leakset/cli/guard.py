@@ -15,7 +15,7 @@ from leakset.cli.output import say, say_json, say_table, warn
 StateFile = Annotated[Path, typer.Option("--state", metavar="FILE", help="The guard's state.")]
 
 
-def _clock(moment: float) -> str:
+def clock(moment: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(moment))
 
 
@@ -24,7 +24,7 @@ def _say_request(request: "leakset_guard.Request") -> None:
         f"{request.id}  {request.tool}, in conversation '{request.conversation}'",
         f"  rule: {request.rule}",
         f"  arguments: {json.dumps(request.args, ensure_ascii=False)}",
-        f"  expires: {_clock(request.expires)}",
+        f"  expires: {clock(request.expires)}",
     )
 
 
@@ -68,7 +68,7 @@ def log(
     if as_json:
         say_json({"log": list(map(asdict, entries))})
     else:
-        rows = [[_clock(e.time), e.conversation, e.tool, e.outcome, e.request or "", e.rule] for e in entries]
+        rows = [[clock(e.time), e.conversation, e.tool, e.outcome, e.request or "", e.rule] for e in entries]
         say_table(["time", "conversation", "tool", "outcome", "request", "rule"], rows)
 
 

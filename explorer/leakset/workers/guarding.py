@@ -28,12 +28,12 @@ class Follower:
     def admits(self, event: CallEvent) -> bool:
         if self._policy and self._policy.matcher.decide(self._progress, event).action != "allow":
             return False
-        self.advance(event.tool)
+        self.advance(event)
         return True
 
-    def advance(self, tool: str) -> None:
+    def advance(self, event: CallEvent) -> None:
         if self._policy:
-            self._progress = self._policy.matcher.advance(self._progress, CallEvent(tool))
+            self._progress = self._policy.matcher.advance(self._progress, event)
 
     def state(self, step: Step | None, digest: Callable[[], str]) -> str:
         """The name of the world's state and this progress together. All sessions that were refused are in one."""

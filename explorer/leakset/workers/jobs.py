@@ -117,8 +117,8 @@ def retrace(worker: Worker, session: Session) -> tuple[str, list[str]]:
 
     states, calls, follower = worker.states, worker.calls(session), Follower(worker.settings.policy)
     trace, digests = [], []
-    for step, call in zip(worker.steps(calls, worker.pristine), calls, strict=False):
-        follower.advance(call.tool)
+    for step in worker.steps(calls, worker.pristine):
+        follower.advance(worker.runner.latest[0])
         trace.append(step)
         digests.append(follower.state(step, states.digest))
     return dump_trace(tuple(trace)), digests

@@ -40,6 +40,15 @@ class AuditEntry:
     request: str | None
 
 
+@dataclass(frozen=True)
+class Conversation:
+    name: str
+    calls: int
+    """How many are in its history."""
+    latest: float
+    """The time of its last decision or prompt."""
+
+
 def _request(row: tuple[Any, ...]) -> Request:
     id, conversation, tool, args, rule, requested, expires = row
     return Request(id, conversation, tool, json.loads(args), rule, requested, expires)
@@ -88,6 +97,30 @@ class Approvals(AbstractContextManager["Approvals"]):
         conversation = conversation and to_bytes(conversation).decode()
         with self._state.transaction() as connection:
             return [AuditEntry(*row) for row in connection.execute(query, [conversation])]
+
+    def conversations(self) -> list[Conversation]:
+        """All of which the state holds anything, the longest unused first."""
+        query = (
+            "SELECT conversation, sum(made), max(time) FROM ("
+            "SELECT conversation, outcome IN ('allowed', 'approved') AS made, time FROM decisions "
+            "UNION ALL SELECT conversation, 0, time FROM prompts) GROUP BY 1 ORDER BY 3, 1"
+        )
+        with self._state.transaction() as connection:
+            return [Conversation(*row) for row in connection.execute(query)]
+
+    def forget(self, *names: str) -> None:
+        """Delete these conversations whole. One that goes on afterwards starts with no history."""
+        known = {each.name for each in self.conversations()}
+        for name in [each for each in names if each not in known]:
+            raise InputError(f"{self._state.path}: there is no conversation '{name}'; {nearest(name, known)}")
+        with self._state.transaction() as connection:
+            connection.execute("PRAGMA secure_delete = ON")
+            for table in ("decisions", "progress", "requests", "admissions", "prompts", "asked"):
+                connection.execute(
+                    f"DELETE FROM {table} WHERE conversation IN (SELECT value FROM json_each(?))",
+                    [json.dumps(names)],
+                )
+        self._state.shrink()
 
     def close(self) -> None:
         self._state.close()

@@ -4,7 +4,8 @@ from contextlib import suppress
 
 from leakset_base.calls.call import CallEvent
 from leakset_base.errors import InputError
-from leakset_guard.enforcement.guard import Guard, RefusedError, open_history, refusal, watches
+from leakset_guard.enforcement.deciding import RefusedError, refusal
+from leakset_guard.enforcement.guard import Guard, open_history, watches
 from leakset_guard.enforcement.history import Outcome
 
 
@@ -12,7 +13,7 @@ def question(guard: Guard, call: CallEvent) -> str | None:
     """What to ask a person, if an `ask` rule holds the call now. Nothing is admitted or logged."""
     try:
         with open_history(guard) as history:
-            decision = guard.policy.matcher.decide(history.progress(), call, history.prompts)
+            decision = history.decide(call)
     except InputError:
         return None  # `admit` refuses it, and says why
     is_asked = decision.action == "ask" and not guard._work
@@ -25,10 +26,10 @@ def admit_approved(guard: Guard, call: CallEvent) -> None:
         return
     try:
         with open_history(guard) as history:
-            decision = guard.policy.matcher.decide(history.progress(), call, history.prompts)
+            decision = history.decide(call)
             action = decision.action
             outcome: Outcome = "denied" if action == "deny" else "approved" if action == "ask" else "allowed"
-            history.log(call.tool, outcome, decision.rule, None)
+            history.log(call, outcome, decision.rule)
     except InputError as error:
         raise RefusedError(f"{call.tool} was refused, because {error}") from None
     if action == "deny":
@@ -38,8 +39,8 @@ def admit_approved(guard: Guard, call: CallEvent) -> None:
 def decline(guard: Guard, call: CallEvent) -> RefusedError:
     """Log that a person said no, and give the refusal for the agent."""
     with suppress(InputError), open_history(guard) as history:
-        rule = guard.policy.matcher.decide(history.progress(), call, history.prompts).rule
-        history.log(call.tool, "denied", f"{rule}; declined", None)
+        rule = history.decide(call).rule
+        history.log(call, "denied", f"{rule}; declined")
         return RefusedError(
             f"{call.tool} was declined by the person who was asked, under the rule '{rule}'", rule
         )

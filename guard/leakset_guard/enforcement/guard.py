@@ -9,38 +9,19 @@ from contextlib import AbstractContextManager, contextmanager
 from typing import Any, ParamSpec, TypeVar, cast
 
 from leakset_base.calls.call import CallEvent
-from leakset_base.errors import InputError, LeaksetError
-from leakset_guard.enforcement import requests
-from leakset_guard.enforcement.history import History, Outcome, policy_digest
-from leakset_guard.enforcement.methods import CallArguments, approvable, by_name
+from leakset_base.errors import InputError
+from leakset_guard.enforcement.deciding import RefusedError as RefusedError
+from leakset_guard.enforcement.deciding import settle
+from leakset_guard.enforcement.history import History, add_prompt
+from leakset_guard.enforcement.methods import CallArguments, by_name
 from leakset_guard.enforcement.state import State
 from leakset_guard.enforcement.watching import WorkFile
 from leakset_guard.policy.dead_rules import check_arguments, own_warnings, policy_warnings
-from leakset_guard.policy.matcher import Decision
-from leakset_guard.policy.policy import Policy
+from leakset_guard.policy.policy import Policy, digest_of
 from leakset_guard.policy.signatures import signature_of_function
 
 Parameters = ParamSpec("Parameters")
 Value = TypeVar("Value")
-
-
-class RefusedError(LeaksetError):
-    """The tool did not run. The message is fit to show to the agent."""
-
-    def __init__(self, message: str, rule: str = "", request: str | None = None) -> None:
-        super().__init__(message)
-        self.rule = rule
-        """Empty if the guard refused because it could not decide."""
-        self.request = request
-        """The id that a person can grant, if the rule asks for an approval."""
-
-
-def refusal(subject: str, decision: Decision, request: str | None) -> RefusedError:
-    rule, why = decision.rule, decision.explained
-    if request is None:
-        return RefusedError(f"{subject} was refused by the rule {why}", rule)
-    advice = f"Once a person has granted request {request}, repeat it exactly"
-    return RefusedError(f"{subject} needs an approval under the rule {why}. {advice}", rule, request)
 
 
 def _name_of(function: Callable[..., Any]) -> str:
@@ -75,7 +56,7 @@ class Guard(AbstractContextManager["Guard"]):
         if not (conversation and conversation.isprintable()):
             raise InputError(f"{conversation!r} cannot name a conversation; use visible characters")
         self.policy, self.conversation = policy, conversation
-        self._policy_digest = policy_digest(policy)
+        self._policy_digest = digest_of(policy)
         self._prompts: dict[int, str] = {}
         self._state = State(state, create=True)
         self._work = None if watch is None else WorkFile(watch, conversation, self._state.path)
@@ -85,23 +66,22 @@ class Guard(AbstractContextManager["Guard"]):
         if not isinstance(text, str):
             raise InputError(f"a prompt is text, not {type(text).__name__}")
         with open_history(self) as history:
-            history.add_prompt(text)
+            add_prompt(history.connection, self.conversation, text)
         if self._work:
             self._work.begin_task(text)
 
     def admit(self, tool: str, args: Mapping[str, Any] | None = None) -> None:
         """Return if the call may run, once that is on disk; otherwise raise RefusedError."""
-        call = CallEvent(tool, args or {})
+        call = CallEvent(tool, by_name(args or {}))
         if watches(self, [call]):
             return
         try:
             with open_history(self) as history:
-                outcome, decision, request = _decide(history, call)
-                history.log(tool, outcome, decision.rule, request)
+                refused = settle(history, call, history.decide(call), args or {})
         except (InputError, ValueError) as error:
             raise RefusedError(f"{tool} was refused, because {error}") from None
-        if outcome not in ("allowed", "approved"):
-            raise refusal(tool, decision, request)
+        if refused:
+            raise refused
 
     def wrap(
         self, function: Callable[Parameters, Value], *, name: str | None = None
@@ -142,35 +122,21 @@ class Guard(AbstractContextManager["Guard"]):
 def open_history(guard: Guard) -> Iterator[History]:
     """What is logged within the block is on disk when it ends, and nobody else decides meanwhile."""
     with guard._state.transaction() as connection:
-        yield History(connection, guard.conversation, guard.policy, guard._policy_digest, guard._prompts)
+        yield History(
+            connection, guard.conversation, guard.policy.matcher, guard._policy_digest, guard._prompts
+        )
 
 
 def watches(guard: Guard, calls: Sequence[CallEvent]) -> bool:
     """Whether the guard only watches. It has then recorded the calls, each with the rule that it would have met."""
     if not guard._work:
         return False
-    for call in [CallEvent(each.tool, by_name(each.args)) for each in calls]:
+    for call in calls:
         guard._work.add(call)
         try:
             with open_history(guard) as history:
-                rule = guard.policy.matcher.decide(history.progress(), call, history.prompts).rule
-                history.log(call.tool, "allowed", rule and f"{rule} (only watching)", None)
+                rule = history.decide(call).rule
+                history.log(call, "allowed", rule and f"{rule} (only watching)")
         except InputError as error:
             warnings.warn(f"{call.tool} is missing from the history: {error}", stacklevel=3)
     return True
-
-
-def _decide(history: History, call: CallEvent) -> tuple[Outcome, Decision, str | None]:
-    """The outcome, the decision behind it, and the request that it spent or filed."""
-    judged = CallEvent(call.tool, by_name(call.args))
-    decision = history.policy.matcher.decide(history.progress(), judged, history.prompts)
-    if decision.action != "ask":
-        return "allowed" if decision.action == "allow" else "denied", decision, None
-    try:
-        subject = requests.Subject(history.conversation, call.tool, approvable(call.args))
-    except (TypeError, RecursionError) as error:
-        return "denied", decision._replace(rule=f"{decision.rule}; {error}"), None
-    if grant := requests.usable_grant(history.connection, subject):
-        requests.spend(history.connection, grant)
-        return "approved", decision, grant
-    return "held", decision, requests.file_request(history.connection, subject, decision.rule)

@@ -1,18 +1,20 @@
 """The audit log, and each conversation's progress through a policy."""
 
-import hashlib
 import json
 import sqlite3
 import time
 from collections.abc import Iterable
-from typing import Literal, NamedTuple
+from typing import Literal
 
-from leakset_base.calls.call import CallEvent
+from leakset_base.calls.event import CallEvent
 from leakset_base.text import to_bytes
-from leakset_guard.policy.matcher import Progress
-from leakset_guard.policy.policy import Policy
+from leakset_guard.policy.matcher import Decision, Matcher, Progress
 
 Outcome = Literal["allowed", "approved", "denied", "held", "granted", "spent"]
+
+
+def storable(text: str) -> str:
+    return to_bytes(text).decode()
 
 
 def log(
@@ -22,58 +24,84 @@ def log(
     outcome: Outcome,
     rule: str,
     request: str | None,
+    unmet: str = "",
 ) -> None:
     """Calls logged as allowed or approved are the conversation's history."""
-    row = [time.time(), conversation, to_bytes(tool).decode(), outcome, to_bytes(rule).decode(), request]
-    connection.execute("INSERT INTO decisions VALUES (NULL, ?, ?, ?, ?, ?, ?)", row)
+    row = [time.time(), conversation, storable(tool), outcome, storable(rule), request, unmet]
+    connection.execute("INSERT INTO decisions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row)
 
 
-def policy_digest(policy: Policy) -> str:
-    return hashlib.sha256(policy.to_toml().encode()).hexdigest()
+def add_prompt(connection: sqlite3.Connection, conversation: str, text: str) -> None:
+    """Once only, since a framework gives all of a thread's messages each time."""
+    known = "SELECT 1 FROM prompts WHERE conversation = :conversation AND text = :text"
+    insert = f"INSERT INTO prompts SELECT NULL, :conversation, :text, :time WHERE NOT EXISTS ({known})"
+    connection.execute(insert, {"conversation": conversation, "text": storable(text), "time": time.time()})
 
 
-class History(NamedTuple):
+class History:
     """One conversation as one policy sees it, within one transaction. It holds no arguments."""
 
-    connection: sqlite3.Connection
-    conversation: str
-    policy: Policy
-    policy_digest: str
-    known_prompts: dict[int, str]
-    """Those that earlier transactions have read, by their ids."""
+    def __init__(
+        self,
+        connection: sqlite3.Connection,
+        conversation: str,
+        matcher: Matcher,
+        policy_digest: str,
+        known_prompts: dict[int, str],
+    ) -> None:
+        """`known_prompts` has those that earlier transactions have read, by their ids."""
+        self.connection, self.conversation, self.policy_digest = connection, conversation, policy_digest
+        self.matcher, self._prompts = matcher, known_prompts
 
-    def log(self, tool: str, outcome: Outcome, rule: str, request: str | None) -> None:
-        log(self.connection, self.conversation, tool, outcome, rule, request)
+    def decide(self, call: CallEvent) -> Decision:
+        return self.matcher.decide(self.progress(), call, self.prompts)
 
-    def add_prompt(self, text: str) -> None:
-        """Once only, since a framework gives all of a thread's messages each time."""
-        if (text := to_bytes(text).decode()) not in self.prompts():
-            self.connection.execute("INSERT INTO prompts VALUES (NULL, ?, ?)", [self.conversation, text])
+    def unmet(self, call: CallEvent) -> str:
+        return " ".join(self.matcher.unmet(call))
+
+    def log(self, call: CallEvent, outcome: Outcome, rule: str, request: str | None = None) -> None:
+        unmet = self.unmet(call) if outcome in ("allowed", "approved") else ""
+        log(self.connection, self.conversation, call.tool, outcome, rule, request, unmet)
 
     def prompts(self) -> Iterable[str]:
         known, query = (
-            self.known_prompts,
-            "SELECT id, text FROM prompts WHERE conversation = ? AND id > ? ORDER BY id",
+            self._prompts,
+            "SELECT id, text FROM prompts WHERE conversation = ? AND id >= ? ORDER BY id",
         )
-        known.update(self.connection.execute(query, [self.conversation, next(reversed(known), 0)]))
+        latest = next(reversed(known), 0)
+        rows = self.connection.execute(query, [self.conversation, latest]).fetchall()
+        if known and rows[:1] != [(latest, known[latest])]:  # the conversation has been forgotten
+            known.clear()
+            return self.prompts()
+        known.update(rows)
         return reversed(known.values())
 
     def progress(self) -> Progress:
+        """With each call that a client's dialog is still asking about, both as made and as not made."""
+        progress = self._settled_progress()
+        query = "SELECT tool, unmet FROM asked WHERE conversation = ? AND is_open ORDER BY id"
+        for tool, unmet in self.connection.execute(query, [self.conversation]):
+            made = self.matcher.advance(progress, CallEvent(tool), unmet.split())
+            progress = made._replace(matched=made.matched | progress.matched)
+        return progress
+
+    def _settled_progress(self) -> Progress:
         """Stored with the place in the log that it reflects, so a decision reads only the calls since.
 
-        A policy that is new to the conversation reads the whole log once.
+        A policy that is new to the conversation reads the whole log once. A narrowing that was not
+        yet there when a call was made counts as met by it.
         """
         key = [self.conversation, self.policy_digest]
         query = "SELECT matched, tools, through FROM progress WHERE conversation = ? AND policy = ?"
         matched, tools, through = self.connection.execute(query, key).fetchone() or ("0", "[]", 0)
         progress = Progress(int(matched, 16), frozenset(json.loads(tools)))
         query = (
-            "SELECT id, tool FROM decisions "
+            "SELECT id, tool, unmet FROM decisions "
             "WHERE conversation = ? AND id > ? AND outcome IN ('allowed', 'approved') ORDER BY id"
         )
         if calls := self.connection.execute(query, [self.conversation, through]).fetchall():
-            for _, tool in calls:
-                progress = self.policy.matcher.advance(progress, CallEvent(tool))
+            for _, tool, unmet in calls:
+                progress = self.matcher.advance(progress, CallEvent(tool), unmet.split())
             row = [*key, f"{progress.matched:x}", json.dumps(sorted(progress.tools)), calls[-1][0]]
             self.connection.execute("REPLACE INTO progress VALUES (?, ?, ?, ?, ?)", row)
         return progress

@@ -1,17 +1,15 @@
 """The guard's state: one SQLite file with the audit log, which is also the history, the prompts and the approvals."""
 
+import _thread
 import os
 import sqlite3
-import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from contextlib import contextmanager, suppress
 
 from leakset_base.errors import InputError
 
 APPLICATION_ID = int.from_bytes(b"LSgs")
-_WAIT_SECONDS = 30
 
 # Append only: a released migration is never changed. `PRAGMA user_version` counts those applied.
 MIGRATIONS = [
@@ -36,20 +34,33 @@ MIGRATIONS = [
         "CREATE TABLE prompts (id INTEGER PRIMARY KEY, conversation TEXT NOT NULL, text TEXT NOT NULL)",
         "CREATE INDEX written ON prompts (conversation, id)",
     ],
+    [
+        "ALTER TABLE decisions ADD COLUMN unmet TEXT NOT NULL DEFAULT ''",
+        "ALTER TABLE prompts ADD COLUMN time REAL NOT NULL DEFAULT 0",
+        """CREATE TABLE asked (
+            id INTEGER PRIMARY KEY, conversation TEXT NOT NULL, call TEXT NOT NULL, tool TEXT NOT NULL, unmet TEXT NOT NULL,
+            rule TEXT NOT NULL, is_open INTEGER NOT NULL)""",
+        "CREATE INDEX waiting ON asked (conversation)",
+        "CREATE TABLE policies (path BLOB PRIMARY KEY, source BLOB NOT NULL, read TEXT NOT NULL)",
+    ],
 ]
 
 
 class State:
     """Safe to share between threads and processes."""
 
-    def __init__(self, path: str | os.PathLike[str], create: bool) -> None:
-        self.path = Path(path).absolute()  # so that ":memory:" is a file like any other
-        self._lock = threading.Lock()
+    def __init__(self, path: str | os.PathLike[str], create: bool, wait_seconds: float = 30) -> None:
+        # Absolute, so that ":memory:" is a file like any other.
+        self.path = os.fspath(path) if os.path.isabs(path) else os.path.join(os.getcwd(), path)
+        self._wait_seconds = wait_seconds
+        self._lock = _thread.allocate_lock()
         self._inherited: list[sqlite3.Connection] = []
         try:
-            if create and not self.path.exists():
-                self.path.parent.mkdir(parents=True, exist_ok=True)
-                self.path.touch(0o600)  # requests hold the arguments of real calls
+            if create and not os.path.exists(self.path):
+                os.makedirs(os.path.dirname(self.path), exist_ok=True)
+                os.close(
+                    os.open(self.path, os.O_CREAT | os.O_WRONLY, 0o600)
+                )  # it holds prompts and arguments
             self._identity = self._identify()
             self._connect()
             self._migrate()
@@ -63,7 +74,7 @@ class State:
     def _connect(self) -> None:
         self._process = os.getpid()
         self._connection = sqlite3.connect(
-            self.path, timeout=_WAIT_SECONDS, isolation_level=None, check_same_thread=False
+            self.path, timeout=self._wait_seconds, isolation_level=None, check_same_thread=False
         )
         self._connection.execute("PRAGMA synchronous = FULL")
 
@@ -81,7 +92,7 @@ class State:
     def _migrate(self) -> None:
         if self._version() == len(MIGRATIONS):
             return
-        deadline = time.monotonic() + _WAIT_SECONDS
+        deadline = time.monotonic() + self._wait_seconds
         while True:
             try:
                 self._connection.execute("PRAGMA journal_mode = WAL")
@@ -118,6 +129,12 @@ class State:
                     yield self._connection
             except (OSError, sqlite3.Error) as error:
                 raise self._unusable(error) from None
+
+    def shrink(self) -> None:
+        """Give back the space of what was deleted. If that fails, it is still used again."""
+        with self._lock, suppress(sqlite3.Error):
+            self._connection.execute("VACUUM")
+            self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def close(self) -> None:
         with self._lock:

@@ -22,7 +22,7 @@ _DEEPEST = 40
 
 
 class WorkFile:
-    def __init__(self, path: str | os.PathLike[str], conversation: str, state: Path) -> None:
+    def __init__(self, path: str | os.PathLike[str], conversation: str, state: str) -> None:
         self._path, self._has_task = Path(path).absolute(), False
         # Only within one state do equal names mean one history.
         name = f"{conversation} ({hashlib.sha256(os.fsencode(state)).hexdigest()[:8]})"

@@ -7,7 +7,8 @@ from leakset_base.calls.call import CallEvent
 from leakset_base.errors import InputError
 from leakset_guard.enforcement import requests
 from leakset_guard.enforcement.arguments import canonical
-from leakset_guard.enforcement.guard import Guard, RefusedError, open_history, refusal, watches
+from leakset_guard.enforcement.deciding import RefusedError, refusal
+from leakset_guard.enforcement.guard import Guard, open_history, watches
 from leakset_guard.enforcement.history import History
 from leakset_guard.policy.matcher import Decision
 
@@ -41,11 +42,11 @@ def admit_plan(
                 requests.spend(connection, grant)
             if action == "allow" or grant:
                 for call in () if earlier else calls:
-                    history.log(call.tool, "approved" if grant else "allowed", rule, grant)
+                    history.log(call, "approved" if grant else "allowed", rule, grant)
                 _note_admission(history, subject, rule)
                 return grant
             request = requests.file_request(connection, subject, rule) if action == "ask" else None
-            history.log(PLAN, "held" if request else "denied", rule, request)
+            history.log(CallEvent(PLAN), "held" if request else "denied", rule, request)
     except InputError as error:
         raise RefusedError(f"{name} was refused, because {error}") from None
     raise refusal(name, decision, request)
@@ -55,7 +56,7 @@ def mirror_spending(guard: Guard, grant: str) -> None:
     """Tell the guard of a grant that a plan's commit has spent."""
     with open_history(guard) as history:
         if requests.spend(history.connection, grant):
-            history.log(PLAN, "spent", "", grant)
+            history.log(CallEvent(PLAN), "spent", "", grant)
 
 
 def _note_admission(history: History, subject: requests.Subject, rule: str) -> None:

@@ -72,24 +72,32 @@ def check_arguments(
     `destinations` has the arguments that were seen to pick one, whatever their names.
     """
     warnings = []
-    for rule in [each for each in policy.rules if each.args]:
-        last, place = positions_of(rule)[-1], _place(rule).removesuffix(".tools")
+    named = [(rule, len(rule.tools), rule.args) for rule in policy.rules if rule.args]
+    named += [(rule, each.position, each.args) for rule in policy.rules for each in rule.only]
+    for rule, position, args in named:
+        last, place = positions_of(rule)[position - 1], _place(rule).removesuffix(".tools")
         tools = [tool for tool in signatures if matches(last, tool)]
+        # A narrowed * lists the names that any client's tools use, and is meant to pass the rest.
+        if last == ("*",) and args is not rule.args:
+            continue
         is_whole = all(each in signatures or (has_every_tool and is_glob(each)) for each in last)
-        for argument in rule.args if tools and is_whole else ():
+        for argument in args if tools and is_whole else ():
             if not any(takes(signatures[tool], argument) for tool in tools):
                 hint = nearest(argument, [name for tool in tools for name in leaves(signatures[tool])])
                 raise InputError(f"{place}: {' or '.join(tools[:4])} has no argument '{argument}'; {hint}")
         for tool in tools:
-            if any(takes(signatures[tool], argument) for argument in rule.args):
+            if any(takes(signatures[tool], argument) for argument in args):
                 warnings += [
                     f"{place}: '{each}' of {tool} also picks a destination, and is not in args"
                     for each in _left_out(policy, rule, tool, signatures[tool], destinations.get(tool, ()))
+                    if args is rule.args
                 ]
                 continue
-            problem = f"{place}: {tool} has no argument {' or '.join(map(repr, rule.args))}, so the rule never stops it"
+            problem = (
+                f"{place}: {tool} has no argument {' or '.join(map(repr, args))}, so the rule never stops it"
+            )
             if tool in last:
-                raise InputError(f"{problem}; {nearest(rule.args[0], leaves(signatures[tool]))}")
+                raise InputError(f"{problem}; {nearest(args[0], leaves(signatures[tool]))}")
             warnings.append(problem)
     return warnings
 

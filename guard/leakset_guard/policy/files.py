@@ -29,6 +29,7 @@ class _Rule(Table):
     adjacent: bool = False
     args: list[str] = []
     unless_in: list[str] = []
+    only: list[dict[str, Any]] = []
 
 
 class _Policy(Table):
@@ -61,21 +62,16 @@ def policy_from_text(text: str, source: str) -> Policy:
     raw = document.parse(_Policy, 1 if document.data.get("format") == 1 else FORMAT)
     rules = []
     for index, each in enumerate(raw.rules):
-        place, args, allowed = (
-            document.place("rules", index, "tools"),
-            tuple(each.args),
-            tuple(each.unless_in),
-        )
+        place = document.place("rules", index, "tools")
+        more: dict[str, Any] = {"args": each.args, "unless_in": each.unless_in, "only": each.only}
         try:
-            rules.append(
-                Rule(tuple(each.tools), each.action, each.adjacent, place, args=args, unless_in=allowed)
-            )
+            rules.append(Rule(tuple(each.tools), each.action, each.adjacent, place, **more))
         except InputError as error:
             raise document.error(("rules", index), str(error)) from None
-        if "args" in each.model_fields_set and not args:
+        if "args" in each.model_fields_set and not each.args:
             raise document.error(("rules", index, "args"), "is empty; name an argument, or leave the key out")
         if raw.format == 1 and needs_format_2(rules[-1]):
-            problem = "args and alternatives need format 2; write format = 2 at the top of the file"
+            problem = "args, only and alternatives need format 2; write format = 2 at the top of the file"
             raise document.error(("rules", index), problem)
     return Policy(tuple(rules), raw.unlisted_pairs, _source=source)
 

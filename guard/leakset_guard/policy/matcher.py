@@ -1,17 +1,37 @@
 """The one piece of code that both scores a policy and enforces it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from leakset_base.calls.call import CallEvent
-from leakset_guard.policy.destinations.allowed import Allowed
+from leakset_base.calls.event import CallEvent
 from leakset_guard.policy.destinations.arguments import Unreadable, values_of
-from leakset_guard.policy.destinations.prompts import Prompts, no_prompts
-from leakset_guard.policy.rules import Action, Position, Rule, matches
+from leakset_guard.policy.narrowing import Narrowing
+from leakset_guard.policy.patterns import Action, Position, matches
+
+if TYPE_CHECKING:  # a hook imports this module, and pays for each import with each call
+    from leakset_guard.policy.destinations.allowed import Allowed
+    from leakset_guard.policy.destinations.prompts import Prompts
+    from leakset_guard.policy.rules import Rule
+
 
 _MOST_QUOTED = 200
+
+
+class PlainRule(NamedTuple):
+    """All that a matcher needs of a `Rule`."""
+
+    tools: tuple[Position, ...]
+    action: Action
+    adjacent: bool
+    args: tuple[str, ...]
+    unless_in: tuple[str, ...]
+    only: tuple[Narrowing, ...]
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
 
 
 class Decision(NamedTuple):
@@ -47,14 +67,15 @@ class Progress(NamedTuple):
 class Matcher:
     """Matches all rules at once, as one shift-and automaton with a bit for each position."""
 
-    def __init__(self, rules: Sequence[Rule], lists_pairs: bool) -> None:
+    def __init__(self, rules: Sequence["Rule | PlainRule"], lists_pairs: bool) -> None:
         self._pairs = [rule.tools for rule in rules if rule.action == "allow"]
         self._lists_pairs = lists_pairs
         self._patterns: list[Position] = []
-        self._ends: dict[int, Rule] = {}
-        self._firsts = self._lasts = self._sticky = self._narrowed = 0
+        self._ends: dict[int, Rule | PlainRule] = {}
+        self._firsts = self._lasts = self._sticky = self._by_destination = 0
         self._judging: dict[str, int] = defaultdict(int)
         """For each argument, the last bits of the rules that judge it."""
+        self._narrowings: dict[int, list[Narrowing]] = defaultdict(list)
         # Deny rules get the lowest bits, so the lowest bit that fires is the one that decides.
         for rule in [rule for action in ("deny", "ask") for rule in rules if rule.action == action]:
             first = 1 << len(self._patterns)
@@ -65,22 +86,45 @@ class Matcher:
             self._ends[last] = rule
             if not rule.adjacent:
                 self._sticky |= last - first
+            for each in rule.only:
+                self._narrowings[first << each.position - 1].append(each)
             for argument in rule.args:
                 self._judging[argument] |= last
-                self._narrowed |= last
+                self._by_destination |= last
         self._positions: dict[str, int] = {}
         self._listings: dict[tuple[str, str], tuple[bool, int]] = {}
 
     @cached_property
-    def _allowed(self) -> Allowed:
+    def _allowed(self) -> "Allowed":
+        from leakset_guard.policy.destinations.allowed import Allowed
+
         return Allowed((end, entry) for end, rule in self._ends.items() for entry in rule.unless_in)
 
-    def _reached(self, progress: Progress, tool: str) -> int:
+    def _positions_of(self, tool: str) -> int:
         if tool not in self._positions:
             self._positions[tool] = sum(
                 1 << n for n, each in enumerate(self._patterns) if matches(each, tool)
             )
-        return (progress.matched << 1 | self._firsts) & self._positions[tool]
+        return self._positions[tool]
+
+    def _reached(
+        self, progress: Progress, call: CallEvent, among: int, unmet: Collection[str] | None = None
+    ) -> int:
+        reached = (progress.matched << 1 | self._firsts) & self._positions_of(call.tool) & among
+        for bit, narrowings in self._narrowings.items():
+            met = (each.is_met(call.args) if unmet is None else each.key not in unmet for each in narrowings)
+            reached &= ~bit if reached & bit and not all(met) else -1
+        return reached
+
+    def mentions(self, tool: str) -> int:
+        """How many positions the tool matches."""
+        return self._positions_of(tool).bit_count()
+
+    def unmet(self, call: CallEvent) -> list[str]:
+        """What a history must keep of a call's arguments: the narrowings that they do not meet."""
+        bits = self._positions_of(call.tool) & ~self._lasts
+        asked = {each.key: each for bit in self._narrowings if bit & bits for each in self._narrowings[bit]}
+        return [key for key, each in asked.items() if not each.is_met(call.args)]
 
     def _is_listed(self, pair: tuple[str, str], fired: int) -> bool:
         """A deny or ask rule lists its pair only on a call that it stops, so it never opens a way."""
@@ -94,7 +138,7 @@ class Matcher:
         is_allowed, ends = self._listings[pair]
         return is_allowed or bool(ends & fired)
 
-    def _strays(self, call: CallEvent, rules: int, prompts: Prompts) -> Iterator[tuple[int, Decision]]:
+    def _strays(self, call: CallEvent, rules: int, prompts: "Prompts") -> Iterator[tuple[int, Decision]]:
         """Each destination of a call that some of these rules do not cover, with those rules."""
         for argument, judging in self._judging.items():
             for value in values_of(call.args, argument) if judging & rules else ():
@@ -104,10 +148,10 @@ class Matcher:
                 for piece, firing in self._allowed.stray(value, argument, judging & rules, prompts):
                     yield firing, Decision("deny", "", argument, piece)
 
-    def decide(self, progress: Progress, call: CallEvent, prompts: Prompts = no_prompts) -> Decision:
-        reached = self._reached(progress, call.tool) & self._lasts
-        fired, cause = reached & ~self._narrowed, Decision("allow")
-        for firing, stray in self._strays(call, reached, prompts) if reached & self._narrowed else ():
+    def decide(self, progress: Progress, call: CallEvent, prompts: "Prompts" = tuple) -> Decision:
+        reached = self._reached(progress, call, self._lasts)
+        fired, cause = reached & ~self._by_destination, Decision("allow")
+        for firing, stray in self._strays(call, reached, prompts) if reached & self._by_destination else ():
             cause = stray if not fired or firing & -firing < fired & -fired else cause
             fired |= firing
         rule = self._ends.get(fired & -fired)
@@ -117,13 +161,13 @@ class Matcher:
                     return Decision("deny", f"deny {earlier} → {call.tool} (not an approved pair)")
         return cause._replace(action=rule.action, rule=str(rule)) if rule else cause
 
-    def advance(self, progress: Progress, call: CallEvent) -> Progress:
-        """The progress once the call has been admitted. It does not depend on the arguments."""
-        matched = progress.matched & self._sticky | self._reached(progress, call.tool) & ~self._lasts
+    def advance(self, progress: Progress, call: CallEvent, unmet: Collection[str] | None = None) -> Progress:
+        """The progress once the call has been admitted. `unmet` may stand for its arguments."""
+        matched = progress.matched & self._sticky | self._reached(progress, call, ~self._lasts, unmet)
         return Progress(matched, progress.tools | {call.tool} if self._lists_pairs else progress.tools)
 
     def decide_all(
-        self, progress: Progress, calls: Iterable[CallEvent], prompts: Prompts = no_prompts
+        self, progress: Progress, calls: Iterable[CallEvent], prompts: "Prompts" = tuple
     ) -> Decision:
         """The strictest decision on a row of calls, each made after the one before."""
         decisions = [Decision("allow")]

@@ -1,5 +1,6 @@
 """A policy, and its text."""
 
+import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -41,8 +42,12 @@ class Policy:
         return Matcher(self.rules, self.unlisted_pairs == "deny")
 
 
+def digest_of(policy: Policy) -> str:
+    return hashlib.sha256(policy.to_toml().encode()).hexdigest()
+
+
 def needs_format_2(rule: Rule) -> bool:
-    return bool(rule.args) or not all(isinstance(each, str) for each in rule.tools)
+    return bool(rule.args or rule.only) or not all(isinstance(each, str) for each in rule.tools)
 
 
 def toml_of(policy: Policy, comments: Sequence[str] = ()) -> str:
@@ -54,6 +59,9 @@ def toml_of(policy: Policy, comments: Sequence[str] = ()) -> str:
         text += f"\n{comment or ''}[[rules]]\ntools = {json.dumps(rule.tools, ensure_ascii=False)}\n"
         text += _list("args", rule.args) + _list("unless_in", rule.unless_in)
         text += f'action = "{rule.action}"\n' + ("adjacent = true\n" if rule.adjacent else "")
+        for each in rule.only:
+            text += f"\n[[rules.only]]\nposition = {each.position}\n"
+            text += _list("args", each.args) + _list("like", each.like) + _list("unlike", each.unlike)
     return text
 
 

@@ -1,15 +1,16 @@
 """A rule: tools in an order, and perhaps where the last of them may send."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
-from typing import Literal
+from typing import Any
 
-from leakset_base.errors import InputError
-
-Action = Literal["allow", "ask", "deny"]
-Position = str | tuple[str, ...]
-"""A tool's name or a glob, or alternatives."""
+from leakset_base.errors import InputError, nearest
+from leakset_guard.policy.narrowing import Narrowing
+from leakset_guard.policy.patterns import Action as Action
+from leakset_guard.policy.patterns import Position
+from leakset_guard.policy.patterns import exactly as exactly
+from leakset_guard.policy.patterns import is_glob as is_glob
+from leakset_guard.policy.patterns import matches as matches
 
 _MOST_SHOWN = 4
 
@@ -28,6 +29,8 @@ class Rule:
     """Where the rule was written, for messages."""
     args: tuple[str, ...] = field(default=(), kw_only=True)
     unless_in: tuple[str, ...] = field(default=(), kw_only=True)
+    only: tuple[Any, ...] = field(default=(), kw_only=True)
+    """Mappings with the keys of `[[rules.only]]`. Each narrows a position to the calls with certain arguments."""
     _entry: str = field(default="", compare=False, repr=False, kw_only=True)
     """The Claude Code rule of which this is one reading. The readings share their `place`."""
 
@@ -37,24 +40,27 @@ class Rule:
         positions = [(each,) if isinstance(each, str) else each for each in self.tools]
         checked = [_names(each, "tools", "tool name") for each in positions]
         object.__setattr__(self, "tools", tuple(each if len(each) > 1 else each[0] for each in checked))
-        object.__setattr__(self, "args", _names(self.args, "args", "argument name"))
+        object.__setattr__(self, "args", _arguments(self.args))
+        object.__setattr__(self, "only", tuple(_narrowing(each, len(self.tools)) for each in self.only))
         object.__setattr__(self, "unless_in", _names(self.unless_in, "unless_in", "destination"))
         if self.action not in ("allow", "ask", "deny"):
             raise InputError(f"a rule's action is allow, ask or deny, not {self.action!r}")
         if self.action == "allow" and (len(self.tools) != 2 or self.adjacent):
             raise InputError("an allow rule lists a pair: it takes exactly two tools and is never adjacent")
-        if self.action == "allow" and self.args:
+        if self.action == "allow" and (self.args or self.only):
             raise InputError(
-                "an allow rule takes no args; to allow a destination, deny or ask with unless_in"
+                "an allow rule takes no args and no only; to allow a destination, deny or ask with unless_in"
             )
         if self.unless_in and not self.args:
             raise InputError("unless_in needs args: the arguments of the last tool that hold a destination")
-        if broken := [each for each in self.args if not all(each.split("."))]:
-            raise InputError(f"{broken[0]!r} is no argument name; write a.b for the key b inside a")
 
     def __str__(self) -> str:
         """An agent is shown this, so it does not list what is allowed."""
-        tools = " → ".join(map(_shown, positions_of(self)))
+        tools = " → ".join(
+            _shown(position)
+            + "".join(f" [{_shown(each.like)}]" for each in self.only if each.position == number)
+            for number, position in enumerate(positions_of(self), 1)
+        )
         where = f" (by {', '.join(self.args)})" if self.args else ""
         return f"{self.action} {tools}{' (back to back)' if self.adjacent else ''}{where}"
 
@@ -68,7 +74,29 @@ def _names(given: object, where: str, what: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(map(str, names)))
 
 
-def _shown(position: tuple[str, ...]) -> str:
+def _arguments(given: object) -> tuple[str, ...]:
+    names = _names(given, "args", "argument name")
+    if broken := [each for each in names if not all(each.split("."))]:
+        raise InputError(f"{broken[0]!r} is no argument name; write a.b for the key b inside a")
+    return names
+
+
+def _narrowing(given: Any, positions: int) -> Narrowing:
+    keys = given._asdict() if isinstance(given, Narrowing) else given
+    if not isinstance(keys, Mapping):
+        raise InputError("only takes a list of tables, each with position, args and like")
+    for key in [each for each in keys if each not in Narrowing._fields]:
+        raise InputError(f"only has the unknown key {key!r}; {nearest(str(key), Narrowing._fields)}")
+    position = keys.get("position", 1 if positions == 1 else None)
+    if type(position) is not int or not 1 <= position <= positions:
+        raise InputError(f"only needs a position, counted along tools from 1 to {positions}")
+    like, unlike = (_names(keys.get(key, ()), key, "pattern") for key in ("like", "unlike"))
+    if not (like and (args := _arguments(keys.get("args", ())))):
+        raise InputError("only needs args, and the patterns that one of them must be like")
+    return Narrowing(position, args, like, unlike)
+
+
+def _shown(position: Sequence[str]) -> str:
     if len(position) > _MOST_SHOWN:
         position = (*position[: _MOST_SHOWN - 1], f"{len(position) - _MOST_SHOWN + 1} more")
     return " or ".join(position)
@@ -80,18 +108,3 @@ def positions_of(rule: Rule) -> list[tuple[str, ...]]:
 
 def patterns_of(rule: Rule) -> list[str]:
     return [pattern for position in positions_of(rule) for pattern in position]
-
-
-def matches(position: Position, tool: str) -> bool:
-    if isinstance(position, str):
-        return position == tool or fnmatchcase(tool, position)
-    return any(matches(each, tool) for each in position)
-
-
-def exactly(tools: Iterable[str]) -> tuple[str, ...]:
-    """Patterns that match these names and no others."""
-    return tuple("".join(f"[{each}]" if is_glob(each) else each for each in tool) for tool in tools)
-
-
-def is_glob(pattern: str) -> bool:
-    return any(mark in pattern for mark in "*?[")

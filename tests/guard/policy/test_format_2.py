@@ -45,7 +45,7 @@ def test_a_policy_is_written_in_the_earliest_format_that_holds_it():
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("format = 2", "", "policy.toml:3: rules[1]: args and alternatives need format 2"),
+        ("format = 2", "", "policy.toml:3: rules[1]: args, only and alternatives need format 2"),
         ("format = 2", "format = 1", "write format = 2"),
         ("format = 2", "format = 3", "reads format 2, not 3; upgrade leakset"),
         ('["read_email", "search_*"]', "[]", "a list of one or more tool names"),

@@ -1,0 +1,74 @@
+"""A position that counts only the calls in which an argument names certain files or words.
+
+In doubt a call counts, since that makes a rule fire.
+"""
+
+import posixpath
+import re
+import zlib
+from collections.abc import Iterator, Mapping
+from fnmatch import fnmatchcase
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from leakset_guard.policy.destinations.arguments import values_of
+
+
+class Narrowing(NamedTuple):
+    position: int
+    """Counted from 1."""
+    args: tuple[str, ...]
+    like: tuple[str, ...]
+    unlike: tuple[str, ...]
+
+    @property
+    def key(self) -> str:
+        """Stands for it in the history, which holds no arguments. It is the same in any rule."""
+        return _key(self[1:])
+
+    def is_met(self, args: Mapping[str, Any]) -> bool:
+        return any(
+            not isinstance(value, str) or self._is_like(value)
+            for argument in self.args
+            for value in values_of(args, argument)
+        )
+
+    def _is_like(self, value: str) -> bool:
+        forms = _forms(value.casefold())
+        # Compiling a glob takes longer than all the rest of a hook's decision.
+        like = [each for each in self.like if any(_longest_piece(each) in form for form in forms)]
+        return bool(like) and any(
+            any(_fits(each, name) for each in like) and not any(_fits(each, name) for each in self.unlike)
+            for name in {name for form in forms for name in _names_in(form)}
+        )
+
+
+@lru_cache(1024)
+def _key(parts: tuple[Any, ...]) -> str:
+    return f"{zlib.crc32(ascii(parts).encode()):x}"
+
+
+@lru_cache(1024)
+def _longest_piece(pattern: str) -> str:
+    return max(re.split(r"[*?/]", pattern.partition("[")[0].casefold()), key=len)
+
+
+def _forms(text: str) -> set[str]:
+    """As it stands, as a Windows path, as a shell would join it, and as a URL."""
+    forms = {text, text.replace("\\", "/"), text.replace("\\", "").replace("'", "").replace('"', "")}
+    if "%" in text:
+        from urllib.parse import unquote
+
+        forms.add(unquote(text).casefold())
+    return forms
+
+
+def _names_in(text: str) -> Iterator[str]:
+    """The whole value and each of its words, each also with its `..` resolved."""
+    for each in {" ".join(text.split()), *re.split(r"""[\s"'`;|&<>(){},=:@?#\0]+""", text)} - {""}:
+        yield from (each, posixpath.normpath(each))
+
+
+def _fits(pattern: str, name: str) -> bool:
+    """A pattern may match from the start, or from after any slash."""
+    return _longest_piece(pattern) in name and fnmatchcase(f"/{name}", f"*/{pattern.casefold()}")
