@@ -7,9 +7,20 @@ import gc
 import os
 import sys
 
+_CLIENTS = ("claude-code", "codex", "gemini", "cursor")
+
 
 def main() -> None:
     gc.set_threshold(300_000)  # imports make many objects and little garbage
+    if (
+        sys.argv[1:2] == ["hook"]
+        and len(sys.argv) > 2
+        and sys.argv[2] in _CLIENTS
+        and "--help" not in sys.argv
+    ):
+        from leakset_guard.hooks.run import run as run_hook
+
+        run_hook(sys.argv[2], sys.argv[3:])
     if sys.argv[1:2] == ["sweep"] and "--no-isolation" not in sys.argv:
         from leakset.workers.early import start_early
 

@@ -1,0 +1,63 @@
+"""What each event does to the state.
+
+A client that asks a person does not tell a hook the answer. So such a call counts as made from the
+moment of asking. It stays if the client reports that it ran, and is dropped at the user's next prompt if not.
+"""
+
+import sqlite3
+from typing import Literal
+
+from leakset_base.calls.event import CallEvent
+from leakset_base.text import printable
+from leakset_guard.enforcement.deciding import settle
+from leakset_guard.enforcement.history import History, add_prompt, log, storable
+from leakset_guard.hooks.events import Prompt, ToolUse
+from leakset_guard.hooks.policies import matcher_of
+
+Objection = tuple[Literal["ask", "deny"], str]
+
+
+def take(event: Prompt | ToolUse, policy: str, connection: sqlite3.Connection) -> Objection | None:
+    conversation = printable(event.conversation)
+    if isinstance(event, Prompt):
+        add_prompt(connection, conversation, event.text)
+        connection.execute("UPDATE asked SET is_open = 0 WHERE conversation = ? AND is_open", [conversation])
+    elif event.has_run:
+        _confirm(event, conversation, connection)
+    else:
+        return _decide(event, History(connection, conversation, *matcher_of(policy, connection), {}))
+    return None
+
+
+def _decide(use: ToolUse, history: History) -> Objection | None:
+    """Of several readings of a tool's name, the one of which the policy says the most is taken."""
+    calls = [CallEvent(name, use.args) for name in use.names]
+    decision, call = max(
+        ((history.decide(each), each) for each in calls),
+        key=lambda each: (
+            ("allow", "ask", "deny").index(each[0].action),
+            history.matcher.mentions(each[1].tool),
+        ),
+    )
+    if decision.action == "ask" and use.can_ask:
+        history.log(call, "held", decision.rule)
+        row = [
+            history.conversation,
+            storable(use.id),
+            storable(call.tool),
+            history.unmet(call),
+            decision.rule,
+        ]
+        history.connection.execute("INSERT INTO asked VALUES (NULL, ?, ?, ?, ?, ?, 1)", row)
+        return "ask", f"{call.tool} needs an approval under the rule {decision.explained}"
+    refused = settle(history, call, decision, call.args)
+    return ("deny", str(refused)) if refused else None
+
+
+def _confirm(use: ToolUse, conversation: str, connection: sqlite3.Connection) -> None:
+    """Without ids it cannot tell which call of the tool has run, so it takes all that may have."""
+    query = "SELECT id, call, tool, unmet, rule, is_open FROM asked WHERE conversation = ? ORDER BY id"
+    for id, call, tool, unmet, rule, is_open in connection.execute(query, [conversation]).fetchall():
+        if call == storable(use.id) if call and use.id else is_open and tool in map(storable, use.names):
+            log(connection, conversation, tool, "approved", rule, None, unmet)
+            connection.execute("DELETE FROM asked WHERE id = ?", [id])

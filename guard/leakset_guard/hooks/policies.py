@@ -1,0 +1,55 @@
+"""A policy as the state remembers it, since reading its file takes many times as long as a whole hook may."""
+
+import json
+import os
+import sqlite3
+from typing import Any
+
+from leakset_base.errors import InputError
+from leakset_guard.policy.matcher import Matcher, PlainRule
+from leakset_guard.policy.narrowing import Narrowing
+
+_VERSION = b"1 "
+"""Raise it when a file comes to be read differently."""
+
+
+def matcher_of(path: str, connection: sqlite3.Connection) -> tuple[Matcher, str]:
+    """With the policy's digest. The file's bytes are compared each time, so an edit holds at once."""
+    key, source = os.fsencode(path), _source(path)
+    row = connection.execute(
+        "SELECT read FROM policies WHERE (path, source) = (?, ?)", [key, source]
+    ).fetchone()
+    text = row[0] if row else _read(path)
+    if not row and source == _source(path):
+        connection.execute("REPLACE INTO policies VALUES (?, ?, ?)", [key, source, text])
+    rules, lists_pairs, digest = _frozen(json.loads(text))
+    plain = [PlainRule(*each) for each in rules]
+    return Matcher(
+        [e._replace(only=tuple(Narrowing(*each) for each in e.only)) for e in plain], lists_pairs
+    ), digest
+
+
+def _source(path: str) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            return _VERSION + file.read()
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}") from None
+
+
+def _read(path: str) -> str:
+    from leakset_guard.policy.files import read_policy
+    from leakset_guard.policy.policy import digest_of
+
+    policy = read_policy(path)
+    # Nobody sees a hook's warnings, and this is what a failed copy leaves.
+    if not (policy.rules or policy.imported or os.path.getsize(path)):
+        raise InputError(f"{path}: is empty")
+    rules = [
+        PlainRule(e.tools, e.action, e.adjacent, e.args, e.unless_in, e.only, str(e)) for e in policy.rules
+    ]
+    return json.dumps([rules, policy.unlisted_pairs == "deny", digest_of(policy)])
+
+
+def _frozen(value: Any) -> Any:
+    return tuple(map(_frozen, value)) if isinstance(value, list) else value
