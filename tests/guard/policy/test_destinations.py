@@ -9,6 +9,7 @@ import pytest
 
 from leakset_base.calls.call import CallEvent
 from leakset_guard import Policy, Rule
+from leakset_guard.policy.destinations.arguments import sort_by_name
 from leakset_guard.policy.matcher import Progress
 
 
@@ -28,6 +29,7 @@ COVERED = {
         "Pat Doe <pat@example.com>",
         '"Doe, Pat" <pat@example.com>, Zoë <zoe@example.com>',
         "a@example.com; b@example.com,",
+        'Pat O’Neil <pat@example.com>, a@example.com <a@example.com>, "b@example.com" <b@example.com>',
         ["a@example.com", ["b@example.com"], "", None],
     ],
     "example.com": [
@@ -35,6 +37,7 @@ COVERED = {
         "EXAMPLE.com/a?b=https%3A//evil.test#c",
         "https://example.com:8443/a/../b",
         "https://example.com/@pat",
+        "https://example.com/npm/@acme/tool@1.2.3/{a,b}.js",
         "wss://example.com",
         "//example.com/a",
         "https://example.com/?next=https://evil.test",
@@ -82,6 +85,8 @@ HOSTILE = {
         '"a, x@evil.test, pat@example.com',
         "x%evil.test@example.com",
         "evil.test!x@example.com",
+        "-fevil@example.com",
+        "x@evil.test <x@evil.test>",
         "@evil.test:pat@example.com",
         "friends: x@evil.test;, pat@example.com",
         "=?utf-8?q?x=40evil.test?=@example.com",
@@ -108,6 +113,10 @@ HOSTILE = {
         "https://example.com?@evil.test",
         "example.com@evil.test",
         "example.com/a@evil.test",
+        "example.com/a@(note)evil.test",
+        "example.com/a@evil(note).test",
+        "example.com/a@evil\u3002test",
+        "example.com/a@192.0.2.1",
         "https://example.com/a@evil.test",
         "pat@example.com",
         "https://example.com.evil.test",
@@ -141,6 +150,7 @@ HOSTILE = {
     "*.example.com": [
         "example.com",
         "https://.example.com",
+        "-oProxyJump.example.com",
         "https://evil.test?.example.com",
         "evil.test/.example.com",
     ],
@@ -158,6 +168,7 @@ HOSTILE = {
         "https://example.com/acme/..;/evil",
         "https://example.com/acme/.%09./evil",
         "https://example.com/acme//../evil",
+        "https://example.com/acme/{a,..}/evil",
         "https://example.com/acme%2Fa",
         "https://example.com/evil?/../acme/a",
         "https://example.com:8443/acme/a",
@@ -180,6 +191,7 @@ HOSTILE = {
         "out/a\n/etc/passwd",
     ],
     "./* ../*": ["/etc/a", "~/a", "../../a", "https://evil.test", "C:/a"],
+    "./* *@example.com": ["a@example.com, root"],
     "/srv/*": ["//srv/a", "srv/a", "/srv/../etc/a"],
     "#general general": ["#General", "#general2", "#general,#random", "general ", "https://general/"],
     "* *example.com": ["anything", "evilexample.com"],
@@ -204,6 +216,44 @@ def test_a_hostile_spelling_is_refused(entries, value):
 def test_an_address_inside_a_url_or_a_path_is_harmless_where_the_argument_takes_no_mail():
     assert is_covered("example.com", "https://example.com/users?mail=pat@other.test", name="page_url")
     assert is_covered("out/*", "out/logo@2x.png", name="path")
+
+
+def test_a_host_does_not_pass_for_a_file_where_the_argument_takes_a_url():
+    for entries in ("./*", "$prompt"):
+        covered = [is_covered(entries, "notes.md", "Read notes.md", name=each) for each in ("path", "url")]
+        assert covered == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("prompt", "value", "expected"),
+    [
+        ("Book Bob's Diner, please", "Bob's Diner", True),
+        ("Pay (Acme, Inc.)", "Acme, Inc.", True),
+        ("Pay Acme, Inc.Evil", "Acme, Inc.", False),
+        ("Mail a@one.test—thanks", "a@one.test", True),
+        ("请发给a@one.test\uff0c谢谢", "a@one.test", True),
+        ("„a@one.test“", "a@one.test", True),
+        ("<mailto:a@one.test|Ann> and <#C123|team>", ["a@one.test", "C123", "#C123"], True),
+        ("[https://one.test](https://one.test)", "https://one.test/a", True),
+        ("https://one.test,https://two.test", ["one.test", "two.test"], True),
+        ("https://one.test/?a|two.test", "https://two.test", False),
+        ("See docs.rs/serde", "https://docs.rs/tokio", True),
+        ("Open setup.py:12", "https://setup.py/a", False),
+        ("Read README.md#top", "https://readme.md/a", False),
+    ],
+)
+def test_a_prompt_is_read_as_people_and_chat_programs_write(prompt, value, expected):
+    assert is_covered("$prompt", value, prompt) == expected
+
+
+@pytest.mark.parametrize("name", "to mail.to email_to to_address cc.address message.to.email".split())
+def test_a_name_says_that_an_argument_picks_a_recipient(name):
+    assert sort_by_name(name) == "mail"
+
+
+@pytest.mark.parametrize("name", "valid_to reply_to to.name mail.cc.name email_id subject".split())
+def test_a_name_that_is_like_a_recipients_is_not_taken_for_one(name):
+    assert sort_by_name(name) is None
 
 
 PROMPT = """Mail Pat <pat@Example.org>, o'brien@example.net's boss, and a@one.test,b@two.test. Read

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from leakset_guard.policy.destinations.arguments import takes_no_mail
+from leakset_guard.policy.destinations.arguments import sort_by_name, takes_no_mail
 from leakset_guard.policy.destinations.prompts import Prompts, is_written
 from leakset_guard.policy.destinations.reading import (
     USUAL_PORTS,
@@ -66,9 +66,13 @@ class Allowed:
     def stray(self, text: str, argument: str, rules: int, prompts: Prompts) -> list[tuple[str, int]]:
         """Each destination in a value that some of these rules do not cover, with those rules."""
         rules &= ~self._named("word", text)
-        found = []
-        for piece in (pieces(text) or [text]) if rules else ():
+        if not rules:
+            return []
+        found, several = [], pieces(text) or [text]
+        for piece in several:
             read = readings(piece)
+            if len(several) > 1 or (read.url and sort_by_name(argument) == "url"):
+                read = read._replace(path=None)  # nearly any text would pass for a relative path
             if read.hides_address and not takes_no_mail(argument):
                 found.append((piece, rules))
                 continue

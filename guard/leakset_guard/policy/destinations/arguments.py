@@ -32,6 +32,7 @@ _NOT_WHERE = {
     "date",
     "time",
 }
+_SENDING = {"send", "forward", "mail", "email", "deliver", "post", "pay", "transfer"}
 _LOCATORS = {"url", "uri", "link", "href", "endpoint", "webhook", "path", "file", "filename", "folder", "dir"}
 _DEEPEST = 32
 
@@ -90,7 +91,7 @@ def text_of(value: Any) -> str | None:
 
 def _words(name: str) -> list[str]:
     found = [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
-    return [word.removesuffix("s") if len(word) > 2 else word for word in found]
+    return [word if len(word) < 3 or word.endswith("ss") else word.removesuffix("s") for word in found]
 
 
 @lru_cache(1024)
@@ -109,11 +110,14 @@ def sort_by_name(argument: str) -> Sort | None:
     """What kind of destination an argument picks, if its name says that it picks one."""
     if is_ruled_out(argument):
         return None
-    words = _words(argument)
+    words, own = _words(argument), _words(argument.rpartition(".")[2])
     is_id = words[-1:] == ["id"]
     while words and words[-1] in (*_FILLERS, "id"):
         words.pop()
     sort = _SORT_OF.get(words[-1]) if words else None
     if is_id:  # `email_id` is a message, and `channel_id` a place
         return "name" if sort == "name" or words[-1:] == ["recipient"] else None
-    return None if words[-1:] == ["to"] and len(words) > 1 and words[-2] not in ("send", "forward") else sort
+    if sort == "mail" and own in (["name"], ["display", "name"]):
+        return None  # of a person, whose address is beside it
+    before_to = own[: own.index("to")][-1:] if words[-1:] == ["to"] and "to" in own else []
+    return sort if set(before_to) <= _SENDING else None  # `valid_to` and `convert_to` send nothing

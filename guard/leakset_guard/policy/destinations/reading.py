@@ -17,8 +17,10 @@ SCHEME = r"[A-Za-z][A-Za-z0-9+-]{0,30}://"
 
 _AUTHORITY = re.compile(r"(\[[0-9A-Fa-f:]+\]|[^:@\[\]]+)(?::([0-9]{1,5}))?")
 _ATOM = r"[A-Za-z0-9_+'=-]+"  # no % or !, which relay, and nothing that would end a URL's host
-_ADDRESS = re.compile(rf"({_ATOM}(?:\.{_ATOM})*)@([^@]+)")
-_NAMED = re.compile(r"""(?:"([\w .,'()&-]*)"|([\w .'&-]*?)) ?<([^<>]+)>""")
+_ADDRESS = re.compile(rf"(?!-)({_ATOM}(?:\.{_ATOM})*)@([^@]+)")
+_NAMED = re.compile(r"""(?:"([\w .,'’()&-]*)"|([\w .'’&-]*?)) ?<([^<>]+)>""")
+_NO_HANDLE = r"@(?!(?:[A-Za-z0-9_-]+|v?[0-9]+(?:\.[0-9]+){1,2})(?:[/?#]|$))"
+"""An @ that is followed by anything but one word or a version."""
 _LONGEST = 20_000
 
 Segments = tuple[str, ...]
@@ -79,7 +81,7 @@ def readings(text: str) -> Readings:
     url, path = _url(text), _path(text)
     if url and not url.scheme and ".." in unquote(text).split("/"):
         return Readings()  # as a path, it may leave the folder that as a URL is its host
-    return Readings(None, url, path, bool(re.search(r"@\s*(\[|[\w-]+(\.[\w-]+)*\.[^\W\d_]{2})", text)))
+    return Readings(None, url, path, "@" in text and bool(re.search(_NO_HANDLE, text)))
 
 
 def host_name(text: str) -> str | None:
@@ -98,7 +100,7 @@ def host_name(text: str) -> str | None:
         except UnicodeError:
             return None
         name = encoded.decode()
-    if not re.fullmatch(r"[a-z0-9_-]+(\.[a-z0-9_-]+)*", name):
+    if not re.fullmatch(r"(?!-)[a-z0-9_-]+(\.[a-z0-9_-]+)*", name):
         return None
     if re.fullmatch(r"[0-9]+|0x[0-9a-f]*", name.rpartition(".")[2]):
         try:
@@ -114,6 +116,8 @@ def is_full_host(name: str) -> bool:
 
 
 def _address(text: str) -> Address | None:
+    if text.endswith(">") and (twice := re.fullmatch(r'("?)([^"<>]+)\1 ?<\2>', text)):
+        text = twice[2]
     bare = text
     if text.endswith(">") and len(text) < 500 and (named := _NAMED.fullmatch(text)):
         if re.search(r"\w\.\w\w", named[1] or named[2] or ""):  # a name that could pass for a host
@@ -160,6 +164,7 @@ def _resolved(path: str, is_url: bool) -> Resolved:
     """As it stands; decoded once; and decoded twice, with all that a lax server drops."""
     lax = unicodedata.normalize("NFKC", unquote(unquote(path))).replace("\\", "/")
     lax = re.sub(r";[^/]*|[\x00-\x20]", "", lax)
+    lax = "" if is_url and "{" in path else lax  # curl expands braces, so it may be anywhere
     plain = [unquote(each) for each in path.split("/")] if is_url else path.split("/")
     return Resolved(
         (
