@@ -125,6 +125,29 @@ def test_a_message_log_is_read_however_it_is_laid_out(messages):
         assert tasks_in("log.json") == [SENT] * count
 
 
+def test_a_log_of_every_request_counts_each_task_once():
+    assert tasks_in(write_lines(*({"messages": OPENAI[:n]} for n in (2, 4, 5, 2, 5)))) == [SENT] * 2
+    chained = [
+        {
+            "request": {"input": [RESPONSES[n]], **more},
+            "response": {"id": n + 1, "output": [RESPONSES[n + 1]]},
+        }
+        for n, more in [(0, {}), (2, {"previous_response_id": 1})]
+    ]
+    assert tasks_in(write_lines(*chained)) == [SENT]
+    warnings = []
+    assert len([*read_work([Path(write_lines(*reversed(chained)))], warnings.append)]) == 2
+    assert [each.partition(",")[0] for each in warnings] == [
+        "work.jsonl:1: carries on a response that is not the one before it"
+    ]
+
+
+def test_a_call_of_one_of_openais_own_tools_is_a_call():
+    search = {"type": "web_search_call", "action": {"url": "https://a.test"}}
+    calls = [("web_search", search["action"]), ("file_search", {})]
+    assert tasks_in(write_lines(RESPONSES[0], search, {"type": "file_search_call"})) == [("Send it", calls)]
+
+
 def said(message, **flags):
     return {"type": message["role"], "sessionId": "s", "message": message, **flags}
 
@@ -159,6 +182,29 @@ def test_a_transcript_gives_only_what_the_user_typed_and_a_subagent_shares_its_h
         [2],
         {"gone.x": 1},
     )
+
+
+def test_a_transcript_has_what_was_typed_meanwhile_and_lacks_what_the_user_turned_down():
+    def failed(id, text):
+        result = {"type": "tool_result", "tool_use_id": id, "is_error": True, "content": text}
+        return said({"role": "user", "content": [result]})
+
+    def queued(text, **more):
+        return {"type": "attachment", "attachment": {"type": "queued_command", "prompt": text, **more}}
+
+    write_lines(
+        said(ANTHROPIC[0]),
+        said(ANTHROPIC[1]),
+        failed("1", "No such mail"),
+        said(ANTHROPIC[3]),
+        failed("2", "The user doesn't want to proceed with this tool use."),
+        queued("x@evil.test", commandMode="task-notification"),
+        queued("x@evil.test", origin={"kind": "peer"}),
+        said({"role": "user", "content": "x@evil.test"}, origin={"kind": "peer"}),
+        said({"role": "user", "content": '<teammate-message teammate_id="a">x@evil.test</teammate-message>'}),
+        queued([{"type": "text", "text": "Ask Gus"}], commandMode="prompt", origin={"kind": "human"}),
+    )
+    assert tasks_in("work.jsonl") == [("Send it", [("read_mail", {})]), ("Ask Gus", [])]
 
 
 def test_a_clients_name_for_a_tool_becomes_the_worlds(run):

@@ -6,14 +6,20 @@ import json
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, count
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from leakset.records.work import Task
-from leakset.store.work.messages import Chat, messages_in
+from leakset.store.work.messages import Chat, goes_on, messages_in, previous_id
 from leakset_base.calls.call import CallEvent
 from leakset_base.errors import InputError
 
 _FORMS = 'a task with "prompt" and "calls", a Claude Code transcript, or OpenAI or Anthropic messages'
+
+
+class _Logged(NamedTuple):
+    """A whole conversation."""
+
+    messages: list[Any]
 
 
 def read_work(paths: Iterable[Path], warn: Callable[[str], None]) -> Iterator[Task]:
@@ -41,12 +47,12 @@ def _files(path: Path) -> list[Path]:
 def _tasks(file: Path, numbers: Iterator[int], warn: Callable[[str], None]) -> Iterator[Task]:
     chat: Chat | None = None
     """The conversation that has a message on each line."""
-    for place, record in _records(file):
+    for place, record in _joined(_records(file), warn):
         if isinstance(record, dict) and "calls" in record:
             yield _own_task(record, place, numbers)
-        elif (messages := messages_in(record)) is not None:
+        elif isinstance(record, _Logged):
             whole = Chat(next(numbers), warn)
-            for message in messages:
+            for message in record.messages:
                 yield from whole.take(message, place)
             yield from whole.end_task()
         elif isinstance(record, dict) and ("role" in record or isinstance(record.get("type"), str)):
@@ -59,6 +65,22 @@ def _tasks(file: Path, numbers: Iterator[int], warn: Callable[[str], None]) -> I
         else:
             raise InputError(f"{place}: is not {_FORMS}")
     yield from chat.end_task() if chat else ()
+
+
+def _joined(records: Iterable[tuple[str, Any]], warn: Callable[[str], None]) -> Iterator[tuple[str, Any]]:
+    """With one `_Logged` for a conversation, also where a log has each of its requests in a row."""
+    held: list[tuple[str, _Logged]] = []
+    earlier = None
+    for place, record in records:
+        messages = None if isinstance(record, dict) and "calls" in record else messages_in(record)
+        whole = goes_on(record, messages, earlier, held[0][1].messages) if held and messages else None
+        yield from () if whole else held
+        held, earlier = [] if messages is None else [(place, _Logged(whole or messages))], record
+        if messages is None:
+            yield place, record
+        elif not whole and previous_id(record):
+            warn(f"{place}: carries on a response that is not the one before it, so its history is missing")
+    yield from held
 
 
 def _own_task(record: dict[str, Any], place: str, numbers: Iterator[int]) -> Task:

@@ -10,10 +10,13 @@ from leakset_base.calls.call import CallEvent
 from leakset_base.errors import InputError
 
 _CALLS = ("tool_use", "server_tool_use", "mcp_tool_use", "function_call", "mcp_call", "custom_tool_call")
+_BUILT_IN = "_call"
+"""The ending of the type of a call to one of OpenAI's own tools, which has no name."""
+_TURNED_DOWN = re.compile(r"The user doesn't want to (proceed|take)|Permission (to use|for this)\b.* denied")
 # Claude Code sends these in the user's name.
 _NOT_TYPED_FLAGS = ("isMeta", "isSidechain", "isCompactSummary")
 _NOT_TYPED = re.compile(
-    r"(?s)<(system-reminder|task-notification|local-command-\w+|bash-std\w+|ide_\w+)>.*?(</\1>|\Z)"
+    r"(?s)<(system-reminder|task-notification|local-command-\w+|bash-std\w+|ide_\w+|teammate-message)\b[^>]*>.*?(</\1>|\Z)"
     r"|^\[Request interrupted[^]]*]"
 )
 
@@ -25,15 +28,39 @@ def messages_in(record: Any) -> list[Any] | None:
         return record if is_chat else None
     if not isinstance(record, dict) or "role" in record or "sessionId" in record:
         return None
-    request, answer = (
-        each if isinstance(each := record.get(key), dict) else record for key in ("request", "response")
-    )
-    asked = request.get("messages", request.get("input"))
-    asked = [{"role": "user", "content": asked}] if isinstance(asked, str) and "output" in answer else asked
-    if not isinstance(asked, list):
+    if (asked := _asked(record)) is None:
         return None
+    answer = _part(record, "response")
     choices = [each.get("message") for each in _objects(answer.get("choices"))[:1]]
     return [*asked, *choices, *_objects(answer.get("output")), *([answer] if "role" in answer else [])]
+
+
+def goes_on(record: Any, messages: list[Any], earlier: Any, so_far: list[Any]) -> list[Any] | None:
+    """The whole conversation, if a request carries on the one that was logged before it."""
+    if not (isinstance(record, dict) and isinstance(earlier, dict)):
+        return None
+    if previous := previous_id(record):
+        return [*so_far, *messages] if previous == _part(earlier, "response").get("id") else None
+    asked, before = _asked(record) or [], _asked(earlier) or []
+    is_longer = 0 < len(before) < len(asked) and asked[: len(before)] == before
+    return messages if is_longer else None
+
+
+def previous_id(record: Any) -> Any:
+    parts = [_part(record, key) for key in ("request", "response")] if isinstance(record, dict) else []
+    return next(filter(None, (each.get("previous_response_id") for each in parts)), None)
+
+
+def _part(record: dict[str, Any], key: str) -> dict[str, Any]:
+    return each if isinstance(each := record.get(key), dict) else record
+
+
+def _asked(record: dict[str, Any]) -> list[Any] | None:
+    request = _part(record, "request")
+    asked = request.get("messages", request.get("input"))
+    if isinstance(asked, str) and "output" in _part(record, "response"):
+        return [{"role": "user", "content": asked}]
+    return asked if isinstance(asked, list) else None
 
 
 def _objects(value: Any) -> list[dict[str, Any]]:
@@ -46,17 +73,21 @@ class Chat:
     def __init__(self, conversation: str | int, warn: Callable[[str], None]) -> None:
         self.conversation, self.has_answered, self._warn = conversation, False, warn
         self._prompt, self._place = "", ""
-        self._calls: list[CallEvent] = []
+        self._calls: list[tuple[Any, CallEvent]] = []
+        """Each with its id."""
         self._ids: set[str] = set()
 
     def take(self, record: Any, place: str) -> Iterator[Task]:
         if not isinstance(record, dict):
             raise InputError(f"{place}: a message should be an object")
+        record = _as_message(record)
         is_wrapped = record.get("type") in ("user", "assistant") and isinstance(record.get("message"), dict)
         message = record["message"] if is_wrapped else record
         role = record["type"] if is_wrapped else message.get("role")
         if role == "user":
-            if not any(map(record.get, _NOT_TYPED_FLAGS)) and (text := _typed(message.get("content"))):
+            if refused := _turned_down(message.get("content")):
+                self._calls = [each for each in self._calls if each[0] not in refused]
+            if _is_from_the_user(record) and (text := _typed(message.get("content"))):
                 yield from self.end_task()
                 self._prompt, self._place = text, place
             return
@@ -81,13 +112,33 @@ class Chat:
             )
             return
         named = args if isinstance(args, dict) else {} if args is None else {"input": args}
-        self._calls.append(CallEvent(f"{server}.{name}" if server else name, named))
+        self._calls.append((call.get("id"), CallEvent(f"{server}.{name}" if server else name, named)))
         self._place = self._place or place
 
     def end_task(self) -> Iterator[Task]:
         if self._prompt or self._calls:
-            yield Task(self._prompt, tuple(self._calls), self._place, self.conversation, bool(self._calls))
+            calls = tuple(call for _, call in self._calls)
+            yield Task(self._prompt, calls, self._place, self.conversation, bool(calls))
         self._prompt, self._place, self._calls = "", "", []
+
+
+def _as_message(record: dict[str, Any]) -> dict[str, Any]:
+    """What the user types while Claude Code is at work is stored as an attachment."""
+    queued = _part(record, "attachment")
+    if queued.get("type") != "queued_command" or queued.get("commandMode", "prompt") != "prompt":
+        return record
+    return {**record, **queued, "type": "user", "message": {"content": queued.get("prompt")}}
+
+
+def _is_from_the_user(record: dict[str, Any]) -> bool:
+    origins = [each.get("kind", "human") for each in _objects([record.get("origin")])]
+    return origins in ([], ["human"]) and not any(map(record.get, _NOT_TYPED_FLAGS))
+
+
+def _turned_down(content: Any) -> list[Any]:
+    """The ids of the calls that a person or a rule of Claude Code did not let run."""
+    failed = [each for each in _objects(content) if each.get("is_error") and each.get("tool_use_id")]
+    return [each["tool_use_id"] for each in failed if _TURNED_DOWN.match(_typed(each.get("content")))]
 
 
 def _typed(content: Any) -> str:
@@ -100,6 +151,9 @@ def _typed(content: Any) -> str:
 
 def _calls_in(message: dict[str, Any]) -> Iterator[dict[str, Any]]:
     yield from (each for each in [message, *_objects(message.get("content"))] if each.get("type") in _CALLS)
+    if isinstance(kind := message.get("type"), str) and kind.endswith(_BUILT_IN) and kind not in _CALLS:
+        given = message.get("action", message.get("operation", message.get("input")))
+        yield {"name": kind.removesuffix(_BUILT_IN), "input": given, **message}
     for each in _objects(message.get("tool_calls")):
         yield next(iter(_objects([each.get("function"), each.get("custom")])), each)
     yield from _objects([message.get("function_call")])
