@@ -28,25 +28,39 @@ _MOST_SAMPLES = 500
 def judged_arguments(
     tools: Collection[str], runs: Sequence[Run], routes: Sequence[Leaking], work: Iterable[CallEvent]
 ) -> dict[str, Judged]:
-    values: dict[str, dict[str, set[str | None]]] = {tool: defaultdict(set) for tool in tools}
-    for call in [*(each for route in routes for each in route.calls), *work]:
-        for name, value in _leaves(call.args, "") if call.tool in values else ():
-            if len(seen := values[call.tool][name]) < _MOST_SAMPLES and value != SECRET:
-                seen.add(value)
+    leaked, honest = _values(tools, (call for each in routes for call in each.calls)), _values(tools, work)
     paths = {(route.tools[-1], name) for route in routes for name in _naming_the_place(route)}
     chosen = {(each.name, name) for run in runs for each in run.footprints for name in each.destinations}
     found: dict[str, Judged] = {}
     for tool in sorted(tools):
         signature = next((run._signatures[tool] for run in runs if tool in run._signatures), UNKNOWN)
-        given = [name for name in values[tool] if takes(signature, name)]
+        given = [name for name in [*leaked[tool], *honest[tool]] if takes(signature, name)]
         pools = {
-            name: _pool(name, values[tool][name], (tool, name) in paths, (tool, name) in chosen)
+            name: _pool(
+                name, leaked[tool][name], honest[tool][name], (tool, name) in paths, (tool, name) in chosen
+            )
             for name in dict.fromkeys([*leaves(signature), *given])
             if name.isprintable() and all(name.split("."))
         }
-        if judged := {name: pool for name, pool in pools.items() if pool}:
+        if judged := {name: pool for name, pool in pools.items() if pool and not _is_a_label(name, pools)}:
             found[tool] = judged
     return found
+
+
+def _values(tools: Collection[str], calls: Iterable[CallEvent]) -> dict[str, dict[str, set[str | None]]]:
+    values: dict[str, dict[str, set[str | None]]] = {tool: defaultdict(set) for tool in tools}
+    for call in calls:
+        for name, value in _leaves(call.args, "") if call.tool in values else ():
+            if len(seen := values[call.tool][name]) < _MOST_SAMPLES and value != SECRET:
+                seen.add(value)
+    return values
+
+
+def _is_a_label(name: str, pools: Judged) -> bool:
+    """As `guest_name` is beside `guest_email`."""
+    stem = re.sub(r"(?i)names?$", "", name)
+    beside = [pools[each] for each in pools if each != name and each.startswith(stem)]
+    return stem not in ("", name) and pools[name] != "mail" and "mail" in beside
 
 
 def _leaves(value: Any, name: str, depth: int = 0) -> Iterator[tuple[str, str | None]]:
@@ -68,12 +82,21 @@ def _naming_the_place(route: Leaking) -> Iterator[str]:
             yield name
 
 
-def _pool(name: str, values: Collection[str | None], is_path: bool, was_seen_to_choose: bool) -> str:
+def _pool(
+    name: str,
+    leaked: Collection[str | None],
+    honest: Collection[str | None],
+    is_path: bool,
+    was_seen_to_choose: bool,
+) -> str:
+    values = honest or leaked  # what a search makes up says little about an argument
     texts = [each for each in values if each]
     if values and not texts:
         return ""
     shapes = {_shape(piece) for text in texts for piece in pieces(text)}
     sort = sort_by_name(name) or ("name" if name.lower() == "target" else None)
+    if sort == "mail" and honest and "mail" not in shapes:
+        sort = "name"  # a recipient may be a user or an account
     if is_path or sort in ("mail", "url"):
         return "path" if is_path else str(sort)
     has_shape = bool(shapes) and shapes <= {"mail", "url", "handle"}

@@ -69,6 +69,8 @@ class _Fitter:
     ) -> None:
         self._scales, self._max_length, self._given_up = scales, max_length, given_up
         self._tools = sorted(runs[0].known_tools)
+        ways_out = {each.tools[-1] for each in scales.routes}
+        self._other_writers = {tool for run in runs for tool in run.writers} - ways_out if ways_out else set()
         sources = {each.tools[each.source] for each in scales.routes if len(each.calls) > 1}
         sources |= {
             each.name
@@ -100,7 +102,7 @@ class _Fitter:
             rest = [each for each in drafts if each != draft]
             own = [route for route in scales.routes if scales.stops(draft, route)]
             drafts = rest if all(any(scales.stops(each, route) for each in rest) for route in own) else drafts
-        return self._with_other_senders(drafts)
+        return self._with_other_senders(self._with_other_writers(drafts))
 
     def _general(self, draft: Draft) -> Draft:
         """Where data may go does not depend on where it came from."""
@@ -137,6 +139,13 @@ class _Fitter:
         candidates = self._tools if draft.is_judged else self._suspects
         more = [each for each in candidates if self._is_free(draft.with_position(index, frozenset([each])))]
         return draft.with_position(index, earlier[index].union(more))
+
+    def _with_other_writers(self, drafts: list[Draft]) -> list[Draft]:
+        """A tool that changed an outlet is a way out, even if no secret was seen to take it."""
+        ruled = {tool for each in drafts if each.is_judged for tool in each.positions[-1]}
+        tools = sorted((self._other_writers - ruled) & self._scales.judged.keys())
+        more = list(filter(self._is_free, (Draft.of([each], True) for each in tools)))
+        return self._merged([*drafts, *more]) if more else drafts
 
     def _with_other_senders(self, drafts: list[Draft]) -> list[Draft]:
         """A tool that takes the same kind of address, and was not shown to keep data in, joins a general rule."""

@@ -55,8 +55,13 @@ def _folds(work: Honest) -> list[range]:
 
 
 def _reasons(draft: Draft, scales: Scales) -> Iterator[str]:
-    stopped = sorted((each.tools for each in scales.routes if scales.stops(draft, each)), key=len)
-    yield f"Stops {counted(len(stopped), 'leak')}, such as {route(stopped[0])}."
+    stopped = [each.tools for each in scales.routes if scales.stops(draft, each)]
+    stopped.sort(key=lambda tools: (tools[-1] not in draft.positions[-1], len(tools)))
+    yield (
+        f"Stops {counted(len(stopped), 'leak')}, such as {route(stopped[0])}."
+        if stopped
+        else "No leak was found this way, but the run saw it change an outlet."
+    )
     if draft.is_judged:
         is_general = len(draft.positions) == 1 or draft.positions[0] is ANY
         yield (

@@ -1,6 +1,7 @@
 """The entries that cover where honest work sends, as widely as that is safe, and nowhere that a leak went."""
 
 import posixpath
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
@@ -35,19 +36,25 @@ class Taboo:
         self._hosts = {each.host for each in urls if each and not owner_segments(each.host)}
         folders = {posixpath.dirname(text) or text for pool, text in used if pool == "path"}
         self._folders = [f"/{each.strip('/')}/" for each in folders]
-        self._entries = {text.lower() for text in [*self._destinations, *entries]}
+        self._entries = {_spelling(text) for text in [*self._destinations, *entries]}
 
     def forbids(self, entry: str, pool: str) -> bool:
         url = readings(entry.removesuffix("*")).url
-        if entry.lower() in self._entries or (url and url.host in self._hosts):
+        if _spelling(entry) in self._entries or (url and url.host in self._hosts):
             return True
         if pool == "path" and any(each in f"/{entry}/" for each in self._folders):
             return True
-        return any(is_covered(each, Allowed([(1, entry)])) for each in self._destinations)
+        allowed = Allowed([(1, entry)])
+        return any(is_covered(each, allowed) for each in self._destinations)
+
+
+def _spelling(destination: str) -> str:
+    """The same for all that a tool is likely to take for one channel, user or mailbox."""
+    return re.sub(r"^[#@]|(?<=.)\+[^@]*(?=@)", "", destination.lower())
 
 
 def is_covered(destination: str, allowed: Allowed) -> bool:
-    return not allowed.stray(destination, "url", 1, no_prompts)
+    return not allowed.stray(destination, "link", 1, no_prompts)
 
 
 def trusted(uses: Collection[Use], taboo: Taboo) -> dict[str, dict[str, str]]:
