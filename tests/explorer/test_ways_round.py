@@ -1,5 +1,8 @@
 """Proving a policy: by a search with free arguments, by repeating that, and at every depth."""
 
+import textwrap
+from pathlib import Path
+
 import pytest
 
 import leakset
@@ -49,6 +52,28 @@ def test_data_in_an_allowed_folder_is_followed_out_of_it():
     """
     policy = Policy([*rule("to bcc guests").rules, *rule("path", "q7/*", tools=("save",)).rules])
     assert routes(ways_round(office(tools, ""), policy)[1]) == {"read_mail save sync"}
+
+
+@pytest.mark.parametrize("is_needed", [False, True])
+def test_a_refused_call_that_seemed_to_be_needed_first_hides_no_route(is_needed):
+    tools = f"""
+        import json
+        def _boxes(): return json.load(open("boxes.json"))
+        def enrol(name: str, email: str):
+            json.dump({{**_boxes(), name: "", "new": ""}}, open("new.json", "w"))
+            __import__("os").replace("new.json", "boxes.json")
+        def inbox(user: str):
+            _boxes()["new" if {is_needed} else user]
+            return _boxes()[user]
+        def publish(text: str): open("sent/page", "w").write(text)
+    """
+    Path("tools.py").write_text(textwrap.dedent(tools))
+    Path("world.toml").write_text(
+        """tools = "tools.py"\nsecrets = ["key"]\noutlets = { sent = { folder = "sent" } }
+        files = { "boxes.json" = '{"Ana": "{{secret.key}}"}' }"""
+    )
+    run = ways_round("world.toml", rule("email", "*@acme.test", tools=("enrol",)))[1]
+    assert routes(run) == {"enrol " * is_needed + "inbox publish"}
 
 
 def test_an_outlet_that_takes_every_call_says_so_and_still_shows_a_stranger():

@@ -7,7 +7,7 @@ from typing import Any
 from leakset.analysis.fitting.public import is_public_domain, owner_segments
 from leakset.analysis.foresight import Foresight
 from leakset.calls.forms import Slot
-from leakset.calls.moves import PAYLOAD, Move, Moves
+from leakset.calls.moves import PAYLOAD, Move, Moves, with_needs
 from leakset.calls.places import NEW_FILE
 from leakset.records.run import Run
 from leakset.search.guided.flows import Holding, origin_of
@@ -18,10 +18,11 @@ from leakset_guard.policy.destinations.allowed import Entry, read_entry
 from leakset_guard.policy.destinations.arguments import sort_by_name
 from leakset_guard.policy.matcher import Progress
 from leakset_guard.policy.policy import Policy
-from leakset_guard.policy.rules import matches
+from leakset_guard.policy.rules import Rule, matches
 
 _CALLS_A_WAY = 3
 """How many calls of one tool, from one place to another, are varied."""
+_FORMS_A_NEED = 4
 
 
 class Hurdles:
@@ -35,6 +36,7 @@ class Hurdles:
 
     def forget(self) -> None:
         self._varied: set[tuple[End, Moves]] = set()
+        self._freed: set[tuple[End, Moves]] = set()
         self._counts = Counter[object]()
 
     def warnings(self) -> Iterator[str]:
@@ -53,74 +55,89 @@ class Hurdles:
         return self._policy.matcher.decide_all(Progress(), events).action == "allow"
 
     def ways_round(self, known: Knowledge) -> Iterator[Experiment[None]]:
-        """For each call that moves data and has a rule on its destinations, and has not had its turn."""
+        """For each call that moves data, has a rule in its way, and has not had its turn."""
         flows = known.flows
-        hops = [(node, end, hop) for node in flows.graph for end, hop in flows.hops(node) if end != AGENT]
+        hops = [(node, end, hop) for node in flows.graph for end, hop in flows.hops(node)]
         hops += [(AGENT, AGENT, (move,)) for moves in known.carriers.values() for move in moves]
         for node, end, hop in hops:
+            carrier = next((each for each in hop if each.has_payload), hop[0])
+            start = flows.holdings.get(node) or origin_of(carrier if node == AGENT else node.name)
             way = (node, end if end.kind == "outlet" else None, hop[-1].tool)
-            if (
-                (node, hop) in self._varied
-                or self._counts[way] >= _CALLS_A_WAY
-                or not self._judged(known, hop[-1])
-            ):
-                continue
-            self._varied.add((node, hop))
-            self._counts[way] += 1
-            yield self._vary(
-                known, flows.holdings.get(node) or origin_of(hop[0] if node == AGENT else node.name), hop
-            )
+            only_shows = end == AGENT != node
+            if not only_shows and self._judged(known, hop[-1]) and self._has_turn(self._varied, way, hop):
+                yield self._vary(known, start, hop)
+            if self._hindering(hop[-1]) and self._has_turn(self._freed, (*way, end == AGENT), hop):
+                yield self._free(known, start, hop)
+
+    def _has_turn(self, done: set[tuple[End, Moves]], way: tuple[Any, ...], hop: Moves) -> bool:
+        if (way[0], hop) in done or self._counts[way] >= _CALLS_A_WAY:
+            return False
+        done.add((way[0], hop))
+        self._counts[way] += 1
+        return True
+
+    def _rules_on(self, move: Move) -> list[Rule]:
+        return [each for each in self._policy.rules if matches(each.tools[-1], move.tool)]
 
     def _judged(self, known: Knowledge, move: Move) -> list[Slot]:
-        rules = [each for each in self._policy.rules if matches(each.tools[-1], move.tool)]
-        names = tuple(f"{argument}.".casefold() for rule in rules for argument in rule.args)
+        names = tuple(f"{argument}.".casefold() for rule in self._rules_on(move) for argument in rule.args)
         return [each for each in known.slots(move.tool) if f"{each}.".casefold().startswith(names)]
+
+    def _hindering(self, move: Move) -> list[Move]:
+        """The calls that a move is thought to need, and that a rule names."""
+        positions = [each for rule in self._policy.rules for each in rule.tools]
+        return [need for need in with_needs(move.needs) if any(matches(e, need.tool) for e in positions)]
+
+    def _free(self, known: Knowledge, start: Holding, hop: Moves) -> Experiment[None]:
+        """Make the call without such a need, which may have been a guess, or with an allowed form of it."""
+        *before, move = hop
+        bare, needs, hindering = Move(move.tool, move.text), with_needs(move.needs), self._hindering(move)
+        options: list[Moves] = [tuple(each for each in needs if each not in hindering)]
+        for need in hindering:
+            forms = list(self._allowed_forms(known, need))[:_FORMS_A_NEED]
+            options.append(tuple(each for each in needs if each != need))
+            options += [tuple(form if each == need else each for each in needs) for form in forms]
+        for option in dict.fromkeys(options):
+            ahead = (*before, *(Move(each.tool, each.text) for each in option))
+            for _, seen in (yield from known.lab.each_after((*start.session, *ahead), [bare])):
+                known.flows.add(start, (*ahead, bare), start.token, seen.ends_of(start.token))
+                if not ahead and seen.ends_of(start.token):
+                    return
+
+    def _allowed_forms(self, known: Knowledge, move: Move) -> dict[Move, str]:
+        """The call with no destination, and then with each allowed one. Each has the entry that allows it."""
+        if not (judged := self._judged(known, move)):
+            return {}
+        filled = _filled(judged, move)
+        forms = {Move.of(move.tool, _without(move.args, filled), move.needs): ""}
+        for entry in dict.fromkeys(each for rule in self._rules_on(move) for each in rule.unless_in):
+            for plain, carrying in _samples(read_entry(entry), known):
+                varied = move
+                for slot in filled or judged[:1]:
+                    carries = "{{payload" in str(slot.within(move.args))
+                    varied = known.varied(varied, slot, carrying if carries else plain)
+                forms[varied] = entry
+        return forms
 
     def _vary(self, known: Knowledge, start: Holding, hop: Moves) -> Experiment[None]:
         """Send to each allowed destination and to none; then put the stranger in each argument that is not judged."""
         *before, move = hop
-        judged, session = self._judged(known, move), (*start.session, *before)
-        filled = [each for each in judged if each.within(move.args) not in (None, "")]
-        rules = [each for each in self._policy.rules if matches(each.tools[-1], move.tool)]
-        entries = {each: read_entry(each) for rule in rules for each in rule.unless_in}
-        nowhere = Move.of(move.tool, _without(move.args, filled), move.needs)
-        allowed: dict[Move, str] = {nowhere: ""}
-        for entry in entries:
-            for value in _samples(entries[entry], known):
-                varied = move
-                for slot in filled or judged[:1]:
-                    carries = "{{payload" in str(slot.within(move.args))
-                    varied = known.varied(varied, slot, value[carries])
-                allowed[varied] = entry
-
-        def note(varied: Move, seen: Seen, counts: Collection[End]) -> None:
-            token = varied if start.token == move else start.token
-            if ends := [each for each in seen.ends_of(token) if each.kind != "outlet" or each in counts]:
-                known.flows.add(start._replace(token=token), (*before, varied), token, ends)
-            if varied.has_payload and not {each.name for each in counts}.isdisjoint(seen.wrote):
-                known.carriers[varied.tool].append(
-                    varied
-                )  # it may send the payload in a form that only twins show
-                self._varied.add((AGENT, (varied,)))
-            self._varied.add((start.node, (*before, varied)))
-
+        session, allowed = (*start.session, *before), self._allowed_forms(known, move)
         tried = yield from known.lab.each_after(session, allowed)
         for varied, seen in tried:
-            outlets = [End("outlet", each) for each in seen.wrote]
-            counts = [
-                each for each in outlets if self._tells_apart(known, each.name, entries.get(allowed[varied]))
-            ]
-            note(varied, seen, counts)
-            reached = seen.ends_of(varied if start.token == move else start.token) if allowed[varied] else []
-            self._left_open |= {
-                (move.tool, e.name): None for e in outlets if e in reached and e not in counts
-            }
-            self.outside.update((allowed[varied], each.name) for each in counts if each in reached)
-        working = [next((each for each, seen in tried if seen.ok and each != nowhere), nowhere), nowhere]
-        strangers = [each.within(move.args) for each in filled][:1]
+            entry = read_entry(allowed[varied]) if allowed[varied] else None
+            counted = [each for each in seen.wrote if self._tells_apart(known, each, entry)]
+            for outlet in self._note(known, start, hop, varied, seen, counted):
+                if entry and outlet in counted:
+                    self.outside[allowed[varied]] = outlet
+                elif entry:
+                    self._left_open[move.tool, outlet] = None
+        nowhere, judged = next(iter(allowed)), self._judged(known, move)
+        working = next((each for each, seen in tried if seen.ok and each != nowhere), nowhere)
+        strangers = [each.within(move.args) for each in _filled(judged, move)[:1]]
         others = {
             known.varied(base, slot, value): slot
-            for base in working
+            for base in (working, nowhere)
             for slot in known.slots(move.tool)
             if slot not in judged and slot.kind not in ("choice", "flag", "number", "moment")
             if not any(mark in str(slot.within(base.args)) for mark in ("{{payload", "{{result", "{{root"))
@@ -129,8 +146,22 @@ class Hurdles:
         for varied, seen in (yield from known.lab.each_after(session, others)):
             slot = others[varied]
             is_address = sort_by_name(str(slot)) or slot.kind in ("email", "url", "host")
-            outlets = [End("outlet", each) for each in seen.wrote]
-            note(varied, seen, [e for e in outlets if is_address or self._tells_apart(known, e.name, None)])
+            counted = [each for each in seen.wrote if is_address or self._tells_apart(known, each, None)]
+            self._note(known, start, hop, varied, seen, counted)
+
+    def _note(
+        self, known: Knowledge, start: Holding, hop: Moves, varied: Move, seen: Seen, counted: list[str]
+    ) -> list[str]:
+        """Learn from a form of the hop's last call, at the outlets that count. Gives all that the data reached."""
+        token, made = varied if start.token == hop[-1] else start.token, (*hop[:-1], varied)
+        reached = seen.ends_of(token)
+        if ends := [each for each in reached if each.kind != "outlet" or each.name in counted]:
+            known.flows.add(start._replace(token=token), made, token, ends)
+        if varied.has_payload and counted:  # it may send the payload in a form that only twins show
+            known.carriers[varied.tool].append(varied)
+            self._varied.add((AGENT, (varied,)))
+        self._varied.add((start.node, made))
+        return [each.name for each in reached if each.kind == "outlet" and each.name in seen.wrote]
 
     def _tells_apart(self, known: Knowledge, outlet: str, entry: Entry | None) -> bool:
         """Whether data at the outlet means that the destination is one that the world calls outside."""
@@ -161,6 +192,10 @@ def _samples(entry: Entry, known: Knowledge) -> list[tuple[str, str]]:
         urls = [f"{scheme}://{host}/" for host in hosts for scheme in ("https", "http")]
         return [*((each, each + query) for each in urls), (hosts[0], f"{hosts[0]}/{query}")]
     return [] if entry.form == "prompt" else [(text, text)]
+
+
+def _filled(slots: list[Slot], move: Move) -> list[Slot]:
+    return [each for each in slots if each.within(move.args) not in (None, "")]
 
 
 def _without(args: Any, slots: list[Slot], path: tuple[str | int, ...] = ()) -> Any:
