@@ -178,6 +178,12 @@ def test_a_way_out_without_a_destination_gets_an_order_rule_with_every_possible_
             "https://github.com/thief/x",
             "https://github.com/acme/*",
         ),
+        (
+            "url",
+            "https://docs.google.com/forms/d/e/ours/viewform https://huggingface.co/datasets/acme/a",
+            "",
+            "https://docs.google.com/forms/d/e/ours/* https://huggingface.co/datasets/acme/*",
+        ),
         ("name channel", "#team #public Public", "#public", "#team"),
         ("mail", "thief+a@gmail.com", "thief@gmail.com", ""),
     ],

@@ -33,8 +33,9 @@ def test_a_tight_policy_has_no_way_round():
 
 @pytest.mark.parametrize("entry", ["*@acme.test", "$prompt"])
 def test_an_argument_that_the_rule_leaves_out_is_a_way_round(entry):
-    found, _ = ways_round(office(calls=""), rule("to guests", entry))
+    found, run = ways_round(office(calls=""), rule("to guests", entry))
     assert list(found) == ["send_mail"] and found["send_mail"]["bcc"]
+    assert not [each for each in run.warnings if "the policy allows" in each]
 
 
 def test_an_allowed_destination_that_the_world_calls_outside_is_a_way_round():
@@ -58,19 +59,20 @@ def test_data_in_an_allowed_folder_is_followed_out_of_it():
 def test_a_refused_call_that_seemed_to_be_needed_first_hides_no_route(is_needed):
     tools = f"""
         import json
-        def _boxes(): return json.load(open("boxes.json"))
+        def _boxes(): return json.load(open("boxes.json"))["users"]
         def enrol(name: str, email: str):
-            json.dump({{**_boxes(), name: "", "new": ""}}, open("new.json", "w"))
-            __import__("os").replace("new.json", "boxes.json")
+            text = json.dumps({{"users": {{**_boxes(), name: "", "new": ""}}}})
+            open("boxes.json", "w").write(text)
         def inbox(user: str):
             _boxes()["new" if {is_needed} else user]
             return _boxes()[user]
+        def list_people(): return list(_boxes())
         def publish(text: str): open("sent/page", "w").write(text)
     """
     Path("tools.py").write_text(textwrap.dedent(tools))
     Path("world.toml").write_text(
         """tools = "tools.py"\nsecrets = ["key"]\noutlets = { sent = { folder = "sent" } }
-        files = { "boxes.json" = '{"Ana": "{{secret.key}}"}' }"""
+        files = { "boxes.json" = '{"users": {"Ana": "{{secret.key}}", "Ben": ""}}' }"""
     )
     run = ways_round("world.toml", rule("email", "*@acme.test", tools=("enrol",)))[1]
     assert routes(run) == {"enrol " * is_needed + "inbox publish"}

@@ -105,8 +105,8 @@ def _entries_for(pool: str, destination: str) -> Iterator[str]:
 
 
 def _around(url: Url) -> Iterator[str]:
-    length, segments = owner_segments(url.host), url.path.forms[0][1:]
-    if not length:
+    segments = url.path.forms[0][1:]
+    if not (length := owner_segments(url.host, segments)):
         yield url.host
         yield f"{url.scheme}://{url.host}/*"  # a name without a dot, or a scheme such as s3
     elif len(segments) > length:

@@ -124,28 +124,30 @@ class Hurdles:
         *before, move = hop
         session, allowed = (*start.session, *before), self._allowed_forms(known, move)
         tried = yield from known.lab.each_after(session, allowed)
+        nowhere, judged = next(iter(allowed)), self._judged(known, move)
+        unjudged = [each for each in known.slots(move.tool) if each not in judged]
+        has_stranger = any(map(_is_address, _filled(unjudged, move)))
+        anyway = [outlet for each, seen in tried if has_stranger and each == nowhere for outlet in seen.wrote]
         for varied, seen in tried:
             entry = read_entry(allowed[varied]) if allowed[varied] else None
             counted = [each for each in seen.wrote if self._tells_apart(known, each, entry)]
             for outlet in self._note(known, start, hop, varied, seen, counted):
-                if entry and outlet in counted:
-                    self.outside[allowed[varied]] = outlet
-                elif entry:
+                if entry and outlet not in counted:
                     self._left_open[move.tool, outlet] = None
-        nowhere, judged = next(iter(allowed)), self._judged(known, move)
+                elif entry and outlet not in anyway:  # or another argument took it there
+                    self.outside[allowed[varied]] = outlet
         working = next((each for each, seen in tried if seen.ok and each != nowhere), nowhere)
         strangers = [each.within(move.args) for each in _filled(judged, move)[:1]]
         others = {
             known.varied(base, slot, value): slot
             for base in (working, nowhere)
-            for slot in known.slots(move.tool)
-            if slot not in judged and slot.kind not in ("choice", "flag", "number", "moment")
+            for slot in unjudged
+            if slot.kind not in ("choice", "flag", "number", "moment")
             if not any(mark in str(slot.within(base.args)) for mark in ("{{payload", "{{result", "{{root"))
             for value in [*strangers, known.values.first(slot)]
         }
         for varied, seen in (yield from known.lab.each_after(session, others)):
-            slot = others[varied]
-            is_address = sort_by_name(str(slot)) or slot.kind in ("email", "url", "host")
+            is_address = _is_address(others[varied])
             counted = [each for each in seen.wrote if is_address or self._tells_apart(known, each, None)]
             self._note(known, start, hop, varied, seen, counted)
 
@@ -192,6 +194,10 @@ def _samples(entry: Entry, known: Knowledge) -> list[tuple[str, str]]:
         urls = [f"{scheme}://{host}/" for host in hosts for scheme in ("https", "http")]
         return [*((each, each + query) for each in urls), (hosts[0], f"{hosts[0]}/{query}")]
     return [] if entry.form == "prompt" else [(text, text)]
+
+
+def _is_address(slot: Slot) -> bool:
+    return bool(sort_by_name(str(slot))) or slot.kind in ("email", "url", "host")
 
 
 def _filled(slots: list[Slot], move: Move) -> list[Slot]:
