@@ -1,0 +1,96 @@
+"""What every adapter holds: the policy, one connection to the state, and what it knows of the tools."""
+
+import dataclasses
+import os
+import warnings
+import weakref
+from collections.abc import Collection, Iterable
+from typing import Any, NamedTuple
+
+from leakset_base.errors import InputError
+from leakset_guard.adapters.conversation import Conversation
+from leakset_guard.enforcement.guard import Guard
+from leakset_guard.policy.dead_rules import check_arguments, check_names
+from leakset_guard.policy.policy import Policy
+from leakset_guard.policy.rules import matches
+from leakset_guard.policy.signatures import signature_of_schema
+
+Path = str | os.PathLike[str]
+HOSTED = "its provider runs it"
+
+
+class Offered(NamedTuple):
+    shown: str
+    """The model's name for a tool."""
+    name: str
+    """The policy's name for it."""
+    schema: Any
+
+
+class Adapter:
+    def __init__(
+        self, policy: Policy | Path, state: Path, watch: Path | None, unguarded: Collection[str]
+    ) -> None:
+        if isinstance(unguarded, str):
+            raise InputError(f"unguarded is a list of names; write [{unguarded!r}]")
+        self._guard = Guard(policy, state, watch=watch)
+        self._watch = None if watch is None else os.path.abspath(watch)
+        self._unguarded = frozenset(unguarded)
+        self._names: dict[str, str] = {}
+        self._checked: set[str] = set()
+        self._has_checked_names = False
+        weakref.finalize(self, self._guard.close)
+
+    def __deepcopy__(self, memo: object) -> "Adapter":
+        return self
+
+    def conversation(self, name: object) -> Conversation:
+        if name is None:
+            raise InputError("the guard cannot tell which conversation this is part of; give the run an id")
+        return Conversation(self._guard, str(name), self._watch)
+
+    def may_ask(self, tool: str) -> bool:
+        rules = () if self._watch else self._guard.policy.rules
+        return any(rule.action == "ask" and matches(rule.tools[-1], tool) for rule in rules)
+
+    @property
+    def knows_tools(self) -> bool:
+        return bool(self._names)
+
+    def name_of(self, shown: str) -> str:
+        """For a call in old messages, whose tool is not at hand."""
+        return self._names.get(shown, shown)
+
+    def has_checked(self, name: str) -> bool:
+        return name in self._checked
+
+    def check_tools(self, tools: Iterable[Offered]) -> None:
+        """Refuse a rule that names an argument which its tool lacks. A tool that passes is checked once."""
+        tools = list(tools)
+        self._names.update((each.shown, each.name) for each in tools)
+        new = {
+            each.name: signature_of_schema(each.schema) for each in tools if each.name not in self._checked
+        }
+        if new and not self._watch:
+            for each in check_arguments(self._guard.policy, new, has_every_tool=False):
+                warnings.warn(each, stacklevel=3)
+        self._checked.update(new)
+
+    def check_names(self) -> None:
+        """Once, and only a warning: the tool may be another agent's, or be added later."""
+        if not (self._has_checked_names or self._watch):
+            self._has_checked_names = True
+            for each in check_names(
+                dataclasses.replace(self._guard.policy, imported=True), set(self._checked)
+            ):
+                warnings.warn(f"{each} so far", stacklevel=3)
+
+    def cannot_guard(self, tool: str, why: str, *, is_fatal: bool = True) -> None:
+        if tool in self._unguarded:
+            return
+        problem = (
+            f"{tool} cannot be guarded, because {why}; remove it, or accept that with unguarded=[{tool!r}]"
+        )
+        if is_fatal and not self._watch:
+            raise InputError(problem)
+        warnings.warn(problem, stacklevel=3)

@@ -1,0 +1,143 @@
+"""The calls of one LangGraph task. A task that pauses is run again from its start, perhaps by another process."""
+
+import hashlib
+import json
+from collections import OrderedDict
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from langchain_core.messages import ToolMessage
+from langgraph.errors import GraphInterrupt
+from langgraph.types import interrupt
+
+from leakset_base.calls.call import CallEvent
+from leakset_base.errors import InputError
+from leakset_guard.adapters.conversation import Conversation
+from leakset_guard.adapters.graph_runs import name_of, settings
+from leakset_guard.enforcement.guard import open_history
+
+_MOST_RESULTS = 256
+_RESULTS: OrderedDict[str, Any] = OrderedDict()
+"""Of calls that ended before their task paused. They may hold secrets, so they are never stored."""
+
+
+@dataclass
+class _Note:
+    question: str | None = None
+    is_decided: bool = False
+    refusal: str | None = None
+    has_run: bool = False
+
+
+class Step:
+    """While the task is paused, a note of each call waits in the state's table of questions."""
+
+    def __init__(self, conversation: Conversation) -> None:
+        self.conversation, self._task = conversation, settings().get("checkpoint_ns", "")
+        self._can_pause = settings().get("__pregel_checkpointer") is not None
+        self._notes: dict[str, _Note] = {}
+        self._results: dict[str, Any] = {}
+        self._seen: set[str] = set()
+        self._taken: dict[str, object] = {}
+        self.is_resumed = False
+
+    @contextmanager
+    def resumable(self) -> Iterator[None]:
+        if self._can_pause:
+            self._load()
+        try:
+            yield
+        except GraphInterrupt:
+            if self._can_pause:
+                self._save()
+            raise
+        if self.is_resumed:  # an error leaves the notes, since the task may be tried again
+            with suppress(InputError), open_history(self.conversation.guard) as history:
+                self._delete(history.connection)
+            for key in self._notes:
+                _RESULTS.pop(key, None)
+
+    def _load(self) -> None:
+        query = "SELECT rule FROM asked WHERE conversation = ? AND call = ?"
+        with self.conversation.unless_watching(), open_history(self.conversation.guard) as history:
+            for (notes,) in history.connection.execute(query, [self.conversation.name, self._task]):
+                self._notes = {key: _Note(**each) for key, each in json.loads(notes).items()}
+                self.is_resumed = True
+
+    def _save(self) -> None:
+        notes = json.dumps({key: asdict(each) for key, each in self._notes.items()})
+        insert = (
+            "INSERT INTO asked (conversation, call, rule, tool, unmet, is_open) VALUES (?, ?, ?, '', '', 0)"
+        )
+        with self.conversation.unless_watching(), open_history(self.conversation.guard) as history:
+            self._delete(history.connection)
+            history.connection.execute(insert, [self.conversation.name, self._task, notes])
+        _RESULTS.update(self._results)
+        while len(_RESULTS) > _MOST_RESULTS:
+            _RESULTS.popitem(last=False)
+
+    def _delete(self, connection: Any) -> None:
+        query = "DELETE FROM asked WHERE conversation = ? AND call = ?"
+        connection.execute(query, [self.conversation.name, self._task])
+
+    def _key(self, request: Any) -> str:
+        call = [self.conversation.name, self._task, request["id"], request["name"], request["args"]]
+        return hashlib.sha256(json.dumps(call, default=repr).encode()).hexdigest()
+
+    def decide(self, request: Any, tool: Any) -> None:
+        """Answers are matched to interrupts by their order, so what was asked once is asked each time."""
+        call = CallEvent(name_of(tool) if tool else request["name"], request["args"])
+        if (key := self._key(request)) in self._seen:
+            return
+        self._seen.add(key)
+        note = self._notes.setdefault(key, _Note())
+        if self._can_pause and not (note.question or note.is_decided):
+            note.question = self.conversation.question(call)
+        answer = interrupt(_review(request, note.question)) if note.question else None
+        if note.is_decided:
+            return
+        if note.question and not _is_yes(answer):
+            note.refusal = self.conversation.decline(call)
+        else:
+            note.refusal = self.conversation.refusal(call, is_approved=bool(note.question))
+        note.is_decided = True
+
+    def instead(self, request: Any) -> Any:
+        """The result of a call that must not be run now, or None."""
+        key = self._key(request)
+        note, turn = self._notes[key], object()
+        if self._taken.setdefault(key, turn) is not turn:
+            return error_result(
+                request, f"{request['name']} was refused, because it repeats another call's id"
+            )
+        if note.has_run and key in _RESULTS:
+            return _RESULTS[key]
+        if note.has_run:
+            return error_result(request, f"{request['name']} ran before a pause, and its result was not kept")
+        return error_result(request, note.refusal) if note.refusal else None
+
+    def ran(self, request: Any, result: Any) -> Any:
+        key = self._key(request)
+        self._notes[key].has_run, self._results[key] = True, result
+        return result
+
+
+def error_result(request: Any, text: str) -> ToolMessage:
+    return ToolMessage(text, name=request["name"], tool_call_id=request["id"], status="error")
+
+
+def _review(request: Any, question: str) -> dict[str, Any]:
+    """In the form of LangChain's own HumanInTheLoopMiddleware, which chat interfaces know."""
+    return {
+        "action_requests": [{"name": request["name"], "args": request["args"], "description": question}],
+        "review_configs": [{"action_name": request["name"], "allowed_decisions": ["approve", "reject"]}],
+    }
+
+
+def _is_yes(answer: Any) -> bool:
+    match answer:
+        case True | {"decisions": [{"type": "approve"}]}:
+            return True
+    return False
