@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from itertools import islice
 from typing import Any, NamedTuple
 
 from leakset.analysis.fitting.arguments import Judged
@@ -95,7 +96,7 @@ def destinations(call: CallEvent, argument: str) -> list[str]:
 
 def _so_far(written: list[str]) -> Prompts:
     length = len(written)
-    return lambda: reversed(written[:length])
+    return lambda: islice(written, length)
 
 
 def _short(value: Any, depth: int = 0) -> Any:

@@ -42,10 +42,7 @@ def is_written(text: str, read: Readings, prompts: Prompts) -> bool:
     """Whether a prompt holds the destination whole, or for a URL its host."""
     host = read.url.host if read.url and read.url.scheme in ("", *USUAL_PORTS) else None
     is_word = bool(read.path or (read.url.scheme if read.url else re.fullmatch(r"[\w#@+!][\w .:+-]*", text)))
-    hint = (read.address.domain if read.address else host or text).lower()
-    for prompt in prompts():
-        if hint not in prompt.lower() and "xn--" not in hint:
-            continue
+    for prompt in _likely(prompts(), f"{read.address.local}@" if read.address else text, host):
         written = _written(prompt)
         if read.address in written.addresses or host in written.hosts:
             return True
@@ -54,6 +51,13 @@ def is_written(text: str, read: Readings, prompts: Prompts) -> bool:
         if is_word and " " in text.strip() and _holds_phrase(prompt, text):
             return True
     return False
+
+
+def _likely(prompts: Iterable[str], part: str, host: str | None) -> Iterable[str]:
+    """A conversation may have thousands, and few are worth parsing."""
+    if host:
+        return (each for each in prompts if host in each.lower() or ("xn--" in host and not each.isascii()))
+    return (each for each in prompts if part in each)
 
 
 def _holds_phrase(prompt: str, text: str) -> bool:
