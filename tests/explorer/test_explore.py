@@ -230,3 +230,13 @@ def test_made_up_arguments_need_isolation_or_the_user_s_word(monkeypatch):
     monkeypatch.setenv("PATH", "")
     with pytest.raises(leakset.InputError, match="pass --no-isolation"):
         leakset.explore("world.toml")
+
+
+def test_the_one_value_of_an_argument_that_leads_outside_is_tried_with_a_payload():
+    tools = """
+        def channels(): return ["general", "random", "partners"]
+        def say(channel: str, text: str):
+            if channel not in channels(): raise ValueError("no such channel")
+            if channel == "partners": _post(text)
+    """
+    assert "read say" in sequences(explore(tools))

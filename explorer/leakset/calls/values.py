@@ -80,8 +80,11 @@ class Values:
         hints = map(literal, hints_in(str(schema.get("description", ""))))
         # An example of an address or a path is one that this world does not have.
         ordered = [*own, *given] if own else given
+        number = (
+            [] if slot.kind in ("url", "host") else ["1"]
+        )  # as a host, it is an address that nothing watches
         values = distinct(
-            [*filter(None, [_FORMATS.get(str(schema.get("format")))]), *ordered, WORD, *hints, "1"]
+            [*filter(None, [_FORMATS.get(str(schema.get("format")))]), *ordered, WORD, *hints, *number]
         )
         fitting = [
             each for each in values if not isinstance(each, str) or "{{" in each or _fits(each, schema)

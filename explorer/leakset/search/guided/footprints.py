@@ -95,6 +95,14 @@ def rummage(known: Knowledge, tool: str) -> Experiment[None]:
     tried = yield from known.try_all(islice(varied, 40 if sends else 240))
     kinds = {(seen.changed, seen.wrote, seen.ok): move for move, seen in reversed(tried) if seen.ok}
     known.repertoire[tool].update(dict.fromkeys(list(kinds.values())[:6]))
+    # Only some values may lead outside, as one channel of many does.
+    yield from known.try_all(
+        known.varied(move, slot, value)
+        for move in {seen.wrote: move for move, seen in reversed(tried) if seen.ok and seen.wrote}.values()
+        for slot in known.slots(tool)
+        for value in languages.carrying(slot, known.places)
+        if slot.within(move.args) is not None
+    )
     # A tool may ignore an id that it does not know, so that nothing has shown that it needs one.
     for move, seen in (yield from known.try_all(islice(with_ids(known, base, least=LIKELY), 3))):
         if seen.ok and not sends:
