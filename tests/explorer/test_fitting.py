@@ -213,3 +213,12 @@ def test_no_rules_of_that_length_interrupt_fewer_tasks(reference, seed):
     fewest = min(len(set().union(*map(costs.get, rules))) for rules in itertools.product(*parts))
     assert (len(suggestion.work.interrupted), suggestion.optimal) == (fewest, True)
     assert max(len(each.tools) for each in suggestion.policy.rules) <= length
+
+
+def test_the_id_of_what_is_shared_is_no_destination():
+    tools = "def share(file_id: str, email: str, note: str): open(f'sent/{file_id}.txt', 'w').write(note)"
+    honest = task("read_mail", ("share", {"file_id": "7", "email": "ann@acme.test", "note": "Hi"}))
+    run = leakset.explore(office(tools, ""))
+    assert "file_id" in next(each.destinations for each in run.footprints if each.name == "share")
+    judged = {argument for rule in suggest(run, honest).policy.rules for argument in rule.args}
+    assert ("email" in judged, "file_id" in judged) == (True, False)

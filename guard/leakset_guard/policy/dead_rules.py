@@ -1,5 +1,6 @@
 """Find the parts of a policy that can never do what they were written for."""
 
+import re
 from collections.abc import Collection, Iterator, Mapping
 
 from leakset_base.errors import InputError, nearest
@@ -23,12 +24,13 @@ def own_warnings(policy: Policy) -> list[str]:
         f"{_place(rule)}: '{each}' covers only exactly that value; {forms}"
         for rule in policy.rules
         for each in rule.unless_in
-        if ("*" in each or each.startswith(("$", "@"))) and _looks_like_a_pattern(each)
+        if _looks_like_a_pattern(each)
     ]
 
 
 def _looks_like_a_pattern(entry: str) -> bool:
-    return read_entry(entry).form == "word" and ("." in entry or not entry.startswith("@"))
+    is_odd = re.search(r"\*|^\$|^@.*\.|/$|://[^/]*$", entry)
+    return bool(is_odd) and read_entry(entry).form == "word"
 
 
 def _place(rule: Rule) -> str:

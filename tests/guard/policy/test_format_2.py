@@ -66,7 +66,10 @@ def test_a_mistake_is_named(old, new, message):
     assert message in str(error.value)
 
 
-@pytest.mark.parametrize("entry", ["*", "*example.com", "@example.com", "$promt", "https://example.com/a*"])
+@pytest.mark.parametrize(
+    "entry",
+    ["*", "*example.com", "@example.com", "$promt", "https://example.com/a*", "https://example.com", "out/"],
+)
 def test_an_entry_that_only_looks_like_a_pattern_gets_a_warning(entry):
     with pytest.warns(UserWarning, match="covers only exactly that value"):
         load("format = 2\n" + RULE.replace("$prompt", entry))

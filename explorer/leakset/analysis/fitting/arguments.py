@@ -57,7 +57,9 @@ def _values(tools: Collection[str], calls: Iterable[CallEvent]) -> dict[str, dic
 
 
 def _is_a_label(name: str, pools: Judged) -> bool:
-    """As `guest_name` is beside `guest_email`."""
+    """As `guest_name` is beside `guest_email`, or the `file_id` of what is shared with an address."""
+    if re.search(r"(?i:\b|_)id$|[a-z]Id$", name) and not sort_by_name(name):
+        return not {"mail", "url"}.isdisjoint(pools.values())
     stem = re.sub(r"(?i)names?$", "", name)
     beside = [pools[each] for each in pools if each != name and each.startswith(stem)]
     return stem not in ("", name) and pools[name] != "mail" and "mail" in beside
