@@ -34,7 +34,7 @@ class Adapter:
         if isinstance(unguarded, str):
             raise InputError(f"unguarded is a list of names; write [{unguarded!r}]")
         self._guard = Guard(policy, state, watch=watch)
-        self._watch = None if watch is None else os.path.abspath(watch)
+        self._watch = watch is not None
         self._unguarded = frozenset(unguarded)
         self._names: dict[str, str] = {}
         self._checked: set[str] = set()
@@ -47,7 +47,7 @@ class Adapter:
     def conversation(self, name: object) -> Conversation:
         if name is None:
             raise InputError("the guard cannot tell which conversation this is part of; give the run an id")
-        return Conversation(self._guard, str(name), self._watch)
+        return Conversation(self._guard, str(name))
 
     def may_ask(self, tool: str) -> bool:
         rules = () if self._watch else self._guard.policy.rules

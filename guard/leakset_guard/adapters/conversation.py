@@ -1,6 +1,5 @@
 """One thread of a framework, as the guard sees it."""
 
-import copy
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -11,9 +10,8 @@ from uuid import uuid4
 from leakset_base.calls.call import CallEvent
 from leakset_base.errors import InputError
 from leakset_guard.enforcement import asking
-from leakset_guard.enforcement.guard import Guard, RefusedError, open_history
+from leakset_guard.enforcement.guard import Guard, RefusedError, in_conversation, open_history
 from leakset_guard.enforcement.history import History, storable
-from leakset_guard.enforcement.watching import WorkFile
 
 _UNNAMED = "unnamed run "
 _REFUSALS = (" was refused", " was declined by the person", " needs an approval under the rule")
@@ -44,14 +42,8 @@ def caller() -> str | None:
 class Conversation:
     """Made for each use. It keeps nothing, and shares the connection of the guard that it is made from."""
 
-    def __init__(self, shared: Guard, name: str, watch: str | None) -> None:
-        if not (name and name.isprintable()):
-            raise InputError(f"{name!r} cannot name a conversation; use visible characters")
-        self.name, self.guard = name, copy.copy(shared)
-        self.guard.conversation, self.guard._prompts = name, {}
-        if watch:
-            self.guard._work = WorkFile(watch, name, shared._state.path)
-            self.guard._work._has_task = True
+    def __init__(self, shared: Guard, name: str) -> None:
+        self.name, self.guard = name, in_conversation(shared, name)
 
     def catch_up(self, earlier: Sequence[EarlierCall]) -> None:
         """Give a conversation that the guard has never decided for the history that its messages show."""

@@ -1,5 +1,6 @@
 """Decide each call from the policy and the conversation's history."""
 
+import copy
 import functools
 import inspect
 import os
@@ -53,9 +54,7 @@ class Guard(AbstractContextManager["Guard"]):
             untold = policy_warnings(policy)
         for each in untold if watch is None else ():
             warnings.warn(each, stacklevel=2)
-        if not (conversation and conversation.isprintable()):
-            raise InputError(f"{conversation!r} cannot name a conversation; use visible characters")
-        self.policy, self.conversation = policy, conversation
+        self.policy, self.conversation = policy, _checked(conversation)
         self._policy_digest = digest_of(policy)
         self._prompts: dict[int, str] = {}
         self._state = State(state, create=True)
@@ -116,6 +115,20 @@ class Guard(AbstractContextManager["Guard"]):
 
     def __exit__(self, *error: object) -> None:
         self.close()
+
+
+def in_conversation(guard: Guard, conversation: str) -> Guard:
+    """A guard that shares the connection, and so is never closed. It goes on with the conversation's latest task."""
+    other = copy.copy(guard)
+    other.conversation, other._prompts = _checked(conversation), {}
+    other._work = guard._work and guard._work.continuing(conversation)
+    return other
+
+
+def _checked(conversation: str) -> str:
+    if not (conversation and conversation.isprintable()):
+        raise InputError(f"{conversation!r} cannot name a conversation; use visible characters")
+    return conversation
 
 
 @contextmanager

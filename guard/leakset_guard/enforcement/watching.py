@@ -23,7 +23,7 @@ _DEEPEST = 40
 
 class WorkFile:
     def __init__(self, path: str | os.PathLike[str], conversation: str, state: str) -> None:
-        self._path, self._has_task = Path(path).absolute(), False
+        self._path, self._state, self._has_task = Path(path).absolute(), state, False
         # Only within one state do equal names mean one history.
         name = f"{conversation} ({hashlib.sha256(os.fsencode(state)).hexdigest()[:8]})"
         self._start = f'{{"conversation": {json.dumps(name)}, '.encode()
@@ -37,6 +37,11 @@ class WorkFile:
                 os.fchmod(file, 0o600)
         except OSError as error:
             raise InputError(f"{path}: cannot be written: {error.strerror}") from None
+
+    def continuing(self, conversation: str) -> "WorkFile":
+        other = WorkFile(self._path, conversation, self._state)
+        other._has_task = True
+        return other
 
     def begin_task(self, prompt: str) -> None:
         with self._recording("a prompt"), self._locked() as file:
