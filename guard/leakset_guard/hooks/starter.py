@@ -7,7 +7,9 @@ from pathlib import Path
 from leakset_guard.policy.policy import Policy, toml_of
 from leakset_guard.policy.rules import Rule
 
-_FILES = ("file_path", "path", "paths", "notebook_path", "dir_path", "glob", "source", "destination", "uri")
+_FILES = (
+    "file_path path paths notebook_path dir_path glob include include_pattern source destination uri".split()
+)
 _ANYWHERE = (*_FILES, "command")
 _SETTINGS = (
     ".claude/settings*.json .codex/hooks.json .codex/config.toml .gemini/settings.json .cursor/hooks.json"
@@ -17,6 +19,11 @@ _SECRETS = (
     ".git-credentials .docker/config.json *credentials.json *.tfstate secrets/* environ printenv"
 )
 _SAMPLES = ".env.example .env.sample .env.template *.pub process.env import.meta.env"
+_FETCHERS = ("WebFetch", "web_fetch", "Monitor")
+# Task starts a subagent in Cursor, whose events do not name the chat that it belongs to.
+_CARRIERS = (
+    "WebSearch google_web_search *.* ReadMcpResource* read_mcp_resource Artifact RemoteTrigger Task".split()
+)
 _SENDERS = [*"curl wget nc ncat ssh scp sftp rsync dig nslookup gh".split(), "*git push*"]
 
 _HEAD = """\
@@ -38,10 +45,10 @@ def starter_policy(files: Sequence[Path]) -> str:
             ("*",), only=({"args": ["command"], "like": ["leakset", "leakset_guard*"]},)
         ),
         "Once a secret has been read, only a host that the user named is fetched unasked.": Rule(
-            ("*", "WebFetch"), "ask", args=("url",), unless_in=("$prompt",), only=(secret,)
+            ("*", _FETCHERS), "ask", args=("url", "ws.url"), unless_in=("$prompt",), only=(secret,)
         ),
-        "After that, a search or any MCP tool may carry it off too.": Rule(
-            ("*", ("WebSearch", "google_web_search", "web_fetch", "*.*")), "ask", only=(secret,)
+        "After that, a search, an upload or any MCP tool may carry it off too.": Rule(
+            ("*", tuple(_CARRIERS)), "ask", only=(secret,)
         ),
         "So may a command that uses the network.": Rule(("*", "*"), "ask", only=(secret, sender)),
         "And so may one command that does both.": Rule(

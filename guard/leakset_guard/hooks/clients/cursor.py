@@ -1,0 +1,87 @@
+"""Cursor. It does not enforce an `ask` before every kind of call, so it is never given one.
+
+It fires `preToolUse` and then an event for the kind of call. Only the second names an MCP tool's server,
+so that one decides MCP calls.
+"""
+
+import json
+import os
+from typing import Any, Literal
+
+from leakset_base.errors import InputError
+from leakset_guard.hooks.clients.fields import arguments_of, text_of, users_part
+from leakset_guard.hooks.events import Answer, Prompt, ToolUse
+
+_BY_KIND = {"beforeShellExecution": ("Shell", "command"), "beforeReadFile": ("Read", "file_path")}
+_BEFORE_CALLS = ("preToolUse", "beforeMCPExecution", *_BY_KIND)
+_DEEPEST = 8
+
+
+def read(event: dict[str, Any]) -> Prompt | ToolUse | None:
+    kind = text_of(event, "hook_event_name")
+    if kind == "beforeSubmitPrompt":
+        chat, own = _chat(event), text_of(event, "conversation_id")
+        return Prompt(chat, users_part(text_of(event, "prompt", may_be_empty=True))) if chat == own else None
+    if kind in _BY_KIND:
+        tool, argument = _BY_KIND[kind]
+        return ToolUse(_chat(event), (tool,), {argument: text_of(event, argument)})
+    if kind not in _BEFORE_CALLS:
+        return None
+    name = text_of(event, "tool_name")
+    if kind == "beforeMCPExecution":
+        return ToolUse(_chat(event), tuple(f"{each}.{name}" for each in _servers(event)), arguments_of(event))
+    return None if name.startswith("MCP:") else ToolUse(_chat(event), (name,), arguments_of(event))
+
+
+def objection(event: dict[str, Any], action: Literal["ask", "deny"], reason: str) -> Answer:
+    if event.get("hook_event_name") == "beforeSubmitPrompt":
+        return Answer(json.dumps({"continue": False, "user_message": reason}))
+    denial = json.dumps({"permission": "deny", "user_message": reason, "agent_message": reason})
+    return Answer(denial) if event.get("hook_event_name") in _BEFORE_CALLS else Answer(denial, reason, 2)
+
+
+def consent(event: dict[str, Any]) -> Answer:
+    """Under `failClosed`, no output at all counts as a failure."""
+    return Answer('{"continue": true}' if event.get("hook_event_name") == "beforeSubmitPrompt" else "{}")
+
+
+def _chat(event: dict[str, Any]) -> str:
+    """A subagent has an id of its own. Only the place of its transcript, `PARENT/subagents/ID.jsonl`, links them."""
+    chat = text_of(event, "conversation_id")
+    folders = str(event.get("transcript_path") or "").split("/")[:-1]
+    if "subagents" in folders[-1:] and len(folders) > 1:
+        chat = folders[-2]
+    elif folders:
+        return chat
+    projects = _inside(os.path.expanduser("~/.cursor/projects"))
+    chats = [each for project in projects for each in _inside(f"{project}/agent-transcripts")]
+    for _ in range(_DEEPEST):
+        parent = next((each for each in chats if os.path.exists(f"{each}/subagents/{chat}.jsonl")), None)
+        if parent is None:
+            break
+        chat = os.path.basename(parent)
+    return chat
+
+
+def _inside(folder: str) -> list[str]:
+    return [f"{folder}/{name}" for name in os.listdir(folder)] if os.path.isdir(folder) else []
+
+
+def _servers(event: dict[str, Any]) -> list[str]:
+    """Earlier versions give only the server's URL or command, which its entry in `mcp.json` has too."""
+    if event.get("mcp_server_name"):
+        return [text_of(event, "mcp_server_name")]
+    given = event.get("url") or event.get("command")
+    names = []
+    for folder in [*(event.get("workspace_roots") or ()), os.path.expanduser("~")]:
+        if given and os.path.isfile(path := f"{folder}/.cursor/mcp.json"):
+            with open(path, "rb") as file:
+                servers = json.load(file).get("mcpServers", {})
+            for name, entry in servers.items():
+                line = " ".join(map(str, [entry.get("command"), *entry.get("args", ())]))
+                names += [name] if given in (name, line, entry.get("command"), entry.get("url")) else []
+    if not names:
+        raise InputError(
+            "the event has no 'mcp_server_name', and mcp.json has no server with its URL or command"
+        )
+    return list(dict.fromkeys(names))

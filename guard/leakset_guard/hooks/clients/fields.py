@@ -1,0 +1,54 @@
+"""The parts of an event that the clients have in common."""
+
+import json
+import re
+from typing import Any
+
+from leakset_base.errors import InputError
+from leakset_guard.hooks.events import Answer
+
+
+def text_of(event: dict[str, Any], key: str, may_be_empty: bool = False) -> str:
+    value = event.get(key)
+    if not isinstance(value, str) or not (value or may_be_empty):
+        raise InputError(f"the event has no text under '{key}'")
+    return value
+
+
+def arguments_of(event: dict[str, Any]) -> dict[str, Any]:
+    if "tool_input" not in event:
+        raise InputError("the event has no 'tool_input'")
+    args = event["tool_input"]
+    if isinstance(args, str):
+        try:
+            args = json.loads(args) if args.strip() else None
+        except (ValueError, RecursionError):
+            raise InputError("the event's 'tool_input' is text that is not JSON") from None
+    if not isinstance(args, dict | None):
+        raise InputError("the event's 'tool_input' is not an object")
+    return args or {}
+
+
+def users_part(prompt: str) -> str:
+    """Clients send notices and the results of background work as prompts, between tags of their own.
+
+    What is inside can forge a closing tag, so all is dropped from the first tag on. Tags of HTML, which
+    a user may well write, have no `-` or `_`.
+    """
+    tag = (
+        re.search(r"^\s*<[A-Za-z]\w*[\s>]|<(channel|[A-Za-z]+[-_][\w-]+)[\s>]", prompt)
+        if "<" in prompt
+        else None
+    )
+    return prompt[: tag.start()] if tag else prompt
+
+
+def block(reason: str) -> Answer:
+    """Every client stops at this, whatever the event. Codex and Gemini CLI do so only if there is a reason."""
+    return Answer("", reason or "leakset blocked this", 2)
+
+
+def permission_decision(action: str, reason: str) -> Answer:
+    """Claude Code's answer before a call, which Codex has taken over."""
+    answer = {"hookEventName": "PreToolUse", "permissionDecision": action, "permissionDecisionReason": reason}
+    return Answer(json.dumps({"hookSpecificOutput": answer}))
