@@ -27,6 +27,11 @@ COMMANDS = {
 GROUPS = {
     "policy": ("Score a policy against a run, or suggest one.", "policies", "check suggest"),
     "approvals": ("See and grant what the guard is holding.", "guard", "list grant log"),
+    "hook": (
+        "Enforce a policy inside a coding agent.",
+        "hooks",
+        "install uninstall check starter claude-code codex gemini cursor",
+    ),
     "conversations": ("See and delete what a guard's state remembers.", "conversations", "list forget"),
     "plan": (
         "Change files and a database all at once or not at all.",
@@ -65,7 +70,7 @@ def _group(help: str, commands: dict[str, str]) -> typer.Typer:
     )
     for name, module in commands.items():
         functions = vars(import_module(f"{__package__}.{module}"))
-        group.command(name)(reporting_errors(functions.get(f"{name}_") or functions[name]))
+        group.command(name)(reporting_errors(functions.get(f"{name}_") or functions[name.replace("-", "_")]))
     return group
 
 

@@ -1,0 +1,1 @@
+"""Putting the hook into a client's settings, taking it out, and checking that it holds."""

@@ -1,0 +1,128 @@
+"""The settings with the hook and without it."""
+
+import difflib
+import os
+import shutil
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from leakset_base.errors import InputError
+from leakset_guard.hooks.settings import json_text
+from leakset_guard.hooks.settings.command import command_for, default_policy, default_state, file_of
+from leakset_guard.hooks.settings.entries import Entry, entries_of, exact_text, is_blank, settings_in
+from leakset_guard.hooks.settings.layouts import Layout
+from leakset_guard.hooks.starter import starter_policy
+from leakset_guard.policy.files import read_policy
+
+
+class Change(NamedTuple):
+    path: Path
+    before: str
+    after: str
+
+    @property
+    def diff(self) -> list[str]:
+        """With no lines around the change, since settings hold tokens."""
+        name = str(self.path)
+        before, after = self.before.splitlines(), self.after.splitlines()
+        return list(difflib.unified_diff(before, after, name, name, n=0, lineterm=""))
+
+    def apply(self) -> None:
+        """In one step. The file keeps its mode and its owner, and a link to it stays a link."""
+        if exact_text(self.path) != self.before:
+            raise InputError(f"{self.path}: has changed in the meantime, and is left alone; run this again")
+        try:
+            target = self.path.resolve()
+            target.parent.mkdir(parents=True, exist_ok=True)
+            draft = target.with_name(f".{target.name}.{os.getpid()}")
+            try:
+                with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+                    file.write(self.after.encode())
+                    file.flush()
+                    os.fsync(file.fileno())
+                if target.exists():
+                    shutil.copymode(target, draft)
+                    if os.geteuid() == 0:
+                        os.chown(draft, target.stat().st_uid, target.stat().st_gid)
+                draft.replace(target)
+            finally:
+                draft.unlink(missing_ok=True)
+        except OSError as error:
+            raise InputError(f"{self.path}: cannot be written: {error.strerror}") from None
+
+
+def installation(
+    layout: Layout, path: Path, policy: Path | None, state: Path | None
+) -> tuple[list[Change], Path, Path]:
+    """With the policy and the state. One that is not given stays as it was installed, or is the default."""
+    entries = entries_of(layout, settings_in(path).data)
+
+    def installed(option: str) -> Path | None:
+        files = (file_of(each.command, option) for each in entries)
+        return next((each for each in files if each and each.is_absolute()), None)
+
+    policy = policy or installed("--policy") or default_policy()
+    state = state or installed("--state") or default_state()
+    if len({path.resolve(), policy.resolve(), state.resolve()}) < 3:
+        raise InputError("the settings, the policy and the state must be three files")
+    changes = [_with_hook(layout, path, command_for(layout.name, policy, state))]
+    if policy == default_policy() and not policy.exists():
+        changes.insert(0, Change(policy, "", starter_policy([policy, state])))
+    elif not policy.exists():
+        raise InputError(
+            f"{policy}: there is no such file; 'leakset hook starter' prints a policy to begin with"
+        )
+    else:
+        read_policy(policy)  # with a broken one, the hook would block every call
+    return [each for each in changes if each.after != each.before], policy, state
+
+
+def _with_hook(layout: Layout, path: Path, command: str) -> Change:
+    """An entry that is there is changed in place, since Codex trusts each hook by its position."""
+    before, settings = exact_text(path), settings_in(path)
+    text = "{}\n" if is_blank(before) else before
+    for entry in reversed(_spare(layout, entries_of(layout, settings.data))):
+        text = _without(text, entry)
+    for key, value in {**layout.top, "hooks": {}}.items():
+        if key not in json_text.loads(text):
+            text = json_text.append(text, (), value, key)
+    fields = {"type": "command", "command": command, **layout.fields}
+    item = {"hooks": [fields]} if layout.has_groups else fields
+    for event in layout.events:
+        data = json_text.loads(text)
+        if own := [each for each in entries_of(layout, data) if each.event == event]:
+            text = text if own[0].fields == fields else json_text.replace(text, own[0].path, fields)
+        elif event not in data["hooks"]:
+            text = json_text.append(text, ("hooks",), [item], event)
+        elif isinstance(data["hooks"][event], list):
+            text = json_text.append(text, ("hooks", event), item)
+        else:
+            raise settings.error(("hooks", event), "should be a list")
+    return Change(path, before, text)
+
+
+def removal(layout: Layout, path: Path) -> list[Change]:
+    text = before = exact_text(path)
+    for entry in reversed(entries_of(layout, settings_in(path).data)):
+        text = _without(text, entry)
+    return [Change(path, before, text)] if text != before else []
+
+
+def _spare(layout: Layout, entries: list[Entry]) -> list[Entry]:
+    """Those that would leave tools out, or decide a call a second time."""
+    kept = {each.event: each for each in reversed(entries) if each.covers_all and each.event in layout.events}
+    return [each for each in entries if each not in kept.values()]
+
+
+def _without(text: str, entry: Entry) -> str:
+    """With it go the group, the event and `hooks`, as far as they hold nothing else."""
+    data, path = json_text.loads(text), entry.path
+    while len(path) > 1:
+        parent: Any = data
+        for key in path[:-1]:
+            parent = parent[key]
+        is_group = len(path) == 4
+        if len(parent) > 1 and not is_group:
+            break
+        path = path[:-1]
+    return json_text.remove(text, path)

@@ -1,0 +1,119 @@
+"""Run an installed command as its client would, and see what it does with made-up events."""
+
+import json
+import subprocess
+import tempfile
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from leakset_base.errors import InputError, LeaksetError
+from leakset_guard.enforcement.approvals import Approvals
+from leakset_guard.hooks.run import SECONDS
+from leakset_guard.hooks.settings.command import client_variables, file_of, program_in, with_options
+from leakset_guard.hooks.settings.entries import Entry
+from leakset_guard.hooks.settings.layouts import Layout
+from leakset_guard.policy.files import read_policy
+
+_READ, _FETCH = "leakset_check_read", "leakset_check_fetch"
+_POLICY = f'format = 1\n\n[[rules]]\ntools = ["*{_READ}", "*{_FETCH}"]\naction = "deny"\n'
+
+
+def failures(layout: Layout, entry: Entry) -> Iterator[str]:
+    policy, state = file_of(entry.command, "--policy"), file_of(entry.command, "--state")
+    if not (policy and state):
+        yield "the command needs --policy FILE and --state FILE"
+        return
+    for path in [each for each in (policy, state) if not each.is_absolute()]:
+        yield f"'{path}' is another file in each folder that the agent enters; write it from /"
+        return
+    try:
+        yield from _on_own_files(layout, entry, policy, state)
+        if entry.event in layout.before_events:
+            yield from _on_trial_files(layout, entry)
+    except LeaksetError as error:
+        yield str(error)
+
+
+def _on_own_files(layout: Layout, entry: Entry, policy: Path, state: Path) -> Iterator[str]:
+    """In a chat of its own, which is then forgotten."""
+    read = read_policy(policy)
+    if read.unlisted_pairs != "deny" and all(rule.action == "allow" for rule in read.rules):
+        yield f"{policy}: has no rule that refuses a call"
+    chat = f"leakset-check-{uuid.uuid4()}"
+    try:
+        refusal = _refusal(layout, entry.command, _event(entry.event, chat, _READ))
+    finally:
+        _forget(state, chat)
+    if refusal and "under the rule" not in refusal and "by the rule" not in refusal:
+        raise InputError(f"it blocks everything: {refusal}")
+
+
+def _forget(state: Path, chat: str) -> None:
+    if state.is_file():
+        with Approvals(state) as approvals:
+            if chat in [each.name for each in approvals.conversations()]:
+                approvals.forget(chat)
+
+
+def _on_trial_files(layout: Layout, entry: Entry) -> Iterator[str]:
+    """The user's policy need not refuse any call that is known here, so the command is given another."""
+    with tempfile.TemporaryDirectory() as folder:
+        policy = Path(folder, "policy.toml")
+        policy.write_text(_POLICY)
+        command = with_options(entry.command, policy=policy, state=Path(folder, "state.db"))
+        calls = [("first", _READ), ("first", _FETCH), ("second", _FETCH)]
+        read, fetch, elsewhere = (_refusal(layout, command, _event(entry.event, *each)) for each in calls)
+        if read or elsewhere:
+            yield f"it refused a call that no rule names: {read or elsewhere}"
+        if _FETCH not in (fetch or ""):
+            yield "it let a call through that a rule denies"
+        if not _refusal(layout, command, "{"):
+            yield "it let an event through that cannot be read"
+        program = program_in(command, layout.name)
+        if program and entry.fields.get("onFailure") != "block" and not entry.fields.get("failClosed"):
+            gone = f"{command[: program.start()]}/dev/null/leakset{command[program.end() :]}"
+            if _shell(gone, _event(entry.event, *calls[0])).returncode != 2:
+                yield "it would let every call through if leakset were moved or removed"
+
+
+def _event(kind: str, chat: str, tool: str) -> str:
+    """With the keys of every client, since each reads only its own."""
+    event = {"hook_event_name": kind, "session_id": chat, "conversation_id": chat, "prompt": "check"}
+    return json.dumps({**event, "tool_name": tool, "tool_input": {}, "mcp_server_name": "check"})
+
+
+def _refusal(layout: Layout, command: str, event: str) -> str | None:
+    """The reason, if the client would stop at the command's answer."""
+    done = _shell(command, event)
+    said = " ".join(done.stderr.decode(errors="replace").split())
+    if done.returncode == 2 and said:
+        return said
+    if done.returncode:
+        raise InputError(f"the command fails with status {done.returncode}: {said}")
+    try:
+        answer: Any = json.loads(done.stdout)
+        if layout.name == "cursor":
+            is_denied = answer.get("permission") == "deny" or answer.get("continue") is False
+            return str(answer["user_message"]) if is_denied else None
+        if layout.name == "gemini":
+            return str(answer["reason"]) if answer["decision"] == "deny" else None
+        answer = answer["hookSpecificOutput"]
+        return str(answer["permissionDecisionReason"]) if answer["permissionDecision"] == "deny" else None
+    except (ValueError, LookupError, TypeError, AttributeError):
+        return None
+
+
+def _shell(command: str, stdin: str) -> subprocess.CompletedProcess[bytes]:
+    try:
+        return subprocess.run(
+            ["/bin/sh", "-c", command],
+            input=stdin.encode(),
+            capture_output=True,
+            env=client_variables(),
+            timeout=2 * SECONDS,
+            check=False,
+        )
+    except subprocess.TimeoutExpired:
+        raise InputError(f"the command gave no answer in {2 * SECONDS} s") from None

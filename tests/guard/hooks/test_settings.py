@@ -1,0 +1,211 @@
+"""`leakset hook install`, `uninstall` and `check`."""
+
+import json
+import os
+import pty
+import re
+from pathlib import Path
+
+import pytest
+
+from leakset_guard import Approvals, InputError, load_policy
+from leakset_guard.hooks.settings.checking import check_hooks
+from leakset_guard.hooks.settings.installing import installation, removal
+from leakset_guard.hooks.settings.json_text import loads
+from leakset_guard.hooks.settings.layouts import LAYOUTS
+from leakset_guard.hooks.settings.obstacles import obstacles
+from tests.support import LEAKSET, cli
+
+pytestmark = pytest.mark.usefixtures("home")
+THEIRS = """\
+\ufeff{{
+    // Mine.
+    "env": {{"TOKEN": "fake-token", "n": 1.50}},
+    "version": 1,
+    "hooks": {{
+        "{}": [
+            {{"matcher": "Bash", "hooks": [{{"type": "command", "command": "echo leakset"}}]}} /* é */
+        ]
+    }}
+}}"""
+
+
+def put(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(text.encode())
+    return path
+
+
+def install(client, policy=None, state=None, path=None):
+    layout = LAYOUTS[client]
+    changes, *_ = installation(layout, path or layout.user_file, policy, state)
+    for change in changes:
+        change.apply()
+    return changes
+
+
+def edit(client, old, new):
+    path = LAYOUTS[client].user_file
+    assert re.search(old, path.read_text())
+    path.write_text(re.sub(old, new, path.read_text()))
+
+
+def problems(client):
+    return " ".join(problem for each in check_hooks(LAYOUTS[client], None) for problem in each.problems)
+
+
+@pytest.mark.parametrize("client", LAYOUTS)
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_install_keeps_all_that_was_there_and_uninstall_gives_back_every_byte(client, newline, home):
+    layout = LAYOUTS[client]
+    before = THEIRS.format(layout.before_events[0]).replace("\n", newline)
+    target = put(home / "dotfiles/settings", before)
+    target.chmod(0o640)
+    layout.user_file.parent.mkdir()
+    layout.user_file.symlink_to(target)
+    assert "fake-token" not in str(install(client)[-1].diff)
+    after = target.read_bytes().decode()
+    rest = iter(after)
+    assert all(each in rest for each in before)
+    assert set(loads(after)["hooks"]) == set(layout.events) and after.count(newline) == after.count("\n")
+    assert install(client) == []
+    removal(layout, layout.user_file)[0].apply()
+    assert (target.read_bytes().decode(), target.stat().st_mode & 0o777) == (before, 0o640)
+    assert layout.user_file.is_symlink() and removal(layout, layout.user_file) == []
+
+
+def test_a_second_install_keeps_the_files_of_the_first_and_repairs_the_rest():
+    policy = put(Path("it's $HOME/é.toml").absolute(), '[[rules]]\ntools = ["a"]\naction = "deny"\n')
+    install("gemini", policy)
+    good = LAYOUTS["gemini"].user_file.read_text()
+    assert "$HOME" not in good and problems("gemini") == ""
+    edit("gemini", r'("BeforeTool": \[\s*\{)', r'\1"matcher": "read_file",')
+    edit("gemini", "60000", "5")
+    install("gemini")
+    assert LAYOUTS["gemini"].user_file.read_text() == good
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('{\n"a": 1\n"b": 2}', ":3: is not valid JSON"),
+        ("[]", "should be a JSON object"),
+        ('{"hooks": []}', ":1: hooks: should be an object"),
+        ('{"hooks": {\n"PreToolUse": {}}}', ":2: hooks.PreToolUse: should be a list"),
+    ],
+)
+def test_settings_that_cannot_be_merged_are_left_alone(text, message, home):
+    path = put(LAYOUTS["codex"].user_file, text)
+    with pytest.raises(InputError, match=message):
+        install("codex")
+    assert (path.read_text(), os.listdir(home)) == (text, [".codex"])
+
+
+def test_a_policy_that_is_missing_or_broken_is_not_installed(home):
+    for policy in (Path("typo.toml"), put(Path("broken.toml"), "[[rules]")):
+        with pytest.raises(InputError, match=policy.name):
+            install("codex", policy)
+    assert os.listdir(home) == []
+
+
+def test_settings_that_changed_while_the_user_read_the_change_are_left_alone():
+    layout = LAYOUTS["cursor"]
+    change = installation(layout, layout.user_file, None, None)[0][-1]
+    put(layout.user_file, '{"version": 1}')
+    with pytest.raises(InputError, match="has changed"):
+        change.apply()
+
+
+def test_the_commands_from_a_dry_run_to_the_undo(home):
+    def on_a_terminal(typed, *args):
+        ours, theirs = pty.openpty()
+        os.write(ours, typed)
+        try:
+            return cli(*args, stdin=theirs)
+        finally:
+            os.close(ours)
+            os.close(theirs)
+
+    words = ("hook", "install", "claude-code", "--project")
+    assert '+    "PreToolUse": [' in cli(*words, "--dry-run").out
+    assert on_a_terminal(b"\n", *words).status == 1
+    assert os.listdir(home) == os.listdir() == []
+    assert on_a_terminal(b"y\n", *words).status == 0
+    assert load_policy(home / ".config/leakset/hook-policy.toml").rules
+    settings = str(Path(".claude/settings.local.json").absolute())
+    assert cli("hook", "check", "--json").json["hooks"] == [
+        {"client": "claude-code", "settings": settings, "problems": []}
+    ]
+    with Approvals(home / ".local/state/leakset/hook-state.db") as approvals:
+        assert approvals.audit_log() == approvals.conversations() == []
+    assert cli("hook", "uninstall", "claude-code", "--project", "--json", input="").json["written"]
+    assert json.loads(Path(settings).read_text()) == {}
+    assert cli("hook", "check").status == 1
+
+
+@pytest.mark.parametrize(
+    ("client", "old", "new", "problem"),
+    [
+        ("gemini", re.escape(LEAKSET), "/gone/leakset", "it blocks everything: .*/gone/leakset"),
+        ("gemini", "hook-policy", "gone", "gone.toml: cannot be read"),
+        ("gemini", r"--state \S+", "--state state.db", "another file in each folder"),
+        ("gemini", r' \|\| [^"]*', "", "if leakset were moved or removed"),
+        ("cursor", r' \|\| [^"]*', " > /dev/null; true", "let a call through that a rule denies"),
+    ],
+)
+def test_check_runs_the_command_as_it_is_installed(client, old, new, problem):
+    install(client)
+    edit(client, old, new)
+    assert re.search(problem, problems(client))
+
+
+def test_check_notices_a_damaged_state_an_empty_policy_and_a_second_hook():
+    state = put(Path("state.db").absolute(), "no database" * 20)
+    policy = put(Path("policy.toml").absolute(), "format = 1\n")
+    install("codex", policy, state)
+    install("codex", policy, state, Path(".codex/hooks.json").absolute())
+    found = problems("codex")
+    for part in ("state.db", "no rule that refuses", "decided twice", "only in a project that you trust"):
+        assert part in found
+
+
+@pytest.mark.parametrize(
+    ("client", "old", "new", "problem"),
+    [
+        ("claude-code", r'("PreToolUse": \[\s*\{)', r'\1"matcher": "Bash",', "leaves tools out"),
+        ("claude-code", '"PostToolUseFailure"', '"Stop"', "no hook for PostToolUseFailure"),
+        ("claude-code", '"timeout": 60', '"timeout": 5', "may give up"),
+        ("claude-code", '"timeout": 60', '"async": true', "cannot block"),
+        ("claude-code", r"^\{", "{ // mine", "has a comment"),
+        ("codex", r"^\{", '{"note": 1,', "does not know this key"),
+        ("gemini", r"\}\n$", ",}", "has a comma"),
+        ("gemini", r"^\{", '{"hooksConfig": {"disabled": ["leakset"]},', "disabled: turns the hook off"),
+        ("cursor", '"failClosed": true', '"failClosed": false', "goes on when the hook fails"),
+    ],
+)
+def test_an_entry_that_the_client_would_not_use_is_noticed(client, old, new, problem):
+    install(client)
+    layout = LAYOUTS[client]
+    assert problem not in " ".join(obstacles(layout, layout.user_file))
+    edit(client, old, new)
+    assert problem in " ".join(obstacles(layout, layout.user_file))
+
+
+@pytest.mark.parametrize(
+    ("client", "file", "text", "problem"),
+    [
+        ("claude-code", ".claude/settings.json", '{"disableAllHooks": true}', "turns the hook off"),
+        ("codex", "~/.codex/config.toml", "features.hooks = false", "turns the hook off"),
+        ("gemini", ".gemini/settings.json", '{"hooksConfig": {"enabled": false}}', "turns the hook off"),
+        (
+            "gemini",
+            "~/.gemini/trustedFolders.json",
+            '{"/": "DO_NOT_TRUST"}',
+            "a folder that you do not trust",
+        ),
+    ],
+)
+def test_a_switch_in_another_file_is_noticed(client, file, text, problem):
+    install(client)
+    put(Path(file).expanduser(), text)
+    assert problem in " ".join(obstacles(LAYOUTS[client], LAYOUTS[client].user_file))
