@@ -49,7 +49,7 @@ $(BIN)/pip:
 	mkdir -p .servers/bin && touch $@
 
 # Real servers and frameworks, for the tests, the examples and the benchmarks. Commands go in .servers/bin.
-servers: .servers/python .servers/sqlite .servers/frameworks $(if $(shell command -v npm),.servers/node .servers/saas)
+servers: .servers/python .servers/sqlite .servers/frameworks $(if $(shell command -v npm),.servers/node .servers/saas .servers/clients)
 
 .servers/python: | .servers/uv
 	$(PYTHON) -m venv --without-pip $@.env
@@ -78,4 +78,8 @@ servers: .servers/python .servers/sqlite .servers/frameworks $(if $(shell comman
 .servers/saas:
 	$(NPM) $@.env @modelcontextprotocol/server-github@2025.4.8 @modelcontextprotocol/server-slack@2025.4.25 \
 		@modelcontextprotocol/server-brave-search@0.6.2 @notionhq/notion-mcp-server@2.5.2
+	touch $@
+
+.servers/clients:
+	$(NPM) $@.env @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gemini-cli@0.72.0
 	touch $@
