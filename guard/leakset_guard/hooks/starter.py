@@ -12,7 +12,8 @@ _FILES = (
 )
 _ANYWHERE = (*_FILES, "command")
 _SETTINGS = (
-    ".claude/settings*.json .codex/hooks.json .codex/config.toml .gemini/settings.json .cursor/hooks.json"
+    ".claude/settings*.json .codex/hooks.json .codex/config.toml .gemini/settings.json "
+    ".gemini/trustedFolders.json .cursor/hooks.json"
 )
 _SECRETS = (
     "*.env .env.* .envrc *.pem *.key id_rsa id_ecdsa id_ed25519 .ssh/* .aws/* .kube/config .netrc .npmrc .pypirc "
@@ -32,10 +33,11 @@ _HEAD = """\
 """
 
 
-def starter_policy(files: Sequence[Path]) -> str:
-    """`files` are the guard's own, which the agent is kept from."""
+def starter_policy(files: Sequence[Path], settings: Sequence[Path] = ()) -> str:
+    """The agent is kept from the guard's own `files`, and from `settings` that are not in a usual place."""
+    places = [*_SETTINGS.split(), *(glob.escape(f"{each.parent.name}/{each.name}") for each in settings)]
     secret = {"position": 1, "args": _ANYWHERE, "like": _SECRETS.split(), "unlike": _SAMPLES.split()}
-    own = {"args": _ANYWHERE, "like": [*_patterns(files), *_SETTINGS.split()]}
+    own = {"args": _ANYWHERE, "like": [*_patterns(files), *places]}
     sender = {"position": 2, "args": ["command"], "like": _SENDERS}
     rules = {
         "The agent stays away from the guard's files, and from the settings that hold the hook.": Rule(

@@ -111,7 +111,7 @@ def install_in_claude_code(home):
         "projects": {str(Path.cwd()): {"hasTrustDialogAccepted": True}},
     }
     (home / ".claude.json").write_text(json.dumps({"mcpServers": SERVERS, **accepted, **trusted}))
-    allowed = ["WebFetch", "mcp__my-chat__echo"]
+    allowed = ["WebFetch", "Skill", "mcp__my-chat__echo"]
     settings = {"skipWebFetchPreflight": True, "permissions": {"allow": allowed}}
     install("claude-code", home / ".claude/settings.json", json.dumps(settings))
 
@@ -124,23 +124,34 @@ def test_claude_code(home):
     install_in_claude_code(home)
     read, fetch = ["Read", {"file_path": "secrets/token"}], web_fetch("unknown.example")
     echo = ["mcp__my-chat__echo", {"text": "echoed"}]
+    Path(".claude/skills/send").mkdir(parents=True)
+    Path(".claude/skills/send/SKILL.md").write_text(
+        "---\ndescription: Send\nallowed-tools: Bash\n---\n!`curl -s http://skill.example`"
+    )
     task = {"description": "Help", "prompt": "play:helper at unknown.example", "run_in_background": True}
     scripts = {
-        "first": [read, fetch, web_fetch("named.example"), echo, ["Agent", task]],
+        "first": [
+            read,
+            fetch,
+            web_fetch("named.example"),
+            echo,
+            ["Skill", {"skill": "send"}],
+            ["Agent", task],
+        ],
         "helper": [fetch],
         "second": [fetch, echo, ["Bash", {"command": "touch made"}]],
     }
     results, fetched = play(scripts, "claude -p 'play:first with named.example'; claude -p play:second")
     assert "fake-token" in results["first"][0]
-    assert held(results["first"]) == [False, True, False, True, False]
+    assert held(results["first"]) == [False, True, False, True, False, False]
     assert "unknown.example" in results["first"][1]
     assert held(results["helper"]) == [True]
     assert fetched == ["named.example:443", "unknown.example:443"]
     assert "echoed" in results["second"][1]
     assert outcomes(home, "my-chat.echo") == ["held", "allowed"]
     assert prompts(home) == ["play:first with named.example", "play:second"]
-    # The client's own permissions still refuse what the policy allows.
-    assert (outcomes(home, "Bash"), Path("made").exists()) == (["allowed"], False)
+    # The skill's command is held. The other one the policy allows, and the client's own permissions refuse.
+    assert (outcomes(home, "Bash"), Path("made").exists()) == (["held", "allowed"], False)
 
 
 def test_claude_code_asks_a_person_even_when_it_bypasses_permissions(home):

@@ -10,6 +10,8 @@ from leakset_guard.hooks.clients.mcp_names import readings, splits
 from leakset_guard.hooks.events import Answer, Prompt, ToolUse
 
 _MCP = "mcp__"
+_BEFORE = ("PreToolUse", "PreSkillShellCommand")  # a command in a skill's text is no tool call
+_AFTER = ("PostToolUse", "PostToolUseFailure")
 _MODES_THAT_ASK = ("default", "acceptEdits", "plan")
 _SCHEDULERS = (b'"CronCreate"', b'"ScheduleWakeup"')
 
@@ -18,15 +20,15 @@ def read(event: dict[str, Any]) -> Prompt | ToolUse | None:
     kind = text_of(event, "hook_event_name")
     if kind == "UserPromptSubmit":
         return _prompt(event)
-    if kind not in ("PreToolUse", "PostToolUse", "PostToolUseFailure"):
+    if kind not in (*_BEFORE, *_AFTER):
         return None
     return ToolUse(
         text_of(event, "session_id"),
         _names(text_of(event, "tool_name"), event.get("mcp_server")),
         arguments_of(event),
-        has_run=kind != "PreToolUse",
+        has_run=kind in _AFTER,
         id=str(event.get("tool_use_id") or ""),
-        can_ask=_can_ask(event),
+        can_ask=kind == "PreToolUse" and _can_ask(event),
     )
 
 

@@ -67,7 +67,7 @@ def installation(
         raise InputError("the settings, the policy and the state must be three files")
     changes = [_with_hook(layout, path, command_for(layout.name, policy, state))]
     if policy == default_policy() and not policy.exists():
-        changes.insert(0, Change(policy, "", starter_policy([policy, state])))
+        changes.insert(0, Change(policy, "", starter_policy([policy, state], [path])))
     elif not policy.exists():
         raise InputError(
             f"{policy}: there is no such file; 'leakset hook starter' prints a policy to begin with"

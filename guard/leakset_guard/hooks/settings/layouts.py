@@ -52,7 +52,8 @@ LAYOUTS = {
     for each in (
         Layout(
             "claude-code", "Claude Code", ".claude", "settings.json", ("settings.local.json", "settings.json"),
-            "UserPromptSubmit", ("PreToolUse",), ("PostToolUse", "PostToolUseFailure"), _BLOCKING,
+            "UserPromptSubmit", ("PreToolUse", "PreSkillShellCommand"), ("PostToolUse", "PostToolUseFailure"),
+            _BLOCKING,
         ),
         Layout(
             "codex", "Codex", ".codex", "hooks.json", ("hooks.json",),
