@@ -5,22 +5,16 @@ server ended. Each of those must be reported here, so the process and its pipes 
 """
 
 import asyncio
-import math
 from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager, closing, suppress
-from functools import cache
+from contextlib import asynccontextmanager, closing
 from typing import IO, Any, Protocol
 
 import anyio
-from mcp import Client
-from mcp.shared.message import SessionMessage
-from mcp.types import JSONRPCMessage
-from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
 from leakset_base.processes import describe_exit, kill_group
 from leakset_base.text import MEGABYTE
-from leakset_base.wire.listing import list_tools
-from leakset_base.wire.rpc import RpcClient, Warn
+from leakset_base.wire.link import Link
+from leakset_base.wire.rpc import Peer, Warn
 
 
 class Process(Protocol):
@@ -37,7 +31,7 @@ class Process(Protocol):
     async def wait(self) -> int: ...
 
 
-class Connection:
+class Connection(Link):
     def __init__(
         self,
         argv: Sequence[str],
@@ -46,8 +40,9 @@ class Connection:
         log: IO[bytes] | None,
         reply_limit: int,
         complain: Warn,
+        peer: Peer | None = None,
     ) -> None:
-        """`complain` is told each oddity once, as the rest of a sentence about the server."""
+        super().__init__(complain, peer)
         self._argv, self._reply_limit = argv, reply_limit
         self._options: dict[str, Any] = {
             "env": env,
@@ -57,38 +52,9 @@ class Connection:
         }
         self._process: Process | None = None
         self._is_killed = False
-        self._complain = cache(complain)
-        self.rpc = RpcClient(self._write_line, self._to_sdk, self._complain)
-        self.is_legacy = False
-        """Whether the server is known to begin with `initialize`, so that it need not be probed."""
-        self.failure = ""
-        """What the server did to end the connection, as the rest of a sentence about it."""
 
-    @asynccontextmanager
-    async def client(self) -> AsyncIterator[Client]:
-        """Enter this to start the server and agree on a protocol revision."""
-        async with AsyncExitStack() as stack:
-            try:
-                client = await stack.enter_async_context(self._new_client())
-            except Exception:
-                if self.is_legacy or self.rpc.has_replied or not self._process or self._is_killed:
-                    raise
-                # Some older servers exit on any first request but `initialize`.
-                self.is_legacy, self.failure = True, ""
-                self.rpc = RpcClient(self._write_line, self._to_sdk, self._complain)
-                client = await stack.enter_async_context(self._new_client())
-            self.is_legacy = client.protocol_version not in MODERN_PROTOCOL_VERSIONS
-            self.rpc.speak(client.protocol_version)
-            yield client
-
-    def _new_client(self) -> Client:
-        return Client(self._transport(), mode="legacy" if self.is_legacy else "auto", cache=None)
-
-    async def tools(self, client: Client, seconds: float) -> list[dict[str, Any]]:
-        """`seconds` is what the caller will wait. The later pages get half, so that the first are not lost."""
-        if client.server_capabilities.tools is None:
-            return []
-        return await list_tools(self.rpc, seconds / 2, self._complain)
+    def _may_start_again(self) -> bool:
+        return bool(self._process) and not self._is_killed
 
     def kill(self) -> None:
         self._is_killed = True
@@ -119,16 +85,11 @@ class Connection:
     @asynccontextmanager
     async def _transport(self) -> AsyncIterator[Any]:
         self._process = process = await self._start()
-        tasks = []
         try:
             await self._connect()
-            self._inbox, from_server = anyio.create_memory_object_stream[SessionMessage | Exception](math.inf)
-            to_server, from_client = anyio.create_memory_object_stream[SessionMessage](16)
-            tasks = [asyncio.create_task(each) for each in (self._read(), self._write(from_client))]
-            yield from_server, to_server
+            with self._streams() as streams:
+                yield streams
         finally:
-            for task in tasks:
-                task.cancel()
             await self.wind_down(process)
             kill_group(process.pid)
             with anyio.move_on_after(1, shield=True):
@@ -156,15 +117,6 @@ class Connection:
                     self.failure = "closed its stdout" if code is None else describe_exit(code)
                 elif line.strip():
                     self.rpc.receive(line)
-
-    def _to_sdk(self, message: JSONRPCMessage) -> None:
-        with suppress(anyio.BrokenResourceError, anyio.ClosedResourceError):
-            self._inbox.send_nowait(SessionMessage(message))
-
-    async def _write(self, from_client: Any) -> None:
-        with from_client:
-            async for each in from_client:
-                self.rpc.send_for_sdk(each.message)
 
     def _write_line(self, line: bytes) -> None:
         assert self._process and self._process.stdin

@@ -21,7 +21,7 @@ from leakset_base.wire.rpc import RpcClient, UnansweredError
 
 _SESSION, _VERSION = "mcp-session-id", inbound.MCP_PROTOCOL_VERSION_HEADER
 _JSON, _EVENTS = "application/json", "text/event-stream"
-_HANDSHAKE = ("server/discover", "initialize")
+HANDSHAKE = ("server/discover", "initialize")
 # Revision 2026-07-28 sends these with status 400, though they are about the call.
 _CALL_ERRORS = (types.INVALID_PARAMS, types.MISSING_REQUIRED_CLIENT_CAPABILITY)
 _MOST_REDIRECTS = 3
@@ -40,7 +40,7 @@ class _Place:
 
 
 class HttpChannel:
-    """It contacts one address only: no proxy is used, and no redirect to another is followed."""
+    """It contacts one address only: no redirect to another is followed."""
 
     def __init__(
         self,
@@ -49,14 +49,20 @@ class HttpChannel:
         reply_limit: int,
         rpc: RpcClient,
         check: Callable[[], None],
+        **options: Any,
     ) -> None:
-        """`check` is called before each request, and raises UnansweredError if none may be sent."""
+        """`check` is called before each request, and raises UnansweredError if none may be sent.
+
+        `options` are for the HTTP client, which by default uses no proxy.
+        """
         self._url, self._reply_limit, self._rpc, self._check = httpx2.URL(url), reply_limit, rpc, check
+        usual: dict[str, Any] = {
+            "trust_env": False,
+            "timeout": None,
+            "limits": httpx2.Limits(keepalive_expiry=_IDLE_SECONDS),
+        }
         self._client = httpx2.AsyncClient(
-            headers=[(name.encode(), value.encode()) for name, value in headers.items()],
-            trust_env=False,
-            timeout=None,
-            limits=httpx2.Limits(keepalive_expiry=_IDLE_SECONDS),
+            headers=[(name.encode(), value.encode()) for name, value in headers.items()], **(usual | options)
         )
         self._outbox: asyncio.Queue[bytes] = asyncio.Queue()
         self._tasks: dict[object, asyncio.Task[None]] = {}
@@ -65,6 +71,10 @@ class HttpChannel:
         self._mirrored: dict[str, dict[tuple[str, ...], str]] = {}
         rpc.chatter = "sends events that are not MCP"
         self._spawn("outbox", self._send_all())
+
+    @property
+    def has_session(self) -> bool:
+        return _SESSION in self._session
 
     def write(self, line: bytes) -> None:
         self._outbox.put_nowait(line)
@@ -82,7 +92,7 @@ class HttpChannel:
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
-        if say_goodbye and _SESSION in self._session:
+        if say_goodbye and self.has_session:
             with suppress(UnansweredError, httpx2.HTTPError, TimeoutError):
                 async with asyncio.timeout(_PATIENCE_SECONDS), self._open("DELETE", {}):
                     pass
@@ -105,13 +115,16 @@ class HttpChannel:
                     task.cancel()
                 if not self._session:  # to close the stream is all that the newer revisions do
                     continue
-            with suppress(UnansweredError, httpx2.HTTPError):  # the next request tells what is wrong
-                async with self._open("POST", {}, line):
-                    pass
-            if method == "notifications/initialized" and _SESSION in self._session:
+            await self._tell(line)
+            if method == "notifications/initialized" and self.has_session:
                 self._spawn("listening", self._listen(opened := asyncio.Event()))
                 with suppress(TimeoutError):  # some servers hold back the headers until they have an event
                     await asyncio.wait_for(opened.wait(), _PATIENCE_SECONDS)
+
+    async def _tell(self, line: bytes) -> None:
+        with suppress(UnansweredError, httpx2.HTTPError):  # the next request tells what is wrong
+            async with self._open("POST", {}, line):
+                pass
 
     async def _listen(self, opened: asyncio.Event) -> None:
         """A request for input may come on the session's own stream, and must not go unseen."""
@@ -155,8 +168,9 @@ class HttpChannel:
         if not (revision := params.get("_meta", {}).get(types.PROTOCOL_VERSION_META_KEY)):
             return {}
         headers = {_VERSION: revision, inbound.MCP_METHOD_HEADER: request["method"]}
+        if key := inbound.NAME_BEARING_METHODS.get(request["method"]):
+            headers[inbound.MCP_NAME_HEADER] = inbound.encode_header_value(params[key])
         if request["method"] == "tools/call":
-            headers[inbound.MCP_NAME_HEADER] = inbound.encode_header_value(params["name"])
             mirrored = self._mirrored.get(params["name"], {})
             headers |= inbound.mcp_param_headers(mirrored, params.get("arguments", {}))
         return headers
@@ -193,10 +207,16 @@ class HttpChannel:
             if len(body) > self._reply_limit:
                 raise self._too_large()
         place.event = ""
-        if not (response.status_code == 200 or _is_own_error(bytes(body), response.status_code, request)):
-            self._rpc.skipped = bytes(body[:200])
-            raise UnansweredError(f"answered {request['method']} with HTTP status {response.status_code}")
+        if response.status_code != 200:
+            self._check_refusal(bytes(body), response.status_code, request)
         self._receive(bytes(body), request)
+
+    def _check_refusal(self, body: bytes, status: int, request: Message) -> None:
+        """Raises unless it is of this very request, and not of the session, the credentials or the transport."""
+        code = error_code(body, request)
+        if code is None or not (request["method"] in HANDSHAKE or (status == 400 and code in _CALL_ERRORS)):
+            self._rpc.skipped = body[:200]
+            raise UnansweredError(f"answered {request['method']} with HTTP status {status}")
 
     async def _read_events(self, response: httpx2.Response, place: _Place, request: Message | None) -> None:
         """After the reply, a stream gets a moment to end, so that its connection can be used again."""
@@ -226,14 +246,10 @@ class HttpChannel:
         return UnansweredError(f"sent a reply of more than {self._reply_limit / MEGABYTE:g} MB")
 
 
-def _is_own_error(body: bytes, status: int, request: Message) -> bool:
-    """Whether a refusal is of this very request, and not of the session, the credentials or the transport."""
-    return any(
-        isinstance(each, types.JSONRPCError)
-        and each.id == request["id"]
-        and (request["method"] in _HANDSHAKE or (status == 400 and each.error.code in _CALL_ERRORS))
-        for each in read_line(body).messages
-    )
+def error_code(body: bytes, request: Message) -> int | None:
+    """That of the reply to this request, if the body holds one and it is an error."""
+    errors = [each for each in read_line(body).messages if isinstance(each, types.JSONRPCError)]
+    return next((each.error.code for each in errors if each.id == request["id"]), None)
 
 
 def _media_type(response: httpx2.Response) -> str:

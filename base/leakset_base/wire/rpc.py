@@ -7,10 +7,10 @@ and takes a third of the time that the proxy may add to a call.
 
 import asyncio
 import json
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from itertools import count
-from typing import Any
+from typing import Any, Protocol
 
 from mcp import MCPError, types
 from mcp.shared.dispatcher import ProgressFnT
@@ -25,8 +25,12 @@ _GLUED_SECONDS = 0.1
 _MALFORMED_SECONDS = 1
 _CLIENT_METHODS = ("server/discover", "initialize", "tools/list", "tools/call")
 _INPUT_METHODS = ("sampling/createMessage", "elicitation/create")
+LISTEN = "subscriptions/listen"
 
 Warn = Callable[[str], None]
+Answer = Callable[[Any], Awaitable[dict[str, Any]]]
+"""From a result's `inputRequests` to the `inputResponses` that the server is to get."""
+Unasked = types.JSONRPCRequest | types.JSONRPCNotification
 _Reply = types.JSONRPCResponse | types.JSONRPCError
 
 
@@ -41,6 +45,17 @@ class InputWantedError(UnansweredError):
 _Event = _Reply | types.ProgressNotificationParams | UnansweredError
 
 
+class Peer(Protocol):
+    """Whoever wants what a server says unasked."""
+
+    @property
+    def capabilities(self) -> dict[str, Any]:
+        """What `initialize` declares."""
+
+    def hear(self, message: Unasked) -> bool:
+        """Says whether it will answer a request."""
+
+
 @dataclass
 class _Waiter:
     method: str
@@ -51,8 +66,13 @@ class _Waiter:
 
 class RpcClient:
     def __init__(
-        self, write: Callable[[bytes], None], to_sdk: Callable[[types.JSONRPCMessage], None], complain: Warn
+        self,
+        write: Callable[[bytes], None],
+        to_sdk: Callable[[types.JSONRPCMessage], None],
+        complain: Warn,
+        peer: Peer | None = None,
     ) -> None:
+        self._peer, self._own_methods = peer, set(_CLIENT_METHODS)
         self._write, self._to_sdk, self.complain = write, to_sdk, complain
         self._ids = count(_FIRST_ID)
         self._waiting: dict[str, _Waiter] = {}
@@ -75,6 +95,8 @@ class RpcClient:
                     self._to_sdk(event)
 
             self._waiting = {str(message.id): _Waiter(message.method, tell)}  # it asks one thing at a time
+            if self._peer and message.method == "initialize":
+                message.params = {**(message.params or {}), "capabilities": self._peer.capabilities}
         self._write(message.model_dump_json(by_alias=True, exclude_unset=True).encode() + b"\n")
 
     def speak(self, revision: str) -> None:
@@ -93,9 +115,9 @@ class RpcClient:
             if isinstance(message, types.JSONRPCNotification):
                 self._notice(message)
             elif isinstance(message, types.JSONRPCRequest):
-                if message.method in _CLIENT_METHODS:  # our own, logged
+                if message.method in self._own_methods:  # logged
                     self._skip(data)
-                else:
+                elif not (self._peer and self._peer.hear(message)):
                     self.requests_for_input += message.method in _INPUT_METHODS
                     self._to_sdk(message)
             elif isinstance(message, types.JSONRPCError) and message.id is None:
@@ -124,8 +146,9 @@ class RpcClient:
         self.complain(f"{self.chatter}; they are skipped")
 
     def _doubt(self, line: Line) -> None:
-        for id, waiter in self._waiting.items():
-            is_meant = id in line.broken or (None in line.broken and len(self._waiting) == 1)
+        due = {id: waiter for id, waiter in self._waiting.items() if waiter.method != LISTEN}
+        for id, waiter in due.items():
+            is_meant = id in line.broken or (None in line.broken and len(due) == 1)
             if is_meant and not line.names_method:
                 waiter.broken_replies += 1
                 asyncio.get_running_loop().call_later(_MALFORMED_SECONDS, self._give_up, id)
@@ -142,7 +165,9 @@ class RpcClient:
             waiter.tell(outcome)
 
     def _notice(self, message: types.JSONRPCNotification) -> None:
-        if message.method == "notifications/tools/list_changed" and self._has_called:
+        if self._peer and message.method != "notifications/progress":
+            self._peer.hear(message)
+        elif message.method == "notifications/tools/list_changed" and self._has_called:
             self.complain("changes its tools as it runs, so the list of them may be incomplete")
         elif message.method == "notifications/progress":
             try:
@@ -158,36 +183,54 @@ class RpcClient:
         """A result whose `content` is a list of objects. Raises the server's own MCPError, or UnansweredError."""
         self._has_called = True
         params: dict[str, Any] = {"name": tool} if args is None else {"name": tool, "arguments": args}
-        result = await self.request("tools/call", params, progress)
+        return tool_result(tool, await self.complete(tool, "tools/call", params, progress))
+
+    async def complete(
+        self,
+        subject: str,
+        method: str,
+        params: dict[str, Any],
+        progress: ProgressFnT | None = None,
+        capabilities: dict[str, Any] | None = None,
+        answer: Answer | None = None,
+    ) -> dict[str, Any]:
+        """A request, through all the rounds that the server asks for. Messages call it `subject`."""
+        result = await self.request(method, params, progress, capabilities)
         while result.get("resultType") == "input_required":
-            if result.get("inputRequests") or "requestState" not in result:
-                raise InputWantedError(f"answered {tool} with a request for input")
-            await asyncio.sleep(_POLL_SECONDS)  # it is still at work, and wants to be asked again
-            params["requestState"] = result["requestState"]
-            result = await self.request("tools/call", params, progress)
-        content = [] if result.get("content") is None else result["content"]
-        is_final = result.get("resultType") in (None, "complete") and (content or "task" not in result)
-        if not (is_final and isinstance(content, list) and all(isinstance(each, dict) for each in content)):
-            raise UnansweredError(f"answered {tool} with something that is not a tool's result")
-        return {**result, "content": content}
+            more = {"requestState": result["requestState"]} if "requestState" in result else {}
+            if result.get("inputRequests") and answer:
+                more["inputResponses"] = await answer(result["inputRequests"])
+            elif result.get("inputRequests") or not more:
+                raise InputWantedError(f"answered {subject} with a request for input")
+            else:
+                await asyncio.sleep(_POLL_SECONDS)  # it is still at work, and wants to be asked again
+            result = await self.request(method, {**params, **more}, progress, capabilities)
+        return result
 
     async def request(
-        self, method: str, params: dict[str, Any], progress: ProgressFnT | None = None
+        self,
+        method: str,
+        params: dict[str, Any],
+        progress: ProgressFnT | None = None,
+        capabilities: dict[str, Any] | None = None,
     ) -> dict[str, Any]:
         """Raises the server's own MCPError, or UnansweredError."""
         if self._has_ended:
             raise UnansweredError("has ended")
         id = next(self._ids)
         meta = {**self._envelope, "progressToken": id} if progress else self._envelope
+        if capabilities and self._envelope:
+            meta = {**meta, types.CLIENT_CAPABILITIES_META_KEY: capabilities}
+        self._own_methods.add(method)
         events: asyncio.Queue[_Event] = asyncio.Queue()
         self._waiting[str(id)] = _Waiter(method, events.put_nowait)
         try:
-            self._send(id=id, method=method, params={**params, "_meta": meta} if meta else params)
+            self.send(id=id, method=method, params={**params, "_meta": meta} if meta else params)
             while isinstance(event := await events.get(), types.ProgressNotificationParams):
                 if progress:
                     await progress(event.progress, event.total, event.message)
         except asyncio.CancelledError:
-            self._send(method="notifications/cancelled", params={"requestId": id})
+            self.send(method="notifications/cancelled", params={"requestId": id})
             raise
         finally:
             self._waiting.pop(str(id), None)
@@ -197,9 +240,18 @@ class RpcClient:
             raise MCPError.from_error_data(event.error)
         return event.result
 
-    def _send(self, **message: Any) -> None:
+    def send(self, **message: Any) -> None:
         try:
             line = json.dumps({"jsonrpc": "2.0", **message}, allow_nan=False)
         except ValueError:  # a server would drop the line, and the call would only time out
             raise MCPError(types.INVALID_PARAMS, "an argument is a number that JSON cannot hold") from None
         self._write(line.encode() + b"\n")
+
+
+def tool_result(tool: str, result: dict[str, Any]) -> dict[str, Any]:
+    """With a list of objects as its `content`. Raises UnansweredError."""
+    content = [] if result.get("content") is None else result["content"]
+    is_final = result.get("resultType") in (None, "complete") and (content or "task" not in result)
+    if not (is_final and isinstance(content, list) and all(isinstance(each, dict) for each in content)):
+        raise UnansweredError(f"answered {tool} with something that is not a tool's result")
+    return {**result, "content": content}
