@@ -13,7 +13,7 @@ from leakset_base.documents.reading import Document, read_text, read_toml
 from leakset_base.documents.toml_lines import KeyPath
 from leakset_base.errors import InputError
 from leakset_guard.clients.command_line import split_command, split_words
-from leakset_guard.clients.server import ServerConfig, fill_variables
+from leakset_guard.clients.server import Access, ServerConfig, fill_variables
 
 _WRAPPERS: tuple[KeyPath, ...] = (
     ("mcpServers",),
@@ -27,6 +27,15 @@ _WRAPPERS: tuple[KeyPath, ...] = (
 )
 _URL_KEYS = ("url", "httpUrl", "serverUrl")
 _REMOTE_TYPES = {"http", "sse", "streamablehttp", "ws", "websocket", "remote"}
+_LOGINS = (
+    "oauth",
+    "auth",
+    "authProviderType",
+    "headersHelper",
+    "http_headers_helper",
+    "oauth_resource",
+    "scopes",
+)
 _LOOPBACK = re.compile(r"http://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?([/?]|$)")
 _CLIENT_FOLDERS = {".vscode", ".cursor", ".gemini", ".codex", ".claude", ".roo", ".zed", ".devcontainer"}
 
@@ -142,8 +151,9 @@ class _Entry:
             unset=frozenset(name for name, value in variables.items() if value is None),
             safeguards=self.safeguards(),
             url=url,
+            access=self.access(kind) if url else Access(),
             local_url=local_url,
-            local_headers=self.headers() if local_url else {},
+            local_headers=self.headers("headers", "http_headers") if local_url else {},
             enabled=enabled,
             included_tools=self.tools("enabled_tools", "enabledTools", "includeTools"),
             excluded_tools=self.tools("disabled_tools", "disabledTools", "excludeTools") or frozenset(),
@@ -206,8 +216,21 @@ class _Entry:
         except ValueError:
             raise self.document.error(key, "has a quote that is not closed; write a list of words") from None
 
-    def headers(self) -> dict[str, str]:
-        key, value = self.find("headers", "http_headers")
+    def access(self, kind: str) -> Access:
+        try:
+            return Access(
+                kind if kind in _REMOTE_TYPES else "",
+                self.headers("headers"),
+                self.headers("http_headers"),
+                self.headers("env_http_headers"),
+                self.text("bearer_token_env_var"),
+                tuple(name for name in _LOGINS if self.find(name)[1]),
+            )
+        except InputError as error:
+            return Access(fault=str(error))
+
+    def headers(self, *names: str) -> dict[str, str]:
+        key, value = self.find(*names)
         if not isinstance(value, dict | None):
             raise self.document.error(key, "should map each header's name to its value")
         return {name: self.word((*key, name), item) for name, item in (value or {}).items()}

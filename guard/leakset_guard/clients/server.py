@@ -21,6 +21,24 @@ _ASSIGNMENT = re.compile(
 
 
 @dataclass(frozen=True)
+class Access:
+    """What an entry with a `url` says about reaching it."""
+
+    transport: str = ""
+    """As the entry names it, in lower case and without dashes. Often it names none."""
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    literal_headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """Codex fills no variables into its `http_headers`."""
+    header_variables: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """The variable that holds each header's value. Without one, the header is left out."""
+    token_variable: str | None = field(default=None, repr=False)
+    logins: tuple[str, ...] = ()
+    """Settings with which the client gets credentials by itself."""
+    fault: str = ""
+    """Why these could not be read, which matters only to whoever contacts the server."""
+
+
+@dataclass(frozen=True)
 class ServerConfig:
     """A server as its client knows it. Variables are as written; `expand` fills them."""
 
@@ -43,6 +61,7 @@ class ServerConfig:
     """Settings with which the client restrains the server, and which hold only if the client starts it."""
     cwd: str | None = None
     url: str | None = field(default=None, repr=False)
+    access: Access = Access()
     local_url: str | None = field(default=None, repr=False)
     """The loopback URL at which the `command` serves streamable HTTP, if the entry has both."""
     local_headers: Mapping[str, str] = field(default_factory=dict, repr=False)
