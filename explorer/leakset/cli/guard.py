@@ -88,6 +88,14 @@ def proxy(
         float, typer.Option(metavar="N", help="How long a server may take to start.")
     ] = 20,
     call_seconds: Annotated[float, typer.Option(metavar="N", help="How long a call may take.")] = 300,
+    own_variables: Annotated[
+        bool,
+        typer.Option("--own-variables", help="Give each server only the variables that its entry names."),
+    ] = False,
+    terminal_approvals: Annotated[
+        bool,
+        typer.Option("--terminal-approvals", help="Never put an ask rule's question through the client."),
+    ] = False,
 ) -> None:
     """Enforce a policy in front of a config's real MCP servers."""
     from leakset_guard.proxy.serve import serve
@@ -96,4 +104,14 @@ def proxy(
     if not (policy or watch):
         raise leakset_guard.InputError("give --policy FILE to enforce, or --watch FILE to record work")
     timeouts = Timeouts(start_seconds, call_seconds)
-    serve(config, policy, state, conversation, watch, timeouts, lambda line: warn([line]))
+    serve(
+        config,
+        policy,
+        state,
+        conversation,
+        watch,
+        timeouts,
+        lambda line: warn([line]),
+        own_variables=own_variables,
+        terminal_approvals=terminal_approvals,
+    )

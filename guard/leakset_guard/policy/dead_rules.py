@@ -8,6 +8,7 @@ from leakset_guard.policy.claude_names import covers
 from leakset_guard.policy.destinations.allowed import PROMPT, read_entry
 from leakset_guard.policy.destinations.arguments import sort_by_name
 from leakset_guard.policy.policy import Policy, warnings_if_empty
+from leakset_guard.policy.readings import names_a_reading
 from leakset_guard.policy.rules import Rule, is_glob, matches, patterns_of, positions_of
 from leakset_guard.policy.signatures import Signature, leaves, takes
 
@@ -38,9 +39,14 @@ def _place(rule: Rule) -> str:
 
 
 def check_names(policy: Policy, tools: Collection[str]) -> list[str]:
-    """Refuse an exact name that is no tool; warn of a glob or an imported rule that matches none."""
+    """Refuse an exact name that is no tool; warn of a glob or an imported rule that matches none.
+
+    Only the proxy knows which servers have resources and prompts, so their names are left to it.
+    """
 
     def is_live(pattern: str, entry: str) -> bool:
+        if names_a_reading(pattern):
+            return True
         return any(matches(pattern, tool) or (entry and covers(entry, tool)) for tool in tools)
 
     settled = {

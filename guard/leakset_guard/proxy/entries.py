@@ -11,6 +11,8 @@ from leakset_base.errors import InputError
 from leakset_guard.clients.server import ServerConfig, fill_variables
 
 _ABOVE = "LEAKSET_PROXY_CONFIGS"
+_UNSUPPORTED = {"sse": "the old SSE transport", "ws": "WebSocket", "websocket": "WebSocket"}
+_BASIC = re.compile(rf"HOME|LANG|LC_[A-Z]+|LOGNAME|PATH|SHELL|TERM|TMPDIR|TZ|USER|{_ABOVE}")
 _PROXY_COMMAND = re.compile(r"""(^|[\s/\\"'])leakset(\.exe|[@=\[]\S*)?["']?\s+proxy(\s|$)""")
 
 
@@ -25,7 +27,9 @@ def reason_to_skip(server: ServerConfig) -> str:
         return "is the leakset proxy itself, and is skipped"
     if not server.enabled:
         return "is disabled, and is skipped"
-    return "is remote, and is never contacted; its tools are not offered" if server.remote else ""
+    if transport := _UNSUPPORTED.get(server.access.transport):
+        return f"uses {transport}, which is not supported, and is skipped; give it a streamable HTTP url"
+    return ""
 
 
 def environment(config: Path) -> dict[str, str]:
@@ -36,15 +40,34 @@ def environment(config: Path) -> dict[str, str]:
     return {**os.environ, _ABOVE: "\n".join([*above, mark])}
 
 
-def reach_warnings(server: ServerConfig, files: Mapping[str, Path]) -> Iterator[str]:
-    """Warn where a server's arguments name one of the guard's files, or a folder that holds one."""
+def inherited(server: ServerConfig, ours: Mapping[str, str], own_variables: bool) -> dict[str, str]:
+    """What a server gets besides the variables that its entry names."""
+    names = filter(_BASIC.fullmatch, ours) if own_variables else ours
+    return {name: ours[name] for name in names if name not in server.unset}
+
+
+def warnings_about(server: ServerConfig, files: Mapping[str, Path]) -> Iterator[str]:
+    for role, file in within(_named_places(server), files):
+        yield f"server '{server.name}' may reach the {role}, {file}; move it out of the agent's reach"
+    for setting in server.safeguards:
+        yield f"server '{server.name}' has {setting}, which is not enforced behind the proxy"
+    for setting in server.access.logins:
+        yield f"server '{server.name}' has {setting}, which is not supported; give it a token in a header"
+
+
+def _named_places(server: ServerConfig) -> set[Path]:
     places = set()
     for word in server.args:
         if path := fill_variables(word, server, os.environ).rpartition("=")[2]:
             cwd = fill_variables(server.cwd or ".", server, os.environ)
             with suppress(OSError, RuntimeError):
                 places.add((server.workspace / Path(cwd).expanduser() / Path(path).expanduser()).resolve())
+    return places
+
+
+def within(places: set[Path], files: Mapping[str, Path]) -> Iterator[tuple[str, Path]]:
+    """Those of the guard's files that are one of these places, or inside one."""
     for role, file in files.items():
         real = Path(os.path.realpath(file))
         if places & {real, *real.parents}:
-            yield f"server '{server.name}' may reach the {role}, {file}; move it out of the agent's reach"
+            yield role, file

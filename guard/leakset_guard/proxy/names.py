@@ -4,14 +4,10 @@ import hashlib
 import re
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import replace
 from itertools import count
 from typing import NamedTuple
 
 from leakset_base.errors import InputError
-from leakset_guard.policy.dead_rules import check_names
-from leakset_guard.policy.policy import Policy
-from leakset_guard.policy.rules import is_glob, patterns_of
 
 LONGEST = 48  # clients allow 64 characters, a prefix of their own included
 _HASH = 8
@@ -27,8 +23,12 @@ class Origin(NamedTuple):
 
 
 def client_names(origins: Collection[Origin]) -> dict[Origin, str]:
-    """A different name for each tool, whatever the order of the servers."""
     _refuse_ambiguity(origins)
+    return distinct_names(origins)
+
+
+def distinct_names(origins: Collection[Origin]) -> dict[Origin, str]:
+    """A different name for each tool or prompt, whatever the order of the servers."""
     offered = Counter(each.tool for each in origins)
     names = {each: each.tool for each in origins if offered[each.tool] == 1}
     taken = set(offered)
@@ -55,14 +55,3 @@ def _refuse_ambiguity(origins: Collection[Origin]) -> None:
         if (other := seen.setdefault(str(origin), origin)) != origin:
             servers = f"servers '{other.server}' and '{origin.server}'"
             raise InputError(f"'{origin}' would name a tool of both the {servers}; rename one in the config")
-
-
-def check_policy_names(
-    policy: Policy, offered: Collection[Origin], hidden: Collection[Origin], absent: Collection[str]
-) -> list[str]:
-    """Like `check_names`, but only warns of a hidden tool, a tool of an absent server or a plan's step."""
-    tools = list(map(str, offered))
-    prefixes = ("plan.", *(f"{server}." for server in absent))
-    exact = [name for rule in policy.rules for name in patterns_of(rule) if not is_glob(name)]
-    check_names(policy, [*tools, *map(str, hidden), *(name for name in exact if name.startswith(prefixes))])
-    return check_names(replace(policy, imported=True), tools)

@@ -1,4 +1,4 @@
-"""Tools and results as the client's revision of MCP can take them, whichever the server speaks.
+"""Lists and results as the client's revision of MCP can take them, whichever the server speaks.
 
 A client, like the SDK, refuses a whole list or result for one part that it does not know.
 """
@@ -6,21 +6,39 @@ A client, like the SDK, refuses a whole list or result for one part that it does
 import json
 from typing import Any
 
-from mcp.types import CallToolResult, ContentBlock, Tool
+from mcp.types import (
+    CallToolResult,
+    CompleteResult,
+    ContentBlock,
+    GetPromptResult,
+    Prompt,
+    ReadResourceResult,
+    Resource,
+    ResourceTemplate,
+    Tool,
+)
 from mcp.types.methods import validate_server_result
 from mcp.types.version import LATEST_HANDSHAKE_VERSION, MODERN_PROTOCOL_VERSIONS, is_version_at_least
-from pydantic import TypeAdapter
+from pydantic import BaseModel, TypeAdapter
+
+from leakset_base.wire.listing import PROMPTS, RESOURCES, TEMPLATES, TOOLS, Listing
 
 _BLOCK: TypeAdapter[ContentBlock] = TypeAdapter(ContentBlock)
+_MODELS: dict[Listing, type[BaseModel]] = {
+    TOOLS: Tool,
+    PROMPTS: Prompt,
+    RESOURCES: Resource,
+    TEMPLATES: ResourceTemplate,
+}
 _SINCE = {"audio": "2025-03-26", "resource_link": "2025-06-18"}
 
 
-def valid_tool(listed: dict[str, Any]) -> Tool | None:
+def valid_item(listing: Listing, listed: dict[str, Any]) -> Any:
+    """The SDK's model of it, or None."""
     try:
-        validate_server_result(
-            "tools/list", LATEST_HANDSHAKE_VERSION, {"tools": [{**listed, "outputSchema": None}]}
-        )
-        return Tool.model_validate(listed, by_name=False)
+        page = {listing.field: [{**listed, "outputSchema": None}]}
+        validate_server_result(listing.method, LATEST_HANDSHAKE_VERSION, page)
+        return _MODELS[listing].model_validate(listed, by_name=False)
     except ValueError:
         return None
 
@@ -48,7 +66,41 @@ def result_for(revision: str, result: dict[str, Any]) -> CallToolResult:
     return CallToolResult.model_validate({**fields, "content": content}, by_name=False)
 
 
-def _block_for(revision: str, block: dict[str, Any]) -> Any:
+def prompt_for(revision: str, result: dict[str, Any]) -> GetPromptResult:
+    """Raises ValueError if it is no prompt."""
+    messages = [
+        {**each, "content": _block_for(revision, each.get("content"))} for each in objects(result, "messages")
+    ]
+    return GetPromptResult.model_validate({**_final(result), "messages": messages}, by_name=False)
+
+
+def contents_of(result: dict[str, Any]) -> ReadResourceResult:
+    """Without the server's leave to cache them: each reading is for the guard to see. Raises ValueError."""
+    fields = {key: value for key, value in _final(result).items() if key not in ("ttlMs", "cacheScope")}
+    return ReadResourceResult.model_validate(
+        {**fields, "contents": objects(result, "contents")}, by_name=False
+    )
+
+
+def completion_of(result: dict[str, Any]) -> CompleteResult:
+    return CompleteResult.model_validate(_final(result), by_name=False)
+
+
+def objects(result: dict[str, Any], key: str) -> list[dict[str, Any]]:
+    """Raises ValueError unless a list of them is there. Go writes an empty one as null."""
+    items = [] if result.get(key, "") is None else result.get(key)
+    if not (isinstance(items, list) and all(isinstance(each, dict) for each in items)):
+        raise ValueError(f"{key} is not a list of objects")
+    return items
+
+
+def _final(result: dict[str, Any]) -> dict[str, Any]:
+    if result.get("resultType") not in (None, "complete"):
+        raise ValueError("it is not a final result")
+    return {key: value for key, value in result.items() if value is not None}
+
+
+def _block_for(revision: str, block: Any) -> Any:
     try:
         known = _BLOCK.validate_python(block, by_name=False)
     except ValueError:

@@ -4,29 +4,38 @@ import asyncio
 import os
 import signal
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
 import anyio
+from anyio.abc import TaskGroup
+from mcp.server.lowlevel import NotificationOptions
 from mcp.server.stdio import stdio_server
 
 from leakset_base.errors import InputError
 from leakset_base.processes import adopt_orphans, end_descendants
+from leakset_base.wire.rpc import Warn
 from leakset_guard.clients.config import read_client_config
 from leakset_guard.enforcement.guard import Guard
-from leakset_guard.policy.dead_rules import check_arguments, policy_warnings
+from leakset_guard.policy.dead_rules import policy_warnings
 from leakset_guard.policy.destinations.allowed import PROMPT
 from leakset_guard.policy.files import read_policy
 from leakset_guard.policy.policy import Policy
-from leakset_guard.policy.signatures import signature_of_schema
 from leakset_guard.proxy import entries
-from leakset_guard.proxy.names import check_policy_names
+from leakset_guard.proxy.admission import Admission
+from leakset_guard.proxy.callers import Downstream
+from leakset_guard.proxy.calls import Calls
+from leakset_guard.proxy.catalogue import Catalogue
+from leakset_guard.proxy.greeting import Greeting
 from leakset_guard.proxy.pipes import claim_stdout, input_lines
-from leakset_guard.proxy.server import ProxyServer
-from leakset_guard.proxy.upstream import Timeouts, Upstream, Warn
+from leakset_guard.proxy.questions import told_to
+from leakset_guard.proxy.relay import Relay
+from leakset_guard.proxy.server import sdk_server
+from leakset_guard.proxy.upstream import Timeouts, Upstream
 
 
 def serve(
@@ -37,11 +46,15 @@ def serve(
     watch: Path | None,
     timeouts: Timeouts,
     warn: Warn,
+    *,
+    own_variables: bool,
+    terminal_approvals: bool,
 ) -> None:
     """Returns at the end of stdin or on a signal. Takes over this process's stdio, signals and children."""
     environment = entries.environment(config)
     rules = read_policy(policy) if policy else Policy()
-    files = {"state": state, "policy": policy, "config": config, "recorded work": watch}
+    named = {"state": state, "policy": policy, "config": config, "recorded work": watch}
+    files = {role: file for role, file in named.items() if file}
     for note in rules.notes:
         warn(f"{policy}: {note}")
     for each in (
@@ -60,70 +73,77 @@ def serve(
             warn(f"server '{server.name}' {reason}")
             skipped += [] if entries.is_proxy(server) else [server.name]
         else:
-            upstreams.append(Upstream(server, timeouts, warn))
-            for warning in entries.reach_warnings(
-                server, {role: file for role, file in files.items() if file}
-            ):
+            upstreams.append(
+                Upstream(server, entries.inherited(server, environment, own_variables), timeouts, warn)
+            )
+            for warning in entries.warnings_about(server, files):
                 warn(warning)
-            for setting in server.safeguards:
-                warn(f"server '{server.name}' has {setting}, which is not enforced behind the proxy")
     if not upstreams:
-        raise InputError(f"{config}: has no enabled stdio server; give --config the file that lists them")
+        raise InputError(
+            f"{config}: has no enabled server that the proxy can use; give --config the file that lists them"
+        )
     with Guard(rules, state, conversation, watch=watch) as guard:
-        anyio.run(_Proxy(upstreams, skipped, guard, warn).run, environment)
+        catalogue = partial(Catalogue, upstreams, skipped, rules, not watch, warn)
+        anyio.run(_Proxy(upstreams, catalogue, Admission(guard, not terminal_approvals), files).run)
 
 
 @dataclass
 class _Proxy:
     upstreams: Sequence[Upstream]
-    skipped: Sequence[str]
-    guard: Guard
-    warn: Warn
+    catalogue: Callable[[], Catalogue]
+    admission: Admission
+    files: Mapping[str, Path]
 
-    async def run(self, environment: Mapping[str, str]) -> None:
+    async def run(self) -> None:
         adopt_orphans()
         try:
             async with anyio.create_task_group() as tasks:
                 for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
                     asyncio.get_running_loop().add_signal_handler(number, tasks.cancel_scope.cancel)
-                for each in self.upstreams:
-                    passed = {name: environment[name] for name in environment.keys() - each.config.unset}
-                    tasks.start_soon(each.run, passed)
-                for each in self.upstreams:
-                    await each.settled.wait()
-                asyncio.get_running_loop().add_signal_handler(signal.SIGCHLD, self._reap_orphans)
-                server = self._checked_server().for_sdk()
-                with claim_stdout(tasks.cancel_scope.cancel) as output:
-                    async with stdio_server(cast(Any, input_lines()), cast(Any, output)) as streams:
-                        await server.run(streams[0], streams[1], server.create_initialization_options())
+                await self._serve(tasks)
                 tasks.cancel_scope.cancel()
         except* InputError as errors:
             raise errors.exceptions[0] from None
         finally:
             end_descendants()
 
-    def _checked_server(self) -> ProxyServer:
-        proxy = ProxyServer(self.upstreams, self.guard)
-        absent = [*self.skipped, *(each.name for each in self.upstreams if not each.has_started)]
-        for warning in check_policy_names(self.guard.policy, proxy.offered, proxy.hidden, absent):
-            self.warn(warning)
-        signatures = {
-            f"{each.name}.{name}": signature_of_schema(tool.input_schema)
-            for each in self.upstreams
-            for name, tool in each.tools.items()
-        }
-        for warning in check_arguments(self.guard.policy, signatures, has_every_tool=not absent):
-            self.warn(warning)
-        for name, origin in proxy.origins.items():
-            if name != origin.tool:
-                self.warn(f"{origin} is offered as {name}, since another server has a tool of that name")
-        return proxy
+    async def _serve(self, tasks: TaskGroup) -> None:
+        greeting, downstream = Greeting(input_lines()), Downstream()
+        relays = {each.name: Relay(each, downstream, self.files) for each in self.upstreams}
+        capabilities = await greeting.capabilities()
+        for each in self.upstreams:
+            each.introduce(told_to(each.config, capabilities))
+            tasks.start_soon(each.run)
+        await _all_set([each.settled for each in self.upstreams])
+        asyncio.get_running_loop().add_signal_handler(signal.SIGCHLD, self._reap_orphans)
+        catalogue = self.catalogue()
+        server = sdk_server(Calls(catalogue, self.admission, relays), downstream, relays.values())
+        await catalogue.survey()
+        options = server.create_initialization_options(NotificationOptions(True, True, True))
+        with claim_stdout(tasks.cancel_scope.cancel) as output:
+            lines = greeting.lines(self._introduce)
+            async with stdio_server(cast(Any, lines), cast(Any, output)) as streams:
+                await server.run(streams[0], streams[1], options)
+
+    async def _introduce(self, capabilities: dict[str, Any]) -> None:
+        """Changes nothing, unless the client's first request came late."""
+        running = [each for each in self.upstreams if each.link]
+        for each in self.upstreams:
+            each.introduce(told_to(each.config, capabilities))
+        await _all_set([each.settled for each in running])
 
     def _reap_orphans(self) -> None:
         """Adopted processes would stay as zombies. A server's own status is for asyncio to collect."""
-        if sys.platform == "linux":
+        if sys.platform == "linux" and not any(
+            each.is_starting and not each.config.remote for each in self.upstreams
+        ):
             servers = {each.pid for each in self.upstreams}
             with suppress(ChildProcessError):
                 flags = os.WEXITED | os.WNOHANG | os.WNOWAIT
                 while (ended := os.waitid(os.P_ALL, 0, flags)) and ended.si_pid not in servers:
                     os.waitpid(ended.si_pid, 0)
+
+
+async def _all_set(events: Sequence[asyncio.Event]) -> None:
+    for each in events:
+        await each.wait()

@@ -1,83 +1,91 @@
-"""The MCP server that the client sees. It has tools only, and puts each call to the guard."""
+"""The MCP server that the client sees: which request goes where."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Collection, Coroutine
+from functools import partial
 from importlib.metadata import version
 from typing import Any
 
-from mcp.server.context import ServerRequestContext
+from mcp import types
 from mcp.server.lowlevel import Server
-from mcp.types import CallToolRequestParams, CallToolResult, ListToolsResult, TextContent
 
-from leakset_base.calls.call import CallEvent
-from leakset_guard.enforcement.guard import Guard, RefusedError
-from leakset_guard.proxy.names import Origin, client_names
-from leakset_guard.proxy.revisions import result_for, tool_for
-from leakset_guard.proxy.upstream import ServerError, Upstream
-
-
-class ProxyServer:
-    def __init__(self, upstreams: Sequence[Upstream], guard: Guard) -> None:
-        self._upstreams = {each.name: each for each in upstreams}
-        self._guard = guard
-        self.offered: list[Origin] = []
-        self.hidden: list[Origin] = []
-        for each in upstreams:
-            for tool in each.tools:
-                (self.offered if each.config.allows(tool) else self.hidden).append(Origin(each.name, tool))
-        names = client_names(self.offered)
-        self.origins = {names[origin]: origin for origin in self.offered}
-
-    def for_sdk(self) -> Server[Any]:
-        told = [f"{name}: {each.instructions}" for name, each in self._upstreams.items() if each.instructions]
-        server: Server[Any] = Server(
-            "leakset",
-            version=version("leakset"),
-            instructions="\n\n".join(told) or None,
-            on_list_tools=self._list,
-            on_call_tool=self._call,
-        )
-        server.middleware.clear()  # tracing, which costs time on every call
-        return server
-
-    async def _list(self, context: ServerRequestContext[Any], params: object) -> ListToolsResult:
-        return ListToolsResult(
-            tools=[
-                tool_for(context.protocol_version, self._upstreams[server].tools[tool], name)
-                for name, (server, tool) in self.origins.items()
-            ]
-        )
-
-    async def _call(
-        self, context: ServerRequestContext[Any], params: CallToolRequestParams
-    ) -> CallToolResult:
-        if (origin := self.origins.get(params.name)) is None:
-            return _error(self._unknown(params.name))
-        upstream = self._upstreams[origin.server]
-        progress = context.session.report_progress if "progress_token" in (context.meta or {}) else None
-        try:
-            upstream.check_running()  # first, so that no approval is spent on a server that has ended
-            # Nothing is awaited before this, so calls are decided in the order of their arrival.
-            self._guard.admit(*CallEvent(str(origin), params.arguments or {}))
-            # Only the arguments go on: an approval covers nothing else that a request could carry.
-            result = await upstream.call(origin.tool, params.arguments, progress)
-        except (RefusedError, ServerError) as error:
-            return _error(str(error))
-        try:
-            return result_for(context.protocol_version, result)
-        except ValueError:
-            return _error(
-                f"server '{origin.server}' answered {origin.tool} with something that is not a tool's result"
-            )
-
-    def _unknown(self, name: str) -> str:
-        facts = [f"there is no tool '{name}'"]
-        if renamed := [new for new, origin in self.origins.items() if origin.tool == name]:
-            facts.append(f"call {' or '.join(renamed)}")
-        facts += [
-            f"server '{each.name}' did not start" for each in self._upstreams.values() if not each.has_started
-        ]
-        return "; ".join(facts)
+from leakset_base.wire.listing import TOOLS, Listing
+from leakset_guard.proxy.callers import Caller, Context, Downstream
+from leakset_guard.proxy.calls import Calls
+from leakset_guard.proxy.catalogue import Catalogue
+from leakset_guard.proxy.completions import complete
+from leakset_guard.proxy.news import News
+from leakset_guard.proxy.prompts import Prompts
+from leakset_guard.proxy.relay import Relay
+from leakset_guard.proxy.resources import Resources
+from leakset_guard.proxy.rounds import Rounds
+from leakset_guard.proxy.tools import Tools
+from leakset_guard.proxy.upstream import Upstream
 
 
-def _error(message: str) -> CallToolResult:
-    return CallToolResult(content=[TextContent(type="text", text=message)], is_error=True)
+def sdk_server(calls: Calls, downstream: Downstream, relays: Collection[Relay]) -> Server[Any]:
+    catalogue, rounds, news = calls.catalogue, Rounds(), News(downstream)
+    tools, prompts, resources = Tools(calls), Prompts(calls), Resources(calls, news)
+
+    def in_rounds(
+        work: Callable[[Any, Caller], Coroutine[Any, Any, Any]],
+    ) -> Callable[[Context, Any], Awaitable[Any]]:
+        return lambda context, params: rounds.run(context, params, partial(work, params))
+
+    async def on_initialized(context: Context, params: object) -> None:
+        if context.session.client_params:  # a client of revision 2026-07-28 has no session
+            downstream.caller = Caller(context)
+            for each in relays:
+                each.client_has_arrived()
+
+    async def on_new_roots(context: Context, params: object) -> None:
+        for each in relays:
+            each.tell_of_new_roots()
+
+    handlers: dict[str, Any] = {
+        "on_list_tools": tools.list,
+        "on_call_tool": in_rounds(tools.call),
+        "on_subscriptions_listen": resources.listen,
+    }
+    may_come = any(not (each.has_started or each.is_given_up) for each in catalogue.upstreams.values())
+    if may_come or catalogue.offering("prompts"):
+        handlers |= {"on_list_prompts": prompts.list, "on_get_prompt": in_rounds(prompts.get)}
+    if may_come or catalogue.offering("resources"):
+        handlers |= {
+            "on_list_resources": resources.list,
+            "on_list_resource_templates": resources.list_templates,
+            "on_read_resource": in_rounds(resources.read),
+            "on_subscribe_resource": resources.subscribe,
+            "on_unsubscribe_resource": resources.unsubscribe,
+        }
+    if may_come or catalogue.offering("prompts") or catalogue.offering("resources"):
+        handlers["on_completion"] = partial(complete, calls, prompts, resources)
+    told = [f"{name}: {each.instructions}" for name, each in catalogue.upstreams.items() if each.instructions]
+    server: Server[Any] = Server(
+        "leakset", version=version("leakset"), instructions="\n\n".join(told) or None, **handlers
+    )
+    server.add_notification_handler("notifications/initialized", types.NotificationParams, on_initialized)
+    server.add_notification_handler(
+        "notifications/roots/list_changed", types.NotificationParams, on_new_roots
+    )
+    server.middleware.clear()  # tracing, which costs time on every call
+    for each in catalogue.upstreams.values():
+        each.on_start.append(partial(_started, catalogue, news, each))
+        each.on_change.append(partial(_changed, catalogue, news, each))
+    return server
+
+
+def _started(catalogue: Catalogue, news: News, server: Upstream) -> None:
+    kinds = ("tools", "resources", "prompts")
+    before = [server in catalogue.offering(kind) for kind in kinds]
+    catalogue.update(server)
+    for kind, was_offered in zip(kinds, before, strict=True):
+        if was_offered != (server in catalogue.offering(kind)):
+            news.list_changed(kind)
+
+
+def _changed(catalogue: Catalogue, news: News, server: Upstream, listing: Listing) -> None:
+    if listing == TOOLS:
+        catalogue.update(server)
+    catalogue.warn_of_listed()
+    if server in catalogue.offering(listing.capability):
+        news.list_changed(listing.capability)

@@ -1,0 +1,65 @@
+"""The one way from the client to a server: through the guard."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+from mcp import MCPError, types
+
+from leakset_base.calls.call import CallEvent
+from leakset_base.wire.listing import RESOURCES, TEMPLATES
+from leakset_base.wire.rpc import UnansweredError
+from leakset_guard.enforcement.guard import RefusedError
+from leakset_guard.proxy.admission import Admission
+from leakset_guard.proxy.callers import Caller
+from leakset_guard.proxy.catalogue import Catalogue
+from leakset_guard.proxy.names import Origin
+from leakset_guard.proxy.relay import Relay
+from leakset_guard.proxy.upstream import ServerError, Upstream
+from leakset_guard.proxy.uris import uri_holders
+
+
+class Calls:
+    def __init__(self, catalogue: Catalogue, admission: Admission, relays: Mapping[str, Relay]) -> None:
+        self.catalogue, self.admission, self._relays = catalogue, admission, relays
+
+    async def make(
+        self, caller: Caller, origin: Origin, args: dict[str, Any], method: str, params: dict[str, Any]
+    ) -> dict[str, Any]:
+        """`params` must hold nothing that the guard is not shown. Raises RefusedError, or as `Relay.forward`."""
+        self.catalogue.warn_if_open(origin)
+        relay = self._relays[origin.server]
+        link = await self.admission.admit(CallEvent(str(origin), args), caller, partial(relay.ready, caller))
+        return await relay.forward(link, caller, origin.tool, method, params)
+
+    async def relink(self, server: Upstream, blocks: Sequence[Any]) -> None:
+        """Have the URIs in some content lead back to the server that gave it."""
+        servers = self.catalogue.offering("resources")
+        if server in servers and (holders := uri_holders(blocks)):
+            if len(servers) > 1:
+                await self.catalogue.settle(RESOURCES, TEMPLATES)
+            for each in holders:
+                self.catalogue.uris.relink(server, each)
+
+
+@contextmanager
+def well_formed(origin: Origin, what: str) -> Iterator[None]:
+    """Around the reading of a server's result."""
+    try:
+        yield
+    except (ValueError, UnansweredError):
+        raise ServerError(
+            f"server '{origin.server}' answered {origin.tool} with something that is not {what}"
+        ) from None
+
+
+@contextmanager
+def as_errors() -> Iterator[None]:
+    """Only a tool's result can say that it failed."""
+    try:
+        yield
+    except RefusedError as error:
+        raise MCPError(types.INVALID_REQUEST, str(error)) from None
+    except ServerError as error:
+        raise MCPError(types.INTERNAL_ERROR, str(error)) from None

@@ -1,0 +1,95 @@
+"""Hold a policy against what the servers offer: rules that are dead, and ways that no rule names."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
+
+from leakset_base.errors import InputError, nearest
+from leakset_guard.policy.dead_rules import check_arguments, check_names
+from leakset_guard.policy.policy import Policy
+from leakset_guard.policy.readings import READINGS, names_a_reading
+from leakset_guard.policy.rules import is_glob, matches, patterns_of, positions_of
+from leakset_guard.policy.signatures import Signature
+from leakset_guard.proxy.names import Origin
+
+_MOST_NAMED = 5
+
+
+def dead_rules(
+    policy: Policy,
+    offered: Collection[Origin],
+    signatures: Mapping[Origin, Signature],
+    servers: Collection[str],
+    absent: Collection[str],
+) -> list[str]:
+    """Like `check_names` and `check_arguments`, but only warns of a hidden tool, an absent server or a plan's step.
+
+    `signatures` has the hidden tools too.
+    """
+    names, known = list(map(str, offered)), {str(origin): each for origin, each in signatures.items()}
+    prefixes = ("plan.", *(f"{server}." for server in absent))
+    exact = [name for rule in policy.rules for name in patterns_of(rule) if not is_glob(name)]
+    check_names(policy, [*known, *(name for name in exact if name.startswith(prefixes))])
+    return [
+        *_dead_readings(policy, names, servers),
+        *check_names(replace(policy, imported=True), names),
+        *check_arguments(policy, known, has_every_tool=not absent),
+    ]
+
+
+def _dead_readings(policy: Policy, names: Collection[str], servers: Collection[str]) -> Iterator[str]:
+    for rule in policy.rules:
+        for pattern in filter(names_a_reading, patterns_of(rule)):
+            place, server = rule.place or f"rule '{rule}'", pattern.rpartition(".")[0]
+            if any(matches(pattern, name) for name in names):
+                continue
+            if not (server in servers or policy.imported or is_glob(pattern)):
+                raise InputError(f"{place}: '{pattern}' names no server; {nearest(server, servers)}")
+            yield f"{place}: '{pattern}' matches nothing that is offered"
+
+
+def open_readings(
+    policy: Policy, offered: Collection[Origin], readings: Collection[Origin]
+) -> Iterator[tuple[Origin, str]]:
+    """A rule on a server's tools may have been written with no thought of its resources and prompts."""
+    positions = [each for rule in policy.rules if rule.action != "allow" for each in positions_of(rule)]
+    for reading in readings:
+        name, tools = (
+            str(reading),
+            [str(each) for each in offered if each.server == reading.server and each.tool not in READINGS],
+        )
+        naming = [each for each in positions if matches(each, name)]
+        passing = [
+            each for each in positions if each not in naming and any(matches(each, tool) for tool in tools)
+        ]
+        is_considered = any(
+            names_a_reading(pattern) and matches(pattern, name) for each in naming for pattern in each
+        )
+        if not (is_considered or (naming and not passing) or _is_unlisted(policy, name)):
+            gap = (
+                f"some rules on the tools of '{reading.server}' leave it out"
+                if naming
+                else "no rule names it"
+            )
+            yield (
+                reading,
+                (
+                    f"{name} is offered and {gap}, though it can bring a secret in or take one out; "
+                    f"name it in the policy, or put {reading.tool} in the server's excludeTools"
+                ),
+            )
+
+
+def open_tools(policy: Policy, tools: Collection[Origin], why: str) -> list[str]:
+    """For tools that whoever wrote the policy may not have seen."""
+    patterns = [each for rule in policy.rules if rule.action != "allow" for each in patterns_of(rule)]
+    names = [
+        name for name in map(str, tools) if not (matches(tuple(patterns), name) or _is_unlisted(policy, name))
+    ]
+    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+    return [f"no rule names {', '.join(names[:_MOST_NAMED])}{more}, {why}"] if names else []
+
+
+def _is_unlisted(policy: Policy, name: str) -> bool:
+    return policy.unlisted_pairs == "deny" and not any(
+        matches(tuple(patterns_of(rule)), name) for rule in policy.rules
+    )

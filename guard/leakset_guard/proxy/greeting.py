@@ -1,0 +1,46 @@
+"""The client's first request. Servers must be told what the client can do before it gets its answer."""
+
+import asyncio
+import json
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import suppress
+from typing import Any
+
+from mcp import types
+
+from leakset_guard.proxy.callers import passed_on
+
+_PATIENCE_SECONDS = 1
+
+
+class Greeting:
+    def __init__(self, lines: AsyncIterator[str]) -> None:
+        self._lines = lines
+        self._seen: list[str] = []
+        self._capabilities = asyncio.create_task(self._read())
+
+    async def capabilities(self) -> dict[str, Any]:
+        """Empty, if the client takes its time."""
+        await asyncio.wait([self._capabilities], timeout=_PATIENCE_SECONDS)
+        return self._capabilities.result() if self._capabilities.done() else {}
+
+    async def lines(self, introduce: Callable[[dict[str, Any]], Awaitable[None]]) -> AsyncIterator[str]:
+        """All of the client's lines, once `introduce` has had its capabilities."""
+        await introduce(await self._capabilities)
+        for line in self._seen:
+            yield line
+        async for line in self._lines:
+            yield line
+
+    async def _read(self) -> dict[str, Any]:
+        async for line in self._lines:
+            self._seen.append(line)
+            with suppress(ValueError, RecursionError):
+                request = types.JSONRPCRequest.model_validate(json.loads(line))
+                params = request.params or {}
+                if request.method == "initialize":
+                    return passed_on(params.get("capabilities"))
+                if isinstance(meta := params.get("_meta"), dict):
+                    return passed_on(meta.get(types.CLIENT_CAPABILITIES_META_KEY))
+                return {}
+        return {}

@@ -1,0 +1,43 @@
+import pytest
+
+from leakset_guard import InputError, Policy, Rule
+from leakset_guard.policy.dead_rules import check_names
+from leakset_guard.policy.readings import READINGS
+from leakset_guard.proxy.coverage import dead_rules, open_readings
+from leakset_guard.proxy.names import Origin
+
+READING = Origin("a", "resources/read")
+SIGNATURES = {Origin("a", "read"): (), Origin("b", "post"): ("to",), READING: READINGS[READING.tool]}
+
+
+@pytest.mark.parametrize(
+    ("policy", "warning"),
+    [
+        (Policy([Rule(["a.read", "b.post"])]), "no rule names it"),
+        (Policy([Rule(["a.read", "*"])]), "some rules on the tools of 'a' leave it out"),
+        (Policy([Rule(["a.*", "b.post"])]), None),
+        (Policy([Rule(["a.read", "b.post"]), Rule(["*.resources/read", "b.post"])]), None),
+        (Policy([Rule(["a.read", "b.post"], "allow")], "deny"), None),
+        (Policy([Rule(["a.*", "b.post"], "allow"), Rule(["a.read", "b.post"])], "deny"), "no rule names it"),
+    ],
+)
+def test_a_reading_that_goes_round_the_rules_on_tools_is_pointed_out(policy, warning):
+    found = dict(open_readings(policy, list(SIGNATURES), [READING]))
+    assert warning in found[READING] if warning else not found
+
+
+def dead(*tools, **settings):
+    return dead_rules(Policy([Rule(tools, **settings)]), list(SIGNATURES), SIGNATURES, ["a", "b"], [])
+
+
+def test_the_proxy_checks_the_names_of_readings_which_a_check_against_a_run_lets_pass():
+    assert check_names(Policy([Rule(["a.resources/read", "c.prompts/get"])]), ["a.read"]) == []
+    assert dead("a.resources/read", args=["uri"]) == []
+    assert "matches nothing that is offered" in dead("b.prompts/get")[0]
+    for tools, args, problem in (
+        (["aa.resources/read"], [], "names no server"),
+        (["a.resource/read"], [], "did you mean 'a.resources/read'"),
+        (["a.resources/read"], ["url"], "has no argument 'url'"),
+    ):
+        with pytest.raises(InputError, match=problem):
+            dead(*tools, args=args)
