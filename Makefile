@@ -49,7 +49,7 @@ $(BIN)/pip:
 	mkdir -p .servers/bin && touch $@
 
 # Real servers and frameworks, for the tests, the examples and the benchmarks. Commands go in .servers/bin.
-servers: .servers/python .servers/sqlite .servers/frameworks $(if $(shell command -v npm),.servers/node .servers/saas .servers/clients)
+servers: .servers/python .servers/sqlite .servers/frameworks $(if $(shell command -v npm),.servers/node .servers/saas .servers/clients .servers/everything)
 
 .servers/python: | .servers/uv
 	$(PYTHON) -m venv --without-pip $@.env
@@ -73,6 +73,10 @@ servers: .servers/python .servers/sqlite .servers/frameworks $(if $(shell comman
 .servers/node:
 	$(NPM) $@.env @modelcontextprotocol/server-filesystem@2026.8.31 @modelcontextprotocol/server-memory@2026.8.31
 	mkdir -p .servers/bin && cd .servers/bin && ln -sf ../node.env/node_modules/.bin/mcp-server-* .
+	touch $@
+
+.servers/everything:
+	$(NPM) $@.env @modelcontextprotocol/server-everything@2026.8.31
 	touch $@
 
 .servers/saas:
