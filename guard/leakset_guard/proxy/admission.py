@@ -3,6 +3,7 @@
 import json
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import cache, partial
 from typing import TypeVar
 
 from mcp import MCPError, types
@@ -13,6 +14,7 @@ from leakset_base.text import printable
 from leakset_guard.enforcement import asking, requests
 from leakset_guard.enforcement.guard import Guard, open_history
 from leakset_guard.enforcement.methods import approvable
+from leakset_guard.policy.rules import matches, positions_of
 from leakset_guard.proxy.callers import Caller, can_answer
 
 Value = TypeVar("Value")
@@ -27,10 +29,14 @@ _FORM = {
 class Admission:
     def __init__(self, guard: Guard, may_elicit: bool) -> None:
         self._guard, self._may_elicit = guard, may_elicit
-        self._has_ask_rules = any(rule.action == "ask" for rule in guard.policy.rules)
+        asked = tuple(
+            name for rule in guard.policy.rules if rule.action == "ask" for name in positions_of(rule)[-1]
+        )
+        self._may_be_held = cache(partial(matches, asked))
+        """For any other tool, a look at the history would only cost time."""
 
     def question(self, call: CallEvent) -> str | None:
-        return asking.question(self._guard, call) if self._has_ask_rules else None
+        return asking.question(self._guard, call) if self._may_be_held(call.tool) else None
 
     async def admit(
         self, call: CallEvent, caller: Caller | None, ready: Callable[[], Awaitable[Value]]
