@@ -76,6 +76,10 @@ def test_the_everything_server_answers_through_the_proxy_as_it_does_directly(tra
     need(PROGRAM.exists(), "the everything server is not installed: run 'make servers'")
     direct, legacy, modern = map(steady, visits(transport).values())
 
+    failed = [
+        name for name in dict(CALLS) if "content" not in (each := answer(direct, name)) or each.get("isError")
+    ]
+    assert failed == ["echo", "trigger-url-elicitation", "simulate-research-query"]  # the last call of each
     del direct["tools"]["trigger-sampling-request"]
     assert direct["tools"].keys() == {name for name, _ in CALLS}
     assert (len(questions(direct)), len(direct["progress"])) == (3, 2)
