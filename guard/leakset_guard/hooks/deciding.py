@@ -5,6 +5,8 @@ moment of asking. It stays if the client reports that it ran, and is dropped at 
 """
 
 import sqlite3
+from collections.abc import Callable
+from functools import partial
 from typing import Literal
 
 from leakset_base.calls.event import CallEvent
@@ -21,23 +23,22 @@ def take(event: Prompt | ToolUse, policy: str, connection: sqlite3.Connection) -
     conversation = printable(event.conversation)
     if isinstance(event, Prompt):
         add_prompt(connection, conversation, event.text)
+        if has_run := event.has_run:
+            _confirm(conversation, connection, lambda id, _, is_open: bool(is_open and id) and has_run(id))
         connection.execute("UPDATE asked SET is_open = 0 WHERE conversation = ? AND is_open", [conversation])
     elif event.has_run:
-        _confirm(event, conversation, connection)
+        _confirm(conversation, connection, partial(_may_be, event))
     else:
         return _decide(event, History(connection, conversation, *matcher_of(policy, connection), {}))
     return None
 
 
 def _decide(use: ToolUse, history: History) -> Objection | None:
-    """Of several readings of a tool's name, the one of which the policy says the most is taken."""
-    calls = [CallEvent(name, use.args) for name in use.names]
+    progress = history.progress()
+    calls = [CallEvent(name, use.args) for name in history.matcher.best_named(use.names)]
     decision, call = max(
-        ((history.decide(each), each) for each in calls),
-        key=lambda each: (
-            ("allow", "ask", "deny").index(each[0].action),
-            history.matcher.mentions(each[1].tool),
-        ),
+        ((history.matcher.decide(progress, each, history.prompts), each) for each in calls),
+        key=lambda each: ("allow", "ask", "deny").index(each[0].action),
     )
     if decision.action == "ask" and use.can_ask:
         history.log(call, "held", decision.rule)
@@ -54,10 +55,17 @@ def _decide(use: ToolUse, history: History) -> Objection | None:
     return ("deny", str(refused)) if refused else None
 
 
-def _confirm(use: ToolUse, conversation: str, connection: sqlite3.Connection) -> None:
-    """Without ids it cannot tell which call of the tool has run, so it takes all that may have."""
+def _confirm(
+    conversation: str, connection: sqlite3.Connection, has_run: Callable[[str, str, bool], bool]
+) -> None:
+    """`has_run` is given each call that was asked about: its id, its tool, and whether it still counts."""
     query = "SELECT id, call, tool, unmet, rule, is_open FROM asked WHERE conversation = ? ORDER BY id"
     for id, call, tool, unmet, rule, is_open in connection.execute(query, [conversation]).fetchall():
-        if call == storable(use.id) if call and use.id else is_open and tool in map(storable, use.names):
+        if has_run(call, tool, is_open):
             log(connection, conversation, tool, "approved", rule, None, unmet)
             connection.execute("DELETE FROM asked WHERE id = ?", [id])
+
+
+def _may_be(use: ToolUse, id: str, tool: str, is_open: bool) -> bool:
+    """Without ids, any call of the tool may be the one that has run."""
+    return id == storable(use.id) if id and use.id else is_open and tool in map(storable, use.names)

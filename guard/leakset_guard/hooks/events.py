@@ -1,6 +1,6 @@
 """What a hook is told and what it answers, in no client's own form."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Literal, NamedTuple, Protocol
 
 
@@ -9,6 +9,8 @@ class Prompt(NamedTuple):
 
     conversation: str
     text: str
+    has_run: Callable[[str], bool] | None = None
+    """Says by the client's own records whether the call with this id was made, in case its event was lost."""
 
 
 class ToolUse(NamedTuple):

@@ -12,6 +12,12 @@ from leakset_guard.policy.readings import names_a_reading
 from leakset_guard.policy.rules import Rule, is_glob, matches, patterns_of, positions_of
 from leakset_guard.policy.signatures import Signature, leaves, takes
 
+_BUILT_IN = (
+    "Agent Artifact Bash Delete Edit Glob Grep Monitor NotebookEdit Read RemoteTrigger Shell Skill Task WebFetch "
+    "WebSearch Write apply_patch google_web_search grep_search invoke_agent read_mcp_resource run_shell_command "
+    "spawn_agent web_fetch"
+).split()
+
 
 def policy_warnings(policy: Policy) -> list[str]:
     """What to tell whoever is about to enforce a policy."""
@@ -58,6 +64,10 @@ def check_names(policy: Policy, tools: Collection[str]) -> list[str]:
             if rule.place in settled or is_live(pattern, ""):
                 continue
             place = _place(rule)
+            is_misspelt = any(each.rpartition(".")[2].lower() == pattern.lower() for each in tools)
+            if pattern in _BUILT_IN and not (is_misspelt or rule._entry):
+                dead.append(f"{place}: '{pattern}' is a coding agent's own tool, which only a hook sees")
+                continue
             if not (policy.imported or is_glob(pattern)):
                 raise InputError(f"{place}: unknown tool '{pattern}'; {nearest(pattern, tools)}")
             dead.append(

@@ -116,9 +116,14 @@ class Matcher:
             reached &= ~bit if reached & bit and not all(met) else -1
         return reached
 
-    def mentions(self, tool: str) -> int:
-        """How many positions the tool matches."""
-        return self._positions_of(tool).bit_count()
+    def best_named(self, readings: Sequence[str]) -> list[str]:
+        """Of the ways to read a tool's name, those for which no other matches the same patterns and more."""
+        listed = [pattern for pair in self._pairs for pattern in pair]
+        found: dict[int, str] = {}
+        for name in readings:
+            pairs = sum(1 << n for n, each in enumerate(listed) if matches(each, name))
+            found.setdefault(self._positions_of(name) << len(listed) | pairs, name)
+        return [found[bits] for bits in found if not any(bits != e and bits & e == bits for e in found)]
 
     def unmet(self, call: CallEvent) -> list[str]:
         """What a history must keep of a call's arguments: the narrowings that they do not meet."""

@@ -163,6 +163,24 @@ def test_claude_code_asks_a_person_even_when_it_bypasses_permissions(home):
     assert (fetched, outcomes(home, "WebFetch")) == (["unknown.example:443"], ["held", "approved"])
 
 
+@pytest.mark.parametrize(
+    ("key", "expected"), [("\r", ["held", "approved"]), ("\x1b", ["held"])], ids=["yes", "no"]
+)
+def test_without_the_event_after_a_call_the_transcript_tells_a_yes_from_a_no(home, key, expected):
+    install_in_claude_code(home)
+    settings = json.loads((file := home / ".claude/settings.json").read_text())
+    del settings["hooks"]["PostToolUse"], settings["hooks"]["PostToolUseFailure"]
+    file.write_text(json.dumps(settings))
+    scripts = {"first": [["Read", {"file_path": "secrets/token"}], web_fetch("unknown.example")]}
+    keys = json.dumps([["needs an approval", key], ["done" if key == "\r" else "", "/exit\r"]])
+    play(scripts, f"{sys.executable} {HERE / 'terminal.py'} '{keys}' claude play:first; claude -c -p 'Go on'")
+    [transcript] = home.glob(".claude/projects/*/*.jsonl")
+    assert (outcomes(home, "WebFetch"), "doesn't want to" in transcript.read_text()) == (
+        expected,
+        key != "\r",
+    )
+
+
 CODEX = f"""\
 model = "gpt-5.5"
 model_provider = "scripted"

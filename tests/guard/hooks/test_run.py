@@ -202,3 +202,12 @@ def test_a_decision_loads_nothing_heavy():
         "hashlib",
         "tomllib",
     }
+
+
+def test_a_name_with_several_readings_is_read_as_the_policy_has_it():
+    listed = [Rule(["*", "fs.read_file"], "allow"), Rule(["*", "a__b.send"], "allow")]
+    Path("policy.toml").write_text(
+        Policy([*listed, Rule(["fs.read_file", "a__b.send"], "ask")], "deny").to_toml()
+    )
+    calls = ["Bash", "mcp__fs__read_file", "mcp__a__b__send", "mcp__fs__write_file"]
+    assert actions(*map(use, calls)) == ["silent", "silent", "ask", "deny"]

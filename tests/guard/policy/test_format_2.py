@@ -123,3 +123,11 @@ def test_a_schema_gives_its_nested_names_however_it_is_built():
     assert not any(takes(signature, each) for each in ("address", "to.adress", "to.address.part"))
     assert all(takes(signature_of_schema(each), "any") for each in (None, {"type": "object"}, {"$ref": "#"}))
     assert takes(signature_of_function(inspect.signature(lambda **rest: 0)), "any")
+
+
+def test_a_coding_agents_own_tool_is_only_a_warning_unless_it_looks_misspelt():
+    policy = Policy([Rule(["Read", "chat.say"])])
+    [warning] = check_names(policy, ["chat.say"])
+    assert "only a hook sees" in warning
+    with pytest.raises(InputError, match="unknown tool 'Read'"):
+        check_names(policy, ["chat.say", "read"])

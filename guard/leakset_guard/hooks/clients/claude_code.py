@@ -14,6 +14,7 @@ _BEFORE = ("PreToolUse", "PreSkillShellCommand")  # a command in a skill's text 
 _AFTER = ("PostToolUse", "PostToolUseFailure")
 _MODES_THAT_ASK = ("default", "acceptEdits", "plan")
 _SCHEDULERS = (b'"CronCreate"', b'"ScheduleWakeup"')
+_DECLINED = (b'"is_error":true', b"The user doesn't want to")
 
 
 def read(event: dict[str, Any]) -> Prompt | ToolUse | None:
@@ -66,24 +67,38 @@ def _prompt(event: dict[str, Any]) -> Prompt | None:
         return None
     if text.startswith("<ide_"):  # an editor says what is open, and then comes what was typed
         text = re.split(r"</ide_\w+>", text)[-1] if "</ide_" in text else ""
-    written = users_part(text)
-    return Prompt(conversation, written) if written.strip() else None
+    written, files = users_part(text), _transcripts(event)
+    has_run = (lambda id: _has_result(files, id)) if files else None
+    return Prompt(conversation, written, has_run) if written.strip() else None
+
+
+def _transcripts(event: dict[str, Any]) -> list[str]:
+    """The chat's, and its subagents'."""
+    own = str(event.get("transcript_path") or "")
+    below = os.walk(os.path.join(own.removesuffix(".jsonl"), "subagents")) if own else ()
+    return list(
+        filter(os.path.isfile, [own, *(os.path.join(at, e) for at, _, names in below for e in names)])
+    )
+
+
+def _has_result(files: list[str], id: str) -> bool:
+    """One other than the error that stands for the person's no."""
+    lines = (line for file in files for line in _lines(file, id.encode(errors="replace")))
+    return any(b'"tool_result"' in each and not all(mark in each for mark in _DECLINED) for each in lines)
 
 
 def _scheduled(event: dict[str, Any]) -> list[str]:
     """The prompts that the agent has set for later. Without `source`, their events look like the user's."""
-    transcript = str(event.get("transcript_path") or "")
-    subagents = os.path.join(transcript.removesuffix(".jsonl"), "subagents")
-    files = [transcript, *(os.path.join(at, name) for at, _, names in os.walk(subagents) for name in names)]
-    lines = [line for file in files for line in _lines(file) if any(each in line for each in _SCHEDULERS)]
+    lines = [line for file in _transcripts(event) for line in _lines(file, b'"prompt"')]
+    lines = [line for line in lines if any(each in line for each in _SCHEDULERS)]
     project = os.environ.get("CLAUDE_PROJECT_DIR") or str(event.get("cwd"))
-    lines += _lines(os.path.join(project, ".claude", "scheduled_tasks.json"))
+    lines += _lines(os.path.join(project, ".claude", "scheduled_tasks.json"), b'"prompt"')
     quoted = [each for line in lines for each in re.findall(rb'"prompt":\s*("(?:[^"\\]|\\.)*+")', line)]
     return [prompt for each in quoted if (prompt := " ".join(json.loads(each).split()))]
 
 
-def _lines(path: str) -> list[bytes]:
+def _lines(path: str, holding: bytes) -> list[bytes]:
     if not os.path.isfile(path):
         return []
     with open(path, "rb") as file:
-        return [line for line in file if b'"prompt"' in line]
+        return [line for line in file if holding in line]
