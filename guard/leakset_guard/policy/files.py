@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from leakset_base.documents.reading import Table, parse_toml, read_text
-from leakset_base.errors import InputError
+from leakset_base.errors import InputError, nearest
 from leakset_guard.policy.claude_settings import read_claude_settings
 from leakset_guard.policy.dead_rules import own_warnings
 from leakset_guard.policy.pair_table import read_pair_table
@@ -32,9 +32,16 @@ class _Rule(Table):
     only: list[dict[str, Any]] = []
 
 
+class _Match(Table):
+    args: list[str]
+    like: list[str]
+    unlike: list[str] = []
+
+
 class _Policy(Table):
     format: int = 1
     unlisted_pairs: Literal["allow", "deny"] = "allow"
+    matches: dict[str, _Match] = {}
     rules: list[_Rule] = []
 
 
@@ -63,8 +70,9 @@ def policy_from_text(text: str, source: str) -> Policy:
     rules = []
     for index, each in enumerate(raw.rules):
         place = document.place("rules", index, "tools")
-        more: dict[str, Any] = {"args": each.args, "unless_in": each.unless_in, "only": each.only}
         try:
+            only = [_written_out(table, raw.matches) for table in each.only]
+            more: dict[str, Any] = {"args": each.args, "unless_in": each.unless_in, "only": only}
             rules.append(Rule(tuple(each.tools), each.action, each.adjacent, place, **more))
         except InputError as error:
             raise document.error(("rules", index), str(error)) from None
@@ -74,6 +82,17 @@ def policy_from_text(text: str, source: str) -> Policy:
             problem = "args, only and alternatives need format 2; write format = 2 at the top of the file"
             raise document.error(("rules", index), problem)
     return Policy(tuple(rules), raw.unlisted_pairs, _source=source)
+
+
+def _written_out(table: dict[str, Any], matches: dict[str, _Match]) -> dict[str, Any]:
+    """An `only` table, with the keys of the match that it names."""
+    if "match" not in table:
+        return table
+    if not isinstance(name := table["match"], str) or name not in matches:
+        raise InputError(f"there is no [matches.{name}]; {nearest(str(name), matches)}")
+    if clash := sorted(table.keys() & _Match.model_fields.keys()):
+        raise InputError(f"only has both match and {clash[0]}; write one of them")
+    return {key: table[key] for key in table if key != "match"} | matches[name].model_dump()
 
 
 def as_policy(policy: Policy | str | os.PathLike[str]) -> Policy:

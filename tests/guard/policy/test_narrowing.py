@@ -133,3 +133,16 @@ def test_the_starter_policy_lets_ordinary_work_through_and_stops_the_plain_ways(
         passes("policy.toml", *calls, conversation=str(n)) for n, calls in enumerate(honest + stopped)
     ]
     assert verdicts == [True] * len(honest) + [False] * len(stopped)
+
+
+def test_a_match_is_named_once_and_used_in_rules():
+    text = 'format = 2\n[matches.key]\nargs = ["path"]\nlike = ["*.pem"]\n[[rules]]\ntools = ["read"]\naction = "deny"\n'
+    Path("policy.toml").write_text(text + 'only = [{ match = "key" }]')
+    assert load_policy("policy.toml").rules == (Rule(["read"], only=[{"args": ["path"], "like": ["*.pem"]}]),)
+    for only, message in [
+        ('match = "kye"', "did you mean 'key'"),
+        ('match = "key", like = ["a"]', "both match and like"),
+    ]:
+        Path("policy.toml").write_text(f"{text}only = [{{ {only} }}]")
+        with pytest.raises(InputError, match=message):
+            load_policy("policy.toml")
