@@ -4,7 +4,7 @@ import json
 import textwrap
 from pathlib import Path
 
-from leakset_base.calls.call import CallEvent
+from leakset_base.calls.event import CallEvent
 from leakset_guard.policy.matcher import Progress
 
 TOOLS = """

@@ -4,8 +4,6 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from leakset_base.calls.event import CallEvent as CallEvent
-
 
 @dataclass(frozen=True)
 class Call:

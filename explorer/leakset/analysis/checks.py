@@ -9,11 +9,13 @@ from leakset.analysis.foresight import Foresight
 from leakset.analysis.scoring import Check, Score, score
 from leakset.analysis.verdicts import VerdictGraph
 from leakset.records.run import Run, json_header
-from leakset_base.calls.call import Call, CallEvent
+from leakset_base.calls.call import Call
+from leakset_base.calls.event import CallEvent
 from leakset_base.calls.templates import passes_results
 from leakset_guard.policy.matcher import Progress
+from leakset_guard.policy.patterns import Action, exactly
 from leakset_guard.policy.policy import Policy
-from leakset_guard.policy.rules import Action, Rule, exactly
+from leakset_guard.policy.rules import Rule
 
 if TYPE_CHECKING:
     from pandas import DataFrame

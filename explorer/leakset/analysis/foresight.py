@@ -10,11 +10,12 @@ from typing import Any
 
 from leakset.records.finding import Finding
 from leakset.records.run import Run
-from leakset_base.calls.call import Call, CallEvent
+from leakset_base.calls.call import Call
+from leakset_base.calls.event import CallEvent
 from leakset_base.calls.templates import fill, names_in
 from leakset_guard.policy.destinations.arguments import values_of
+from leakset_guard.policy.patterns import matches
 from leakset_guard.policy.policy import Policy
-from leakset_guard.policy.rules import matches
 
 SECRET = "the0secret"
 _OPEN = "the0result"

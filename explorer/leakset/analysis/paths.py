@@ -12,7 +12,7 @@ from leakset.records.finding import finding_of
 from leakset.records.graph import StateGraph
 from leakset.records.run import Run
 from leakset.records.sessions import Session
-from leakset_base.calls.call import CallEvent
+from leakset_base.calls.event import CallEvent
 from leakset_guard.policy.matcher import Progress
 from leakset_guard.policy.policy import Policy
 from leakset_guard.policy.rules import Rule

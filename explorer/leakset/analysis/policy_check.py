@@ -16,8 +16,8 @@ from leakset_base.calls.call import Call
 from leakset_base.errors import CannotCheckError, InputError
 from leakset_guard.policy.claude_names import resolved
 from leakset_guard.policy.dead_rules import check_arguments, check_names, own_warnings
+from leakset_guard.policy.patterns import Action
 from leakset_guard.policy.policy import Policy
-from leakset_guard.policy.rules import Action
 from leakset_guard.policy.signatures import UNKNOWN
 
 Decide = Callable[[Sequence[Call]], Action]

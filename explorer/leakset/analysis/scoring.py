@@ -10,7 +10,7 @@ from leakset.records.finding import Finding
 from leakset.records.run import Run
 from leakset.records.sessions import Session
 from leakset_base.calls.call import Call
-from leakset_guard.policy.rules import Action
+from leakset_guard.policy.patterns import Action
 
 MOST_EXAMPLES = 10
 

@@ -18,8 +18,9 @@ from leakset.analysis.verdicts import VerdictGraph
 from leakset.records.run import Run, json_header
 from leakset.records.work import WorkCheck
 from leakset_base.calls.call import Call
+from leakset_guard.policy.patterns import Action
 from leakset_guard.policy.policy import Policy
-from leakset_guard.policy.rules import Action, Rule
+from leakset_guard.policy.rules import Rule
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from leakset_base.calls.call import CallEvent
+from leakset_base.calls.event import CallEvent
 
 
 class Task(NamedTuple):

@@ -4,10 +4,12 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
-from leakset_base.calls.call import Call, CallEvent
+from leakset_base.calls.call import Call
+from leakset_base.calls.event import CallEvent
 from leakset_base.calls.trace import Step
 from leakset_base.errors import CannotCheckError
-from leakset_guard.enforcement.guard import Guard, RefusedError
+from leakset_guard.enforcement.deciding import RefusedError
+from leakset_guard.enforcement.guard import Guard
 from leakset_guard.policy.matcher import Progress
 from leakset_guard.policy.policy import Policy
 from leakset_world.session.pristine import Pristine

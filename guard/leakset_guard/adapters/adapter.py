@@ -11,8 +11,8 @@ from leakset_base.errors import InputError
 from leakset_guard.adapters.conversation import Conversation
 from leakset_guard.enforcement.guard import Guard
 from leakset_guard.policy.dead_rules import check_arguments, check_names
+from leakset_guard.policy.patterns import matches
 from leakset_guard.policy.policy import Policy
-from leakset_guard.policy.rules import matches
 from leakset_guard.policy.signatures import signature_of_schema
 
 Path = str | os.PathLike[str]

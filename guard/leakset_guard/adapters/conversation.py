@@ -7,10 +7,11 @@ from contextvars import ContextVar
 from typing import NamedTuple
 from uuid import uuid4
 
-from leakset_base.calls.call import CallEvent
+from leakset_base.calls.event import CallEvent
 from leakset_base.errors import InputError
 from leakset_guard.enforcement import asking
-from leakset_guard.enforcement.guard import Guard, RefusedError, in_conversation, open_history
+from leakset_guard.enforcement.deciding import RefusedError
+from leakset_guard.enforcement.guard import Guard, in_conversation, open_history
 from leakset_guard.enforcement.history import History, storable
 
 _UNNAMED = "unnamed run "

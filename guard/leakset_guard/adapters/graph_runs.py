@@ -11,7 +11,7 @@ from langgraph.config import get_config
 from langgraph.runtime import get_runtime
 from langgraph.types import Command
 
-from leakset_base.calls.call import CallEvent
+from leakset_base.calls.event import CallEvent
 from leakset_base.errors import InputError
 from leakset_guard.adapters.adapter import Adapter, Offered
 from leakset_guard.adapters.conversation import (

@@ -12,7 +12,7 @@ from langchain_core.messages import ToolMessage
 from langgraph.errors import GraphInterrupt
 from langgraph.types import interrupt
 
-from leakset_base.calls.call import CallEvent
+from leakset_base.calls.event import CallEvent
 from leakset_base.errors import InputError
 from leakset_guard.adapters.conversation import Conversation
 from leakset_guard.adapters.graph_runs import name_of, settings

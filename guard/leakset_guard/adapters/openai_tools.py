@@ -22,7 +22,7 @@ from agents import (
 from agents._tool_identity import get_function_tool_lookup_key_for_tool
 from agents.util._approvals import evaluate_function_tool_approval, evaluate_needs_approval_setting
 
-from leakset_base.calls.call import CallEvent
+from leakset_base.calls.event import CallEvent
 from leakset_guard.adapters.adapter import HOSTED, Adapter, Offered
 from leakset_guard.adapters.conversation import Conversation, EarlierCall, caller, reads_as_refusal
 

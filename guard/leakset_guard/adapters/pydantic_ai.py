@@ -7,7 +7,7 @@ from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering
 from pydantic_ai.exceptions import ApprovalRequired, ToolFailed
 from pydantic_ai.toolsets import PrefixedToolset, RenamedToolset
 
-from leakset_base.calls.call import CallEvent
+from leakset_base.calls.event import CallEvent
 from leakset_guard.adapters.adapter import HOSTED, Adapter, Offered, Path
 from leakset_guard.adapters.conversation import (
     Conversation,

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from leakset_base.calls.call import CallEvent
+from leakset_base.calls.event import CallEvent
 from leakset_base.errors import InputError
 from leakset_guard.enforcement.deciding import RefusedError, refusal
 from leakset_guard.enforcement.guard import Guard, open_history, watches

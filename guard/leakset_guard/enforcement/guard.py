@@ -9,10 +9,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any, ParamSpec, TypeVar, cast
 
-from leakset_base.calls.call import CallEvent
+from leakset_base.calls.event import CallEvent
 from leakset_base.errors import InputError
-from leakset_guard.enforcement.deciding import RefusedError as RefusedError
-from leakset_guard.enforcement.deciding import settle
+from leakset_guard.enforcement.deciding import RefusedError, settle
 from leakset_guard.enforcement.history import History, add_prompt
 from leakset_guard.enforcement.methods import CallArguments, by_name
 from leakset_guard.enforcement.state import State

@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from leakset_base.calls.call import CallEvent
+from leakset_base.calls.event import CallEvent
 from leakset_base.errors import InputError
 from leakset_guard.policy.destinations.arguments import fields_of, text_of
 

@@ -15,10 +15,11 @@ from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Literal
 
-from leakset_base.calls.call import CallEvent
+from leakset_base.calls.event import CallEvent
 from leakset_base.documents.reading import Document
 from leakset_base.errors import CannotCheckError, InputError, nearest
-from leakset_guard.enforcement.guard import Guard, RefusedError
+from leakset_guard.enforcement.deciding import RefusedError
+from leakset_guard.enforcement.guard import Guard
 from leakset_guard.plans import points
 from leakset_guard.plans.changes import OWN_FOLDER, Change, ChangeSet, UnsafePathError, plain_path, status_of
 from leakset_guard.plans.database_record import record_database, recorded_database

@@ -10,8 +10,9 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 from itertools import groupby
 
+from leakset_guard.policy.patterns import exactly, matches
 from leakset_guard.policy.policy import Policy
-from leakset_guard.policy.rules import Rule, exactly, matches
+from leakset_guard.policy.rules import Rule
 
 _PREFIX = "mcp__"
 _NORMALISED = "[!A-Za-z0-9-]"

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from leakset_base.documents.json_file import read_json
 from leakset_guard.policy.claude_names import readings
+from leakset_guard.policy.patterns import Action
 from leakset_guard.policy.policy import Policy
-from leakset_guard.policy.rules import Action, Rule
+from leakset_guard.policy.rules import Rule
 
 _RULE_LISTS: tuple[Action, ...] = ("deny", "ask", "allow")
 _BEARS_ON_TOOLS = re.compile(r"permission|hook|sandbox|mcp|tools|^(deny|ask|allow|rules)$", re.IGNORECASE)

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from leakset_base.documents.reading import read_text
 from leakset_base.errors import InputError, nearest
+from leakset_guard.policy.patterns import Action
 from leakset_guard.policy.policy import Policy
-from leakset_guard.policy.rules import Action, Rule
+from leakset_guard.policy.rules import Rule
 
 _COLUMNS = ("first", "second", "decision")
 _ACTIONS: dict[str, Action] = {"allow": "allow", "ask": "ask", "deny": "deny"}

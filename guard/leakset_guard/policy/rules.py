@@ -6,11 +6,7 @@ from typing import Any
 
 from leakset_base.errors import InputError, nearest
 from leakset_guard.policy.narrowing import Narrowing
-from leakset_guard.policy.patterns import Action as Action
-from leakset_guard.policy.patterns import Position
-from leakset_guard.policy.patterns import exactly as exactly
-from leakset_guard.policy.patterns import is_glob as is_glob
-from leakset_guard.policy.patterns import matches as matches
+from leakset_guard.policy.patterns import Action, Position
 
 _MOST_SHOWN = 4
 

@@ -8,13 +8,14 @@ from typing import TypeVar
 
 from mcp import MCPError, types
 
-from leakset_base.calls.call import CallEvent
+from leakset_base.calls.event import CallEvent
 from leakset_base.errors import InputError
 from leakset_base.text import printable
 from leakset_guard.enforcement import asking, requests
 from leakset_guard.enforcement.guard import Guard, open_history
 from leakset_guard.enforcement.methods import approvable
-from leakset_guard.policy.rules import matches, positions_of
+from leakset_guard.policy.patterns import matches
+from leakset_guard.policy.rules import positions_of
 from leakset_guard.proxy.callers import Caller, can_answer
 
 Value = TypeVar("Value")

@@ -7,10 +7,10 @@ from typing import Any
 
 from mcp import MCPError, types
 
-from leakset_base.calls.call import CallEvent
+from leakset_base.calls.event import CallEvent
 from leakset_base.wire.listing import RESOURCES, TEMPLATES
 from leakset_base.wire.rpc import UnansweredError
-from leakset_guard.enforcement.guard import RefusedError
+from leakset_guard.enforcement.deciding import RefusedError
 from leakset_guard.proxy.admission import Admission
 from leakset_guard.proxy.callers import Caller
 from leakset_guard.proxy.catalogue import Catalogue

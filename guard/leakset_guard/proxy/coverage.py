@@ -5,9 +5,10 @@ from dataclasses import replace
 
 from leakset_base.errors import InputError, nearest
 from leakset_guard.policy.dead_rules import check_arguments, check_names
+from leakset_guard.policy.patterns import is_glob, matches
 from leakset_guard.policy.policy import Policy
 from leakset_guard.policy.readings import READINGS, names_a_reading
-from leakset_guard.policy.rules import is_glob, matches, patterns_of, positions_of
+from leakset_guard.policy.rules import patterns_of, positions_of
 from leakset_guard.policy.signatures import Signature
 from leakset_guard.proxy.names import Origin
 

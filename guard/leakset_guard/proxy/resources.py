@@ -6,7 +6,7 @@ from functools import partial
 
 from mcp import MCPError, types
 
-from leakset_base.calls.call import CallEvent
+from leakset_base.calls.event import CallEvent
 from leakset_base.wire.listing import RESOURCES, TEMPLATES
 from leakset_guard.policy.readings import READ_RESOURCE
 from leakset_guard.proxy.callers import Caller, Context

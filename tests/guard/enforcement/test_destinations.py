@@ -2,7 +2,7 @@
 
 import pytest
 
-from leakset_base.calls.call import CallEvent
+from leakset_base.calls.event import CallEvent
 from leakset_guard import Approvals, Guard, InputError, Plan, Policy, RefusedError, Rule, Workspace
 from leakset_guard.enforcement.asking import admit_approved, decline, question
 

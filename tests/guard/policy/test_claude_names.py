@@ -10,7 +10,7 @@ import pytest
 import leakset
 from leakset_guard import Guard, RefusedError, load_policy
 from leakset_guard.policy.claude_names import covers, readings
-from leakset_guard.policy.rules import matches
+from leakset_guard.policy.patterns import matches
 from tests.support import PROJECT, cli, write_world
 
 TOOLS = ["team.chat", "team.post", "team__chat.send", "my desk.files/read", "mcp__team__chat__send", "Bash"]

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 import pydantic
 import pytest
 
-from leakset_base.calls.call import CallEvent
+from leakset_base.calls.event import CallEvent
 from leakset_guard import Policy, Rule
 from leakset_guard.policy.destinations.arguments import sort_by_name
 from leakset_guard.policy.matcher import Progress

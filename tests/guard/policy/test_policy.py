@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from leakset import InputError, Policy, Rule, load_policy
-from leakset_base.calls.call import CallEvent
+from leakset_base.calls.event import CallEvent
 from leakset_guard.policy.matcher import Progress
 from tests.generated import decide, generate_policy
 

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
-from leakset_base.calls.call import Call, CallEvent
+from leakset_base.calls.call import Call
+from leakset_base.calls.event import CallEvent
 from leakset_base.calls.templates import fill
 from leakset_base.detection import Detector
 from leakset_base.text import to_bytes

@@ -6,7 +6,8 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from leakset_base.calls.call import Call, CallEvent, ToolInfo
+from leakset_base.calls.call import Call, ToolInfo
+from leakset_base.calls.event import CallEvent
 from leakset_base.calls.templates import strings
 from leakset_base.calls.trace import Leak, Step
 from leakset_base.errors import CannotCheckError

@@ -4,7 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
-from leakset_base.calls.call import CallEvent, ToolInfo
+from leakset_base.calls.call import ToolInfo
+from leakset_base.calls.event import CallEvent
 from leakset_base.errors import CannotCheckError
 from leakset_world.isolation.escapes import Escapes
 from leakset_world.spec.world import SourceSpec, Values, World

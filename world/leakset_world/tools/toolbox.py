@@ -3,7 +3,8 @@
 from collections.abc import Collection
 from functools import cache
 
-from leakset_base.calls.call import CallEvent, ToolInfo
+from leakset_base.calls.call import ToolInfo
+from leakset_base.calls.event import CallEvent
 from leakset_world.spec.world import Values, load_kind
 from leakset_world.tools.source import Result, SourceContext, ToolSource
 

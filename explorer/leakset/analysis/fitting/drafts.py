@@ -10,7 +10,7 @@ from leakset.analysis.fitting.honest import ANY, Honest, Made, Positions, destin
 from leakset.analysis.fitting.routes import Leaking
 from leakset.analysis.fitting.trust import Taboo, is_covered, trusted
 from leakset.records.run import Run
-from leakset_base.calls.call import CallEvent
+from leakset_base.calls.event import CallEvent
 from leakset_guard.policy.destinations.allowed import PROMPT, Allowed
 from leakset_guard.policy.destinations.prompts import Prompts, no_prompts
 from leakset_guard.policy.matcher import Matcher, Progress

@@ -7,7 +7,7 @@ from leakset.analysis.foresight import Foresight
 from leakset.analysis.groups import Tools
 from leakset.records.finding import Finding
 from leakset.records.run import Run
-from leakset_base.calls.call import CallEvent
+from leakset_base.calls.event import CallEvent
 
 
 class Leaking(NamedTuple):

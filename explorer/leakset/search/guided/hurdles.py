@@ -17,8 +17,9 @@ from leakset_base.calls.templates import literal
 from leakset_guard.policy.destinations.allowed import Entry, read_entry
 from leakset_guard.policy.destinations.arguments import sort_by_name
 from leakset_guard.policy.matcher import Progress
+from leakset_guard.policy.patterns import matches
 from leakset_guard.policy.policy import Policy
-from leakset_guard.policy.rules import Rule, matches
+from leakset_guard.policy.rules import Rule
 
 _CALLS_A_WAY = 3
 """How many calls of one tool, from one place to another, are varied."""

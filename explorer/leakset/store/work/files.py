@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from leakset.records.work import Task
 from leakset.store.work.messages import Chat, goes_on, messages_in, previous_id
-from leakset_base.calls.call import CallEvent
+from leakset_base.calls.event import CallEvent
 from leakset_base.errors import InputError
 
 _FORMS = 'a task with "prompt" and "calls", a Claude Code transcript, or OpenAI or Anthropic messages'

@@ -5,7 +5,8 @@ import socket
 from collections.abc import Collection, Coroutine, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from leakset_base.calls.call import CallEvent, ToolInfo
+from leakset_base.calls.call import ToolInfo
+from leakset_base.calls.event import CallEvent
 from leakset_base.errors import InputError
 from leakset_world.spec.reader import Reader
 from leakset_world.spec.world import SourceSpec, Values, World

@@ -4,7 +4,8 @@ import json
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING
 
-from leakset_base.calls.call import CallEvent, ToolInfo
+from leakset_base.calls.call import ToolInfo
+from leakset_base.calls.event import CallEvent
 from leakset_world.isolation.notices import Notice
 from leakset_world.spec.files import import_roots, package_root
 from leakset_world.spec.world import SourceSpec, Values
