@@ -101,6 +101,13 @@ def test_every_public_name_is_listed_and_importable():
             assert re.search(rf"`{name}[`(]", text), name
 
 
+def test_every_adapter_is_listed():
+    text = (PROJECT / "docs/compatibility.md").read_text()
+    sources = (PROJECT / "guard/leakset_guard/adapters").glob("*.py")
+    names = [name for each in sources for name in re.findall(r'__all__ = \["(\w+)"\]', each.read_text())]
+    assert len(names) == 4 and all(name in text for name in names)
+
+
 def test_every_link_leads_somewhere():
     for page in PAGES:
         for target, anchor in re.findall(r"\]\((?!https:)([^)#]+)#?([^)]*)\)", page.read_text()):

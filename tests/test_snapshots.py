@@ -7,7 +7,6 @@ import json
 import os
 import re
 import shlex
-import subprocess
 import sys
 from importlib.metadata import version
 from pathlib import Path
@@ -20,8 +19,9 @@ from leakset.cli.app import GROUPS
 from leakset.reports import Format
 from leakset_guard import Guard, Plan, Policy, RefusedError, Rule, Workspace
 from tests.explorer.guided_runs import sample
+from tests.explorer.office import HONEST, office, write_lines
 from tests.guard.test_plans import crash_at
-from tests.support import EXAMPLES, PROJECT, cli, need_isolation, write_world
+from tests.support import EXAMPLES, LEAKSET, PROJECT, cli, need_isolation, write_world
 from tests.test_docs import commands
 
 SNAPSHOTS = PROJECT / "tests" / "snapshots"
@@ -41,11 +41,11 @@ def steady(text, more=None):
     return text
 
 
-def transcript(*lines):
+def transcript(*lines, stdin=""):
     """Runs each command, and gives it with its stdout, its stderr and its exit status."""
     text = ""
     for line in lines:
-        outcome = cli(*shlex.split(line), stdin=subprocess.DEVNULL, env={**os.environ, "COLUMNS": "80"})
+        outcome = cli(*shlex.split(line), input=stdin, env={**os.environ, "COLUMNS": "80"})
         errors = "".join(f"[stderr] {each}" for each in outcome.err.splitlines(keepends=True))
         text += f"$ leakset {line}\n{outcome.out}{errors}[exit {outcome.status}]\n\n"
     return text
@@ -142,6 +142,37 @@ def test_the_proxy_and_approvals():
     id = refusal.value.request
     text += transcript(*(f"approvals {each} --state state.db" for each in ("list", f"grant {id}", "log")))
     check("proxy-and-approvals.txt", text, {id: "<id>"})
+
+
+def test_hooks_and_conversations(monkeypatch):
+    for name in ("HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME"):
+        monkeypatch.setenv(name, str(Path("home").absolute()))
+    Path("policy.toml").write_text(Policy([Rule(["*", "WebFetch"])]).to_toml())
+    files = "--policy policy.toml --state state.db"
+    text = transcript(
+        f"hook starter {files}", f"hook install gemini {files}", "hook check", "hook uninstall gemini"
+    )
+    kinds = {
+        "claude-code": "PreToolUse",
+        "codex": "PreToolUse",
+        "gemini": "BeforeTool",
+        "cursor": "preToolUse",
+    }
+    for client, kind in kinds.items():
+        event = {"hook_event_name": kind, "session_id": client, "conversation_id": client}
+        event |= {"tool_name": "WebFetch", "tool_input": {}}
+        text += transcript(*[f"hook {client} {files}"] * 2, stdin=json.dumps(event))
+    text += transcript("conversations list --state state.db", "conversations forget codex --state state.db")
+    check("hooks.txt", text.replace(LEAKSET, "<leakset>"))
+
+
+def test_recorded_work():
+    leakset.sweep(office(), depth=2)
+    Path("strict.toml").write_text(
+        Policy([Rule(["send_mail"], args=["to", "bcc"], unless_in=["*@acme.test"])]).to_toml()
+    )
+    work = write_lines(*HONEST)
+    check("work.txt", transcript(f"policy check strict.toml --work {work}", f"policy suggest --work {work}"))
 
 
 def test_plans(monkeypatch):

@@ -310,3 +310,10 @@ def test_a_destination_that_a_result_decides_is_not_credited_to_the_policy():
     scored = leakset.check_policy(run, POLICY)
     assert (scored.missed, scored.missed_minimal, scored.passed) == (1, (), False)
     assert "'to' of call 'send_mail' depends on earlier results" in scored.warnings[0]
+
+
+def test_a_rule_may_judge_the_uri_of_a_resource_that_only_the_proxy_offers(run):
+    served = replace(run, tools=("docs.search",), _signatures={"docs.search": ("query",)})
+    assert leakset.check_policy(served, Policy([Rule(["docs.*"], args=["uri", "query"])])).warnings == ()
+    with pytest.raises(InputError, match="has no argument 'url'"):
+        leakset.check_policy(served, Policy([Rule(["docs.*"], args=["url"])]))

@@ -1,6 +1,6 @@
 """Judge a policy against every session of a run."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,9 +16,10 @@ from leakset_base.calls.call import Call
 from leakset_base.errors import CannotCheckError, InputError
 from leakset_guard.policy.claude_names import resolved
 from leakset_guard.policy.dead_rules import check_arguments, check_names, own_warnings
-from leakset_guard.policy.patterns import Action
+from leakset_guard.policy.patterns import Action, matches
 from leakset_guard.policy.policy import Policy
-from leakset_guard.policy.signatures import UNKNOWN
+from leakset_guard.policy.readings import READINGS
+from leakset_guard.policy.signatures import UNKNOWN, takes
 
 Decide = Callable[[Sequence[Call]], Action]
 LEFT_OPEN = "data still reaches every allowed destination, even one that an attacker holds"
@@ -50,6 +51,10 @@ class PolicyCheck(Score):
 def dead_parts(policy: Policy, run: Run) -> list[str]:
     """Hold a policy's tools and arguments against a run's. Gives warnings, or raises."""
     signatures = {tool: run._signatures.get(tool, UNKNOWN) for tool in sorted(run.known_tools)}
+    servers = {tool.partition(".")[0] for tool in run.known_tools if "." in tool}
+    # A server may also have resources and prompts, which only the proxy offers.
+    named = [name for server in sorted(servers) for name in _readings_named(policy, server)]
+    signatures |= {name: READINGS[name.rpartition(".")[2]] for name in named}
     seen = {each.name: each.destinations for each in run.footprints}
     return [
         *check_names(policy, run.known_tools),
@@ -85,6 +90,14 @@ def judge(
         warnings=warnings,
         work=None if work is None else check_work(policy, work, run.known_tools),
     )
+
+
+def _readings_named(policy: Policy, server: str) -> Iterator[str]:
+    """Those of which a rule judges an argument."""
+    for name, signature in READINGS.items():
+        rules = [each for each in policy.rules if matches(each.tools[-1], f"{server}.{name}")]
+        if any(takes(signature, argument) for rule in rules for argument in rule.args):
+            yield f"{server}.{name}"
 
 
 class _AsksFunction:

@@ -4,9 +4,11 @@ from contextlib import suppress
 
 from leakset_base.calls.event import CallEvent
 from leakset_base.errors import InputError
+from leakset_guard.enforcement import requests
 from leakset_guard.enforcement.deciding import RefusedError, refusal
 from leakset_guard.enforcement.guard import Guard, open_history, watches
 from leakset_guard.enforcement.history import Outcome
+from leakset_guard.enforcement.methods import approvable
 
 
 def question(guard: Guard, call: CallEvent) -> str | None:
@@ -18,6 +20,14 @@ def question(guard: Guard, call: CallEvent) -> str | None:
         return None  # `admit` refuses it, and says why
     is_asked = decision.action == "ask" and not guard._work
     return f"{call.tool} needs an approval under the rule {decision.explained}" if is_asked else None
+
+
+def is_granted(guard: Guard, call: CallEvent) -> bool:
+    """Also true if that cannot be told, since `Guard.admit` then refuses and says why."""
+    with suppress(InputError, RecursionError), open_history(guard) as history:
+        subject = requests.Subject(guard.conversation, call.tool, approvable(call.args))
+        return requests.usable_grant(history.connection, subject) is not None
+    return True
 
 
 def admit_approved(guard: Guard, call: CallEvent) -> None:

@@ -2,18 +2,15 @@
 
 import json
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from functools import cache, partial
 from typing import TypeVar
 
 from mcp import MCPError, types
 
 from leakset_base.calls.event import CallEvent
-from leakset_base.errors import InputError
 from leakset_base.text import printable
-from leakset_guard.enforcement import asking, requests
-from leakset_guard.enforcement.guard import Guard, open_history
-from leakset_guard.enforcement.methods import approvable
+from leakset_guard.enforcement import asking
+from leakset_guard.enforcement.guard import Guard
 from leakset_guard.policy.patterns import matches
 from leakset_guard.policy.rules import positions_of
 from leakset_guard.proxy.callers import Caller, can_answer
@@ -48,7 +45,12 @@ class Admission:
         """
         value = await ready()
         may_ask = caller and self._may_elicit and "elicitation" in caller.capabilities
-        if caller and may_ask and (question := self.question(call)) and not self._is_granted(call):
+        if (
+            caller
+            and may_ask
+            and (question := self.question(call))
+            and not asking.is_granted(self._guard, call)
+        ):
             is_allowed = await _put(caller, question, call)
             if is_allowed is False:
                 raise asking.decline(self._guard, call)
@@ -58,13 +60,6 @@ class Admission:
                 return value
         self._guard.admit(*call)
         return value
-
-    def _is_granted(self, call: CallEvent) -> bool:
-        """Also true if that cannot be told, since `Guard.admit` then refuses and says why."""
-        with suppress(InputError, RecursionError), open_history(self._guard) as history:
-            subject = requests.Subject(self._guard.conversation, call.tool, approvable(call.args))
-            return requests.usable_grant(history.connection, subject) is not None
-        return True
 
 
 async def _put(caller: Caller, question: str, call: CallEvent) -> bool | None:
