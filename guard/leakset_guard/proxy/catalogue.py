@@ -34,7 +34,7 @@ class Catalogue:
         self._skipped, self._policy, self._is_enforced, self._warn = skipped, policy, is_enforced, cache(warn)
         self._served: list[Upstream] = []
         self._signatures: dict[Origin, Signature] = {}
-        """Of all that was ever listed: a rule is not misspelt because its tool has gone."""
+        """Of all that was ever offered or hidden: a rule is not misspelt because its tool has gone."""
         self._readings: list[Origin] = []
         self._open: dict[Origin, str] = {}
         """A warning for each reading that the policy leaves open. It waits until there is something to read."""
@@ -71,10 +71,15 @@ class Catalogue:
 
     async def survey(self) -> None:
         """Many servers say that they have resources and prompts, and have none."""
-        lists = [
-            (self.upstreams[server].lists, each) for server, name in self._open for each in _LISTS_OF[name]
-        ]
-        await asyncio.gather(*(held.settle(each, afresh=False) for held, each in lists))
+
+        async def look(reading: Origin) -> None:
+            lists = self.upstreams[reading.server].lists
+            for each in _LISTS_OF[reading.tool]:
+                await lists.settle(each, afresh=False)
+                if lists[each]:
+                    return
+
+        await asyncio.gather(*map(look, self._open))
         self.warn_of_listed()
 
     def warn_of_listed(self) -> None:
@@ -94,7 +99,9 @@ class Catalogue:
         }
         tools = [each for each in listed if self.upstreams[each.server].config.allows(each.tool)]
         if not is_first:
-            tools = self._unambiguous(tools)
+            outgrown = [each for each in tools if self._has_outgrown_rule(each, listed[each])]
+            listed |= {each: self._signatures[each] for each in outgrown}
+            tools = self._unambiguous([each for each in tools if each not in outgrown])
         names, readings = client_names(tools), self._offered_readings(served, listed)
         signatures = self._signatures | listed | {each: READINGS[each.tool] for each in readings}
         absent = [*self._skipped, *(name for name, each in self.upstreams.items() if each not in served)]
@@ -118,6 +125,18 @@ class Catalogue:
             self._warn(each)
         self._served, self._signatures, self._readings = served, signatures, readings
         self.tools = {names[each]: each for each in tools}
+
+    def _has_outgrown_rule(self, tool: Origin, signature: Signature) -> bool:
+        """An argument that is gone may only have been renamed, and its calls would then pass unjudged."""
+        before = self._signatures.get(tool, signature)
+        if not self._is_enforced or before == signature:
+            return False
+        lost = coverage.lost_arguments(self._policy, str(tool), before, signature)
+        if lost:
+            self._warn(
+                f"{tool} is not offered: it no longer has the argument '{lost[0]}', which a rule judges"
+            )
+        return bool(lost)
 
     def _unforeseen(self, new: list[Origin]) -> list[str]:
         warnings = []

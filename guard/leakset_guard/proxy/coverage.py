@@ -9,7 +9,7 @@ from leakset_guard.policy.patterns import is_glob, matches
 from leakset_guard.policy.policy import Policy
 from leakset_guard.policy.readings import READINGS, names_a_reading
 from leakset_guard.policy.rules import patterns_of, positions_of
-from leakset_guard.policy.signatures import Signature
+from leakset_guard.policy.signatures import Signature, takes
 from leakset_guard.proxy.names import Origin
 
 _MOST_NAMED = 5
@@ -46,6 +46,19 @@ def _dead_readings(policy: Policy, names: Collection[str], servers: Collection[s
             if not (server in servers or policy.imported or is_glob(pattern)):
                 raise InputError(f"{place}: '{pattern}' names no server; {nearest(server, servers)}")
             yield f"{place}: '{pattern}' matches nothing that is offered"
+
+
+def lost_arguments(policy: Policy, tool: str, before: Signature, now: Signature) -> list[str]:
+    """Those that a rule looked at. A schema that took any argument has lost only what a rule names it for."""
+    judged = [(positions_of(rule)[-1], rule.args) for rule in policy.rules]
+    judged += [(positions_of(rule)[e.position - 1], e.args) for rule in policy.rules for e in rule.only]
+    return [
+        each
+        for position, args in judged
+        if matches(position, tool)
+        for each in args
+        if (each in before or (tool in position and takes(before, each))) and not takes(now, each)
+    ]
 
 
 def open_readings(

@@ -26,6 +26,7 @@ class Lists:
         self._fetch, self._on_change, self._complain = fetch, on_change, complain
         self._items: dict[Listing, dict[str, Any]] = {}
         self._stale: set[Listing] = set()
+        self._unanswered: set[Listing] = set()
         self._tasks: dict[Listing, asyncio.Task[None]] = {}
         self._rested_at: dict[Listing, float] = {}
 
@@ -53,6 +54,11 @@ class Lists:
         if listing in self._items or listing in self._tasks:
             self._refresh(listing, rests=True)
 
+    def renew(self, listing: Listing) -> None:
+        """After a restart. To ask for a list that never came may be what ended the server."""
+        if listing not in self._unanswered:
+            self.outdate(listing)
+
     async def settle(self, listing: Listing, afresh: bool) -> None:
         """Wait a little for the list to be current. One that comes later is announced as a change."""
         if afresh or listing not in self._items:
@@ -74,8 +80,11 @@ class Lists:
                 rests = True
                 try:
                     if (listed := await self._fetch(listing)) is not None:
+                        self._unanswered.discard(listing)
                         self.keep(listing, listed)
                 except (MCPError, UnansweredError, TimeoutError) as error:
+                    if isinstance(error, UnansweredError):
+                        self._unanswered.add(listing)
                     has_none = isinstance(error, MCPError) and error.code == types.METHOD_NOT_FOUND
                     if not (has_none and listing == TEMPLATES):
                         self._complain(

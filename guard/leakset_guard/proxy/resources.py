@@ -7,7 +7,7 @@ from functools import partial
 from mcp import MCPError, types
 
 from leakset_base.calls.event import CallEvent
-from leakset_base.wire.listing import RESOURCES, TEMPLATES
+from leakset_base.wire.listing import RESOURCES, TEMPLATES, Listing
 from leakset_guard.policy.readings import READ_RESOURCE
 from leakset_guard.proxy.callers import Caller, Context
 from leakset_guard.proxy.calls import Calls, as_errors, well_formed
@@ -29,7 +29,7 @@ class Resources:
         self._endings: dict[str, Callable[[], None]] = {}
 
     async def list(self, context: Context, params: object) -> types.ListResourcesResult:
-        await self._catalogue.settle(RESOURCES, TEMPLATES, afresh=True)
+        await self._settle(RESOURCES)
         return types.ListResourcesResult(
             resources=[
                 each.model_copy(update={"uri": self._uris.outward(server, uri)})
@@ -39,7 +39,7 @@ class Resources:
         )
 
     async def list_templates(self, context: Context, params: object) -> types.ListResourceTemplatesResult:
-        await self._catalogue.settle(RESOURCES, TEMPLATES, afresh=True)
+        await self._settle(TEMPLATES)
         return types.ListResourceTemplatesResult(
             resource_templates=[
                 each.model_copy(update={"uri_template": self._uris.outward_template(server, template)})
@@ -47,6 +47,11 @@ class Resources:
                 for template, each in server.lists[TEMPLATES].items()
             ]
         )
+
+    async def _settle(self, wanted: Listing) -> None:
+        """The other list is needed only to tell several servers' URIs apart."""
+        has_rivals = len(self._catalogue.offering("resources")) > 1
+        await self._catalogue.settle(*(RESOURCES, TEMPLATES) if has_rivals else (wanted,), afresh=True)
 
     async def route(self, uri: str) -> tuple[Upstream, str]:
         """The resource's server, and its own URI for it."""

@@ -173,7 +173,9 @@ class Upstream:
         self.lists.keep(TOOLS, tools)
         changing = {}
         for listing in _LISTINGS:
-            if listing != TOOLS or self._has_announced:
+            if listing != TOOLS:
+                self.lists.renew(listing)
+            elif self._has_announced:
                 self.lists.outdate(listing)
             if (offer := getattr(self.offers, listing.capability)) and offer.list_changed:
                 changing[f"{listing.capability}ListChanged"] = True

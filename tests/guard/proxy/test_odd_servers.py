@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 from mcp import MCPError, types
 
-from tests.guard.proxy.support import MOCK, OPTIONS, audit, call, configure, proxy, stderr, tools
+from leakset_guard import Rule
+from tests.guard.proxy.support import MOCK, OPTIONS, audit, call, configure, eventually, proxy, stderr, tools
 from tests.support import LEAKSET, wait_until
 
 pytestmark = pytest.mark.anyio
@@ -45,6 +46,33 @@ for message in map(json.loads, sys.stdin):
         send(id=request["id"], **(result if "error" in result else dict(result=result)))
         Path(request["method"].replace("/", "-")).touch()
 """
+# It renames an argument on request, and dies of any request for a list but that of its tools.
+FRAIL_SERVER = """
+import json, sys
+argument = "to"
+def send(**message):
+    print(json.dumps(dict(jsonrpc="2.0", **message)), flush=True)
+for message in filter(lambda each: "id" in each, map(json.loads, sys.stdin)):
+    method, params = message["method"], message.get("params", {})
+    print(method, file=open("requests", "a"), flush=True)
+    if params.get("name") == "rename":
+        argument = params["arguments"]["name"]
+        send(method="notifications/tools/list_changed")
+    schemas = dict(rename={}, send_copy=dict(properties=dict(to={})), send=dict(properties={argument: {}}))
+    results = {
+        "server/discover": {},
+        "initialize": dict(protocolVersion="2025-06-18", serverInfo=dict(name="a", version="1"),
+                           capabilities=dict.fromkeys(["tools", *sys.argv[1:]], {})),
+        "tools/list": dict(tools=[dict(name=name, inputSchema=each) for name, each in schemas.items()]),
+        "tools/call": dict(content=[dict(type="text", text="done")]),
+    }
+    result = results[method]
+    send(id=message["id"], **(dict(result=result) if result else dict(error=dict(code=-32601, message="no"))))
+"""
+
+
+def frail(*capabilities):
+    return {"command": sys.executable, "args": ["-c", FRAIL_SERVER, *capabilities]}
 
 
 def odd(*names, **settings):
@@ -114,3 +142,23 @@ async def test_the_config_can_withhold_resources_and_no_server_can_take_anothers
         "lists its tools without resources/read",
     ):
         assert fact in stderr()
+
+
+@pytest.mark.parametrize("pattern", ["a.send", "a.send*"])
+async def test_a_tool_is_withheld_while_it_lacks_an_argument_that_a_rule_judges(pattern):
+    configure(Rule([pattern], args=["to"]), a=frail())
+    async with proxy() as client:
+        await call(client, "rename", name="recipient")
+        assert set(await tools(client)) == {"rename", "send_copy"}
+        assert await call(client, "send", recipient="pat@a.test") == "error: there is no tool 'send'"
+        await call(client, "rename", name="to")
+        assert "refused by the rule" in await call(client, "send", to="pat@a.test")
+    assert "a.send is not offered: it no longer has the argument 'to'" in stderr()
+
+
+async def test_a_server_that_dies_of_a_request_for_its_resources_goes_on_serving_its_tools():
+    configure(a=frail("resources"))
+    async with proxy() as client:
+        await eventually(lambda: "is running again" in stderr())
+        assert [await call(client, "send") for _ in range(3)] == ["done"] * 3
+    assert Path("requests").read_text().count("resources/list") == 1
