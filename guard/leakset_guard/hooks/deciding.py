@@ -10,6 +10,7 @@ from functools import partial
 from typing import Literal
 
 from leakset_base.calls.event import CallEvent
+from leakset_base.errors import InputError
 from leakset_base.text import printable
 from leakset_guard.enforcement.deciding import settle
 from leakset_guard.enforcement.history import History, add_prompt, log, storable
@@ -35,7 +36,7 @@ def take(event: Prompt | ToolUse, policy: str, connection: sqlite3.Connection) -
 
 def _decide(use: ToolUse, history: History) -> Objection | None:
     progress = history.progress()
-    calls = [CallEvent(name, use.args) for name in history.matcher.best_named(use.names)]
+    calls = [CallEvent(name, use.args) for name in _names(use, history)]
     decision, call = max(
         ((history.matcher.decide(progress, each, history.prompts), each) for each in calls),
         key=lambda each: ("allow", "ask", "deny").index(each[0].action),
@@ -53,6 +54,17 @@ def _decide(use: ToolUse, history: History) -> Objection | None:
         return "ask", f"{call.tool} needs an approval under the rule {decision.explained}"
     refused = settle(history, call, decision, call.args)
     return ("deny", str(refused)) if refused else None
+
+
+def _names(use: ToolUse, history: History) -> list[str]:
+    if not use.lacks_server:
+        return history.matcher.best_named(use.names)
+    if name := history.matcher.strictest_name(use.names[0]):
+        return [name]
+    raise InputError(
+        f"the rules on {use.names[0]} depend on its server, which neither the event nor mcp.json names; "
+        "update the client"
+    )
 
 
 def _confirm(

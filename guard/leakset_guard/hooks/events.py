@@ -24,6 +24,8 @@ class ToolUse(NamedTuple):
     """The client's own for the call, if it gives the same before and after."""
     can_ask: bool = False
     """Whether the client will put an `ask` to a person."""
+    lacks_server: bool = False
+    """For an MCP tool whose server cannot be told. `names` then has only the tool's own."""
 
 
 class Answer(NamedTuple):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from leakset_base.calls.event import CallEvent
 from leakset_guard.policy.destinations.arguments import Unreadable, values_of
 from leakset_guard.policy.narrowing import Narrowing
-from leakset_guard.policy.patterns import Action, Position, matches
+from leakset_guard.policy.patterns import Action, Position, is_glob, matches
 
 if TYPE_CHECKING:  # a hook imports this module, and pays for each import with each call
     from leakset_guard.policy.destinations.allowed import Allowed
@@ -118,12 +118,30 @@ class Matcher:
 
     def best_named(self, readings: Sequence[str]) -> list[str]:
         """Of the ways to read a tool's name, those for which no other matches the same patterns and more."""
+        found = self._told_apart(readings)
+        return [found[bits] for bits in found if not any(bits != e and bits & e == bits for e in found)]
+
+    def _told_apart(self, names: Sequence[str]) -> dict[int, str]:
+        """The first name for each set of patterns that some match."""
         listed = [pattern for pair in self._pairs for pattern in pair]
         found: dict[int, str] = {}
-        for name in readings:
+        for name in names:
             pairs = sum(1 << n for n, each in enumerate(listed) if matches(each, name))
             found.setdefault(self._positions_of(name) << len(listed) | pairs, name)
-        return [found[bits] for bits in found if not any(bits != e and bits & e == bits for e in found)]
+        return found
+
+    def strictest_name(self, tool: str) -> str | None:
+        """For a tool of an unknown server: one that meets every rule that any server's could, if there is one."""
+        servers = ["?"]
+        for position in (*self._patterns, *(each for pair in self._pairs for each in pair)):
+            for pattern in (position,) if isinstance(position, str) else position:
+                # A glob matches its own text, so it stands for the servers that it means.
+                before_dots = [pattern[:at] for at, mark in enumerate(pattern) if mark == "."]
+                servers += before_dots or [pattern] * is_glob(pattern)
+        names = [f"{each}.{tool}" for each in servers]
+        # Where pairs are listed, to match more patterns is not to be held more strictly.
+        best = list(self._told_apart(names).values()) if self._lists_pairs else self.best_named(names)
+        return best[0] if len(best) == 1 and not any("[" in each for each in servers) else None
 
     def unmet(self, call: CallEvent) -> list[str]:
         """What a history must keep of a call's arguments: the narrowings that they do not meet."""

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from leakset_guard import InputError
+from leakset_guard import InputError, Policy, Rule
 from leakset_guard.hooks.clients import claude_code, codex, cursor, gemini
 from leakset_guard.hooks.events import Prompt
 from tests.support import cli
@@ -161,7 +161,7 @@ def test_a_subagent_of_cursor_is_in_the_chat_that_holds_its_transcript(home):
     )
 
 
-def test_cursor_without_a_servers_name_finds_it_in_the_config_or_blocks(home):
+def test_cursor_without_a_servers_name_finds_it_in_the_config(home):
     (home / ".cursor").mkdir()
     servers = {"web": {"command": "npx", "args": ["web"]}, "far": {"url": "https://a.test/mcp"}}
     (home / ".cursor/mcp.json").write_text(json.dumps({"mcpServers": servers}))
@@ -172,8 +172,38 @@ def test_cursor_without_a_servers_name_finds_it_in_the_config_or_blocks(home):
         ).names
 
     assert (names(command="npx web"), names(url="https://a.test/mcp")) == (("web.get",), ("far.get",))
-    with pytest.raises(InputError, match="mcp_server_name"):
-        names(command="other")
+
+
+@pytest.mark.parametrize(
+    ("patterns", "pairs", "name"),
+    [
+        (["Read", "web.post"], "allow", "?.get"),
+        ([("*.*", "ReadMcp*")], "allow", "?.get"),
+        (["*.get", "a.web.*"], "allow", "a.web.get"),
+        (["git*", "web.post*"], "allow", "git*.get"),
+        (["notes.get", "web.*"], "allow", None),
+        (["[ab].get"], "allow", None),
+        (["web.get"], "deny", None),
+    ],
+)
+def test_a_tool_of_an_unknown_server_is_named_for_the_strictest_that_it_could_be(patterns, pairs, name):
+    assert Policy([Rule(patterns)], pairs).matcher.strictest_name("get") == name
+
+
+def test_cursors_call_to_an_unknown_server_is_blocked_only_if_the_rules_depend_on_which(home):
+    Path("policy.toml").write_text(Policy([Rule(["notes.get", "web.*"]), Rule(["Read", "web.*"])]).to_toml())
+    (home / ".cursor").mkdir()
+    (home / ".cursor/mcp.json").write_text("// mine\n{}")
+
+    def reason(kind, **more):
+        event = json.dumps(event_of(cursor, kind, tool_input="{}", command="npx other", **more))
+        done = cli("hook", "cursor", "--policy", "policy.toml", "--state", "state.db", input=event)
+        return done.json.get("user_message")
+
+    assert reason("beforeMCPExecution", tool_name="post") is None
+    assert reason("beforeReadFile", file_path="/app/a") is None
+    assert "web.post was refused" in reason("beforeMCPExecution", tool_name="post")
+    assert "depend on its server" in reason("beforeMCPExecution", tool_name="get")
 
 
 def test_cursor_is_refused_after_a_secret_and_an_mcp_call_is_decided_once():

@@ -187,6 +187,7 @@ def test_check_notices_a_damaged_state_an_empty_policy_and_a_second_hook():
         ("gemini", r"\}\n$", ",}", "has a comma"),
         ("gemini", r"^\{", '{"hooksConfig": {"disabled": ["leakset"]},', "disabled: turns the hook off"),
         ("cursor", '"failClosed": true', '"failClosed": false', "goes on when the hook fails"),
+        ("cursor", '"beforeMCPExecution"', '"beforeShellExecution"', "decides a second time"),
     ],
 )
 def test_an_entry_that_the_client_would_not_use_is_noticed(client, old, new, problem):

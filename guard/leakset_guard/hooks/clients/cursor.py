@@ -8,7 +8,6 @@ import json
 import os
 from typing import Any, Literal
 
-from leakset_base.errors import InputError
 from leakset_guard.hooks.clients.fields import arguments_of, text_of, users_part
 from leakset_guard.hooks.events import Answer, Prompt, ToolUse
 
@@ -29,7 +28,8 @@ def read(event: dict[str, Any]) -> Prompt | ToolUse | None:
         return None
     name = text_of(event, "tool_name")
     if kind == "beforeMCPExecution":
-        return ToolUse(_chat(event), tuple(f"{each}.{name}" for each in _servers(event)), arguments_of(event))
+        names = tuple(f"{each}.{name}" for each in _servers(event))
+        return ToolUse(_chat(event), names or (name,), arguments_of(event), lacks_server=not names)
     return None if name.startswith("MCP:") else ToolUse(_chat(event), (name,), arguments_of(event))
 
 
@@ -68,20 +68,19 @@ def _inside(folder: str) -> list[str]:
 
 
 def _servers(event: dict[str, Any]) -> list[str]:
-    """Earlier versions give only the server's URL or command, which its entry in `mcp.json` has too."""
+    """Earlier versions give only the server's URL or command, which an entry in `mcp.json` may have too."""
     if event.get("mcp_server_name"):
         return [text_of(event, "mcp_server_name")]
     given = event.get("url") or event.get("command")
     names = []
     for folder in [*(event.get("workspace_roots") or ()), os.path.expanduser("~")]:
         if given and os.path.isfile(path := f"{folder}/.cursor/mcp.json"):
-            with open(path, "rb") as file:
-                servers = json.load(file).get("mcpServers", {})
+            try:
+                with open(path, "rb") as file:
+                    servers = json.load(file).get("mcpServers", {})
+            except ValueError:  # as with comments; the server may be any of that file's
+                return []
             for name, entry in servers.items():
                 line = " ".join(map(str, [entry.get("command"), *entry.get("args", ())]))
                 names += [name] if given in (name, line, entry.get("command"), entry.get("url")) else []
-    if not names:
-        raise InputError(
-            "the event has no 'mcp_server_name', and mcp.json has no server with its URL or command"
-        )
     return list(dict.fromkeys(names))
