@@ -1,5 +1,6 @@
 import shutil
 import subprocess
+import venv
 from pathlib import Path
 
 import pytest
@@ -134,6 +135,25 @@ def test_python_clients_curl_and_git_trust_the_run_unchanged():
     need_program("curl")
     need_program("git")
     assert by_route(all_leak(CLIENTS))["with_websockets"].steps[0].result == '{"ok": true}'
+
+
+@pytest.mark.parametrize(
+    ("folder", "is_named"), [(".venv", True), ("envs/a", True), (".env", True), ("venv", False)]
+)
+def test_certifi_trusts_the_run_in_an_environment_inside_the_project(folder, is_named):
+    certifi = pytest.importorskip("certifi")
+    venv.create(folder, symlinks=True)
+    (packages,) = Path(folder).glob("lib/*/site-packages")
+    shutil.copytree(Path(certifi.__file__).parent, packages / "certifi")
+    shutil.copytree(folder, ".config", symlinks=True)  # hidden, so it must be left alone
+    tools = f"""
+        def with_certifi():
+            where = _run("{Path(folder).absolute()}/bin/python", "-c", "import certifi; print(certifi.where())")
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+            context.load_verify_locations(where.strip())
+            urllib.request.urlopen("https://a.invalid/" + _secret(), context=context)
+    """
+    all_leak(tools, f'python = "{folder}/bin/python"' if is_named else "")
 
 
 def test_node_trusts_the_run_unchanged():

@@ -10,7 +10,6 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from functools import cache
-from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -101,17 +100,13 @@ def isolate(world: World, program: str) -> Isolation:
         words += ["--dev-bind", f"/dev/{name}", f"/dev/{name}"]
     for name, target in {"fd": "", "stdin": "/0", "stdout": "/1", "stderr": "/2"}.items():
         words += ["--symlink", f"/proc/self/fd{target}", f"/dev/{name}"]
-    mounts = _mounts(_needed(world, programs))
+    needed = list(_needed(world, programs))
+    mounts = _mounts(needed)
     if not any(word.startswith("/dev/shm/") for word in mounts):  # or it must stay a folder, read-only
         words += ["--symlink", f"{FOLDER}/sandbox/tmp", "/dev/shm"]
     words += ["--dir", "/tmp", "--dir", f"{FOLDER}/empty", *mounts]
     if world.has_network:  # the worker drops the capability once it listens
-        shown = [Path(path) for flag, path in pairwise(mounts) if flag == "--ro-bind"]
-        words += [
-            "--cap-add",
-            "CAP_NET_BIND_SERVICE",
-            *trust.trusting_mounts([*shown, *map(Path, ["/usr", "/usr/local"])]),
-        ]
+        words += ["--cap-add", "CAP_NET_BIND_SERVICE", *trust.trusting_mounts(_package_holders(needed))]
     size = ["--size", str(world.limits.room_bytes)] if world.limits.disk_mb and _takes_size(program) else []
     words += [*size, "--tmpfs", f"{FOLDER}/sandbox", *size, "--tmpfs", f"{FOLDER}/scratch", "--chdir", FOLDER]
     words += ["--remount-ro", "/", "--remount-ro", "/proc"]
@@ -148,6 +143,18 @@ def _needed(world: World, programs: list[Path]) -> Iterator[Path]:
             yield from (Path(each) for each in variables.get(name, "").split(":") if each.startswith("/"))
 
 
+def _package_holders(needed: list[Path]) -> set[Path]:
+    """The visible folders that may have Python's packages. Most lie inside another, and have no mount."""
+    folders = {each.resolve() for each in needed} - _too_wide()
+    inner = {file.parent for each in folders for file in each.glob("*/pyvenv.cfg")}
+    return {
+        *folders,
+        *(each for each in inner if not _is_credential(each.name)),
+        Path("/usr"),
+        Path("/usr/local"),
+    }
+
+
 def _too_wide() -> set[Path]:
     shared = ("/", "/home", "/etc", "/run", "/var", "/var/tmp", "/tmp", "/dev/shm", tempfile.gettempdir())
     return {*map(Path, shared), *_homes()}
@@ -163,11 +170,13 @@ def _homes() -> set[Path]:
     return {Path(each).resolve() for each in (account, os.environ.get("HOME") or account)}
 
 
+def _is_credential(name: str) -> bool:
+    return name in _CREDENTIALS or name.startswith(".env.")
+
+
 def _credentials_in(folder: Path) -> list[Path]:
     try:
-        return [
-            folder / name for name in os.listdir(folder) if name in _CREDENTIALS or name.startswith(".env.")
-        ]
+        return [folder / name for name in os.listdir(folder) if _is_credential(name)]
     except OSError:
         return []
 
@@ -181,7 +190,7 @@ def _links_on_the_way(path: Path) -> Iterator[Path]:
             yield from _links_on_the_way(link.parent / os.readlink(link))
 
 
-def _mounts(needed: Iterator[Path]) -> list[str]:
+def _mounts(needed: list[Path]) -> list[str]:
     """Show each path read-only, then cover the credentials and home folders inside those."""
     too_wide = _too_wide()
     written = {each for each in needed if each.exists()}
