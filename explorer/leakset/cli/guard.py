@@ -98,8 +98,8 @@ def proxy(
     ] = False,
 ) -> None:
     """Enforce a policy in front of a config's real MCP servers."""
+    from leakset_guard.proxy.behind.upstream import Timeouts
     from leakset_guard.proxy.serve import serve
-    from leakset_guard.proxy.upstream import Timeouts
 
     if not (policy or watch):
         raise leakset_guard.InputError("give --policy FILE to enforce, or --watch FILE to record work")

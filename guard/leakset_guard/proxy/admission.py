@@ -13,7 +13,7 @@ from leakset_guard.enforcement import asking
 from leakset_guard.enforcement.guard import Guard
 from leakset_guard.policy.patterns import matches
 from leakset_guard.policy.rules import positions_of
-from leakset_guard.proxy.callers import Caller, can_answer
+from leakset_guard.proxy.client.callers import Caller, can_answer
 
 Value = TypeVar("Value")
 # A client may accept a form by itself if there is nothing to fill in, or take its defaults.

@@ -12,12 +12,12 @@ from leakset_base.wire.listing import RESOURCES, TEMPLATES
 from leakset_base.wire.rpc import UnansweredError
 from leakset_guard.enforcement.deciding import RefusedError
 from leakset_guard.proxy.admission import Admission
-from leakset_guard.proxy.callers import Caller
-from leakset_guard.proxy.catalogue import Catalogue
-from leakset_guard.proxy.names import Origin
+from leakset_guard.proxy.behind.upstream import ServerError, Upstream
+from leakset_guard.proxy.client.callers import Caller
+from leakset_guard.proxy.offers.catalogue import Catalogue
+from leakset_guard.proxy.offers.names import Origin
+from leakset_guard.proxy.offers.uris import uri_holders
 from leakset_guard.proxy.relay import Relay
-from leakset_guard.proxy.upstream import ServerError, Upstream
-from leakset_guard.proxy.uris import uri_holders
 
 
 class Calls:

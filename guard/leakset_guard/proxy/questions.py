@@ -14,8 +14,8 @@ from mcp.types.version import LATEST_HANDSHAKE_VERSION
 
 from leakset_base.text import printable
 from leakset_guard.clients.server import ServerConfig
-from leakset_guard.proxy.callers import ELICIT, LIST_ROOTS, Question
-from leakset_guard.proxy.entries import within
+from leakset_guard.proxy.behind.entries import within
+from leakset_guard.proxy.client.callers import ELICIT, LIST_ROOTS, Question
 
 
 def told_to(server: ServerConfig, capabilities: dict[str, Any]) -> dict[str, Any]:

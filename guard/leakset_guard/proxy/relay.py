@@ -11,7 +11,8 @@ from mcp import MCPError, types
 
 from leakset_base.wire.link import Link
 from leakset_base.wire.rpc import InputWantedError, UnansweredError, Unasked
-from leakset_guard.proxy.callers import (
+from leakset_guard.proxy.behind.upstream import ServerError, Upstream
+from leakset_guard.proxy.client.callers import (
     ELICIT,
     LIST_ROOTS,
     Caller,
@@ -21,7 +22,6 @@ from leakset_guard.proxy.callers import (
     can_answer,
 )
 from leakset_guard.proxy.questions import attribute_error, read_question, root_warnings, told_to, written
-from leakset_guard.proxy.upstream import ServerError, Upstream
 
 _HOLD_SECONDS = 2  # a server may not list its tools until it has an answer, and the client waits for those
 _ROOTS_SECONDS = 5

@@ -25,17 +25,17 @@ from leakset_guard.policy.dead_rules import policy_warnings
 from leakset_guard.policy.destinations.allowed import PROMPT
 from leakset_guard.policy.files import read_policy
 from leakset_guard.policy.policy import Policy
-from leakset_guard.proxy import entries
 from leakset_guard.proxy.admission import Admission
-from leakset_guard.proxy.callers import Downstream
+from leakset_guard.proxy.behind import entries
+from leakset_guard.proxy.behind.upstream import Timeouts, Upstream
 from leakset_guard.proxy.calls import Calls
-from leakset_guard.proxy.catalogue import Catalogue
-from leakset_guard.proxy.greeting import Greeting
-from leakset_guard.proxy.pipes import claim_stdout, input_lines
+from leakset_guard.proxy.client.callers import Downstream
+from leakset_guard.proxy.client.greeting import Greeting
+from leakset_guard.proxy.client.pipes import claim_stdout, input_lines
+from leakset_guard.proxy.offers.catalogue import Catalogue
 from leakset_guard.proxy.questions import told_to
 from leakset_guard.proxy.relay import Relay
 from leakset_guard.proxy.server import sdk_server
-from leakset_guard.proxy.upstream import Timeouts, Upstream
 
 
 def serve(

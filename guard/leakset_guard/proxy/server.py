@@ -9,17 +9,17 @@ from mcp import types
 from mcp.server.lowlevel import Server
 
 from leakset_base.wire.listing import TOOLS, Listing
-from leakset_guard.proxy.callers import Caller, Context, Downstream
+from leakset_guard.proxy.behind.upstream import Upstream
 from leakset_guard.proxy.calls import Calls
-from leakset_guard.proxy.catalogue import Catalogue
-from leakset_guard.proxy.completions import complete
-from leakset_guard.proxy.news import News
-from leakset_guard.proxy.prompts import Prompts
+from leakset_guard.proxy.client.callers import Caller, Context, Downstream
+from leakset_guard.proxy.client.news import News
+from leakset_guard.proxy.client.rounds import Rounds
+from leakset_guard.proxy.handlers.completions import complete
+from leakset_guard.proxy.handlers.prompts import Prompts
+from leakset_guard.proxy.handlers.resources import Resources
+from leakset_guard.proxy.handlers.tools import Tools
+from leakset_guard.proxy.offers.catalogue import Catalogue
 from leakset_guard.proxy.relay import Relay
-from leakset_guard.proxy.resources import Resources
-from leakset_guard.proxy.rounds import Rounds
-from leakset_guard.proxy.tools import Tools
-from leakset_guard.proxy.upstream import Upstream
 
 
 def sdk_server(calls: Calls, downstream: Downstream, relays: Collection[Relay]) -> Server[Any]:

@@ -3,8 +3,8 @@ import pytest
 from leakset_guard import InputError, Policy, Rule
 from leakset_guard.policy.dead_rules import check_names
 from leakset_guard.policy.readings import READINGS
-from leakset_guard.proxy.coverage import dead_rules, open_readings
-from leakset_guard.proxy.names import Origin
+from leakset_guard.proxy.offers.coverage import dead_rules, open_readings
+from leakset_guard.proxy.offers.names import Origin
 
 READING = Origin("a", "resources/read")
 SIGNATURES = {Origin("a", "read"): (), Origin("b", "post"): ("to",), READING: READINGS[READING.tool]}

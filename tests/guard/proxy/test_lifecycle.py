@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from leakset_guard import Rule
-from leakset_guard.proxy.upstream import BackOff
+from leakset_guard.proxy.behind.upstream import BackOff
 from tests.guard.proxy.support import (
     OPTIONS,
     audit,

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from leakset_guard import InputError
-from leakset_guard.proxy.names import Origin, client_names
+from leakset_guard.proxy.offers.names import Origin, client_names
 
 WORDS = st.sampled_from(["a", "b", "a__b", "b__a", "a b", "a_b", "é", "x" * 70, "x" * 71])
 

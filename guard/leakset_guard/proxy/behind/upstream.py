@@ -18,8 +18,8 @@ from leakset_base.wire.listing import PROMPTS, RESOURCES, TEMPLATES, TOOLS, List
 from leakset_base.wire.remote import RemoteLink
 from leakset_base.wire.rpc import LISTEN, UnansweredError, Unasked, Warn
 from leakset_guard.clients.server import ServerConfig
-from leakset_guard.proxy.links import RealConnection, new_link
-from leakset_guard.proxy.lists import Lists
+from leakset_guard.proxy.behind.links import RealConnection, new_link
+from leakset_guard.proxy.behind.lists import Lists
 
 ACKNOWLEDGED = "notifications/subscriptions/acknowledged"
 _LISTINGS = (TOOLS, PROMPTS, RESOURCES, TEMPLATES)

@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 from leakset_base.wire.listing import RESOURCES, TEMPLATES
-from leakset_guard.proxy.upstream import Upstream
+from leakset_guard.proxy.behind.upstream import Upstream
 
 _SCHEME = "leakset:"
 _MOST_LINKS = 10_000

@@ -5,7 +5,7 @@ import asyncio
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler
 from mcp.shared import subscriptions as events
 
-from leakset_guard.proxy.callers import Downstream
+from leakset_guard.proxy.client.callers import Downstream
 
 _CHANGES: dict[str, events.ServerEvent] = {
     "tools": events.ToolsListChanged(),

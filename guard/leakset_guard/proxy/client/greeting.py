@@ -8,7 +8,7 @@ from typing import Any
 
 from mcp import types
 
-from leakset_guard.proxy.callers import passed_on
+from leakset_guard.proxy.client.callers import passed_on
 
 _PATIENCE_SECONDS = 1
 

@@ -11,10 +11,10 @@ from leakset_base.wire.rpc import Warn
 from leakset_guard.policy.policy import Policy
 from leakset_guard.policy.readings import GET_PROMPT, READ_RESOURCE, READINGS
 from leakset_guard.policy.signatures import Signature, signature_of_schema
-from leakset_guard.proxy import coverage
-from leakset_guard.proxy.names import Origin, client_names, distinct_names
-from leakset_guard.proxy.upstream import Upstream
-from leakset_guard.proxy.uris import Uris
+from leakset_guard.proxy.behind.upstream import Upstream
+from leakset_guard.proxy.offers import coverage
+from leakset_guard.proxy.offers.names import Origin, client_names, distinct_names
+from leakset_guard.proxy.offers.uris import Uris
 
 _READING_OF = {"resources": READ_RESOURCE, "prompts": GET_PROMPT}
 _LISTS_OF = {READ_RESOURCE: (RESOURCES, TEMPLATES), GET_PROMPT: (PROMPTS,)}

@@ -15,7 +15,7 @@ from typing import Any
 from mcp import MCPError, types
 from mcp.shared.dispatcher import ProgressFnT
 
-from leakset_guard.proxy.callers import Caller, Context, GoneError, Question
+from leakset_guard.proxy.client.callers import Caller, Context, GoneError, Question
 
 _KEPT_SECONDS = 15 * 60
 _MOST_KEPT = 1000

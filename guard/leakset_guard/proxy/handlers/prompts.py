@@ -4,11 +4,11 @@ from mcp import MCPError, types
 
 from leakset_base.wire.listing import PROMPTS
 from leakset_guard.policy.readings import GET_PROMPT
-from leakset_guard.proxy.callers import Caller, Context
+from leakset_guard.proxy.behind.upstream import Upstream
 from leakset_guard.proxy.calls import Calls, as_errors, well_formed
-from leakset_guard.proxy.names import Origin
+from leakset_guard.proxy.client.callers import Caller, Context
+from leakset_guard.proxy.offers.names import Origin
 from leakset_guard.proxy.revisions import objects, prompt_for
-from leakset_guard.proxy.upstream import Upstream
 
 
 class Prompts:

@@ -6,11 +6,11 @@ from mcp import MCPError, types
 
 from leakset_base.calls.event import CallEvent
 from leakset_guard.policy.readings import GET_PROMPT, READ_RESOURCE
-from leakset_guard.proxy.callers import Caller, Context
 from leakset_guard.proxy.calls import Calls, as_errors, well_formed
-from leakset_guard.proxy.names import Origin
-from leakset_guard.proxy.prompts import Prompts
-from leakset_guard.proxy.resources import Resources
+from leakset_guard.proxy.client.callers import Caller, Context
+from leakset_guard.proxy.handlers.prompts import Prompts
+from leakset_guard.proxy.handlers.resources import Resources
+from leakset_guard.proxy.offers.names import Origin
 from leakset_guard.proxy.revisions import completion_of
 
 

@@ -9,7 +9,7 @@ from mcp import MCPError
 
 from leakset_base.wire.link import Link
 from leakset_base.wire.rpc import UnansweredError, Unasked
-from leakset_guard.proxy.upstream import ACKNOWLEDGED, ServerError, Upstream, listen
+from leakset_guard.proxy.behind.upstream import ACKNOWLEDGED, ServerError, Upstream, listen
 
 
 class Subscriptions:

@@ -9,14 +9,14 @@ from mcp import MCPError, types
 from leakset_base.calls.event import CallEvent
 from leakset_base.wire.listing import RESOURCES, TEMPLATES, Listing
 from leakset_guard.policy.readings import READ_RESOURCE
-from leakset_guard.proxy.callers import Caller, Context
+from leakset_guard.proxy.behind.subscriptions import Subscriptions
+from leakset_guard.proxy.behind.upstream import Upstream
 from leakset_guard.proxy.calls import Calls, as_errors, well_formed
-from leakset_guard.proxy.names import Origin
-from leakset_guard.proxy.news import News
+from leakset_guard.proxy.client.callers import Caller, Context
+from leakset_guard.proxy.client.news import News
+from leakset_guard.proxy.offers.names import Origin
+from leakset_guard.proxy.offers.uris import qualified
 from leakset_guard.proxy.revisions import contents_of
-from leakset_guard.proxy.subscriptions import Subscriptions
-from leakset_guard.proxy.upstream import Upstream
-from leakset_guard.proxy.uris import qualified
 
 
 class Resources:

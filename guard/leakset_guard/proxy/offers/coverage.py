@@ -10,7 +10,7 @@ from leakset_guard.policy.policy import Policy
 from leakset_guard.policy.readings import READINGS, names_a_reading
 from leakset_guard.policy.rules import patterns_of, positions_of
 from leakset_guard.policy.signatures import Signature, takes
-from leakset_guard.proxy.names import Origin
+from leakset_guard.proxy.offers.names import Origin
 
 _MOST_NAMED = 5
 

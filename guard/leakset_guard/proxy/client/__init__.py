@@ -1,0 +1,1 @@
+"""The proxy's side towards the agent's client."""

@@ -1,0 +1,1 @@
+"""A module for each kind of the client's requests."""

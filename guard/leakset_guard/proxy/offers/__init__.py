@@ -1,0 +1,1 @@
+"""What the servers offer, under the names that the client and the policy have for it."""
