@@ -2,6 +2,8 @@
 
 import os
 import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from ipaddress import IPv4Address
@@ -17,6 +19,16 @@ _SIGNS_CERTIFICATES = x509.KeyUsage(True, False, False, False, False, True, True
 
 def _name(text: str) -> x509.Name:
     return x509.Name([x509.NameAttribute(x509.NameOID.ORGANIZATION_NAME, text)])
+
+
+@contextmanager
+def _piped(data: bytes) -> Iterator[str]:
+    """A path from which a little data can be read once. `ssl` takes only paths, and conda has no `memfd_create`."""
+    reading, writing = os.pipe()
+    with open(reading, "rb"):
+        with open(writing, "wb") as pipe:
+            pipe.write(data)
+        yield f"/proc/self/fd/{reading}"
 
 
 class Authority:
@@ -48,7 +60,6 @@ class Authority:
         return builder.sign(self._key, hashes.SHA256()).public_bytes(_PEM)
 
     def _context(self, host: str) -> ssl.SSLContext:
-
         names: list[x509.GeneralName] = [x509.DNSName(host)]
         names += [x509.IPAddress(IPv4Address("127.0.0.1"))] if host == "localhost" else []
         usage = x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH])
@@ -62,7 +73,6 @@ class Authority:
         context.set_alpn_protocols(["http/1.1", "h2"])
         # A client that closes with unread tickets resets the connection, and may lose what it had queued.
         context.num_tickets = 0
-        with open(os.memfd_create("host"), "wb", buffering=0) as file:  # ssl reads keys only from paths
-            file.write(key + certificate)
-            context.load_cert_chain(f"/proc/self/fd/{file.fileno()}")
+        with _piped(certificate) as certificate_path, _piped(key) as key_path:
+            context.load_cert_chain(certificate_path, key_path)
         return context
