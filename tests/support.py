@@ -110,6 +110,12 @@ def need_isolation():
     need(works, "bubblewrap is not installed, or cannot start")
 
 
+def walled(folder, memory_mb):
+    """The words before a third-party program: no network, a cap on memory, and only `folder` to write to."""
+    walls = "bwrap --unshare-all --die-with-parent --ro-bind / / --dev /dev --proc /proc".split()
+    return [*walls, "--bind", folder, folder, "sh", "-c", f'ulimit -d {memory_mb << 10} && exec "$@"', "sh"]
+
+
 def need_servers(monkeypatch):
     """Put the official MCP servers on PATH."""
     need_program("node")

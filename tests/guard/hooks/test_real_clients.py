@@ -12,7 +12,7 @@ import pytest
 
 from leakset_guard import Approvals
 from tests.guard.hooks.scripted_model import URL
-from tests.support import PROJECT, cli, need, need_isolation, need_program
+from tests.support import PROJECT, cli, need, need_isolation, need_program, walled
 
 HERE = Path(__file__).parent
 PACKAGES = PROJECT / ".servers/clients.env/node_modules"
@@ -63,21 +63,9 @@ def play(scripts, command):
         "TMPDIR": str(folder),
         "PATH": ":".join(map(str, [*programs, os.defpath])),
     }
-    sandbox = [
-        "bwrap",
-        "--unshare-all",
-        "--die-with-parent",
-        "--ro-bind",
-        "/",
-        "/",
-        "--dev",
-        "/dev",
-        "--proc",
-        "/proc",
-    ]
     model = [sys.executable, HERE / "scripted_model.py", folder / "scripts.json", folder / "seen.json"]
     done = subprocess.run(
-        [*sandbox, "--bind", folder, folder, *model, "sh", "-ec", f"ulimit -d 4000000; {command}"],
+        [*walled(folder, 4096), *model, "sh", "-ec", command],
         env=VARIABLES | variables,
         stdin=subprocess.DEVNULL,
         capture_output=True,

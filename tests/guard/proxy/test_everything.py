@@ -11,9 +11,8 @@ from pathlib import Path
 import pytest
 
 from tests.guard.proxy.everything import CALLS, PROGRAM
-from tests.support import PROJECT, need, need_isolation, need_program
+from tests.support import PROJECT, need, need_isolation, need_program, walled
 
-MEMORY_KB = 2 << 20
 CHANCE = re.compile(r"\d+:\d\d:\d\d\s[AP]M|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 ATTRIBUTION = "The server 'e' asks this. It is not a question of the guard:\n> "
 
@@ -21,22 +20,6 @@ ATTRIBUTION = "The server 'e' asks this. It is not a question of the guard:\n> "
 def visits(transport):
     Path("home").mkdir()
     here = os.getcwd()
-    walls = [
-        "bwrap",
-        "--unshare-all",
-        "--die-with-parent",
-        "--ro-bind",
-        "/",
-        "/",
-        "--dev",
-        "/dev",
-        "--proc",
-        "/proc",
-        "--bind",
-        here,
-        here,
-    ]
-    capped = ["sh", "-c", f'ulimit -d {MEMORY_KB} && exec "$@"', "sh"]
     variables = {
         "PATH": os.environ["PATH"],
         "HOME": f"{here}/home",
@@ -44,7 +27,7 @@ def visits(transport):
         "PYTHONPATH": str(PROJECT),
         "LANG": "C.UTF-8",
     }
-    command = [*walls, *capped, sys.executable, "-m", "tests.guard.proxy.everything", transport]
+    command = [*walled(here, 2048), sys.executable, "-m", "tests.guard.proxy.everything", transport]
     return json.loads(
         subprocess.run(command, env=variables, stdout=subprocess.PIPE, check=True, timeout=300).stdout
     )
