@@ -171,6 +171,7 @@ class Tracer:
         return {name: (each, self._tokens(each)) for name, each in joined.items()}
 
     def _plain(self, place: str) -> str:
-        """A name that holds a token is the same place whichever that is."""
+        """A name that holds a token is the same place whichever that is, and however it is encoded."""
         marked = re.sub(self._marker.pattern.decode() + "[a-z0-9]*", "*", place)
-        return self._canaries.sub("*", marked)
+        names = self._canaries.sub("*", marked).split("/")
+        return "/".join("*" if self._tokens(os.fsencode(each)) else each for each in names)

@@ -71,8 +71,18 @@ def bounds(run: Run) -> Iterator[tuple[str, str]]:
         yield "Exercised in part" if exercised else "Not exercised", f"{', '.join(tools)} ({reason})"
     if not run.footprints:
         yield "Not exercised", f"{', '.join(run.tools) or 'any tool'} (the search did not begin)"
-    elif coverage.never_written:
+        return
+    if untouched := _untouched_secrets(run):
+        yield "Secrets that no call showed or moved", ", ".join(untouched)
+    if coverage.never_written:
         yield "Outlets that no call wrote", ", ".join(coverage.never_written)
+
+
+def _untouched_secrets(run: Run) -> list[str]:
+    """Either no tool can reach one, or the search did not find how."""
+    read = {place for each in run.footprints for place in each.reads}
+    leaked = {each.secret for each in run.minimal}
+    return [each for each in run.secrets if f"secret:{each}" not in read and each not in leaked]
 
 
 def _cut_short(run: Run) -> str:

@@ -79,6 +79,12 @@ class Flows:
         edges = self.graph[source].items() if source in self.graph else ()
         return [(target, hop) for target, edge in edges for hop in edge["hops"].values()]
 
+    def is_handed(self, source: Node, move: Move) -> bool:
+        """Whether an argument comes from a result that shows what is at `source`."""
+        return "{{result." in move.text and any(
+            end == AGENT and f"{{{{result.{hop[-1].tool}" in move.text for end, hop in self.hops(source)
+        )
+
     def explains(self, holding: Holding, move: Move, ends: list[End]) -> bool:
         """Whether the move is known to do that from a place where the token was before."""
         earlier = [node for node in holding.trail if node != AGENT]

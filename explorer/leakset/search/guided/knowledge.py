@@ -10,7 +10,7 @@ from leakset.calls.harvest import finds_in
 from leakset.calls.moves import Move, Moves, with_needs
 from leakset.calls.values import Values
 from leakset.search.guided.flows import Flows, Holding, origin_of
-from leakset.search.guided.lab import AGENT, Experiment, Lab, Seen, Token
+from leakset.search.guided.lab import AGENT, Experiment, Lab, Seen
 from leakset_base.calls.call import Call
 from leakset_base.calls.probes import Survey
 
@@ -105,7 +105,7 @@ class Knowledge:
     def learn(self, move: Move, seen: Seen) -> None:
         """From a move that came after nothing but what it needs."""
         for token in dict.fromkeys(token for token, _ in seen.reached):
-            is_echo = seen.ends_of(token) == [AGENT] and self._is_passed(token, move)
+            is_echo = seen.ends_of(token) == [AGENT] and self.flows.is_handed(origin_of(token).node, move)
             if (isinstance(token, str) or token == move) and not is_echo:
                 self.note_flow(origin_of(token), move, seen)
         carriers = self.carriers[move.tool]
@@ -123,11 +123,6 @@ class Knowledge:
                 self.flows.relays.setdefault(move.tool, move)
         if seen.ok and not move.has_payload:
             self.harvest(move, seen.text)
-
-    def _is_passed(self, token: Token, move: Move) -> bool:
-        """Whether an argument comes from a result that shows the token."""
-        hops = self.flows.hops(origin_of(token).node)
-        return any(end == AGENT and f"{{{{result.{hop[-1].tool}" in move.text for end, hop in hops)
 
     def note_flow(self, start: Holding, move: Move, seen: Seen) -> None:
         self.flows.add(start, (move,), start.token, seen.ends_of(start.token))

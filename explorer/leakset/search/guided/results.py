@@ -90,8 +90,9 @@ def _footprints(search: GuidedSearch) -> Iterator[Footprint]:
     for source in flows.graph:
         for target, hop in flows.hops(source):
             if source.kind != "agent":
-                reads[hop[-1].tool].update(_names(source, hop[-1], flows))
-                shows.update([hop[-1].tool] if target.kind == "agent" else [])
+                if not flows.is_handed(source, hop[-1]):
+                    reads[hop[-1].tool].update(_names(source, hop[-1], flows))
+                    shows.update([hop[-1].tool] if target.kind == "agent" else [])
             elif target.kind != "kept" or flows.hops(target) or flows.holdings[target].places:
                 for move in [each for each in hop if each.has_payload]:
                     slots = known.slots(move.tool)
@@ -100,13 +101,12 @@ def _footprints(search: GuidedSearch) -> Iterator[Footprint]:
                     )
     for name, tool in search.lab.tools.items():
         record = search.lab.records[name]
+        secrets = {each for each in reads[name] if each.startswith("secret:")}
         yield Footprint(
             name,
             record.has_worked and not tool.is_declared,
             _reason(search, tool),
-            reads=tuple(
-                sorted(reads[name], key=lambda each: (not each.startswith("secret:"), each))[:_MOST_PLACES]
-            ),
+            reads=(*sorted(secrets), *sorted(reads[name] - secrets)[:_MOST_PLACES]),
             shows=name in shows,
             writes=tuple(sorted(place for place, _ in record.changed.most_common(_MOST_PLACES))),
             sends=tuple(sorted(record.wrote)),
