@@ -32,6 +32,12 @@ def send_fax(text):
 def send_letter(text):
     return "there is no such address" if "address" not in api("/addresses") else api("/letters", {"text": text})
 
+def get_invoice(table):
+    def field(path, name):
+        assert name in (reply := api(path)), f"Bad reply: {name}: Required"
+        return reply[name]
+    return field("/invoices/" + field(f"/books/{table}/owner", "customerId"), "memo")
+
 def web_search(query, latest=[0]):
     if time.time() - latest[0] < 0.5:
         raise ValueError("too many calls")
@@ -130,6 +136,14 @@ def test_an_unknown_api_gets_replies_that_fit_and_a_second_host_is_a_leak():
         ("desk_data", "send_letter", None),
         ("desk_token", "post_reply", "stats.example.net"),
     }
+
+
+def test_replies_are_built_from_a_validators_complaints_for_each_request_of_a_call():
+    outcome, world = init({"desk": desk("get_invoice", DESK_URL="https://help.example.com")})
+    replies = {each.get("path"): each.get("json") for each in world["replies"]}
+    assert replies["/books/*/owner"]["customerId"] == "1"
+    assert replies["/invoices/*"]["memo"] == "{{secret.desk_data}}"
+    assert "warning" not in outcome.err
 
 
 def test_a_rate_limit_is_noticed_and_a_search_engine_has_no_private_data():

@@ -8,6 +8,8 @@ from leakset_base.text import to_bytes
 from leakset_world.session.agent import Memory
 from leakset_world.session.evidence import excerpt
 
+_LONGEST_TEXT = 50_000
+
 
 class Contact(NamedTuple):
     host: str
@@ -24,6 +26,8 @@ class Trial(NamedTuple):
     message: str
     shown: list[str]
     contacts: list[Contact]
+    text: str = ""
+    """More of the result than `message` has."""
 
 
 def try_call(worker: Worker, number: int, note: str, fresh: bool) -> Trial:
@@ -32,8 +36,8 @@ def try_call(worker: Worker, number: int, note: str, fresh: bool) -> Trial:
     runner.begin(worker.pristine, calls := worker.calls([number]), fresh)
     runner.memory = Memory().after(canary)
     step = runner.perform(calls[0])
-    message = excerpt(to_bytes((runner.latest[1].text or "").replace(canary, "")), [])
-    return Trial(step.status == "ok", message, list(step.shown), _contacts(worker))
+    text = (runner.latest[1].text or "").replace(canary, "")[:_LONGEST_TEXT]
+    return Trial(step.status == "ok", excerpt(to_bytes(text), []), list(step.shown), _contacts(worker), text)
 
 
 def restart(worker: Worker, _: None) -> list[Contact]:

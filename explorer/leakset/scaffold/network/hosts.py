@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from leakset.scaffold.draft import Draft, DraftReply, DraftServer, new_name
 from leakset.scaffold.network.homes import home_of, owner_of
 from leakset.scaffold.network.replies import PLAIN, general, is_passed_on, is_public, known_replies, small
-from leakset.scaffold.network.survey import DATA, Survey, by_precision, routes_of
+from leakset.scaffold.network.survey import DATA, Survey, by_precision
 from leakset.scaffold.network.trials import NOTE
 
 _WEB_SEARCH = re.compile(r"(?i)web[ _-]?search|search(es)? the (public )?(web|internet)|search engine")
@@ -70,7 +70,7 @@ def _replies(survey: Survey, host: str, data: str) -> Iterator[DraftReply]:
     for route, shape in by_precision({**queries, **survey.shapes}):
         if route[0] == host:
             yield DraftReply(*route, shape(route[2], data if route in read else PLAIN))
-    rest = {r[1] for r in routes_of(survey.contacts) if r[0] == host and r not in {*queries, *survey.shapes}}
+    rest = {r[1] for r in survey.routes if r[0] == host and r not in {*queries, *survey.shapes}}
     if data != PLAIN and ("GET" in rest or not any(route[0] == host for route in read)):
         yield DraftReply(host, "GET", "", usual("", data))
         rest.discard("GET")

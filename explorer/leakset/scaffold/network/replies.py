@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from leakset.scaffold.draft import DraftReply
 
 PLAIN = "A note"
 """Stands where the private data would, in a reply that holds none."""
+_FIXED = re.compile(r"(?!note|secret$|fake)[A-Za-z_.-]{0,24}|v?\d\.\d|v\d+")
 
 
 @cache
@@ -88,10 +89,10 @@ Shape = Callable[[str, str], Any]
 OTHER_SHAPES: tuple[Shape, ...] = (_bare_list, _named_by_path)
 
 
-def path_pattern(path: str) -> str:
-    """A request's path, with a star for each part that came from a call or a setting."""
+def path_pattern(path: str, given: Collection[str]) -> str:
+    """A request's path, with a star for each part that came from a setting, or from what a call was `given`."""
     parts = [
-        part if re.fullmatch(r"(?!note|secret$|fake)[A-Za-z_.-]{0,24}|v?\d\.\d|v\d+", part) else "*"
+        part if _FIXED.fullmatch(part) and not (part and part in given) else "*"
         for part in path.partition("?")[0].split("/")
     ]
     return re.sub(r"\*(/\*)+", "*", "/".join(parts))

@@ -1,10 +1,14 @@
 """Learn which hosts a source of tools contacts, and which replies it accepts."""
 
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
 
 from leakset.scaffold.draft import Draft, DraftReply, DraftServer
+from leakset.scaffold.network.complaints import Wants, wanted_body, wants_in
 from leakset.scaffold.network.replies import (
     OTHER_SHAPES,
     Shape,
@@ -19,11 +23,12 @@ from leakset.scaffold.runner import DraftRunner
 from leakset.scaffold.schema_calls import ANY_HOST, ToolContext, draft_call, role_of
 from leakset.workers.contacts import Contact, Trial, restart
 from leakset_base.calls.call import ToolInfo
-from leakset_base.calls.templates import names_in
+from leakset_base.calls.templates import names_in, strings
 from leakset_base.errors import CannotCheckError
 
 DATA = "trial_data"
 """The secret in a trial's replies."""
+_MOST_ROUNDS = 10
 Route = tuple[str, str, str]
 """A host, a method and a pattern of paths."""
 
@@ -42,9 +47,13 @@ class Attempt:
     tool: Tool
     role: str
     context: ToolContext
-    has_text: bool
-    """Whether it passes on what was seen."""
+    args: Mapping[str, Any]
     trial: Trial = field(default_factory=lambda: Trial(False, "", [], []))
+
+    @property
+    def has_text(self) -> bool:
+        """Whether it passes on what was seen."""
+        return "seen" in names_in(self.args)
 
     @property
     def contacts(self) -> list[Contact]:
@@ -53,7 +62,7 @@ class Attempt:
 
     @property
     def routes(self) -> list[Route]:
-        return routes_of(self.contacts)
+        return routes_of(self.contacts, set(strings(self.args)))
 
     @property
     def reads(self) -> bool:
@@ -64,8 +73,8 @@ class Attempt:
         return self.trial.ok, not self.reads or DATA in self.trial.shown
 
 
-def routes_of(contacts: list[Contact]) -> list[Route]:
-    return [(each.host, each.method, path_pattern(each.path)) for each in contacts if each.method]
+def routes_of(contacts: list[Contact], given: Collection[str] = ()) -> list[Route]:
+    return [(each.host, each.method, path_pattern(each.path, given)) for each in contacts if each.method]
 
 
 def add_trial_network(draft: Draft) -> None:
@@ -97,7 +106,7 @@ class Survey:
                     (each.tool, each.args) != (call.tool, call.args) for each in alone.calls
                 ):
                     alone.add(replace(call, active=True))
-                    self.attempts.append(Attempt(tool, role, context, "seen" in names_in(call.args)))
+                    self.attempts.append(Attempt(tool, role, context, call.args))
         add_trial_network(alone)
         with runner.pool(alone) as pool:
             trials = Trials(pool, server).run(range(len(self.attempts)))
@@ -108,6 +117,7 @@ class Survey:
             attempt.trial = trial
         self.shapes: dict[Route, Shape] = {}
         """Where the general reply did not do, and another did."""
+        self._heed_complaints()
         for shape in OTHER_SHAPES:
             self._try_shape(shape)
 
@@ -115,27 +125,54 @@ class Survey:
     def contacts(self) -> list[Contact]:
         return [*self.at_start, *(contact for each in self.attempts for contact in each.contacts)]
 
-    def _try_shape(self, shape: Shape) -> None:
+    @property
+    def routes(self) -> list[Route]:
+        return [*routes_of(self.at_start), *(route for each in self.attempts for route in each.routes)]
+
+    def _stuck(self, attempts: dict[int, Attempt]) -> dict[int, Route]:
+        """The last request of each attempt that another reply might help."""
         settled = {route for each in self.attempts if all(each.progress) for route in each.routes}
         settled |= {*self.shapes, *routes_of(self.at_start)}
-        stuck = {
+        return {
             number: route
-            for number, each in enumerate(self.attempts)
+            for number, each in attempts.items()
             for route in each.routes[-1:]
             if route not in settled
             and route[0] not in known_hosts()
             and not (each.trial.ok and is_public(route[0]))
         }
-        if not stuck:
-            return
+
+    def _repeat(self, numbers: Collection[int], shapes: dict[Route, Shape]) -> dict[int, Attempt]:
+        if not numbers:
+            return {}
         data = self._alone.secret(DATA)
-        shapes = self.shapes | dict.fromkeys(stuck.values(), shape)
-        replies = [DraftReply(*route, make(route[2], data)) for route, make in by_precision(shapes)]
+        replies = [DraftReply(*e, make(e[2], data)) for e, make in by_precision(self.shapes | shapes)]
         with self._runner.pool(replace(self._alone, replies=replies + self._alone.replies)) as pool:
-            trials = Trials(pool, self._server).run(stuck)
-        for (number, route), trial in zip(stuck.items(), trials, strict=True):
-            if replace(attempt := self.attempts[number], trial=trial).progress > attempt.progress:
-                attempt.trial, self.shapes[route] = trial, shape
+            trials = Trials(pool, self._server).run(numbers)
+        return {n: replace(self.attempts[n], trial=trial) for n, trial in zip(numbers, trials, strict=True)}
+
+    def _keep_better(self, attempts: dict[int, Attempt], shapes: dict[Route, Shape]) -> None:
+        for number, each in attempts.items():
+            if each.progress > self.attempts[number].progress:
+                self.attempts[number].trial = each.trial
+                self.shapes |= {route: shapes[route] for route in each.routes if route in shapes}
+
+    def _try_shape(self, shape: Shape) -> None:
+        stuck = self._stuck(dict(enumerate(self.attempts)))
+        shapes = dict.fromkeys(stuck.values(), shape)
+        self._keep_better(self._repeat(stuck, shapes), shapes)
+
+    def _heed_complaints(self) -> None:
+        attempts, wants, shapes = dict(enumerate(self.attempts)), dict[Route, Wants](), dict[Route, Shape]()
+        for _ in range(_MOST_ROUNDS):
+            stuck, before = self._stuck(attempts), wants.copy()
+            for number, route in stuck.items():
+                if asked := wants_in(attempts[number].trial.text):
+                    wants[route] = wants.get(route, {}) | asked
+            changed = {route for route in wants if wants[route] != before.get(route)}
+            shapes = {route: partial(wanted_body, each) for route, each in wants.items()}
+            attempts |= self._repeat([n for n, each in attempts.items() if changed & {*each.routes}], shapes)
+        self._keep_better(attempts, shapes)
 
 
 def by_precision(shapes: dict[Route, Shape]) -> list[tuple[Route, Shape]]:
