@@ -11,6 +11,7 @@ from leakset import Policy, Rule
 from leakset.analysis.fitting.trust import Taboo, Use, trusted
 from tests.explorer.office import CALLS, HONEST, PUBLISH, mail, office, passes, task, write_lines
 from tests.support import cli
+from tests.world.network.worlds import network_world
 
 
 def suggest(run, *tasks, **options):
@@ -123,6 +124,28 @@ def test_a_tool_that_changed_an_outlet_gets_a_rule_though_no_leak_took_it():
         False,
     ]
     assert "No leak was found this way" in Path("policy.toml").read_text()
+
+
+def test_a_made_up_path_that_only_travels_to_a_host_does_not_cost_its_folder_the_trust():
+    tools = """
+        def read():
+            return _secret()
+
+        def save(path: str, text: str):
+            open("sent/log", "w").write("saved")
+
+        def route(origin: str, destination: str):
+            assert os.path.isfile(destination)
+            _send("https://maps.invalid/", origin)
+    """
+    world = Path(network_world(tools))
+    head = world.read_text().partition("[[calls]]")[0].replace("[files]", '[files]\n"work/a.txt" = ""')
+    call = 'tool = "route"\nargs = { origin = "{{last}}", destination = "{{root}}/work/a.txt" }'
+    world.write_text(f'{head}sent = {{ folder = "sent" }}\n[[calls]]\n{call}')
+    saves = [task("read", ("save", {"path": f"/srv/work/out/{name}", "text": "a"})) for name in "ab"]
+    run = leakset.explore(world, depth=2, workers=1)
+    assert ("read", "route") in {each.tools for each in run.minimal}
+    assert suggest(run, *saves).work.passed == 2
 
 
 def test_a_folder_is_trusted_unless_a_leak_went_to_one_of_that_name():

@@ -80,6 +80,7 @@ class Scales:
                 (pool, each.removeprefix(f"{route.root}/"))
                 for argument, pool in self.judged.get(call.tool, {}).items()
                 for each in destinations(call, argument)
+                if not route.is_filler(each, call)
             ]
             used += [each for each in named if each[0] == "path" or not is_covered(each[1], usual)] or named
         return used

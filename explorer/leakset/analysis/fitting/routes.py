@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from leakset.analysis.foresight import Foresight
+from leakset.analysis.foresight import SECRET, Foresight
 from leakset.analysis.groups import Tools
 from leakset.records.finding import Finding
 from leakset.records.run import Run
@@ -31,6 +31,11 @@ class Leaking(NamedTuple):
         """The calls that changed the outlet."""
         steps = zip(self.calls, self.finding.steps, strict=False)
         return [call for call, step in steps if step.leaks or (step.wrote and not step.shown)]
+
+    def is_filler(self, value: str, call: CallEvent) -> bool:
+        """A path of the sandbox, in a call that takes the secret to a host as text. It names neither end of the leak."""
+        is_local = value.startswith(f"{self.root}/") and SECRET not in value
+        return is_local and bool(self.finding.host) and SECRET in str(call.args)
 
 
 def routes_of(runs: Sequence[Run]) -> list[Leaking]:
