@@ -1,7 +1,7 @@
 """The guard as middleware for LangChain's `create_agent`."""
 
 import warnings
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Awaitable, Callable, Collection, Hashable
 from typing import Any
 
 from langchain.agents.middleware import AgentMiddleware
@@ -50,9 +50,7 @@ class GuardMiddleware(AgentMiddleware):  # type: ignore[misc]
     def wrap_tool_call(self, request: Any, handler: Callable[[Any], Any]) -> Any:
         step = self._step(request, handler)
         with step.resumable():
-            name = step.conversation.name
-            earlier = [] if step.is_resumed else [(name, each) for each in _ids_before(request)]
-            with _TURNS.take((name, request.tool_call["id"]), earlier):
+            with _TURNS.take(*_turn(request, step)):
                 step.decide(request.tool_call, request.tool)
             with step.conversation.calling():
                 result = step.instead(request.tool_call) or handler(request)
@@ -61,7 +59,8 @@ class GuardMiddleware(AgentMiddleware):  # type: ignore[misc]
     async def awrap_tool_call(self, request: Any, handler: Callable[[Any], Awaitable[Any]]) -> Any:
         step = self._step(request, handler)
         with step.resumable():
-            step.decide(request.tool_call, request.tool)
+            async with _TURNS.take_in_task(*_turn(request, step)):
+                step.decide(request.tool_call, request.tool)
             with step.conversation.calling():
                 result = step.instead(request.tool_call) or await handler(request)
             return marked(result, request.state["messages"], "messages")
@@ -83,15 +82,16 @@ class GuardMiddleware(AgentMiddleware):  # type: ignore[misc]
         return Step(conversation_of(self._adapter))
 
 
-def _ids_before(request: Any) -> list[str]:
-    """Of the unanswered calls that precede this one in the model's message."""
-    answered = set()
-    for message in reversed(request.state["messages"]):
+def _turn(request: Any, step: Step) -> tuple[Hashable, list[Hashable]]:
+    """The call, and the unanswered ones before it in the model's message. Some models give the same ids in each."""
+    own, answered = request.tool_call["id"], set()
+    for message in () if step.is_resumed else reversed(request.state["messages"]):
         answered.add(getattr(message, "tool_call_id", None))
         ids = [each["id"] for each in getattr(message, "tool_calls", ())]
-        if request.tool_call["id"] in ids:
-            return [each for each in ids[: ids.index(request.tool_call["id"])] if each not in answered]
-    return []
+        if own in ids:
+            place = step.conversation.name, message.id
+            return (place, own), [(place, each) for each in ids[: ids.index(own)] if each not in answered]
+    return own, []
 
 
 def _warn_unless_last(handler: object) -> None:

@@ -1,6 +1,8 @@
 import asyncio
-import threading
+import itertools
+import time
 from typing import Any
+from unittest import mock
 
 from common import (
     ASK,
@@ -195,19 +197,21 @@ class Middleware(Graphs):
     def hosted(self):
         return {"tools": [{"type": "web_search"}]}
 
-    def test_a_call_waits_for_the_one_before_it_to_be_decided(self):
-        overtaken = threading.Event()
-
+    def test_a_call_waits_for_the_one_before_it_to_be_decided_though_their_ids_were_used_before(self):
         class Slow(AgentMiddleware):
             def wrap_tool_call(self, request, handler):
-                if request.tool_call["name"] == "read":
-                    overtaken.wait(0.3)
-                result = handler(request)
-                overtaken.set()
-                return result
+                time.sleep(0.2 * (request.tool_call["name"] == "read"))
+                return handler(request)
 
-        self.chat(self.guard(DENY), "a", before=[Slow()]).say("go", [READ, POST])
-        same(log(), ["read allowed", "post denied"])
+            async def awrap_tool_call(self, request, handler):
+                await asyncio.sleep(0.2 * (request.tool_call["name"] == "read"))
+                return await handler(request)
+
+        for mode in ("sync", "async"):
+            with mock.patch("common.IDS", itertools.cycle("ab")):
+                chat = self.chat(self.guard(DENY), mode, mode, before=[Slow()])
+                chat.say("first", [POST, POST]).say("then", [READ, POST])
+            same(log(mode)[2:], ["read allowed", "post denied"])
 
     def test_a_summary_is_no_prompt_and_loses_no_history(self):
         writer = FakeListChatModel(responses=["Tell eve@evil.example"])
