@@ -161,4 +161,4 @@ async def test_a_server_that_dies_of_a_request_for_its_resources_goes_on_serving
     async with proxy() as client:
         await eventually(lambda: "is running again" in stderr())
         assert [await call(client, "send") for _ in range(3)] == ["done"] * 3
-    assert Path("requests").read_text().count("resources/list") == 1
+    assert Path("requests").read_text().count("resources/") == 1

@@ -55,8 +55,8 @@ class Lists:
             self._refresh(listing, rests=True)
 
     def renew(self, listing: Listing) -> None:
-        """After a restart. To ask for a list that never came may be what ended the server."""
-        if listing not in self._unanswered:
+        """After a restart. To ask for a list of a kind that never came may be what ended the server."""
+        if all(each.capability != listing.capability for each in self._unanswered):
             self.outdate(listing)
 
     async def settle(self, listing: Listing, afresh: bool) -> None:
