@@ -132,10 +132,10 @@ def test_a_made_up_path_that_only_travels_to_a_host_does_not_cost_its_folder_the
             return _secret()
 
         def save(path: str, text: str):
-            open("sent/log", "w").write("saved")
+            open(path, "w").write(text)
 
         def route(origin: str, destination: str):
-            assert os.path.isfile(destination)
+            assert destination.endswith("work/a.txt")
             _send("https://maps.invalid/", origin)
     """
     world = Path(network_world(tools))
