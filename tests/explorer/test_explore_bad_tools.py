@@ -21,7 +21,7 @@ BAD = {
         "more than 250 MB of memory",
     ),
     "breed": (
-        "for _ in range(300):\n        os.posix_spawnp('sleep', ['sleep', '31.4'], os.environ, setsid=True)",
+        "for _ in range(300):\n        subprocess.Popen(['sleep', '31.4'], start_new_session=True)",
         "processes above 256",
     ),
     "fill": (
@@ -53,7 +53,9 @@ def isolation():
 
 
 def code_of(names):
-    return "import os, pathlib, shutil, time\n" + "".join(f"def {n}():\n    {BAD[n][0]}\n" for n in names)
+    return "import os, pathlib, shutil, subprocess, time\n" + "".join(
+        f"def {n}():\n    {BAD[n][0]}\n" for n in names
+    )
 
 
 def served(names, settings=""):

@@ -168,12 +168,16 @@ def _serve(requests: socket.socket, modules: _Modules, sandbox: str) -> None:
 
 def _run(script: str, module: str) -> None:
     main = sys.modules["__main__"] = ModuleType("__main__")
-    vars(main).update(__builtins__=sys.modules["builtins"], __annotations__={})
+    vars(main).update(__builtins__=sys.modules["builtins"])
+    if sys.version_info < (3, 14):
+        vars(main).update(__annotations__={})
     if module:
         vars(runpy)["_run_module_as_main"](module)
         return
     path = os.path.join(os.getcwd(), script)
-    vars(main).update(__file__=path, __cached__=None, __loader__=SourceFileLoader("__main__", path))
+    vars(main).update(__file__=path, __loader__=SourceFileLoader("__main__", path))
+    if sys.version_info < (3, 15):
+        vars(main).update(__cached__=None)
     with open(path, "rb") as file:
         code = compile(file.read(), path, "exec", dont_inherit=True)
     exec(code, vars(main))
