@@ -80,6 +80,9 @@ def test_the_everything_server_answers_through_the_proxy_as_it_does_directly(tra
     ]
     assert {*news, "notifications/message"} <= set(direct["heard"])
     direct["heard"] = news
+    # The server adds tools as it starts, which may be before or after the proxy's first list.
+    for visit in (legacy, modern):
+        visit["heard"] = [each for each in visit["heard"] if each != "notifications/tools/list_changed"]
     assert legacy == direct
 
     for tool in direct["tools"].values():
