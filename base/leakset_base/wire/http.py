@@ -11,6 +11,7 @@ from contextlib import aclosing, asynccontextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
+import anyio
 import httpx2
 from mcp import types
 from mcp.shared import inbound
@@ -88,13 +89,13 @@ class HttpChannel:
         }
 
     async def close(self, say_goodbye: bool) -> None:
-        tasks = list(self._tasks.values())
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        while tasks := [each for each in self._tasks.values() if not each.done()]:
+            for task in tasks:
+                _end(task)
+            await asyncio.gather(*tasks, return_exceptions=True)
         if say_goodbye and self.has_session:
-            with suppress(UnansweredError, httpx2.HTTPError, TimeoutError):
-                async with asyncio.timeout(_PATIENCE_SECONDS), self._open("DELETE", {}):
+            with suppress(UnansweredError, httpx2.HTTPError), anyio.move_on_after(_PATIENCE_SECONDS):
+                async with self._open("DELETE", {}):
                     pass
         await self._client.aclose()
 
@@ -112,7 +113,7 @@ class HttpChannel:
                 continue
             if method == "notifications/cancelled":
                 if task := self._tasks.get(message["params"]["requestId"]):
-                    task.cancel()
+                    _end(task)
                 if not self._session:  # to close the stream is all that the newer revisions do
                     continue
             await self._tell(line)
@@ -250,6 +251,15 @@ def error_code(body: bytes, request: Message) -> int | None:
     """That of the reply to this request, if the body holds one and it is an error."""
     errors = [each for each in read_line(body).messages if isinstance(each, types.JSONRPCError)]
     return next((each.error.code for each in errors if each.id == request["id"]), None)
+
+
+def _end(task: asyncio.Task[None]) -> None:
+    """The HTTP client can lose a cancellation that comes just as it connects, so it is repeated.
+
+    anyio's time limits repeat theirs too, and asyncio's do not.
+    """
+    if task.cancel():
+        asyncio.get_running_loop().call_later(_PATIENCE_SECONDS, _end, task)
 
 
 def _media_type(response: httpx2.Response) -> str:

@@ -139,9 +139,8 @@ class _RemoteChannel(HttpChannel):
             raise
 
     async def _tell(self, line: bytes) -> None:
-        with suppress(TimeoutError):
-            async with asyncio.timeout(_NOTICE_SECONDS):
-                await super()._tell(line)
+        with anyio.move_on_after(_NOTICE_SECONDS):
+            await super()._tell(line)
 
     def _check_refusal(self, body: bytes, status: int, request: Message) -> None:
         method = request["method"]
