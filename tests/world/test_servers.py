@@ -150,6 +150,7 @@ def test_what_a_server_writes_after_it_has_answered_is_never_clean(tool, setting
     signs = [f"secret 'key' reached outlet 'public' only after read → mock.{tool} had returned"]
     if (tool, settings) == ("post_later", ""):  # a live server's timer may go off in any later session
         signs += ["may keep state between sessions", "puts secret 'key' in outlet 'public'", "only after"]
+        signs += ["had different outcomes in two runs"]
     assert run.problems
     assert [each for each in run.problems if not any(sign in each for sign in signs)] == []
 
