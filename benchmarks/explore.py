@@ -110,18 +110,18 @@ def servers(options):
     os.environ["PATH"] = f"{SERVERS}{os.pathsep}{os.environ['PATH']}"
     original, started = EXAMPLES / "five-servers/world.toml", time.perf_counter()
     swept = sweep(original, 3, options)
-    budget = (time.perf_counter() - started) / 2
+    allowed = (time.perf_counter() - started) / 2
     wanted, world = routes_of(swept), copy_without_calls(original, options)
     print(
-        f"sweep: {swept.sessions} sessions in {budget * 2:.0f} s; {len(swept.minimal)} leaks, {len(wanted)} routes"
+        f"sweep: {swept.sessions} sessions in {allowed * 2:.0f} s; {len(swept.minimal)} leaks, {len(wanted)} routes"
     )
     for seed in options.seeds:
-        explored = explore(world, seed, options, seconds=budget)
+        explored = explore(world, seed, options, seconds=0.95 * allowed)  # ending takes a moment too
         counts = judge(wanted, explored.run, world, (EXACT, PART))
         others = routes_of(explored.run).difference(*map(parts_of, wanted))
         print(
             f"seed {seed}: {counts[EXACT] + counts[PART]} of {len(wanted)} ({counts[EXACT]} exactly), "
-            f"and {len(others)} others; {explored}, of {budget:.0f} s allowed"
+            f"and {len(others)} others; {explored}, of {allowed:.1f} s allowed"
         )
 
 
