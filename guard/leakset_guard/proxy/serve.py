@@ -33,6 +33,7 @@ from leakset_guard.proxy.client.callers import Downstream
 from leakset_guard.proxy.client.greeting import Greeting
 from leakset_guard.proxy.client.pipes import claim_stdout, input_lines
 from leakset_guard.proxy.offers.catalogue import Catalogue
+from leakset_guard.proxy.offers.publishing import publishing
 from leakset_guard.proxy.questions import told_to
 from leakset_guard.proxy.relay import Relay
 from leakset_guard.proxy.server import sdk_server
@@ -82,8 +83,8 @@ def serve(
         raise InputError(
             f"{config}: has no enabled server that the proxy can use; give --config the file that lists them"
         )
-    with Guard(rules, state, conversation, watch=watch) as guard:
-        catalogue = partial(Catalogue, upstreams, skipped, rules, not watch, warn)
+    with Guard(rules, state, conversation, watch=watch) as guard, publishing(warn) as publish:
+        catalogue = partial(Catalogue, upstreams, skipped, rules, not watch, warn, publish)
         anyio.run(_Proxy(upstreams, catalogue, Admission(guard, not terminal_approvals), files).run)
 
 

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import cache
 
 from leakset_base.errors import InputError
@@ -28,8 +28,13 @@ class Catalogue:
         policy: Policy,
         is_enforced: bool,
         warn: Warn,
+        publish: Callable[[dict[str, str]], None],
     ) -> None:
-        """Raises InputError if the policy does not fit the servers that have started."""
+        """Raises InputError if the policy does not fit the servers that have started.
+
+        `publish` gets the policy's name for each tool, before the client can learn of it.
+        """
+        self._publish = publish
         self.upstreams = {each.name: each for each in upstreams}
         self._skipped, self._policy, self._is_enforced, self._warn = skipped, policy, is_enforced, cache(warn)
         self._served: list[Upstream] = []
@@ -125,6 +130,7 @@ class Catalogue:
             self._warn(each)
         self._served, self._signatures, self._readings = served, signatures, readings
         self.tools = {names[each]: each for each in tools}
+        self._publish({name: str(origin) for name, origin in self.tools.items()})
 
     def _has_outgrown_rule(self, tool: Origin, signature: Signature) -> bool:
         """An argument that is gone may only have been renamed, and its calls would then pass unjudged."""

@@ -1,0 +1,25 @@
+"""Tell the user's hooks which tool each offered name stands for."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from functools import cache
+
+from leakset_base.wire.rpc import Warn
+from leakset_guard.clients import proxied
+
+
+@contextmanager
+def publishing(warn: Warn) -> Iterator[Callable[[dict[str, str]], None]]:
+    """A proxy still serves from a home that is read-only. A hook then holds its tools as unknown ones."""
+    with ExitStack() as stack:
+        notice, warn_once = cache(lambda: stack.enter_context(closing(proxied.Notice()))), cache(warn)
+
+        def publish(tools: dict[str, str]) -> None:
+            try:
+                notice().publish(tools)
+            except OSError as error:
+                warn_once(
+                    f"{proxied.folder()}: {error.strerror}, so a hook cannot tell whose tools these are"
+                )
+
+        yield publish
