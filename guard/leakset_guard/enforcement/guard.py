@@ -14,6 +14,7 @@ from leakset_base.errors import InputError
 from leakset_guard.enforcement.deciding import RefusedError, settle
 from leakset_guard.enforcement.history import History, add_prompt
 from leakset_guard.enforcement.methods import CallArguments, by_name
+from leakset_guard.enforcement.naming import Naming
 from leakset_guard.enforcement.state import State
 from leakset_guard.enforcement.watching import WorkFile
 from leakset_guard.policy.dead_rules import check_arguments, own_warnings, policy_warnings
@@ -88,13 +89,21 @@ class Guard(AbstractContextManager["Guard"]):
         if isinstance(member := cast(Any, function), classmethod | staticmethod):
             return cast(Any, type(member)(self.wrap(member.__func__, name=name)))  # type: ignore[no-any-return]
         tool, signature = name or _name_of(function), inspect.signature(function)
+        naming = Naming(function, tool, self.policy)
         for each in check_arguments(
-            self.policy, {tool: signature_of_function(signature)}, has_every_tool=False
+            self.policy, {tool: signature_of_function(naming.signature)}, has_every_tool=False
         ):
             warnings.warn(each, stacklevel=2)
 
         def admit(args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
-            self.admit(tool, CallArguments(function, signature.bind(*args, **kwargs)))
+            named, guessed = naming.named(args, kwargs)
+            try:
+                self.admit(tool, CallArguments(function, signature.bind(*args, **kwargs), named))
+            except RefusedError as refused:
+                if guessed:
+                    cause = f"Values without a name were judged as {' and '.join(guessed)}"
+                    refused.args = (f"{refused}. {cause}: pass them by keyword",)
+                raise
 
         @functools.wraps(function)
         def guarded(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Value:

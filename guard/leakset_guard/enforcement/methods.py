@@ -11,23 +11,17 @@ from leakset_guard.enforcement.arguments import canonical
 
 
 class CallArguments(dict[str, Any]):
-    """The arguments of a wrapped call, by name. Whether it is a method's is asked only for an approval."""
+    """The arguments of a wrapped call, as an approval shows them. A rule judges those in `named`."""
 
-    def __init__(self, function: Callable[..., Any], bound: inspect.BoundArguments) -> None:
+    def __init__(
+        self, function: Callable[..., Any], bound: inspect.BoundArguments, named: Mapping[str, Any]
+    ) -> None:
         super().__init__(bound.arguments)
-        self.function, self.bound = function, bound
+        self.function, self.bound, self.named = function, bound, named
 
 
 def by_name(args: Mapping[str, Any]) -> Mapping[str, Any]:
-    """The arguments as an agent names them: those that `**` collects stand beside the others."""
-    if not isinstance(args, CallArguments):
-        return args
-    named = dict(args)
-    for name, parameter in args.bound.signature.parameters.items():
-        if parameter.kind is parameter.VAR_KEYWORD and name in args:
-            rest = named.pop(name)
-            named |= {key: [named[key], value] if key in named else value for key, value in rest.items()}
-    return named
+    return args.named if isinstance(args, CallArguments) else args
 
 
 def approvable(args: Mapping[str, Any]) -> str:
@@ -35,7 +29,7 @@ def approvable(args: Mapping[str, Any]) -> str:
     if not (isinstance(args, CallArguments) and args.bound.args):
         return canonical(args)
     name, first = next(iter(args)), args.bound.args[0]
-    if _is_plain(first) or not _is_method_of(first, args.function):
+    if _is_plain(first) or not is_method_of(first, args.function):
         return canonical(args)
     is_packed = args.bound.signature.parameters[name].kind is inspect.Parameter.VAR_POSITIONAL
     return canonical(
@@ -55,7 +49,7 @@ def _classes(value: Any) -> tuple[type, ...]:
     return (*(value.__mro__ if isinstance(value, type) else ()), *type(value).__mro__)
 
 
-def _is_method_of(value: Any, function: Callable[..., Any]) -> bool:
+def is_method_of(value: Any, function: Callable[..., Any]) -> bool:
     """The class decides, not the parameter's name. Its member may be hidden by another decorator."""
     if inspect.ismethod(function):
         return False

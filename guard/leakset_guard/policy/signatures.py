@@ -48,7 +48,9 @@ def _target(reference: Any, root: Any) -> Any:
 
 def signature_of_function(signature: inspect.Signature) -> Signature:
     names = [each for name in signature.parameters for each in (name, f"{name}.*")]
-    is_open = any(each.kind is each.VAR_KEYWORD for each in signature.parameters.values())
+    is_open = any(
+        each.kind in (each.VAR_POSITIONAL, each.VAR_KEYWORD) for each in signature.parameters.values()
+    )
     return (*names, *["*"] * is_open)
 
 

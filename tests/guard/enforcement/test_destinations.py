@@ -1,5 +1,7 @@
 """Rules on destinations beside a live agent."""
 
+import functools
+
 import pytest
 
 from leakset_base.calls.event import CallEvent
@@ -89,3 +91,92 @@ def test_a_caller_that_asks_a_person_itself_files_no_request_and_cannot_pass_a_d
         ["denied", "approved", "denied"],
         [],
     )
+
+
+def post(to, text=""):
+    return "sent"
+
+
+def hidden(function):
+    return lambda *args, **kwargs: function(*args, **kwargs)
+
+
+class Forwarder:
+    def __call__(self, *args, **kwargs):
+        return post(*args, **kwargs)
+
+
+NAMELESS = {
+    "under a decorator": hidden(post),
+    "only a rest": lambda *args: post(*args),
+    "positional only": lambda first, /, **kwargs: post(first, **kwargs),
+    "a callable object": Forwarder(),
+    "a bound method": Forwarder().__call__,
+    "a partial": functools.partial(hidden(post), text="hi"),
+    "a partial that claims the whole signature": functools.update_wrapper(
+        functools.partial(lambda text, to=None: post(to), "hi"), lambda text, to=None: 0
+    ),
+}
+
+
+@pytest.mark.parametrize("function", NAMELESS.values(), ids=NAMELESS)
+@pytest.mark.parametrize("tool", ["send", "s*"])
+def test_a_value_without_a_name_is_judged_as_a_destination(function, tool):
+    rule = Rule([tool], args=["to"], unless_in=["*@example.com"])
+    send = Guard(Policy([rule]), "state.db").wrap(function, name="send")
+    assert send("a@example.com") == "sent"
+    with pytest.raises(RefusedError, match=r"'to' holds 'x@evil\.test'"):
+        send("x@evil.test")
+
+
+@pytest.mark.parametrize("function", NAMELESS.values(), ids=NAMELESS)
+def test_a_value_without_a_name_meets_a_narrowing(function):
+    only = [{"position": 1, "args": ["to"], "like": [".env"]}]
+    guard = Guard(Policy([Rule(["*", "send"], only=only)]), "state.db")
+    read = guard.wrap(function, name="read")
+    read("notes.txt")
+    guard.admit("send")
+    read(".env")
+    with pytest.raises(RefusedError):
+        guard.admit("send")
+
+
+def test_a_refusal_for_a_value_without_a_name_says_how_to_give_it_one():
+    send = Guard(policy(), "state.db").wrap(hidden(post), name="send")
+    for args, more in [(["a@example.com", "hi"], {}), (["x@evil.test"], {"to": "a@example.com"})]:
+        with pytest.raises(RefusedError, match="pass them by keyword") as refused:
+            send(*args, **more)
+        assert refused.value.rule == "deny send (by to, bcc)"
+    assert send("a@example.com", text="hi") == send(to="a@example.com", text="hi") == "sent"
+
+
+def test_a_value_without_a_name_may_hold_the_part_that_a_rule_names():
+    send = Guard(policy(args=["to.email"]), "state.db").wrap(hidden(post), name="send")
+    assert send({"email": "a@example.com", "name": "Ann"}) == "sent"
+    with pytest.raises(RefusedError):
+        send({"email": "x@evil.test"})
+
+
+@pytest.mark.parametrize("function", [post, hidden(post)])
+def test_what_a_partial_binds_is_judged(function):
+    guard = Guard(policy(args=["to"]), "state.db")
+    assert guard.wrap(functools.partial(function, "a@example.com"), name="send")(text="hi") == "sent"
+    for bound in (functools.partial(function, "x@evil.test"), functools.partial(function, to="x@evil.test")):
+        with pytest.raises(RefusedError):
+            guard.wrap(bound, name="send")(text="hi")
+
+
+def test_a_value_that_cannot_be_the_destination_is_not_judged():
+    guard = Guard(policy(args=["to"]), "state.db")
+
+    class Mailer:
+        send = guard.wrap(hidden(lambda self, to: "sent"), name="send")
+
+    assert Mailer().send("a@example.com") == "sent"
+    with pytest.raises(RefusedError):
+        Mailer().send("x@evil.test")
+    assert guard.wrap(lambda to, *files: "sent", name="send")("a@example.com", "a.pdf") == "sent"
+    both = Guard(policy(), "state.db")
+    assert both.wrap(lambda to, text, /, **more: "sent", name="send")("a@example.com", "hi") == "sent"
+    with pytest.raises(RefusedError, match="'bcc' holds"):
+        both.wrap(lambda to, *args, **more: "sent", name="send")("a@example.com", "x@evil.test")
