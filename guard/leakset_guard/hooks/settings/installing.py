@@ -1,11 +1,10 @@
 """The settings with the hook and without it."""
 
 import difflib
-import os
-import shutil
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from leakset_base.documents.saving import write_text
 from leakset_base.errors import InputError
 from leakset_guard.hooks.settings import json_text
 from leakset_guard.hooks.settings.command import command_for, default_policy, default_state, file_of
@@ -28,27 +27,9 @@ class Change(NamedTuple):
         return list(difflib.unified_diff(before, after, name, name, n=0, lineterm=""))
 
     def apply(self) -> None:
-        """In one step. The file keeps its mode and its owner, and a link to it stays a link."""
         if exact_text(self.path) != self.before:
             raise InputError(f"{self.path}: has changed in the meantime, and is left alone; run this again")
-        try:
-            target = self.path.resolve()
-            target.parent.mkdir(parents=True, exist_ok=True)
-            draft = target.with_name(f".{target.name}.{os.getpid()}")
-            try:
-                with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-                    file.write(self.after.encode())
-                    file.flush()
-                    os.fsync(file.fileno())
-                if target.exists():
-                    shutil.copymode(target, draft)
-                    if os.geteuid() == 0:
-                        os.chown(draft, target.stat().st_uid, target.stat().st_gid)
-                draft.replace(target)
-            finally:
-                draft.unlink(missing_ok=True)
-        except OSError as error:
-            raise InputError(f"{self.path}: cannot be written: {error.strerror}") from None
+        write_text(self.path, self.after, new_mode=0o600)
 
 
 def installation(
