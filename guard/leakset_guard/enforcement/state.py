@@ -1,11 +1,12 @@
 """The guard's state: one SQLite file with the audit log, which is also the history, the prompts and the approvals."""
 
 import _thread
+import _weakref
 import os
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 
 from leakset_base.errors import InputError
 
@@ -47,23 +48,25 @@ MIGRATIONS = [
 
 
 class State:
-    """Safe to share between threads and processes."""
+    """Safe to share between threads and processes, and across a fork."""
 
     def __init__(self, path: str | os.PathLike[str], create: bool, wait_seconds: float = 30) -> None:
         # Absolute, so that ":memory:" is a file like any other.
         self.path = os.fspath(path) if os.path.isabs(path) else os.path.join(os.getcwd(), path)
         self._wait_seconds = wait_seconds
-        self._lock = _thread.allocate_lock()
-        self._inherited: list[sqlite3.Connection] = []
+        self._lock = _thread.RLock()
+        self._connection: sqlite3.Connection | None = None
+        self._is_closed = False
+        with _opening:
+            _open.add(_weakref.ref(self, _open.discard))
         try:
             if create and not os.path.exists(self.path):
                 os.makedirs(os.path.dirname(self.path), exist_ok=True)
-                os.close(
-                    os.open(self.path, os.O_CREAT | os.O_WRONLY, 0o600)
-                )  # it holds prompts and arguments
+                os.close(os.open(self.path, os.O_CREAT | os.O_WRONLY, 0o600))
             self._identity = self._identify()
-            self._connect()
-            self._migrate()
+            with self._lock:
+                self._migrate()
+            self._keep_private()
         except (OSError, sqlite3.Error) as error:
             raise self._unusable(error) from None
 
@@ -71,18 +74,37 @@ class State:
         status = os.stat(self.path)
         return status.st_dev, status.st_ino
 
-    def _connect(self) -> None:
-        self._process = os.getpid()
-        self._connection = sqlite3.connect(
-            self.path, timeout=self._wait_seconds, isolation_level=None, check_same_thread=False
-        )
-        self._connection.execute("PRAGMA synchronous = FULL")
+    def _keep_private(self) -> None:
+        """It holds prompts and arguments. A group that may write to it has been given it on purpose."""
+        for file in [os.path.realpath(self.path) + ending for ending in ("", "-wal", "-shm")]:
+            with suppress(FileNotFoundError, PermissionError):
+                mode = os.stat(file).st_mode & 0o777
+                if mode != (private := mode & (0o770 if mode & 0o020 else 0o700)):
+                    os.chmod(file, private)
+
+    def _connected(self) -> sqlite3.Connection:
+        # SQLite would go on writing to a deleted file, and the history would be gone at the next start.
+        if self._identify() != self._identity:
+            raise sqlite3.OperationalError("the file has been replaced")
+        if self._is_closed:
+            raise sqlite3.OperationalError("it has been closed")
+        if not self._connection:
+            self._connection = sqlite3.connect(
+                self.path, timeout=self._wait_seconds, isolation_level=None, check_same_thread=False
+            )
+            self._connection.execute("PRAGMA synchronous = FULL")
+        return self._connection
+
+    def _disconnect(self) -> None:
+        if self._connection:
+            self._connection.close()
+            self._connection = None
 
     def _version(self) -> int:
         query = (
             "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
         )
-        application, version, tables = self._connection.execute(query).fetchone()
+        application, version, tables = self._connected().execute(query).fetchone()
         if application != APPLICATION_ID and (tables or application):
             raise InputError(f"{self.path}: is a database, but not a guard's state; give another --state")
         if version > len(MIGRATIONS):
@@ -95,7 +117,7 @@ class State:
         deadline = time.monotonic() + self._wait_seconds
         while True:
             try:
-                self._connection.execute("PRAGMA journal_mode = WAL")
+                self._connected().execute("PRAGMA journal_mode = WAL")
                 break
             except sqlite3.OperationalError as error:  # this pragma does not wait for a lock by itself
                 if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
@@ -112,30 +134,55 @@ class State:
             f"{self.path}: the guard's state cannot be used: {getattr(error, 'strerror', error)}"
         )
 
-    @contextmanager
-    def transaction(self) -> Iterator[sqlite3.Connection]:
+    def transaction(self) -> AbstractContextManager[sqlite3.Connection]:
         """One writer at a time. What it writes is on disk when the block ends without an error."""
+        return self._begun("BEGIN IMMEDIATE")
+
+    def reading(self) -> AbstractContextManager[sqlite3.Connection]:
+        """The state at one moment. It holds up no other process."""
+        return self._begun("BEGIN")
+
+    @contextmanager
+    def _begun(self, statement: str) -> Iterator[sqlite3.Connection]:
         with self._lock:
             try:
-                # SQLite would go on writing to a deleted file, and the history would be gone at the next start.
-                if self._identify() != self._identity:
-                    raise sqlite3.OperationalError("the file has been replaced")
-                if self._process != os.getpid():
-                    # Neither using nor closing it is safe after a fork.
-                    self._inherited.append(self._connection)
-                    self._connect()
-                self._connection.execute("BEGIN IMMEDIATE")
-                with self._connection:
-                    yield self._connection
+                connection = self._connected()
+                connection.execute(statement)
+                with connection:
+                    yield connection
             except (OSError, sqlite3.Error) as error:
                 raise self._unusable(error) from None
 
     def shrink(self) -> None:
         """Give back the space of what was deleted. If that fails, it is still used again."""
-        with self._lock, suppress(sqlite3.Error):
-            self._connection.execute("VACUUM")
-            self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        with self._lock, suppress(OSError, sqlite3.Error):
+            self._connected().execute("VACUUM")
+            self._connected().execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def close(self) -> None:
         with self._lock:
-            self._connection.close()
+            self._is_closed = True
+            self._disconnect()
+
+
+_open: set["_weakref.ref[State]"] = set()
+_opening = _thread.allocate_lock()
+_paused: list[State] = []
+
+
+def _before_fork() -> None:
+    """A child would inherit locks that no thread of its own releases, and SQLite's belief that it holds the file's."""
+    _opening.acquire()
+    for state in filter(None, [each() for each in _open.copy()]):
+        state._lock.acquire()
+        _paused.append(state)
+        state._disconnect()
+
+
+def _after_fork() -> None:
+    while _paused:
+        _paused.pop()._lock.release()
+    _opening.release()
+
+
+os.register_at_fork(before=_before_fork, after_in_parent=_after_fork, after_in_child=_after_fork)

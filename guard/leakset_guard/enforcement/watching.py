@@ -86,6 +86,7 @@ class WorkFile:
             fcntl.flock(file, fcntl.LOCK_EX)
             yield file
         finally:
+            fcntl.flock(file, fcntl.LOCK_UN)  # a child that was forked meanwhile would keep it
             os.close(file)
 
     @contextmanager
