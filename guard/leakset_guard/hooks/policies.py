@@ -9,7 +9,7 @@ from leakset_base.errors import InputError
 from leakset_guard.policy.matcher import Matcher, PlainRule
 from leakset_guard.policy.narrowing import Narrowing
 
-_VERSION = b"1 "
+_VERSION = b"2 "
 """Raise it when a file comes to be read differently."""
 
 
@@ -39,12 +39,10 @@ def _source(path: str) -> bytes:
 
 def _read(path: str) -> str:
     from leakset_guard.policy.files import read_policy
-    from leakset_guard.policy.policy import digest_of
+    from leakset_guard.policy.policy import digest_of, refuse_if_empty
 
     policy = read_policy(path)
-    # Nobody sees a hook's warnings, and this is what a failed copy leaves.
-    if not (policy.rules or policy.imported or os.path.getsize(path)):
-        raise InputError(f"{path}: is empty")
+    refuse_if_empty(policy)
     rules = [
         PlainRule(e.tools, e.action, e.adjacent, e.args, e.unless_in, e.only, str(e)) for e in policy.rules
     ]

@@ -74,7 +74,7 @@ def _list(key: str, items: tuple[str, ...]) -> str:
 
 def warnings_if_empty(policy: Policy) -> list[str]:
     """A warning if the policy says nothing, as a file that a failed copy has emptied does."""
-    if policy.unlisted_pairs == "allow" and all(rule.action == "allow" for rule in policy.rules):
+    if _admits_all(policy):
         what = "no rules that deny or ask" if policy.rules or policy.imported else "no rules"
         problem = f"has {what}, so it admits every call"
     elif not policy.rules:
@@ -82,3 +82,13 @@ def warnings_if_empty(policy: Policy) -> list[str]:
     else:
         return []
     return [f"{policy._source or 'the policy'} {problem}"]
+
+
+def refuse_if_empty(policy: Policy) -> None:
+    """For a hook or a proxy, whose warnings nobody reads."""
+    if _admits_all(policy):
+        raise InputError(f"{warnings_if_empty(policy)[0]}; restore the file, or add a rule")
+
+
+def _admits_all(policy: Policy) -> bool:
+    return policy.unlisted_pairs == "allow" and all(rule.action == "allow" for rule in policy.rules)

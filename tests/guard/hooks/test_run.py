@@ -121,7 +121,9 @@ def test_an_event_that_cannot_be_read_blocks(text, cause):
     ("file", "content", "cause"),
     [
         ("policy.toml", None, "policy.toml: cannot be read"),
-        ("policy.toml", "", "policy.toml: is empty"),
+        ("policy.toml", "", "policy.toml has no rules"),
+        ("policy.toml", "# Cut here.\nformat = 2\n", "policy.toml has no rules"),
+        ("policy.toml", '[[rules]]\ntools = ["a", "b"]\naction = "allow"', "no rules that deny or ask"),
         ("policy.toml", "[[rules]", "is not valid TOML"),
         ("state.db", "damaged" * 1000, "state cannot be used"),
     ],
