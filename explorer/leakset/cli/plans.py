@@ -21,13 +21,15 @@ from leakset.cli.output import (
     say_table,
     warn,
 )
-from leakset_base.documents.saving import write_text
+from leakset_base.documents.saving import check_output, write_output
 from leakset_base.errors import CannotCheckError, InputError
 
 if TYPE_CHECKING:
     from leakset.crashtest.campaigns import Report
 
 _FAILURES_SHOWN = 10
+_CRASHTEST = "leakset plan crashtest"
+_RECORD_MARK = rf'\{{\s+"format": \d+,\s+"command": "{_CRASHTEST}'
 
 Folder = Annotated[Path, typer.Option("--workspace", metavar="DIR", help="The folder that plans change.")]
 Database = Annotated[
@@ -188,10 +190,12 @@ def crashtest(
     settings = Settings(seed, kills, states, scripts, calls, tuple(dict.fromkeys(only or CAMPAIGNS)))
     if out and (out.is_dir() or not out.parent.is_dir() or not os.access(out.parent, os.W_OK)):
         raise InputError(f"{out}: cannot be written; name a file in a folder that exists")
+    if out:
+        check_output(out, _CRASHTEST, _RECORD_MARK)
     with progress_bar("Crashing") as progress:
         report = run_campaigns(settings, workers=workers, folder=folder, progress=progress)
     record = report.to_json()
     say_json(record) if as_json else _say_report(report, record["declared_points"])
     if out:
-        write_text(out, json.dumps({"format": 1, **record}, indent=2) + "\n")
+        write_output(out, json.dumps({"format": 1, **record}, indent=2) + "\n", _CRASHTEST, _RECORD_MARK)
     finish(report.problems, gate_failed=bool(report.total().failures))

@@ -95,11 +95,11 @@ def suggest(
     as_json: Json = False,
 ) -> None:
     """Find the rules that stop every leak of a run with the fewest false alarms, or tasks interrupted."""
-    from leakset.commands.policies import check_policy_file_name, save_policy
+    from leakset.commands.policies import check_policy_out, save_policy
     from leakset.reports.analyses import interruption_lines, policy_text, suggestion_lines
 
     if out:
-        check_policy_file_name(out)
+        check_policy_out(out)
     loaded = leakset.load_run(db, run)
     result = leakset.suggest_policy(
         loaded,

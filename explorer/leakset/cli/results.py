@@ -166,13 +166,14 @@ def report(
     as_json: Json = False,
 ) -> None:
     """Write a run as a web page, SARIF, Markdown or CSV."""
+    from leakset.commands.reports import save_report
     from leakset.records.run import json_header
-    from leakset_base.documents.saving import write_text
 
     loaded = leakset.load_run(db, run)
-    text = leakset.report(loaded, format or _SUFFIXES.get(out.suffix.lower() if out else "", "html"))
+    format = format or _SUFFIXES.get(out.suffix.lower() if out else "", "html")
+    text = leakset.report(loaded, format)
     if out:
-        write_text(out, text)
+        save_report(text, format, out)
     if as_json:
         say_json({**json_header(loaded), **({"file": str(out)} if out else {"report": text})})
     elif out:

@@ -15,11 +15,12 @@ from leakset.records.run import Run
 from leakset.records.work import Task
 from leakset.reports.analyses import policy_text
 from leakset.store.work import read_work
-from leakset_base.documents.saving import write_text
+from leakset_base.documents.saving import check_output, seal, write_output
 from leakset_base.errors import InputError
 from leakset_guard.policy.files import OTHER_FORMATS, as_policy
 from leakset_guard.policy.policy import Policy
 
+_SUGGEST = "leakset policy suggest"
 Work = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 
@@ -85,11 +86,13 @@ def _tasks(work: Work, run: Run, warnings: list[str]) -> Iterable[Task]:
     return with_known_names(read_work(map(Path, paths), warnings.append), run.known_tools)
 
 
-def check_policy_file_name(out: Path) -> None:
+def check_policy_out(out: Path) -> None:
+    """Before the solver and the searches, so that none is wasted."""
     if out.suffix.lower() in OTHER_FORMATS:
         raise InputError(
             f"{out}: a policy is written as TOML, and would not be read as that; end it in .toml"
         )
+    check_output(out, _SUGGEST)
 
 
 def save_policy(suggestion: Suggestion, out: Path) -> None:
@@ -97,4 +100,5 @@ def save_policy(suggestion: Suggestion, out: Path) -> None:
         raise InputError(
             f"{out}: is not replaced by a policy with no rules; run {suggestion.run.id} found no leak"
         )
-    write_text(out, policy_text(suggestion))
+    body = policy_text(suggestion)
+    write_output(out, f"# {seal(_SUGGEST, body)}\n{body}", _SUGGEST)

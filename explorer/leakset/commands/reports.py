@@ -11,11 +11,21 @@ from leakset.reports import Format
 from leakset.reports.analyses import Analyses
 from leakset.reports.record import render as render_record
 from leakset.store.runs import load_sessions
-from leakset_base.documents.saving import write_text
+from leakset_base.documents.saving import check_output, seal, write_output, write_text
 from leakset_base.errors import InputError, nearest
 from leakset_world.spec.world import REFERENCE
 
 _SOLVER_SECONDS = 10
+_REPORT = "leakset report"
+# How each kind of file begins, which tells it from a file of the user's. Markdown invites edits, and has a seal.
+_MARKS = {
+    "html": r"(?s)<!doctype html>.{,500}<title>leakset: ",
+    "sarif": r'(?s)\{.{,300}"driver": \{\s+"name": "leakset"',
+    "csv": r"(session,calls|row,id),[\w,]+,run_complete\n",
+    "sessions.txt": r"# This covers only the |.+: (no leak|not run|refused|.+ to .+)\n|\n\Z",
+    "minimal.json": r'(?s)\{\s+"format": \d+,.*"minimal": \[',
+    "compare.json": r'(?s)\{\s+"format": \d+,.*"checks": \{',
+}
 
 
 def _analyse(run: Run) -> Analyses:
@@ -53,9 +63,17 @@ def report(run: Run, format: Format = "html") -> str:
     return text
 
 
+def save_report(text: str, format: Format, out: Path) -> None:
+    if format not in _MARKS:
+        text += f"<!-- {seal(_REPORT, text)} -->\n"
+    write_output(out, text, _REPORT, _MARKS.get(format))
+
+
 def record(run: Run, folder: Path) -> list[Path]:
     """Write a run as small text files, and give their paths."""
     files = render_record(run, compare(run), load_sessions(run))
+    for name in files:
+        check_output(folder / name, "leakset record", _MARKS[name])
     for name, text in files.items():
         write_text(folder / name, text)
     return [folder / name for name in files]

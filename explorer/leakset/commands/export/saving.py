@@ -1,6 +1,5 @@
 """Write the world, and never over a file that someone may want."""
 
-import hashlib
 import os
 import shlex
 import textwrap
@@ -14,12 +13,14 @@ from leakset.commands.export.text import call_lines, can_write, moved, without_c
 from leakset.commands.sweep import Interrupted
 from leakset.records.run import Run
 from leakset_base.documents.reading import read_text
-from leakset_base.documents.saving import write_text
+from leakset_base.documents.saving import check_output, seal, write_text
 from leakset_base.errors import InputError
 from leakset_base.text import counted, printable
 from leakset_world.spec.files import package_root
 from leakset_world.spec.world import REFERENCE, World
 from leakset_world.world_file import load_world
+
+_COMMAND = "leakset explore"
 
 
 class Export(NamedTuple):
@@ -40,22 +41,13 @@ def check_out(out: Path, world: World) -> None:
         raise InputError(
             f"{out}: is the world that is explored, and is never overwritten; give another --out"
         )
-    if os.path.lexists(out):
-        seal, _, body = read_text(out).partition("\n")
-        if seal != _seal(body):
-            problem = "exists, and is not as 'leakset explore' wrote it, so it is not overwritten"
-            raise InputError(f"{out}: {problem}; remove it, or give another --out")
+    check_output(out, _COMMAND)
     there, home = world._replace(path=out.resolve()), world.path.parent
     for file in world.python_files if there.path.parent != home else ():
         if package_root(file, there) != package_root(file, world) or (
             file.parent != home and any(home.glob("*.py"))
         ):
             raise InputError(f"{out}: from there, {file.name} would import other modules; write it in {home}")
-
-
-def _seal(body: str) -> str:
-    checksum = hashlib.sha256(body.encode(errors="replace")).hexdigest()[:12]
-    return f"# Written by 'leakset explore', which overwrites it only while it is unedited ({checksum})."
 
 
 def write_world(run: Run, out: Path) -> Export:
@@ -80,7 +72,7 @@ def write_world(run: Run, out: Path) -> Export:
         check_out(out, load_world(world, needs_calls=False))
         text = "\n".join([without_calls(read_text(world)).rstrip("\n"), *lines, ""])
         body = moved(text, world, out.resolve())
-        write_text(out, f"{_seal(body)}\n{body}")
+        write_text(out, f"# {seal(_COMMAND, body)}\n{body}")
         load_world(out)
     except InputError as error:
         raise InputError(f"{error}. Run {run.id} is stored all the same") from None
