@@ -1,10 +1,11 @@
 """Put files in place so that a power cut leaves each with its old content or its new one."""
 
 import os
-from collections.abc import Iterable
+import stat
 from contextlib import suppress
 from pathlib import Path
 
+from leakset_base.documents.saving import copy_access
 from leakset_guard.plans import points
 from leakset_guard.plans.changes import OWN_FOLDER, Change, Content, UnsafePathError, folders_above, hash_of
 
@@ -19,19 +20,19 @@ def sync_folder(folder: str | Path) -> None:
         os.close(descriptor)
 
 
-def write_new(path: str | Path, content: Content, owner_of: str | None = None) -> None:
+def write_new(path: str | Path, content: Content, like: str | None = None) -> None:
     """Always a new file: after a power cut, a leftover can be a second name of a live one."""
     if os.path.lexists(path):
         os.unlink(path)
     descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666 if content.mode is None else 0o600)
     try:
         points.reached("stage.created")
+        with suppress(FileNotFoundError):
+            if like and stat.S_IMODE(os.stat(like).st_mode) == content.mode:
+                copy_access(like, path)
         rest = memoryview(content.data)
         while rest:
             rest = rest[os.write(descriptor, rest) :]
-        if owner_of and content.mode is not None:
-            with suppress(FileNotFoundError, PermissionError):
-                os.fchown(descriptor, *os.stat(owner_of)[4:6])
         if content.mode is not None:
             os.fchmod(descriptor, content.mode)
         if content.mtime_ns is not None:
@@ -48,12 +49,28 @@ class Files:
         self.root, self._own = root, root / OWN_FOLDER
         self._staged: dict[str, str] = {}
 
-    def stage(self, changes: Iterable[Change]) -> None:
+    def stage(self, changes: list[Change]) -> None:
         """Write the new files before the commit, so that a full disk shows while the plan can be refused."""
         for change in changes:
-            if change.new:
-                self._staged[change.path] = staged = f"{self._own}/{_STAGED}{len(self._staged)}"
-                write_new(staged, change.new, f"{self.root}/{change.path}")
+            self._stage(change, changes)
+
+    def _stage(self, change: Change, changes: list[Change]) -> None:
+        if not change.new:
+            return
+        self._shut_out_others(change.new)
+        like = change.path
+        if change.new.mtime_ns is not None:  # it is moved
+            moved = change.new_hash
+            like = next((each.path for each in changes if each.old_hash == moved), like)
+        self._staged[change.path] = staged = f"{self._own}/{_STAGED}{len(self._staged)}"
+        write_new(staged, change.new, f"{self.root}/{like}")
+
+    def _shut_out_others(self, content: Content) -> None:
+        """The journal gets a copy, so whoever may not read the file may not enter the journal's folder."""
+        if content.mode is not None:
+            closed = (0 if content.mode & 0o040 else 0o070) | (0 if content.mode & 0o004 else 0o007)
+            if closed and (mode := stat.S_IMODE(os.stat(self._own).st_mode)) & closed:
+                os.chmod(self._own, mode & ~closed)
 
     def discard(self) -> None:
         """Drop what this or a dead process has staged. The journal has a copy of all that committed."""
@@ -86,7 +103,7 @@ class Files:
                     folders.add(os.path.dirname(folder))
                     points.reached("folder.made")
                 if change.path not in self._staged:
-                    self.stage([change])
+                    self._stage(change, changes)
                     points.reached("restaged")
                 os.rename(self._staged[change.path], target)
                 points.reached("file.renamed")
