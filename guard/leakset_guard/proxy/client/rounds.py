@@ -8,6 +8,7 @@ it says nothing that a client could alter.
 import asyncio
 import json
 import secrets
+from collections import deque
 from collections.abc import Callable, Coroutine
 from itertools import count
 from typing import Any
@@ -19,6 +20,7 @@ from leakset_guard.proxy.client.callers import Caller, Context, GoneError, Quest
 
 _KEPT_SECONDS = 15 * 60
 _MOST_KEPT = 1000
+_MOST_REPORTS = 10_000
 
 Work = Callable[[Caller], Coroutine[Any, Any, Any]]
 
@@ -30,6 +32,8 @@ class _Exchange(Caller):
         self._open: dict[str, tuple[Question, asyncio.Future[Any]]] = {}
         self._keys = map(str, count(1))
         self._news = asyncio.Event()
+        self._reports: deque[tuple[float, float | None, str | None]] = deque(maxlen=_MOST_REPORTS)
+        """Progress can go only to a request that is open, and none is while the client has the questions."""
         self._task = asyncio.create_task(work(self))
         self._task.add_done_callback(self._ended)
         self.expiry: asyncio.TimerHandle | None = None
@@ -40,8 +44,8 @@ class _Exchange(Caller):
         return self._report if super().progress else None
 
     async def _report(self, progress: float, total: float | None, message: str | None) -> None:
-        if not self.expiry:
-            await self.context.session.report_progress(progress, total, message)
+        self._reports.append((progress, total, message))
+        self._news.set()
 
     def _ended(self, task: asyncio.Task[Any]) -> None:
         if not task.cancelled():
@@ -65,13 +69,16 @@ class _Exchange(Caller):
                 answer.set_result(responses[key])
 
     async def questions(self) -> types.InputRequests:
-        """Waits until there are some. None are left once the work is done."""
-        while not self._task.done():
+        """Passes on progress until there are some. None are left once the work is done."""
+        while True:
+            while self._reports:
+                await self.context.session.report_progress(*self._reports.popleft())
+            if self._task.done():
+                return {}
             if waiting := {key: each for key, (each, answer) in self._open.items() if not answer.done()}:
                 return dict(waiting)
             self._news.clear()
             await self._news.wait()
-        return {}
 
     def result(self) -> Any:
         return self._task.result()
