@@ -1,4 +1,4 @@
-"""What the proxy adds to a call, and what a long history adds to a decision.
+"""What the proxy adds to a call, and what a long history adds to a decision and to the log's memory.
 
 Needs `make servers`. The state is on the project's disk, and each comparison takes turns in one run.
 """
@@ -6,12 +6,13 @@ Needs `make servers`. The state is on the project's disk, and each comparison ta
 import asyncio
 import json
 import os
+import sqlite3
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, closing
 from pathlib import Path
 
 from mcp import Client, StdioServerParameters
@@ -24,6 +25,13 @@ from tests.support import PROJECT, SERVERS
 CALLS, WARM_UP, DECISIONS = 1000, 50, 400
 MOST_ADDED_MS, MOST_RATIO = 3, 1.2
 SHORT, LONG = 10, 10_000
+LOGS = (10_000, 1_000_000)
+# A child's peak starts at the size of the process that forked it, so a small one starts the command.
+PEAK = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
+"""
 
 
 def median_ms(seconds):
@@ -53,7 +61,7 @@ async def call_ms(folder, command, tool, args, mode):
     async with AsyncExitStack() as stack:
         clients = []
         for argv in (command, proxy):
-            launch = StdioServerParameters(command=argv[0], args=argv[1:])
+            launch = StdioServerParameters(command=argv[0], args=argv[1:], env={"HOME": str(home)})
             clients.append(
                 await stack.enter_async_context(Client(stdio_client(launch, subprocess.DEVNULL), mode=mode))
             )
@@ -89,6 +97,18 @@ def decision_ms(folder):
     return [median_ms(each) for each in times]
 
 
+def log_mb(folder, rows):
+    """The peak memory of `approvals log`, as text and as JSON."""
+    state = folder / f"log{rows}.db"
+    with Guard(Policy((Rule(("send",)),)), state) as guard:
+        guard.admit("notes.read_note")
+    with closing(sqlite3.connect(state)) as connection, connection:
+        again = "INSERT INTO decisions (time, conversation, tool, outcome, rule) VALUES (?, 'a', 'a.b', 'allowed', '')"
+        connection.executemany(again, ([time.time()] for _ in range(rows - 1)))
+    command = [sys.executable, "-c", PEAK, LEAKSET, "approvals", "log", "--state", state]
+    return [float(subprocess.check_output(command + options)) for options in ([], ["--json"])]
+
+
 def main():
     met = True
     with tempfile.TemporaryDirectory(dir=PROJECT, prefix=".benchmark-") as name:
@@ -115,6 +135,12 @@ def main():
             f"a decision: {short:.3f} ms after {SHORT} calls, {long:.3f} ms after {LONG:,}: "
             f"{long / short:.2f}× (at most {MOST_RATIO})"
         )
+        for form, few, many in zip(("text", "JSON"), *(log_mb(folder, rows) for rows in LOGS), strict=True):
+            met &= many / few <= MOST_RATIO
+            print(
+                f"the log as {form}: {few:.0f} MB for {LOGS[0]:,} rows, {many:.0f} MB for {LOGS[1]:,}: "
+                f"{many / few:.2f}× (at most {MOST_RATIO})"
+            )
     sys.exit(None if met else "a target was missed")
 
 

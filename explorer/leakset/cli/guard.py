@@ -3,6 +3,7 @@
 import json
 import time
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -10,7 +11,7 @@ import typer
 
 import leakset_guard
 from leakset.cli.options import Json
-from leakset.cli.output import say, say_json, say_table, warn
+from leakset.cli.output import say, say_json, say_long_json, say_long_table, warn
 
 StateFile = Annotated[Path, typer.Option("--state", metavar="FILE", help="The guard's state.")]
 
@@ -63,13 +64,20 @@ def log(
     as_json: Json = False,
 ) -> None:
     """Show the audit log: every decision and grant."""
+    from leakset_guard.enforcement.approvals import audit_entries
+
     with leakset_guard.Approvals(state) as approvals:
-        entries = approvals.audit_log(conversation)
-    if as_json:
-        say_json({"log": list(map(asdict, entries))})
-    else:
-        rows = [[clock(e.time), e.conversation, e.tool, e.outcome, e.request or "", e.rule] for e in entries]
-        say_table(["time", "conversation", "tool", "outcome", "request", "rule"], rows)
+        entries = partial(audit_entries, approvals, conversation)
+        if as_json:
+            say_long_json("log", map(vars, entries()))
+        else:
+            say_long_table(
+                ["time", "conversation", "tool", "outcome", "request", "rule"],
+                lambda: (
+                    [clock(e.time), e.conversation, e.tool, e.outcome, e.request or "", e.rule]
+                    for e in entries()
+                ),
+            )
 
 
 def proxy(

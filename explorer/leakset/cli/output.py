@@ -6,12 +6,17 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, NoReturn
+from itertools import chain, islice
+from typing import Any, NoReturn, TypeVar
 
 from leakset_base.errors import CannotCheckError, InputError, LeaksetError
 from leakset_base.text import printable
 
 GATE_FAILED, BAD_INPUT, INCONCLUSIVE = 1, 2, 3
+_BATCH = 1000
+
+Item = TypeVar("Item")
+Row = Sequence[str | int]
 
 
 def emit(text: str, encoding: str | None = None) -> None:
@@ -42,6 +47,15 @@ def say_json(data: dict[str, Any]) -> None:
     emit(json.dumps({"format": 1, **data}, indent=2) + "\n")
 
 
+def say_long_json(key: str, items: Iterator[Any]) -> None:
+    """What `say_json` prints of one list, holding few of its items at a time."""
+    start, end = f'{{\n  "format": 1,\n  "{key}": [', "]\n}\n"
+    for batch in _batches(items):
+        emit(start + json.dumps(batch, indent=2)[1:-2].replace("\n", "\n  "))
+        start, end = ",", "\n  ]\n}\n"
+    emit(start.removesuffix(",") + end)
+
+
 def fail(message: str, status: int, as_json: bool, /, **more: Any) -> NoReturn:
     warn([message], "inconclusive" if status == INCONCLUSIVE else "error")
     if as_json:
@@ -49,17 +63,32 @@ def fail(message: str, status: int, as_json: bool, /, **more: Any) -> NoReturn:
     sys.exit(status)
 
 
-def say_table(header: Sequence[str], rows: Sequence[Sequence[str | int]]) -> None:
+def say_table(header: Sequence[str], rows: Sequence[Row]) -> None:
     """Columns that never wrap or cut, so that ids and names can be copied. Numbers align right."""
-    lines = [
-        header,
-        *([f"{cell:,}" if isinstance(cell, int) else printable(cell) for cell in row] for row in rows),
-    ]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    aligns = [str.rjust if isinstance(cell, int) else str.ljust for cell in (rows or [header])[0]]
-    for line in lines:
-        cells = (align(cell, width) for align, cell, width in zip(aligns, line, widths, strict=True))
-        say(("  " + "  ".join(cells)).rstrip())
+    say_long_table(header, lambda: rows)
+
+
+def say_long_table(header: Sequence[str], rows: Callable[[], Iterable[Row]]) -> None:
+    """Holds few rows at a time, and so goes through them twice: first for the widths."""
+
+    def written(row: Row) -> list[str]:
+        return [f"{cell:,}" if isinstance(cell, int) else printable(cell) for cell in row]
+
+    widths, first = list(map(len, header)), next(iter(rows()), header)
+    for row in rows():
+        widths = list(map(max, widths, map(len, written(row))))
+    aligns = [str.rjust if isinstance(cell, int) else str.ljust for cell in first]
+
+    def line(row: Row) -> str:
+        cells = (align(cell, width) for align, cell, width in zip(aligns, written(row), widths, strict=True))
+        return ("  " + "  ".join(cells)).rstrip()
+
+    for lines in _batches(map(line, chain([header], rows()))):
+        say(*lines)
+
+
+def _batches(items: Iterator[Item]) -> Iterator[list[Item]]:
+    return iter(lambda: list(islice(items, _BATCH)), [])
 
 
 def finish(problems: Sequence[str] = (), gate_failed: bool = False) -> NoReturn:

@@ -3,6 +3,7 @@
 import json
 import os
 import time
+from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -14,6 +15,7 @@ from leakset_guard.enforcement.state import State
 
 GRANT_SECONDS = 15 * 60
 _LAST_DATE = 253_402_214_400.0  # the end of the year 9999, past which a time cannot be shown
+_PAGE = 5000
 _COLUMNS = "id, conversation, tool, args, rule, requested, expires"
 
 
@@ -61,7 +63,7 @@ class Approvals(AbstractContextManager["Approvals"]):
     def pending(self) -> list[Request]:
         """The requests that wait for a person, oldest first."""
         query = f"SELECT {_COLUMNS} FROM requests WHERE granted IS NULL AND expires > ? ORDER BY rowid"
-        with self._state.transaction() as connection:
+        with self._state.reading() as connection:
             return list(map(_request, connection.execute(query, [time.time()])))
 
     def grant(self, id: str, *, seconds: float = GRANT_SECONDS) -> Request:
@@ -90,13 +92,7 @@ class Approvals(AbstractContextManager["Approvals"]):
 
     def audit_log(self, conversation: str | None = None) -> list[AuditEntry]:
         """Every decision and grant, oldest first. It holds no arguments."""
-        query = (
-            "SELECT time, conversation, tool, outcome, rule, request FROM decisions "
-            "WHERE conversation = coalesce(?, conversation) ORDER BY id"
-        )
-        conversation = conversation and to_bytes(conversation).decode()
-        with self._state.transaction() as connection:
-            return [AuditEntry(*row) for row in connection.execute(query, [conversation])]
+        return list(audit_entries(self, conversation))
 
     def conversations(self) -> list[Conversation]:
         """All of which the state holds anything, the longest unused first."""
@@ -105,7 +101,7 @@ class Approvals(AbstractContextManager["Approvals"]):
             "SELECT conversation, outcome IN ('allowed', 'approved') AS made, time FROM decisions "
             "UNION ALL SELECT conversation, 0, time FROM prompts) GROUP BY 1 ORDER BY 3, 1"
         )
-        with self._state.transaction() as connection:
+        with self._state.reading() as connection:
             return [Conversation(*row) for row in connection.execute(query)]
 
     def forget(self, *names: str) -> None:
@@ -127,3 +123,19 @@ class Approvals(AbstractContextManager["Approvals"]):
 
     def __exit__(self, *error: object) -> None:
         self.close()
+
+
+def audit_entries(approvals: Approvals, conversation: str | None) -> Iterator[AuditEntry]:
+    """The audit log, a page at a time. The state is not held between pages, however slow the reader is."""
+    query = (
+        "SELECT id, time, conversation, tool, outcome, rule, request FROM decisions "
+        f"WHERE id > ? AND conversation = coalesce(?, conversation) ORDER BY id LIMIT {_PAGE}"
+    )
+    conversation, last = conversation and to_bytes(conversation).decode(), 0
+    while True:
+        with approvals._state.reading() as connection:
+            rows = connection.execute(query, [last, conversation]).fetchall()
+        yield from (AuditEntry(*row[1:]) for row in rows)
+        if len(rows) < _PAGE:
+            return
+        last = rows[-1][0]
