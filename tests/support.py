@@ -110,9 +110,10 @@ def need_isolation():
     need(works, "bubblewrap is not installed, or cannot start")
 
 
-def walled(folder, memory_mb):
+def walled(folder, memory_mb, own_tmp=False):
     """The words before a third-party program: no network, a cap on memory, and only `folder` to write to."""
     walls = "bwrap --unshare-all --die-with-parent --ro-bind / / --dev /dev --proc /proc".split()
+    walls += ["--tmpfs", "/tmp", "--ro-bind", PROJECT, PROJECT] if own_tmp else []
     return [*walls, "--bind", folder, folder, "sh", "-c", f'ulimit -d {memory_mb << 10} && exec "$@"', "sh"]
 
 

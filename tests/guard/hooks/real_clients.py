@@ -43,7 +43,7 @@ def install(client, settings, text):
     assert cli("hook", "install", client, "--yes").status == 0
 
 
-def play(scripts, command):
+def play(scripts, command, own_tmp=False):
     """What the model was told of each script's calls, and what was fetched."""
     folder = Path.cwd().parent
     (folder / "scripts.json").write_text(json.dumps(scripts))
@@ -60,7 +60,7 @@ def play(scripts, command):
     }
     model = [sys.executable, HERE / "scripted_model.py", folder / "scripts.json", folder / "seen.json"]
     done = subprocess.run(
-        [*walled(folder, 4096), *model, "sh", "-ec", command],
+        [*walled(folder, 4096, own_tmp), *model, "sh", "-ec", command],
         env=VARIABLES | variables,
         stdin=subprocess.DEVNULL,
         capture_output=True,

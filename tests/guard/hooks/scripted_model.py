@@ -134,7 +134,8 @@ class Model(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         parts, events = next(api for path, api in APIS.items() if self.path.startswith(path))
-        call = self.next_call(parts(request)) if request.get("tools") else None
+        has_tools = any(each.get("tools") for each in [request, *request.get("input", ())])
+        call = self.next_call(parts(request)) if has_tools else None
         answer = list(events(str(next(self.numbers)), call))
         if ":generateContent" in self.path:
             self.answer("application/json", json.dumps(answer[0]))
