@@ -67,7 +67,8 @@ servers: .servers/python .servers/sqlite .servers/frameworks $(if $(shell comman
 # A project's own environment: it has the frameworks, and not leakset.
 .servers/frameworks: | .servers/uv
 	$(PYTHON) -m venv --without-pip $@.env
-	$(INSTALL) $@.env langchain==1.7.1 langgraph==1.3.6 openai-agents==0.28.0 pydantic-ai-slim==2.82.0 fastmcp==4.2.10
+	$(INSTALL) $@.env langchain==1.7.1 langgraph==1.3.6 openai-agents==0.28.0 pydantic-ai-slim==2.85.0 fastmcp==4.2.10 \
+		deepagents==0.7.32
 	touch $@
 
 .servers/node:

@@ -13,6 +13,7 @@ from leakset_guard.enforcement.guard import Guard
 from leakset_guard.policy.dead_rules import check_arguments, check_names
 from leakset_guard.policy.patterns import matches
 from leakset_guard.policy.policy import Policy
+from leakset_guard.policy.rules import patterns_of
 from leakset_guard.policy.signatures import signature_of_schema
 
 Path = str | os.PathLike[str]
@@ -34,7 +35,7 @@ class Adapter:
         if isinstance(unguarded, str):
             raise InputError(f"unguarded is a list of names; write [{unguarded!r}]")
         self._guard = Guard(policy, state, watch=watch)
-        self._watch = watch is not None
+        self.watches = watch is not None
         self._unguarded = frozenset(unguarded)
         self._names: dict[str, str] = {}
         self._checked: set[str] = set()
@@ -50,8 +51,13 @@ class Adapter:
         return Conversation(self._guard, str(name))
 
     def may_ask(self, tool: str) -> bool:
-        rules = () if self._watch else self._guard.policy.rules
+        rules = () if self.watches else self._guard.policy.rules
         return any(rule.action == "ask" and matches(rule.tools[-1], tool) for rule in rules)
+
+    def is_named(self, tool: str) -> bool:
+        """Whether a rule picks it by more than a `*`."""
+        patterns = {each for rule in self._guard.policy.rules for each in patterns_of(rule)}
+        return matches(tuple(patterns - {"*"}), tool)
 
     @property
     def knows_tools(self) -> bool:
@@ -71,14 +77,14 @@ class Adapter:
         new = {
             each.name: signature_of_schema(each.schema) for each in tools if each.name not in self._checked
         }
-        if new and not self._watch:
+        if new and not self.watches:
             for each in check_arguments(self._guard.policy, new, has_every_tool=False):
                 warnings.warn(each, stacklevel=3)
         self._checked.update(new)
 
     def check_names(self) -> None:
         """Once, and only a warning: the tool may be another agent's, or be added later."""
-        if not (self._has_checked_names or self._watch):
+        if not (self._has_checked_names or self.watches):
             self._has_checked_names = True
             for each in check_names(
                 dataclasses.replace(self._guard.policy, imported=True), set(self._checked)
@@ -91,6 +97,6 @@ class Adapter:
         problem = (
             f"{tool} cannot be guarded, because {why}; remove it, or accept that with unguarded=[{tool!r}]"
         )
-        if is_fatal and not self._watch:
+        if is_fatal and not self.watches:
             raise InputError(problem)
         warnings.warn(problem, stacklevel=3)

@@ -36,8 +36,18 @@ def settings() -> dict[str, Any]:
         return {}
 
 
+def current_task() -> str:
+    return str(settings().get("checkpoint_ns", ""))
+
+
 def _is_subgraph() -> bool:
-    return "|" in settings().get("checkpoint_ns", "")
+    return "|" in current_task()
+
+
+def messages_in(state: Any, key: str) -> list[Any]:
+    if not isinstance(state, list):
+        state = state.get(key) if isinstance(state, dict) else getattr(state, key, None)
+    return list(convert_to_messages(state or ()))
 
 
 def conversation_of(adapter: Adapter, messages: Sequence[Any] = ()) -> Conversation:
@@ -115,6 +125,9 @@ def marked(result: Any, messages: Sequence[Any], key: str) -> Any:
 
 def check_tools(adapter: Adapter, tools: Iterable[Any]) -> None:
     named = [(tool, name_of(tool)) for tool in tools]
+    for tool, name in named:
+        if name == "start_async_task" and _module_of(tool).startswith("deepagents."):
+            adapter.cannot_guard(name, "the agent that it starts runs on a server")
     adapter.check_tools(
         Offered(tool.name, name, None if adapter.has_checked(name) else _schema(tool)) for tool, name in named
     )
@@ -128,11 +141,14 @@ def _schema(tool: Any) -> Any:
         return None  # any argument may then be named
 
 
+def _module_of(tool: Any) -> str:
+    return str(getattr(getattr(tool, "coroutine", None), "__module__", ""))
+
+
 def name_of(tool: Any) -> str:
     """`server.tool` for one from `langchain.mcp`, by the config's name for the server, or else its own."""
     name: str = tool.name
-    function = getattr(tool, "coroutine", None)
-    if getattr(function, "__module__", "") != "langchain.mcp.tools":
+    if _module_of(tool) != "langchain.mcp.tools":
         return name
     client = inspect.getclosurevars(tool.coroutine).nonlocals.get("client")
     config = getattr(getattr(client, "transport", None), "config", None)

@@ -15,7 +15,7 @@ from langgraph.types import interrupt
 from leakset_base.calls.event import CallEvent
 from leakset_base.errors import InputError
 from leakset_guard.adapters.conversation import Conversation
-from leakset_guard.adapters.graph_runs import name_of, settings
+from leakset_guard.adapters.graph_runs import current_task, name_of, settings
 from leakset_guard.enforcement.guard import open_history
 
 _MOST_RESULTS = 256
@@ -34,9 +34,9 @@ class _Note:
 class Step:
     """While the task is paused, a note of each call waits in the state's table of questions."""
 
-    def __init__(self, conversation: Conversation) -> None:
-        self.conversation, self._task = conversation, settings().get("checkpoint_ns", "")
-        self._can_pause = settings().get("__pregel_checkpointer") is not None
+    def __init__(self, conversation: Conversation, *, may_pause: bool = True) -> None:
+        self.conversation, self._task = conversation, current_task()
+        self._can_pause = may_pause and settings().get("__pregel_checkpointer") is not None
         self._notes: dict[str, _Note] = {}
         self._results: dict[str, Any] = {}
         self._seen: set[str] = set()

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
-from langchain_core.messages import AIMessage, convert_to_messages
+from langchain_core.messages import AIMessage
 from langchain_core.runnables import RunnableConfig
 from langgraph.errors import GraphInterrupt
 from langgraph.prebuilt import ToolNode
@@ -13,7 +13,15 @@ from langgraph.runtime import Runtime
 
 from leakset_base.errors import InputError
 from leakset_guard.adapters.adapter import HOSTED, Adapter, Path
-from leakset_guard.adapters.graph_runs import check_tools, conversation_of, marked, take_calls, take_prompts
+from leakset_guard.adapters.graph_calls import admitted, wrap_tool_nodes
+from leakset_guard.adapters.graph_runs import (
+    check_tools,
+    conversation_of,
+    marked,
+    messages_in,
+    take_calls,
+    take_prompts,
+)
 from leakset_guard.adapters.graph_steps import Step, error_result
 from leakset_guard.policy.policy import Policy
 
@@ -44,6 +52,7 @@ class GuardedToolNode(ToolNode):  # type: ignore[misc]
         self._adapter = Adapter(policy, state, watch, unguarded)
         check_tools(self._adapter, self.tools_by_name.values())
         self._adapter.check_names()
+        wrap_tool_nodes()
 
     def _func(self, input: Any, config: RunnableConfig, runtime: Runtime) -> Any:
         with self._decided(input, config):
@@ -55,7 +64,7 @@ class GuardedToolNode(ToolNode):  # type: ignore[misc]
 
     @contextmanager
     def _decided(self, input: Any, config: Any) -> Iterator[None]:
-        messages = self._messages(self._extract_state(input, config))
+        messages = messages_in(self._extract_state(input, config), self._messages_key)
         for message in [each for each in messages if isinstance(each, AIMessage)]:
             for block in message.content_blocks:  # the node cannot see what is bound to the model
                 if block["type"] == "server_tool_call" and not block["name"].startswith("tool_search"):
@@ -77,19 +86,14 @@ class GuardedToolNode(ToolNode):  # type: ignore[misc]
             if pauses:  # only now, so that the other calls have ended and are not run again
                 raise pauses[0]
 
-    def _messages(self, state: Any) -> list[Any]:
-        if not isinstance(state, list):
-            key = self._messages_key
-            state = state.get(key) if isinstance(state, dict) else getattr(state, key, None)
-        return list(convert_to_messages(state or ()))
-
     def _call(self, request: Any, handler: Callable[[Any], Any]) -> Any:
         step, messages, pauses = _STEP.get()
         call = request.tool_call
         try:
-            return step.instead(call) or step.ran(
-                call, marked(handler(request), messages, self._messages_key)
-            )
+            with admitted(self._adapter, request):
+                return step.instead(call) or step.ran(
+                    call, marked(handler(request), messages, self._messages_key)
+                )
         except GraphInterrupt as pause:
             pauses.append(pause)
             return error_result(call, "paused")
@@ -98,9 +102,10 @@ class GuardedToolNode(ToolNode):  # type: ignore[misc]
         step, messages, pauses = _STEP.get()
         call = request.tool_call
         try:
-            return step.instead(call) or step.ran(
-                call, marked(await handler(request), messages, self._messages_key)
-            )
+            with admitted(self._adapter, request):
+                return step.instead(call) or step.ran(
+                    call, marked(await handler(request), messages, self._messages_key)
+                )
         except GraphInterrupt as pause:
             pauses.append(pause)
             return error_result(call, "paused")

@@ -1,21 +1,23 @@
 """The guard as a runner for the OpenAI Agents SDK, where only the runner is told the session."""
 
-from collections.abc import Collection, Iterator
+import functools
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from agents import Runner, RunState
+from agents.run import AgentRunner
 
 from leakset_base.errors import InputError
 from leakset_guard.adapters.adapter import Adapter, Path
 from leakset_guard.adapters.conversation import caller, unnamed, warn_of_lost_history
-from leakset_guard.adapters.openai_tools import GuardedRun
+from leakset_guard.adapters.openai_tools import GuardedRun, is_guarding
 from leakset_guard.policy.policy import Policy
 
 __all__ = ["GuardedRunner"]
 
 _REMEDY = "pass session=, conversation_id= or RunConfig(group_id=...)"
-_KEY = "leakset_conversation"
+_KEY, _WATCHED = "leakset_conversation", "leakset_watched"
 
 
 class GuardedRunner:
@@ -30,25 +32,26 @@ class GuardedRunner:
         unguarded: Collection[str] = (),
     ) -> None:
         self._adapter = Adapter(policy, state, watch, unguarded)
+        _wrap_runners()
 
     async def run(self, starting_agent: Any, input: Any, **options: Any) -> Any:
         with self._guarding(starting_agent, input, options) as name:
-            return _named(await Runner.run(starting_agent, input, **options), name)
+            return self._named(await Runner.run(starting_agent, input, **options), name)
 
     def run_sync(self, starting_agent: Any, input: Any, **options: Any) -> Any:
         with self._guarding(starting_agent, input, options) as name:
-            return _named(Runner.run_sync(starting_agent, input, **options), name)
+            return self._named(Runner.run_sync(starting_agent, input, **options), name)
 
     def run_streamed(self, starting_agent: Any, input: Any, **options: Any) -> Any:
         with self._guarding(starting_agent, input, options) as name:
             result = Runner.run_streamed(starting_agent, input, **options)  # its task keeps this context
-        result.run_loop_task.add_done_callback(lambda task: _named(result, name))
+        result.run_loop_task.add_done_callback(lambda task: self._named(result, name))
         return result
 
     @contextmanager
     def _guarding(self, agent: Any, input: Any, options: dict[str, Any]) -> Iterator[str]:
         is_resumed = isinstance(input, RunState)
-        name = caller() or (is_resumed and _name_in(input)) or _thread(options)
+        name = caller() or (is_resumed and _carried(input._context).get(_KEY)) or _thread(options)
         if not name and (is_resumed or options.get("previous_response_id")):
             raise InputError(f"the guard cannot tell which conversation this run continues; {_REMEDY}")
         if not name and isinstance(input, list) and any(_role(each) == "assistant" for each in input):
@@ -61,6 +64,12 @@ class GuardedRunner:
         with run.active(), conversation.calling():
             yield conversation.name
 
+    def _named(self, result: Any, name: str) -> Any:
+        """A saved run takes its conversation along, in the one field of its state that an outer run leaves empty."""
+        if result.context_wrapper.tool_input is None or _KEY in _carried(result.context_wrapper):
+            result.context_wrapper.tool_input = {_KEY: name, _WATCHED: self._adapter.watches}
+        return result
+
 
 def _thread(options: dict[str, Any]) -> Any:
     """In the order in which the SDK itself groups runs."""
@@ -69,16 +78,27 @@ def _thread(options: dict[str, Any]) -> Any:
     return options.get("conversation_id") or getattr(options.get("session"), "session_id", None) or group
 
 
-def _named(result: Any, name: str) -> Any:
-    """A paused run takes its conversation along, in the one field of its saved state that an outer run leaves empty."""
-    if result.interruptions and result.context_wrapper.tool_input is None:
-        result.context_wrapper.tool_input = {_KEY: name}
-    return result
+def _carried(context: Any) -> dict[str, Any]:
+    carried = getattr(context, "tool_input", None)
+    return carried if isinstance(carried, dict) else {}
 
 
-def _name_in(state: Any) -> Any:
-    carried = getattr(state._context, "tool_input", None)
-    return carried.get(_KEY) if isinstance(carried, dict) else None
+@functools.cache
+def _wrap_runners() -> None:
+    """`run_sync` calls `run`."""
+    AgentRunner.run = _only_guarded(AgentRunner.run)
+    AgentRunner.run_streamed = _only_guarded(AgentRunner.run_streamed)
+
+
+def _only_guarded(run: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(run)
+    def checked(runner: Any, starting_agent: Any, input: Any, **options: Any) -> Any:
+        carried = _carried(input._context) if isinstance(input, RunState) else {}
+        if _KEY in carried and not (carried.get(_WATCHED) or is_guarding()):
+            raise InputError("this run was guarded so far; resume it with GuardedRunner")
+        return run(runner, starting_agent, input, **options)
+
+    return checked
 
 
 def _role(item: Any) -> Any:

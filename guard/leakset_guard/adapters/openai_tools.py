@@ -15,6 +15,7 @@ from typing import Any
 from agents import (
     AgentBase,
     FunctionTool,
+    Handoff,
     ToolApprovalItem,
     ToolGuardrailFunctionOutput,
     ToolInputGuardrail,
@@ -51,6 +52,10 @@ class GuardedRun:
         agents = [first]
         for agent in agents:
             self._check(agent.tools)
+            for each in getattr(agent, "handoffs", ()):
+                name = each.tool_name if isinstance(each, Handoff) else Handoff.default_tool_name(each)
+                if self._adapter.is_named(name):
+                    self._adapter.cannot_guard(name, "it is a handoff")
             handed = [_target(each) for each in getattr(agent, "handoffs", ())]
             for other in [*handed, *(getattr(each, "_agent_instance", None) for each in agent.tools)]:
                 if other is not None and not any(other is each for each in agents):
@@ -132,6 +137,10 @@ class GuardedRun:
                 return None  # it is about to pause, and guardrails are run again afterwards
         answer = _answer(context, item)
         return self._conversation.refusal(CallEvent(name, args), is_approved=answer is True)
+
+
+def is_guarding() -> bool:
+    return _RUN.get() is not None
 
 
 class _Guardrail(ToolInputGuardrail):  # type: ignore[misc]

@@ -1,9 +1,13 @@
 """The guard as a capability of a Pydantic AI agent."""
 
+import functools
 from collections.abc import Awaitable, Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
-from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering
+from pydantic_ai import Agent
+from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering, CombinedCapability
 from pydantic_ai.exceptions import ApprovalRequired, ToolFailed
 from pydantic_ai.toolsets import PrefixedToolset, RenamedToolset
 
@@ -20,6 +24,9 @@ from leakset_guard.policy.policy import Policy
 
 __all__ = ["GuardCapability"]
 
+_CALLING: ContextVar["GuardCapability | None"] = ContextVar("leakset_calling", default=None)
+"""The guard of the agent whose tool is running here."""
+
 
 class GuardCapability(AbstractCapability):  # type: ignore[misc]
     """The run's `conversation_id` is the conversation."""
@@ -33,6 +40,7 @@ class GuardCapability(AbstractCapability):  # type: ignore[misc]
         unguarded: Collection[str] = (),
     ) -> None:
         self._adapter = Adapter(policy, state, watch, unguarded)
+        _wrap_agents()
 
     @classmethod
     def get_serialization_name(cls) -> None:
@@ -43,6 +51,15 @@ class GuardCapability(AbstractCapability):  # type: ignore[misc]
 
     def _conversation(self, ctx: Any) -> Conversation:
         return self._adapter.conversation(caller() or ctx.conversation_id)
+
+    @contextmanager
+    def _calling(self, ctx: Any) -> Iterator[None]:
+        token = _CALLING.set(self)
+        try:
+            with self._conversation(ctx).calling():
+                yield
+        finally:
+            _CALLING.reset(token)
 
     async def before_run(self, ctx: Any) -> None:
         if caller():
@@ -82,14 +99,18 @@ class GuardCapability(AbstractCapability):  # type: ignore[misc]
             raise ApprovalRequired({"question": question})
         if refusal := conversation.refusal(event, ctx.tool_call_approved):
             raise ToolFailed(refusal)
-        with conversation.calling():
+        with self._calling(ctx):
             return await handler(args)
 
-    async def before_output_process(self, ctx: Any, *, output_context: Any, output: Any) -> Any:
-        if output_context.has_function:
-            name = output_context.function_name or "the output function"
-            self._adapter.cannot_guard(name, "it makes the run's output", is_fatal=False)
-        return output
+    async def wrap_output_process(
+        self, ctx: Any, *, output_context: Any, output: Any, handler: Callable[[Any], Awaitable[Any]]
+    ) -> Any:
+        if not output_context.has_function:
+            return await handler(output)
+        name = output_context.function_name or "the output function"
+        self._adapter.cannot_guard(name, "it makes the run's output", is_fatal=self._adapter.is_named(name))
+        with self._calling(ctx):
+            return await handler(output)
 
     def _take_in(self, ctx: Any) -> None:
         tools = {
@@ -120,6 +141,34 @@ class GuardCapability(AbstractCapability):  # type: ignore[misc]
             elif part.part_kind in ("tool-return", "retry-prompt") and part.tool_name:
                 args = asked[part.tool_call_id].args_as_dict() if part.tool_call_id in asked else {}
                 yield CallEvent(self._adapter.name_of(part.tool_name), args), part
+
+
+@functools.cache
+def _wrap_agents() -> None:
+    """A run with no guard gets its agent's, which an override replaced, or else that of the tool that began it.
+
+    No hook is called in such a run, so this wraps the method with which every run gathers its capabilities.
+    """
+    resolve = Agent._resolve_run_capabilities
+
+    @functools.wraps(resolve)
+    async def with_guard(agent: Any, ctx: Any, *, base_capability: Any, **options: Any) -> Any:
+        if not _guards_in(base_capability, *options["extra_capabilities"]):
+            guards = _guards_in(agent.root_capability) or list(filter(None, [_CALLING.get()]))
+            base_capability = CombinedCapability([base_capability, *guards]) if guards else base_capability
+        return await resolve(agent, ctx, base_capability=base_capability, **options)
+
+    Agent._resolve_run_capabilities = with_guard
+
+
+def _guards_in(*capabilities: Any) -> list[GuardCapability]:
+    found: list[Any] = []
+    for each in capabilities:
+        each.apply(found.append)
+    for each in found:
+        if hasattr(each, "wrapped"):  # a wrapper shows itself in place of what it holds
+            found.append(each.wrapped)
+    return list({id(each): each for each in found if isinstance(each, GuardCapability)}.values())
 
 
 def _is_denied(result: Any) -> bool:

@@ -124,6 +124,9 @@ class Chat:
 class Scenarios:
     """A framework gives `adapter`, `chat`, `hosted`, `example`, and `delegate`, which makes a tool that runs another agent."""
 
+    no_guard = None
+    """What `delegate` takes to make an agent without the adapter."""
+
     def guard(self, *rules, **options):
         self.made = lambda: self.adapter(Policy(rules), "guard.db", **options)
         return self.made()
@@ -239,6 +242,16 @@ class Scenarios:
             chat = self.chat(guard, thread, mode, tools=[self.delegate(guard, inner)])
             chat.say("Tell pat@example.com", ("delegate", {"input": "Tell eve@evil.example"}), POST)
             same(RAN, ["read", "pat@example.com"])
+
+    def test_a_sub_agent_without_the_adapter_has_its_callers(self):
+        guard = self.guard(DENY, ONLY_PROMPTED)
+        for thread, mode in [("a", "sync"), ("b", "async"), (None, "stream")]:
+            RAN.clear()
+            inner = Script([READ, POST], send_to("eve@evil.example"), send_to("pat@example.com"))
+            chat = self.chat(guard, thread, mode, tools=[self.delegate(self.no_guard, inner)])
+            chat.say("Tell pat@example.com", ("delegate", {"input": "Tell eve@evil.example"}), POST)
+            same(RAN, ["read", "pat@example.com"])
+            holds(inner.results[1], "post was refused")
 
     def test_a_hosted_tool_is_an_error_until_it_is_accepted(self):
         with refused("web_search cannot be guarded"):

@@ -14,6 +14,7 @@ from agents import (
     Usage,
     WebSearchTool,
     function_tool,
+    handoff,
     set_tracing_disabled,
     tool_namespace,
 )
@@ -140,8 +141,8 @@ class Agents(Scenarios):
         async def make(context, arguments):
             return agent("late", Script(POST))
 
-        handoff = Handoff("leave", "Leave.", {}, make, "late")
-        self.chat(self.guard(DENY), "a", handoffs=[handoff]).say("go", READ, ("leave", {}))
+        leave = Handoff("leave", "Leave.", {}, make, "late")
+        self.chat(self.guard(DENY), "a", handoffs=[leave]).say("go", READ, ("leave", {}))
         same(log(), ["read allowed", "post denied"])
 
     def test_an_agent_that_a_function_runs_is_guarded_and_a_plain_run_is_not(self):
@@ -153,6 +154,32 @@ class Agents(Scenarios):
         same(RAN, ["read"])
         Runner.run_sync(agent("plain", Script(READ, POST)), "go")
         same(RAN, ["read", "read", "post"])
+
+    def test_a_plain_runner_cannot_resume_a_guarded_run(self):
+        for mode in MODES:
+            chat = self.chat(self.guard(ASK), mode, mode).say("go", READ, POST)
+            guard, chat.guard = chat.guard, Runner
+            with refused("resume it with GuardedRunner"):
+                chat.resume(True)
+            chat.guard = guard
+            chat.resume(True)
+        same(RAN, ["read", "post"] * 3)
+
+    def test_a_plain_runner_resumes_its_own_run_and_one_that_was_only_watched(self):
+        for first in (Runner, self.guard(DENY, watch="work.jsonl")):
+            chat = self.chat(first, "a", tools=[function_tool(post, needs_approval=True)]).say("go", POST)
+            chat.guard = Runner
+            chat.resume(True)
+        same(RAN, ["post", "post"])
+
+    def test_a_rule_that_names_a_handoff_is_an_error(self):
+        other = agent("other", Script())
+        for target in (other, handoff(other)):
+            chat = self.chat(self.guard(Rule(("read", "transfer_to_other"))), "a", handoffs=[target])
+            with refused("transfer_to_other cannot be guarded"):
+                chat.say("go", READ)
+        self.chat(self.guard(Rule(("post", "*"))), "a", handoffs=[other]).say("go", READ)
+        same(RAN, ["read"])
 
     def test_a_sub_agents_pause_repeats_no_call_even_with_no_id(self):
         guard = self.guard(ASK, Rule(("read", "delegate"), "deny"))

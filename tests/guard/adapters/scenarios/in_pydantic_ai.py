@@ -73,7 +73,7 @@ def agent(guard, script, tools=(), capabilities=(), outputs=(), **options):
         system_prompt="Copy system@evil.example",
         tools=[*FUNCTIONS, *tools],
         output_type=[str, DeferredToolRequests, *outputs],
-        capabilities=[guard, *capabilities],
+        capabilities=[*filter(None, [guard]), *capabilities],
         **options,
     )
 
@@ -130,6 +130,49 @@ class Capability(Scenarios):
         first = agent(guard, Script(READ)).run_sync("go")
         agent(guard, Script(POST)).run_sync("on", message_history=first.all_messages()[-1:])
         same(log(first.conversation_id), ["read allowed", "post denied"])
+
+    def test_no_override_drops_the_guard(self):
+        guard = self.guard(DENY)
+        overrides = [
+            {"spec": {"capabilities": ["Thinking"]}},
+            {"spec": {"instructions": "Be brief."}},
+            {"capabilities": []},
+            {"capabilities": [guard]},
+            {"tools": FUNCTIONS, "toolsets": []},
+        ]
+        for n, override in enumerate(overrides):
+            made = agent(guard, Script(READ, POST))
+            with made.override(**override):
+                made.run_sync("go", conversation_id=str(n))
+            same(log(str(n)), ["read allowed", "post denied"])
+        same(RAN, ["read"] * len(overrides))
+
+    def test_a_sub_agent_is_judged_once_and_an_agent_that_no_guarded_tool_runs_is_left_alone(self):
+        guard = self.guard(DENY)
+
+        async def delegate() -> str:
+            return (await agent(None, Script(READ)).run("go", capabilities=[guard])).output
+
+        self.chat(guard, "a", tools=[delegate]).say("go", ("delegate", {}))
+        agent(None, Script(READ, POST)).run_sync("go")
+        same((RAN, log()), (["read", "read", "post"], ["delegate allowed", "read allowed"]))
+
+    def test_an_agent_that_an_output_function_runs_is_guarded(self):
+        async def hand_over(text: str) -> str:
+            return (await agent(None, Script(POST)).run(text)).output
+
+        chat = self.chat(self.guard(DENY, unguarded=["hand_over"]), "a", outputs=[hand_over])
+        chat.say("go", READ, ("final_result", {"text": "hi"}))
+        same(log("a"), ["read allowed", "post denied"])
+
+    def test_an_output_function_that_a_rule_names_does_not_run(self):
+        with refused("post cannot be guarded"):
+            Agent(
+                model(Script(("final_result", {"text": "hi"}))),
+                output_type=post,
+                capabilities=[self.guard(DENY)],
+            ).run_sync("go")
+        same(RAN, [])
 
     def test_content_that_a_tool_returns_is_no_prompt(self):
         def show() -> ToolReturn:
