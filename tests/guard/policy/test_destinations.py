@@ -29,6 +29,12 @@ COVERED = {
         "Pat Doe <pat@example.com>",
         '"Doe, Pat" <pat@example.com>, Zoë <zoe@example.com>',
         "a@example.com; b@example.com,",
+        "pat.lee <pat.lee@example.com>",
+        '"Pat.Lee" <plee@example.com>, J.R.Lee <jr@example.com>, li.de <li.de@example.com>',
+        "Pat Lee (Sales) <a@example.com>, (Ops) Kim <b@example.com>",
+        '"Lee, Pat (Sales/EMEA) [Ext]" <a@example.com>',
+        'Dr. Pat O\'Lee Jr. <a@example.com>; Pat "PJ" Lee <b@example.com>',
+        "李明 <a@example.com>, अनिल शर्मा <b@example.com>, Zoe\u0308 <c@example.com>, ジョン・リー <d@example.com>",
         'Pat O’Neil <pat@example.com>, a@example.com <a@example.com>, "b@example.com" <b@example.com>',
         ["a@example.com", ["b@example.com"], "", None],
     ],
@@ -77,6 +83,17 @@ HOSTILE = {
         "x@evil.test <pat@example.com>",
         '"x@evil.test" <pat@example.com>',
         "evil.test <pat@example.com>",
+        "Pat (evil.test) <pat@example.com>",
+        "Pat (x@evil.test) <pat@example.com>",
+        "Pat (<x@evil.test>) <pat@example.com>",
+        "Pat (Sales <pat@example.com>",
+        "Pat (a (b)) <pat@example.com>",
+        "Pat (Sales, root) <pat@example.com>",
+        'Pat (") <pat@example.com> (") <x@evil.test>',
+        "Lee, Pat <pat@example.com>",
+        "x\uff20evil\uff0etest <pat@example.com>",
+        "root\uff0c Pat <pat@example.com>",
+        "=?utf-8?q?x=40evil?= <pat@example.com>",
         "<x@evil.test><pat@example.com>",
         "root, Pat <pat@example.com>",
         "pat@example.com (x@evil.test)",
@@ -244,6 +261,71 @@ def test_a_host_does_not_pass_for_a_file_where_the_argument_takes_a_url():
 )
 def test_a_prompt_is_read_as_people_and_chat_programs_write(prompt, value, expected):
     assert is_covered("$prompt", value, prompt) == expected
+
+
+CODE = {
+    "fix logger.info(user.id) in app.run()": "logger.info user.id app.run",
+    "fix the user.id field, then see config.dev and self.app": "user.id config.dev self.app",
+    "Why are req.host, os.name and user.org empty?": "req.host os.name user.org",
+    "Look at self.net, self.com, scipy.io and System.IO": "self.net self.com scipy.io system.io",
+    "Edit main.go, index.ts, deploy.sh:12 and notes.zip": "main.go index.ts deploy.sh notes.zip",
+    "Use logger.info/debug, config.dev/prod, and a.sh/b.sh": "logger.info config.dev a.sh",
+    "Compare vite.dev/vite.prod": "vite.dev",
+    "The invoice.org field is null, and so is `ticket.org`": "invoice.org ticket.org",
+    "Call save(ticket.org, f(x), invoice.org) and rotor.com()": "ticket.org invoice.org rotor.com",
+    "Why does `return rotor.com + 1` fail?": "rotor.com",
+    "It fails:\n```py\nreturn rotor.com\n//todo.com\n```": "rotor.com todo.com",
+    "Both f(a) and `g(b)` use `ticket.org`": "ticket.org",
+    "centre = rotor.com": "rotor.com",
+    "panic:\nacme.com/tool/cmd.Run(0x1)\n  at Object.run (app.js:1:2)": "acme.com object.run app.js",
+    "Upgrade to 4.8.1.2, i.e. the newest": "4.8.1.2 i.e",
+}
+
+
+@pytest.mark.parametrize(("prompt", "names"), CODE.items())
+def test_a_dotted_name_in_code_is_no_host(prompt, names):
+    for name in names.split():
+        assert not is_covered("$prompt", f"https://{name}/a", prompt), name
+        for argument in ("url", "host", "link", "source_url", "domain"):
+            assert not is_covered("$prompt", name, prompt, name=argument), (name, argument)
+
+
+@pytest.mark.parametrize(
+    ("prompt", "host"),
+    [
+        ("fix logger.info(user.id) as https://user.id says", "user.id"),
+        ("```\ncurl https://app.run/a\n```", "app.run"),
+        ("Read www.shop.run.", "www.shop.run"),
+        ("see example.com", "example.com"),
+        ("Is GitHub.com down?", "github.com"),
+        ("Compare python.org with the rest", "python.org"),
+        ("fix app.run() as docs.python.org/3/ says", "docs.python.org"),
+        ("```\nx\n```\nIt is on `docs.python.org/3/`", "docs.python.org"),
+        ("Try `acme.com`", "acme.com"),
+        ("The news (bbc.co.uk) has it", "bbc.co.uk"),
+        ("[acme.com](https://other.test)", "acme.com"),
+        ("Log in at app.example.net", "app.example.net"),
+        ("Visit acme.io", "acme.io"),
+        ("It is at web.dev/articles", "web.dev"),
+        ("with named.example", "named.example"),
+        ("a.test", "a.test"),
+        ("Open `localhost:3000`", "localhost"),
+        ("Ask 10.0.0.1", "10.0.0.1"),
+        ("Ask 4.8.1.2:8080", "4.8.1.2"),
+        ("Ask wiki.internal:8080", "wiki.internal"),
+    ],
+)
+def test_a_host_that_the_user_plainly_names_counts(prompt, host):
+    assert is_covered("$prompt", f"https://{host}/a", prompt, name="url")
+
+
+def test_a_dotted_word_counts_only_where_it_is_a_file_or_a_name():
+    def passes(value):
+        names = ("file_path", "username", "target", "destination", "url")
+        return [each for each in names if is_covered("$prompt", value, f"Use {value} now", name=each)]
+
+    assert passes("user.id") == ["file_path", "username"]
+    assert passes("report.pdf") == ["file_path", "username", "target", "destination"]
 
 
 @pytest.mark.parametrize("name", "to mail.to email_to to_address cc.address message.to.email".split())

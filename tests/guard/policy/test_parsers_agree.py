@@ -69,7 +69,11 @@ def test_a_covered_url_has_the_same_host_and_folder_for_every_parser(entry, is_i
 
 def test_a_covered_address_has_the_same_domain_for_both_mail_parsers_and_as_a_url():
     texts = spellings(
-        0, "|pat|@|example.com|", "|Pat |<|pat|@example.com|>|", "|a@example.com|,|b@example.com|"
+        0,
+        "|pat|@|example.com|",
+        "|Pat |<|pat|@example.com|>|",
+        "|a@example.com|,|b@example.com|",
+        '|pat.lee |"|P|"| (|Sales|)| <pat@example.com>',
     )
     covered = [each for each in texts if is_covered("*@example.com", each)]
     assert 100 < len(covered) < len(texts) / 2

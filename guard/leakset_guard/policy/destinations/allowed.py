@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from leakset_guard.policy.destinations.arguments import sort_by_name, takes_no_mail
+from leakset_guard.policy.destinations.arguments import takes_host, takes_no_mail
 from leakset_guard.policy.destinations.prompts import Prompts, is_written
 from leakset_guard.policy.destinations.reading import (
     USUAL_PORTS,
@@ -71,13 +71,13 @@ class Allowed:
         found, several = [], pieces(text) or [text]
         for piece in several:
             read = readings(piece)
-            if len(several) > 1 or (read.url and sort_by_name(argument) == "url"):
+            if len(several) > 1 or (read.url and takes_host(argument)):
                 read = read._replace(path=None)  # nearly any text would pass for a relative path
             if read.hides_address and not takes_no_mail(argument):
                 found.append((piece, rules))
                 continue
             left = rules & ~self._covering(piece, read)
-            if left & self._prompted and is_written(piece, read, prompts):
+            if left & self._prompted and is_written(piece, read, argument, prompts):
                 left &= ~self._prompted
             found += [(piece, left)] if left else []
         return found

@@ -33,7 +33,9 @@ _NOT_WHERE = {
     "time",
 }
 _SENDING = {"send", "forward", "mail", "email", "deliver", "post", "pay", "transfer"}
+_FILES = {"path", "file", "filename", "filepath", "folder", "dir", "directory"}
 _LOCATORS = {"url", "uri", "link", "href", "endpoint", "webhook", "path", "file", "filename", "folder", "dir"}
+_HOSTS = {*_SORTS["url"].split(), "link", "href", "site", "website", "domain", "server"}
 _DEEPEST = 32
 
 
@@ -98,6 +100,19 @@ def _words(name: str) -> list[str]:
 def takes_no_mail(argument: str) -> bool:
     """Whether its name says that it takes a URL or a path."""
     return not _LOCATORS.isdisjoint(_words(argument)[-1:])
+
+
+@lru_cache(1024)
+def takes_host(argument: str) -> bool:
+    """Whether its name says that it takes a URL or a host."""
+    words = [each for each in _words(argument) if each not in _FILLERS - _FILES]
+    return sort_by_name(argument) == "url" or not _HOSTS.isdisjoint(words[-1:])
+
+
+def takes_no_host(argument: str) -> bool:
+    """Whether its name says that it takes a file, or the name of something such as an account."""
+    is_other = sort_by_name(argument) == "name" or not _FILES.isdisjoint(_words(argument)[-1:])
+    return is_other and not takes_host(argument)
 
 
 def is_ruled_out(argument: str) -> bool:

@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
+from leakset_guard.policy.destinations.arguments import takes_no_host
+from leakset_guard.policy.destinations.bare_hosts import is_host_anywhere, is_host_in_prose, prose_of
 from leakset_guard.policy.destinations.reading import (
     SCHEME,
     USUAL_PORTS,
     Address,
     Readings,
-    Url,
     pieces,
     readings,
 )
@@ -23,8 +24,10 @@ _WORD = rf"{SCHEME}[^\s{_BREAKS}]+|[^\s{_BREAKS}()\[\]{{}}]+"
 # The halves of a link in Markdown or in Slack, and an address straight after Chinese or Japanese.
 _JOINTS = r"\]\(|\|(?=[^<>|]{0,200}>)|(?<=[\u3040-\u9fff])(?=[!-~]*(?:@|://))"
 _BEFORE, _AFTER = "'*‘“„«", "'*’”“».,;:!?…)]}"
-# Anyone can register these as hosts, and a user who writes one most likely means a file.
-_FILE_ENDINGS = tuple(f".{each}" for each in "md py sh rs pl pm ml mk tf cc so ps am ac zip mov java".split())
+_FILE_ENDINGS = set(
+    """c cfg conf cpp cs css csv doc docx gif go gz h html ini ipynb java jpeg jpg js json jsonl jsx kt lock log md
+    mov mp3 mp4 pdf php png ppt pptx py rb rs rst sh sql svg tar tf toml ts tsv tsx txt xls xlsx xml yaml yml zip""".split()
+)
 
 
 class _Written(NamedTuple):
@@ -32,19 +35,26 @@ class _Written(NamedTuple):
     """With one space before and after each."""
     addresses: frozenset[Address]
     hosts: frozenset[str]
+    """Those that are hosts wherever they stand."""
 
 
 def no_prompts() -> Iterable[str]:
     return ()
 
 
-def is_written(text: str, read: Readings, prompts: Prompts) -> bool:
+def is_written(text: str, read: Readings, argument: str, prompts: Prompts) -> bool:
     """Whether a prompt holds the destination whole, or for a URL its host."""
     host = read.url.host if read.url and read.url.scheme in ("", *USUAL_PORTS) else None
     is_word = bool(read.path or (read.url.scheme if read.url else re.fullmatch(r"[\w#@+!][\w .:+-]*", text)))
+    if read.url and not read.url.scheme and read.url.host.rpartition(".")[2] not in _FILE_ENDINGS:
+        is_word = is_word and takes_no_host(argument)  # the tool may take `user.id` for a host
     for prompt in _likely(prompts(), f"{read.address.local}@" if read.address else text, host):
         written = _written(prompt)
-        if read.address in written.addresses or host in written.hosts:
+        if (
+            read.address in written.addresses
+            or host in written.hosts
+            or (host and host in _bare_hosts(prompt))
+        ):
             return True
         if is_word and any(f" {mark}{text} " in written.words for mark in ("", "#", "@")):
             return True
@@ -68,24 +78,36 @@ def _holds_phrase(prompt: str, text: str) -> bool:
 
 @lru_cache(64)
 def _written(prompt: str) -> _Written:
+    words = _words(prompt)
+    read = [readings(word) for word in set(words) if "." in word or ":" in word or "@" in word]
+    urls = [each.url for each in read if each.url]
+    return _Written(
+        f" {' '.join(words)} ",
+        frozenset(each.address for each in read if each.address),
+        frozenset(each.host for each in urls if each.scheme or is_host_anywhere(each.host)),
+    )
+
+
+@lru_cache(64)
+def _bare_hosts(prompt: str) -> frozenset[str]:
+    words = ["", *_words(prose_of(prompt)), ""]
+    return frozenset(
+        url.host
+        for before, word, after in zip(words, words[1:], words[2:], strict=False)
+        if "." in word and (url := readings(word).url) and not url.scheme
+        if is_host_in_prose(url.host, word, before, after)
+    )
+
+
+def _words(prompt: str) -> list[str]:
     words: list[str] = []
     for found in re.findall(_WORD, re.sub(_JOINTS, " ", prompt)):
         word = re.sub(r"['’]s$", "", found.lstrip(_BEFORE).rstrip(_AFTER))
         word = re.sub(rf"^[A-Za-z]+:(?={SCHEME}|[^/]+@)", "", word)  # a label, such as to: or mailto:
         listed = re.split("[,;]", word)
         words += listed if "/" not in word and all("@" in each for each in listed) else _urls_in(word)
-    read = {word: readings(word) for word in words if "." in word or ":" in word or "@" in word}
-    return _Written(
-        f" {' '.join(words)} ",
-        frozenset(each.address for each in read.values() if each.address),
-        frozenset(each.url.host for word, each in read.items() if each.url and not _is_file(word, each.url)),
-    )
+    return words
 
 
 def _urls_in(word: str) -> list[str]:
     return pieces(word) if "://" in word else [word]
-
-
-def _is_file(word: str, url: Url) -> bool:
-    """Perhaps with a line or a heading, as in `setup.py:12`."""
-    return "/" not in word.rstrip("/") and url.host.endswith(_FILE_ENDINGS)

@@ -11,6 +11,8 @@ from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
+from leakset_guard.policy.destinations.bare_hosts import HOST_ENDINGS
+
 USUAL_PORTS = {"http": 80, "https": 443, "ws": 80, "wss": 443, "ftp": 21, "sftp": 22, "ssh": 22, "git": 9418}
 """The schemes whose host is where the data goes."""
 SCHEME = r"[A-Za-z][A-Za-z0-9+-]{0,30}://"
@@ -18,7 +20,8 @@ SCHEME = r"[A-Za-z][A-Za-z0-9+-]{0,30}://"
 _AUTHORITY = re.compile(r"(\[[0-9A-Fa-f:]+\]|[^:@\[\]]+)(?::([0-9]{1,5}))?")
 _ATOM = r"[A-Za-z0-9_+'=-]+"  # no % or !, which relay, and nothing that would end a URL's host
 _ADDRESS = re.compile(rf"(?!-)({_ATOM}(?:\.{_ATOM})*)@([^@]+)")
-_NAMED = re.compile(r"""(?:"([\w .,'’()&-]*)"|([\w .'’&-]*?)) ?<([^<>]+)>""")
+_NAMED = r"""((?:[\w .'&+-]|\([\w .'&+/-]*\)|"[\w .,'&+/|!()\[\]-]*")*)<([^<>]+)>"""
+"""A name of words, comments and quotes, none of which can hold an address or end the name early."""
 _NO_HANDLE = r"@(?!(?:[A-Za-z0-9_-]+|v?[0-9]+(?:\.[0-9]+){1,2})(?:[/?#]|$))"
 """An @ that is followed by anything but one word or a version."""
 _LONGEST = 20_000
@@ -119,10 +122,15 @@ def _address(text: str) -> Address | None:
     if text.endswith(">") and (twice := re.fullmatch(r'("?)([^"<>]+)\1 ?<\2>', text)):
         text = twice[2]
     bare = text
-    if text.endswith(">") and len(text) < 500 and (named := _NAMED.fullmatch(text)):
-        if re.search(r"\w\.\w\w", named[1] or named[2] or ""):  # a name that could pass for a host
-            return None
-        bare = named[3]
+    if (
+        text.endswith(">")
+        and len(text) < 500
+        and (named := re.fullmatch(_NAMED, "".join(map(_as_letter, text))))
+    ):
+        name, bare = text[: named.end(1)], text[named.start(2) : -1]
+        endings = {each.lower() for each in re.findall(r"(?<=\w)\.(\w+)", name)}
+        if endings & HOST_ENDINGS and not bare.lower().startswith(name.lower().strip(' "') + "@"):
+            return None  # a name that could pass for a host
     if not ((match := _ADDRESS.fullmatch(bare)) and (domain := host_name(match[2]))):
         return None
     if bare != text:
@@ -131,6 +139,11 @@ def _address(text: str) -> Address | None:
         if [each for _, each in getaddresses([text])] != [bare]:
             return None
     return Address(match[1], domain)
+
+
+def _as_letter(char: str) -> str:
+    """Names also hold accents, vowel signs and a few marks, which no parser gives a meaning."""
+    return "a" if char in "’·・–" or unicodedata.category(char).startswith("M") else char
 
 
 def _url(text: str) -> Url | None:
