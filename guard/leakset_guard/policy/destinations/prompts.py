@@ -22,7 +22,8 @@ Prompts = Callable[[], Iterable[str]]
 _BREAKS = '<>"`—、。「」\uff0c\uff1b\uff1a\uff01\uff1f\uff08\uff09'
 _WORD = rf"{SCHEME}[^\s{_BREAKS}]+|[^\s{_BREAKS}()\[\]{{}}]+"
 # The halves of a link in Markdown or in Slack, and an address straight after Chinese or Japanese.
-_JOINTS = r"\]\(|\|(?=[^<>|]{0,200}>)|(?<=[\u3040-\u9fff])(?=[!-~]*(?:@|://))"
+_JOINTS = r"\]\(|\|(?=[^<>|]{0,200}>)"
+_WIDE_JOINTS = rf"{_JOINTS}|(?<=[\u3040-\u9fff])(?=[!-~]*(?:@|://))"  # takes a millisecond to compile
 _BEFORE, _AFTER = "'*‘“„«", "'*’”“».,;:!?…)]}"
 _FILE_ENDINGS = set(
     """c cfg conf cpp cs css csv doc docx gif go gz h html ini ipynb java jpeg jpg js json jsonl jsx kt lock log md
@@ -101,7 +102,7 @@ def _bare_hosts(prompt: str) -> frozenset[str]:
 
 def _words(prompt: str) -> list[str]:
     words: list[str] = []
-    for found in re.findall(_WORD, re.sub(_JOINTS, " ", prompt)):
+    for found in re.findall(_WORD, re.sub(_JOINTS if prompt.isascii() else _WIDE_JOINTS, " ", prompt)):
         word = re.sub(r"['’]s$", "", found.lstrip(_BEFORE).rstrip(_AFTER))
         word = re.sub(rf"^[A-Za-z]+:(?={SCHEME}|[^/]+@)", "", word)  # a label, such as to: or mailto:
         listed = re.split("[,;]", word)
