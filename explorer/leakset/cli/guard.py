@@ -90,8 +90,9 @@ def proxy(
         Path | None, typer.Option(metavar="FILE", help="Refuse nothing, and record the work here.")
     ] = None,
     conversation: Annotated[
-        str, typer.Option(metavar="NAME", help="Whose history to continue. A new name starts afresh.")
-    ] = "default",
+        str | None,
+        typer.Option(metavar="NAME", help="Whose history to continue. By default, the client's chat's."),
+    ] = None,
     start_seconds: Annotated[
         float, typer.Option(metavar="N", help="How long a server may take to start.")
     ] = 20,

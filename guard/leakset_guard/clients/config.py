@@ -130,7 +130,12 @@ class _Entry:
     def server(self, name: str, workspace: Path) -> ServerConfig:
         kind = re.sub(r"[-_]", "", str(self.find("type", "transport", "transportType")[1]).lower())
         site = ServerConfig(
-            name, self.document.place(*self.key), workspace, cwd=self.text("cwd"), inputs=self.inputs()
+            name,
+            self.document.place(*self.key),
+            workspace,
+            cwd=self.text("cwd"),
+            inputs=self.inputs(),
+            is_literal=self.key[0] == "mcp_servers" and self.document.source.lower().endswith(".toml"),
         )
         words, url = self.command(site), self.text(*_URL_KEYS) or None
         enabled = self.flag("enabled", True) and not self.flag("disabled", False)
@@ -149,7 +154,8 @@ class _Entry:
             env_file=self.text("envFile"),
             env_vars=tuple(self.names("env_vars") or ()),
             unset=frozenset(name for name, value in variables.items() if value is None),
-            safeguards=self.safeguards(),
+            is_sandboxed=self.find("sandboxEnabled")[1] is True,
+            approval_modes=self.approval_modes(),
             url=url,
             access=self.access(kind) if url else Access(),
             local_url=local_url,
@@ -245,15 +251,11 @@ class _Entry:
             if isinstance(_at(each, "default"), str)
         }
 
-    def safeguards(self) -> tuple[str, ...]:
+    def approval_modes(self) -> dict[str | None, str]:
         tools = self.find("tools")[1]
-        modes = [_at(each, "approval_mode") for each in tools.values()] if isinstance(tools, dict) else []
-        found = {
-            "sandboxEnabled": self.find("sandboxEnabled")[1] is True,
-            "default_tools_approval_mode": self.find("default_tools_approval_mode")[1] == "prompt",
-            "approval_mode": "prompt" in modes,
-        }
-        return tuple(name for name, is_set in found.items() if is_set)
+        modes = {name: _at(tools, name, "approval_mode") for name in tools} if isinstance(tools, dict) else {}
+        modes[None] = self.find("default_tools_approval_mode")[1]
+        return {name: str(mode) for name, mode in modes.items() if mode}
 
     def environment(self) -> dict[str, str | None]:
         """None stands for a variable that the server is not to inherit."""

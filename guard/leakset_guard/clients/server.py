@@ -57,8 +57,11 @@ class ServerConfig:
     """Variables that the server is not to inherit: those that `env` sets to null."""
     inputs: Mapping[str, str] = field(default_factory=dict, repr=False)
     """The default of each `${input:ID}` that has one."""
-    safeguards: tuple[str, ...] = ()
-    """Settings with which the client restrains the server, and which hold only if the client starts it."""
+    is_literal: bool = False
+    """Whether its client fills in no variable and no `~`, as Codex does not."""
+    is_sandboxed: bool = False
+    approval_modes: Mapping[str | None, str] = field(default_factory=dict)
+    """Codex's, for each tool that has its own. None stands for the others."""
     cwd: str | None = None
     url: str | None = field(default=None, repr=False)
     access: Access = Access()
@@ -95,7 +98,7 @@ def expand(server: ServerConfig, environ: Mapping[str, str] = os.environ) -> Sta
         return fill_variables(text, server, environ, strict=True)
 
     def path(text: str) -> str:
-        return os.path.expanduser(filled(text))
+        return text if server.is_literal else os.path.expanduser(filled(text))
 
     env = {name: environ[name] for name in server.env_vars if name in environ}
     if server.env_file:
@@ -109,6 +112,8 @@ def expand(server: ServerConfig, environ: Mapping[str, str] = os.environ) -> Sta
 
 def fill_variables(text: str, server: ServerConfig, environ: Mapping[str, str], strict: bool = False) -> str:
     """A variable with no value stays as written. `$NAME` does even if `strict`: it may be plain text."""
+    if server.is_literal:
+        return text
     workspace, home = str(server.workspace), os.path.expanduser("~")
     built_in = {
         **dict.fromkeys(("workspaceFolder", "workspaceRoot", "cwd", "CLAUDE_PROJECT_DIR"), workspace),

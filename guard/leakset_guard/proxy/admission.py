@@ -1,19 +1,24 @@
 """Put a call to the guard, and an `ask` rule's question to the person where the client can show it."""
 
+import asyncio
 import json
 from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from mcp import MCPError, types
 
 from leakset_base.calls.event import CallEvent
 from leakset_base.text import printable
+from leakset_guard.clients.permissions.reading import Restraint
 from leakset_guard.enforcement import asking
 from leakset_guard.enforcement.guard import Guard
 from leakset_guard.policy.patterns import matches
 from leakset_guard.policy.rules import positions_of
 from leakset_guard.proxy.client.callers import Caller, can_answer
+from leakset_guard.proxy.guards import Guards
+from leakset_guard.proxy.offers.names import Origin
 
 Value = TypeVar("Value")
 # A client may accept a form by itself if there is nothing to fill in, or take its defaults.
@@ -25,46 +30,68 @@ _FORM = {
 
 
 class Admission:
-    def __init__(self, guard: Guard, may_elicit: bool) -> None:
-        self._guard, self._may_elicit = guard, may_elicit
+    """Decides in one thread of its own: in the order of arrival, and while the proxy goes on serving."""
+
+    def __init__(
+        self,
+        guards: Guards,
+        restraints: Callable[[Origin, dict[str, Any]], list[Restraint]],
+        may_elicit: bool,
+    ) -> None:
+        self._guards, self._restraints, self._may_elicit = guards, restraints, may_elicit
+        self._thread = ThreadPoolExecutor(1)
         asked = tuple(
-            name for rule in guard.policy.rules if rule.action == "ask" for name in positions_of(rule)[-1]
+            name for rule in guards.policy.rules if rule.action == "ask" for name in positions_of(rule)[-1]
         )
         self._may_be_held = cache(partial(matches, asked))
         """For any other tool, a look at the history would only cost time."""
 
-    def question(self, call: CallEvent) -> str | None:
-        return asking.question(self._guard, call) if self._may_be_held(call.tool) else None
+    async def would_ask(self, origin: Origin, args: dict[str, Any], caller: Caller) -> bool:
+        return bool(await self._with_guard(origin, args, caller, self._question))
 
     async def admit(
-        self, call: CallEvent, caller: Caller | None, ready: Callable[[], Awaitable[Value]]
+        self, origin: Origin, args: dict[str, Any], caller: Caller, ready: Callable[[], Awaitable[Value]]
     ) -> Value:
-        """Gives what `ready` gave last, or raises RefusedError. No approval is spent while `ready` fails.
-
-        Unless it has to wait for the server or the person, this never yields to another call.
-        """
+        """Gives what `ready` gave last, or raises RefusedError. No approval is spent while `ready` fails."""
+        decide = partial(self._with_guard, origin, args, caller)
         value = await ready()
-        may_ask = caller and self._may_elicit and "elicitation" in caller.capabilities
-        if (
-            caller
-            and may_ask
-            and (question := self.question(call))
-            and not asking.is_granted(self._guard, call)
-        ):
-            is_allowed = await _put(caller, question, call)
+        may_ask = self._may_elicit and "elicitation" in caller.capabilities
+        if question := await decide(self._admit_or_ask if may_ask else _admit):
+            is_allowed = await _put(caller, question, args)
             if is_allowed is False:
-                raise asking.decline(self._guard, call)
+                raise await decide(asking.decline)
             value = await ready()
-            if is_allowed:
-                asking.admit_approved(self._guard, call)
-                return value
-        self._guard.admit(*call)
+            await decide(asking.admit_approved if is_allowed else _admit)
         return value
 
+    def _with_guard(
+        self, origin: Origin, args: dict[str, Any], caller: Caller, work: Callable[[Guard, CallEvent], Any]
+    ) -> Awaitable[Any]:
+        call, meta = CallEvent(str(origin), args), caller.meta
+        restraints = partial(self._restraints, origin, args)
+        return asyncio.wrap_future(
+            self._thread.submit(lambda: work(self._guards.of(call.tool, meta, restraints), call))
+        )
 
-async def _put(caller: Caller, question: str, call: CallEvent) -> bool | None:
+    def _question(self, guard: Guard, call: CallEvent) -> str | None:
+        may_be_held = guard.policy is not self._guards.policy or self._may_be_held(call.tool)
+        return asking.question(guard, call) if may_be_held else None
+
+    def _admit_or_ask(self, guard: Guard, call: CallEvent) -> str | None:
+        """In one turn of the thread, so that no later call gets in between."""
+        if (question := self._question(guard, call)) and not asking.is_granted(guard, call):
+            return question
+        _admit(guard, call)
+        return None
+
+
+def _admit(guard: Guard, call: CallEvent) -> None:
+    guard.admit(*call)
+
+
+async def _put(caller: Caller, question: str, args: dict[str, Any]) -> bool | None:
     """None if the person did not say."""
-    arguments = map(_visible, json.dumps(call.args, ensure_ascii=False, indent=2).split("\n"))
+    arguments = map(_visible, json.dumps(args, ensure_ascii=False, indent=2).split("\n"))
     message = "\n".join([f"leakset: {printable(question)}", "", "Its arguments:", *arguments])
     form = types.ElicitRequest(params=types.ElicitRequestFormParams(message=message, requested_schema=_FORM))
     if not can_answer(caller.capabilities, form):

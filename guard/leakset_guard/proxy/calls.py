@@ -7,7 +7,6 @@ from typing import Any
 
 from mcp import MCPError, types
 
-from leakset_base.calls.event import CallEvent
 from leakset_base.wire.listing import RESOURCES, TEMPLATES
 from leakset_base.wire.rpc import UnansweredError
 from leakset_guard.enforcement.deciding import RefusedError
@@ -30,7 +29,7 @@ class Calls:
         """`params` must hold nothing that the guard is not shown. Raises RefusedError, or as `Relay.forward`."""
         self.catalogue.warn_if_open(origin)
         relay = self._relays[origin.server]
-        link = await self.admission.admit(CallEvent(str(origin), args), caller, partial(relay.ready, caller))
+        link = await self.admission.admit(origin, args, caller, partial(relay.ready, caller))
         return await relay.forward(link, caller, origin.tool, method, params)
 
     async def relink(self, server: Upstream, blocks: Sequence[Any]) -> None:

@@ -20,30 +20,38 @@ from leakset_base.errors import InputError
 from leakset_base.processes import adopt_orphans, end_descendants
 from leakset_base.wire.rpc import Warn
 from leakset_guard.clients.config import read_client_config
+from leakset_guard.clients.permissions import codex
+from leakset_guard.clients.permissions.reading import Restraint
+from leakset_guard.clients.process import client_process
 from leakset_guard.enforcement.guard import Guard
 from leakset_guard.policy.dead_rules import policy_warnings
 from leakset_guard.policy.destinations.allowed import PROMPT
 from leakset_guard.policy.files import read_policy
-from leakset_guard.policy.policy import Policy
+from leakset_guard.policy.policy import Policy, refuse_if_empty
 from leakset_guard.proxy.admission import Admission
 from leakset_guard.proxy.behind import entries
 from leakset_guard.proxy.behind.upstream import Timeouts, Upstream
 from leakset_guard.proxy.calls import Calls
 from leakset_guard.proxy.client.callers import Downstream
 from leakset_guard.proxy.client.greeting import Greeting
+from leakset_guard.proxy.client.host import CODEX, Host
 from leakset_guard.proxy.client.pipes import claim_stdout, input_lines
+from leakset_guard.proxy.guards import Guards
 from leakset_guard.proxy.offers.catalogue import Catalogue
+from leakset_guard.proxy.offers.names import Origin
 from leakset_guard.proxy.offers.publishing import publishing
 from leakset_guard.proxy.questions import told_to
 from leakset_guard.proxy.relay import Relay
 from leakset_guard.proxy.server import sdk_server
+
+_PATIENCE_SECONDS = 5  # clients give a first request 10 s, in which the proxy has to start as well
 
 
 def serve(
     config: Path,
     policy: Path | None,
     state: Path,
-    conversation: str,
+    conversation: str | None,
     watch: Path | None,
     timeouts: Timeouts,
     warn: Warn,
@@ -52,8 +60,11 @@ def serve(
     terminal_approvals: bool,
 ) -> None:
     """Returns at the end of stdin or on a signal. Takes over this process's stdio, signals and children."""
-    environment = entries.environment(config)
+    environment, host = entries.environment(config), Host(client_process())
+    os.environ.update(entries.network_variables(host.variables()))
     rules = read_policy(policy) if policy else Policy()
+    if not watch:
+        refuse_if_empty(rules)
     named = {"state": state, "policy": policy, "config": config, "recorded work": watch}
     files = {role: file for role, file in named.items() if file}
     for note in rules.notes:
@@ -75,7 +86,13 @@ def serve(
             skipped += [] if entries.is_proxy(server) else [server.name]
         else:
             upstreams.append(
-                Upstream(server, entries.inherited(server, environment, own_variables), timeouts, warn)
+                Upstream(
+                    server,
+                    entries.inherited(server, environment, own_variables),
+                    host.variables,
+                    timeouts,
+                    warn,
+                )
             )
             for warning in entries.warnings_about(server, files):
                 warn(warning)
@@ -83,16 +100,23 @@ def serve(
         raise InputError(
             f"{config}: has no enabled server that the proxy can use; give --config the file that lists them"
         )
-    with Guard(rules, state, conversation, watch=watch) as guard, publishing(warn) as publish:
+    own = host.process.name if host.process else "default"
+    with (
+        Guard(rules, state, own if conversation is None else conversation, watch=watch) as guard,
+        publishing(warn) as publish,
+    ):
         catalogue = partial(Catalogue, upstreams, skipped, rules, not watch, warn, publish)
-        anyio.run(_Proxy(upstreams, catalogue, Admission(guard, not terminal_approvals), files).run)
+        guards = Guards(guard, host, is_named=conversation is not None)
+        anyio.run(_Proxy(host, upstreams, catalogue, guards, not terminal_approvals, files).run)
 
 
 @dataclass
 class _Proxy:
+    host: Host
     upstreams: Sequence[Upstream]
     catalogue: Callable[[], Catalogue]
-    admission: Admission
+    guards: Guards
+    may_elicit: bool
     files: Mapping[str, Path]
 
     async def run(self) -> None:
@@ -109,22 +133,38 @@ class _Proxy:
             end_descendants()
 
     async def _serve(self, tasks: TaskGroup) -> None:
-        greeting, downstream = Greeting(input_lines()), Downstream()
+        greeting, downstream = Greeting(input_lines(), self.host), Downstream()
         relays = {each.name: Relay(each, downstream, self.files) for each in self.upstreams}
         capabilities = await greeting.capabilities()
         for each in self.upstreams:
             each.introduce(told_to(each.config, capabilities))
             tasks.start_soon(each.run)
-        await _all_set([each.settled for each in self.upstreams])
+        starting, surveying = anyio.CancelScope(), anyio.CancelScope()
+        tasks.start_soon(_hurry, greeting, starting, surveying)
+        with starting:
+            await _all_set([each.tried for each in self.upstreams])
         asyncio.get_running_loop().add_signal_handler(signal.SIGCHLD, self._reap_orphans)
         catalogue = self.catalogue()
-        server = sdk_server(Calls(catalogue, self.admission, relays), downstream, relays.values())
-        await catalogue.survey()
+        admission = Admission(self.guards, partial(self._restraints, catalogue), self.may_elicit)
+        server = sdk_server(
+            Calls(catalogue, admission, relays), downstream, relays.values(), self._latecomers
+        )
+        with surveying:
+            await catalogue.survey()
         options = server.create_initialization_options(NotificationOptions(True, True, True))
         with claim_stdout(tasks.cancel_scope.cancel) as output:
             lines = greeting.lines(self._introduce)
             async with stdio_server(cast(Any, lines), cast(Any, output)) as streams:
                 await server.run(streams[0], streams[1], options)
+
+    def _restraints(self, catalogue: Catalogue, origin: Origin, args: dict[str, Any]) -> list[Restraint]:
+        use = catalogue.use(origin, args)
+        return [*self.host.restraints(use), *codex.restraints(use, catalogue.upstreams[origin.server].config)]
+
+    async def _latecomers(self) -> None:
+        """A list of tools waits for the servers that the first answer did not. Codex gives that, too, 10 s."""
+        with anyio.move_on_after(_PATIENCE_SECONDS if self.host.name == CODEX else None):
+            await _all_set([each.tried for each in self.upstreams])
 
     async def _introduce(self, capabilities: dict[str, Any]) -> None:
         """Changes nothing, unless the client's first request came late."""
@@ -143,6 +183,13 @@ class _Proxy:
                 flags = os.WEXITED | os.WNOHANG | os.WNOWAIT
                 while (ended := os.waitid(os.P_ALL, 0, flags)) and ended.si_pid not in servers:
                     os.waitpid(ended.si_pid, 0)
+
+
+async def _hurry(greeting: Greeting, *waits: anyio.CancelScope) -> None:
+    await anyio.sleep(_PATIENCE_SECONDS)
+    await greeting.is_waiting()
+    for each in waits:
+        each.cancel()
 
 
 async def _all_set(events: Sequence[asyncio.Event]) -> None:

@@ -22,9 +22,11 @@ from leakset_guard.proxy.offers.catalogue import Catalogue
 from leakset_guard.proxy.relay import Relay
 
 
-def sdk_server(calls: Calls, downstream: Downstream, relays: Collection[Relay]) -> Server[Any]:
+def sdk_server(
+    calls: Calls, downstream: Downstream, relays: Collection[Relay], latecomers: Callable[[], Awaitable[None]]
+) -> Server[Any]:
     catalogue, rounds, news = calls.catalogue, Rounds(), News(downstream)
-    tools, prompts, resources = Tools(calls), Prompts(calls), Resources(calls, news)
+    tools, prompts, resources = Tools(calls, latecomers), Prompts(calls), Resources(calls, news)
 
     def in_rounds(
         work: Callable[[Any, Caller], Coroutine[Any, Any, Any]],

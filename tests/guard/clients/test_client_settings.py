@@ -62,11 +62,21 @@ def test_a_variable_set_to_null_is_kept_from_the_server(monkeypatch):
     assert resolve(server).env == {"KEPT": "kept"}
 
 
-def test_the_proxy_names_the_safeguards_that_it_does_not_keep():
-    entry = {"command": sys.executable, "args": [MOCK], "sandboxEnabled": True}
-    read({"servers": {"s": {**entry, "tools": {"post": {"approval_mode": "prompt"}}}}})
-    warning = "warning: server 's' has {}, which is not enforced behind the proxy\n"
-    assert proxy() == (0, "", warning.format("sandboxEnabled") + warning.format("approval_mode"))
+def test_the_proxy_does_not_start_a_server_without_the_sandbox_that_its_entry_asks_for():
+    boxed = {"command": "touch", "args": ["started"], "sandboxEnabled": True}
+    read({"servers": {"s": {"command": sys.executable, "args": [MOCK]}, "boxed": boxed}})
+    done = proxy()
+    assert (done.status, Path("started").exists()) == (0, False)
+    assert "server 'boxed' has sandboxEnabled, and is skipped" in done.err
+
+
+def test_nothing_is_filled_into_a_server_of_codex():
+    words = ["$HOME", "${D}", "~/a"]
+    Path("c.toml").write_text(
+        f'[mcp_servers.s]\ncommand = "x"\nargs = {words}\nenv = {{A = "$D"}}\nenv_vars = ["D"]'
+    )
+    started = expand(read_client_config("c.toml")[0], {"D": "d"})
+    assert (list(started.args), started.env) == (words, {"A": "$D", "D": "d"})
 
 
 @pytest.mark.parametrize(

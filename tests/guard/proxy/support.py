@@ -10,12 +10,14 @@ from pathlib import Path
 from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
 
-from leakset_guard import Approvals, Policy
+from leakset_guard import Approvals, Policy, Rule
 from tests.support import LEAKSET, PROJECT
 
 MOCK = PROJECT / "tests" / "mock_server.py"
 DESK = Path(__file__).with_name("desk_server.py")
 OPTIONS = ["proxy", "--config", "config.json", "--policy", "policy.toml", "--state", "state.db"]
+IDLE = Rule(("*.unused",))
+"""For a test that needs no rule, since the proxy takes no policy without one."""
 RICH_RESULT = {
     "content": [{"type": "image", "data": "AAAA", "mimeType": "image/png", "annotations": {"priority": 0.5}}],
     "structuredContent": {"empty": None, "list": [None, 1.5]},
@@ -60,7 +62,7 @@ def rich():
 
 def configure(*rules, **servers):
     Path("config.json").write_text(json.dumps({"mcpServers": servers}))
-    Path("policy.toml").write_text(Policy(rules).to_toml())
+    Path("policy.toml").write_text(Policy(rules or [IDLE]).to_toml())
     Path("secret.txt").write_text("hunter2")
     Path("public").mkdir(exist_ok=True)
 

@@ -1,8 +1,11 @@
+import asyncio
 import json
 import os
 import signal
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import psutil
@@ -54,6 +57,47 @@ def test_a_misspelt_tool_in_the_policy_stops_the_start():
     done = cli(*OPTIONS, stdin=subprocess.DEVNULL)
     assert (done.status, done.out) == (2, "")
     assert "unknown tool 'a.raed'; did you mean 'a.read'?" in done.err
+
+
+@pytest.mark.parametrize(
+    "text", ["", "# deny a.read\n", '[[rules]]\ntools = ["a.read", "a.post"]\naction = "allow"']
+)
+def test_a_policy_that_stops_nothing_stops_the_start_unless_it_is_only_watched(text):
+    configure(a=mock())
+    Path("policy.toml").write_text(text)
+    done = cli(*OPTIONS, stdin=subprocess.DEVNULL)
+    assert (done.status, "policy.toml has no rules" in done.err) == (2, True)
+    assert cli(*OPTIONS, "--watch", "work.jsonl", stdin=subprocess.DEVNULL).status == 0
+
+
+async def test_a_slow_server_does_not_hold_up_the_first_answer_and_is_in_the_first_list():
+    script = 'until test -e answered; do sleep 0.05; done; exec "$0" "$@"'
+    slow = {"command": ["sh", "-c", script, sys.executable, *mock()["args"]], "includeTools": ["read"]}
+    configure(slow=slow, fine=mock(includeTools=["echo"]))
+    async with proxy("--start-seconds", "600") as client:
+        Path("answered").touch()
+        assert (await tools(client)).keys() == {"read", "echo"}
+
+
+@pytest.mark.filterwarnings("ignore:ping is removed")
+@pytest.mark.parametrize("can_ask", [False, True])
+async def test_a_locked_state_holds_up_only_calls_and_they_keep_their_order(can_ask):
+    async def never(context, params):
+        raise AssertionError("no rule asks")
+
+    configure(Rule(("a.read", "a.post")), Rule(("a.die", "a.read"), "ask"), a=mock())
+    async with proxy(mode="legacy", **({"elicitation_callback": never} if can_ask else {})) as client:
+        await tools(client)
+        with closing(sqlite3.connect("state.db")) as other:
+            other.execute("BEGIN IMMEDIATE")
+            calls = []
+            for tool, args in (("read", {}), ("post", {"text": "hi"})):
+                calls.append(asyncio.create_task(call(client, tool, **args)))
+                assert "read" in await tools(client)
+                await client.send_ping()
+            assert not any(each.done() for each in calls)
+        read, post = await asyncio.gather(*calls)
+    assert (read, "was refused by the rule" in post) == ("hunter2", True)
 
 
 def test_a_state_that_is_unusable_stops_the_start_and_one_within_reach_is_pointed_out():

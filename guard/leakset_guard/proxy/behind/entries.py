@@ -13,6 +13,7 @@ from leakset_guard.clients.server import ServerConfig, fill_variables
 _ABOVE = "LEAKSET_PROXY_CONFIGS"
 _UNSUPPORTED = {"sse": "the old SSE transport", "ws": "WebSocket", "websocket": "WebSocket"}
 _BASIC = re.compile(rf"HOME|LANG|LC_[A-Z]+|LOGNAME|PATH|SHELL|TERM|TMPDIR|TZ|USER|{_ABOVE}")
+_NETWORK = re.compile(r"(?i:(ALL|HTTPS?|NO)_PROXY)|SSL_CERT_(DIR|FILE)")
 _PROXY_COMMAND = re.compile(r"""(^|[\s/\\"'])leakset(\.exe|[@=\[]\S*)?["']?\s+proxy(\s|$)""")
 
 
@@ -27,6 +28,8 @@ def reason_to_skip(server: ServerConfig) -> str:
         return "is the leakset proxy itself, and is skipped"
     if not server.enabled:
         return "is disabled, and is skipped"
+    if server.is_sandboxed:
+        return "has sandboxEnabled, and is skipped: the proxy has no sandbox; remove that setting to run it in none"
     if transport := _UNSUPPORTED.get(server.access.transport):
         return f"uses {transport}, which is not supported, and is skipped; give it a streamable HTTP url"
     return ""
@@ -40,6 +43,11 @@ def environment(config: Path) -> dict[str, str]:
     return {**os.environ, _ABOVE: "\n".join([*above, mark])}
 
 
+def network_variables(variables: Mapping[str, str]) -> dict[str, str]:
+    """Those with which the client would have reached a remote server."""
+    return {name: variables[name] for name in filter(_NETWORK.fullmatch, variables)}
+
+
 def inherited(server: ServerConfig, ours: Mapping[str, str], own_variables: bool) -> dict[str, str]:
     """What a server gets besides the variables that its entry names."""
     names = filter(_BASIC.fullmatch, ours) if own_variables else ours
@@ -49,8 +57,6 @@ def inherited(server: ServerConfig, ours: Mapping[str, str], own_variables: bool
 def warnings_about(server: ServerConfig, files: Mapping[str, Path]) -> Iterator[str]:
     for role, file in within(_named_places(server), files):
         yield f"server '{server.name}' may reach the {role}, {file}; move it out of the agent's reach"
-    for setting in server.safeguards:
-        yield f"server '{server.name}' has {setting}, which is not enforced behind the proxy"
     for setting in server.access.logins:
         yield f"server '{server.name}' has {setting}, which is not supported; give it a token in a header"
 

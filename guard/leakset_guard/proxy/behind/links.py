@@ -21,13 +21,19 @@ _REPLY_LIMIT = 256 * MEGABYTE
 _SECONDS_AFTER_SIGTERM = 0.5
 
 
-def new_link(config: ServerConfig, inherited: Mapping[str, str], complain: Warn, peer: Peer) -> Link:
-    """Raises InputError if the entry cannot be used."""
+def new_link(
+    config: ServerConfig,
+    inherited: Mapping[str, str],
+    variables: Mapping[str, str],
+    complain: Warn,
+    peer: Peer,
+) -> Link:
+    """Of `variables`, the server gets those that its entry names. Raises InputError if the entry cannot be used."""
     if not config.remote:
-        startup = expand(config)
+        startup = expand(config, variables)
         argv, env = [startup.command, *startup.args], {**inherited, **startup.env}
         return RealConnection(argv, env, str(startup.cwd), None, _REPLY_LIMIT, complain, peer)
-    place = endpoint(config)
+    place = endpoint(config, variables)
     if not is_http_url(place.url):
         raise InputError(f"{config.place}: its url should be like https://HOST/PATH or http://HOST:PORT/PATH")
     if place.headers and not (place.url.lower().startswith("https:") or is_loopback(place.url)):

@@ -57,10 +57,15 @@ class BackOff:
 
 class Upstream:
     def __init__(
-        self, config: ServerConfig, inherited: Mapping[str, str], timeouts: Timeouts, warn: Warn
+        self,
+        config: ServerConfig,
+        inherited: Mapping[str, str],
+        variables: Callable[[], Mapping[str, str]],
+        timeouts: Timeouts,
+        warn: Warn,
     ) -> None:
         self.config, self.name, self.timeouts = config, config.name, timeouts
-        self._inherited, self._warn = inherited, warn
+        self._inherited, self._variables, self._warn = inherited, variables, warn
         self._complain_once = cache(self.complain)
         self._link: Link | None = None
         self._client: Client | None = None
@@ -70,6 +75,8 @@ class Upstream:
         self._is_trying = self._has_announced = False
         self.settled = asyncio.Event()
         """Set once the next or current try to start it has come to an end, good or bad."""
+        self.tried = self.settled
+        """Set once the first try has."""
         self.has_started = False
         self.capabilities: dict[str, Any] = {}
         """The client's, as far as this server is told of them."""
@@ -132,7 +139,9 @@ class Upstream:
                 self.has_started and self._link and self._link.is_legacy and not self.config.remote
             )
             try:
-                self._link = new_link(self.config, self._inherited, self._complain_once, self)
+                self._link = new_link(
+                    self.config, self._inherited, self._variables(), self._complain_once, self
+                )
             except InputError as error:
                 self._link = None
                 self._fail(f"could not be started: {error}")

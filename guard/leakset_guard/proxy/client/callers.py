@@ -49,6 +49,11 @@ class Caller:
         self.capabilities = capabilities_of(context.session)
 
     @property
+    def meta(self) -> dict[str, Any]:
+        meta = (self.context.params or {}).get("_meta")
+        return meta if isinstance(meta, dict) else {}
+
+    @property
     def progress(self) -> ProgressFnT | None:
         return self.context.session.report_progress if "progress_token" in (self.context.meta or {}) else None
 

@@ -4,7 +4,6 @@ from typing import Any
 
 from mcp import MCPError, types
 
-from leakset_base.calls.event import CallEvent
 from leakset_guard.policy.readings import GET_PROMPT, READ_RESOURCE
 from leakset_guard.proxy.calls import Calls, as_errors, well_formed
 from leakset_guard.proxy.client.callers import Caller, Context
@@ -32,8 +31,6 @@ async def complete(
         if each != name
     }
     origin, args = Origin(server.name, reading), {key: own, "arguments": {**others, name: value}}
-    if calls.admission.question(CallEvent(str(origin), args)):
-        return _nothing()  # nobody is asked at each keystroke
     sent: dict[str, Any] = {
         "ref": {"type": params.ref.type, key: own},
         "argument": {"name": name, "value": value},
@@ -44,6 +41,8 @@ async def complete(
     caller.capabilities = {}
     try:
         with as_errors():
+            if await calls.admission.would_ask(origin, args, caller):
+                return _nothing()  # nobody is asked at each keystroke
             result = await calls.make(caller, origin, args, "completion/complete", sent)
             with well_formed(origin, "a completion"):
                 return completion_of(result)

@@ -6,7 +6,6 @@ from functools import partial
 
 from mcp import MCPError, types
 
-from leakset_base.calls.event import CallEvent
 from leakset_base.wire.listing import RESOURCES, TEMPLATES, Listing
 from leakset_guard.policy.readings import READ_RESOURCE
 from leakset_guard.proxy.behind.subscriptions import Subscriptions
@@ -95,22 +94,23 @@ class Resources:
         self, context: Context, params: types.SubscriptionsListenRequestParams
     ) -> types.SubscriptionsListenResult:
         """The client learns from the acknowledgement which of its URIs were taken. It cannot be asked here."""
-        taken = []
+        taken, caller = [], Caller(context)
+        caller.capabilities = {}
         with ExitStack() as stack:
             for uri in dict.fromkeys(params.notifications.resource_subscriptions or ()):
                 with suppress(MCPError):
-                    stack.callback(await self._subscribe(uri, None))
+                    stack.callback(await self._subscribe(uri, caller))
                     taken.append(uri)
             params.notifications.resource_subscriptions = taken
             return await self._news.listen(context, params)
 
-    async def _subscribe(self, shown: str, caller: Caller | None) -> Callable[[], None]:
+    async def _subscribe(self, shown: str, caller: Caller) -> Callable[[], None]:
         """Gives what ends the subscription."""
         server, uri = await self.route(shown)
         if not (server.offers.resources and server.offers.resources.subscribe):
             raise MCPError(types.METHOD_NOT_FOUND, f"server '{server.name}' takes no subscriptions")
-        call = CallEvent(str(Origin(server.name, READ_RESOURCE)), {"uri": uri})
+        origin = Origin(server.name, READ_RESOURCE)
         with as_errors():
-            link = await self._calls.admission.admit(call, caller, server.ready)
+            link = await self._calls.admission.admit(origin, {"uri": uri}, caller, server.ready)
             await self._subscriptions[server].add(link, uri, shown)
         return partial(self._subscriptions[server].remove, uri, shown)

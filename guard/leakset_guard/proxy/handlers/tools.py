@@ -1,5 +1,7 @@
 """The client's requests about tools."""
 
+from collections.abc import Awaitable, Callable
+
 from mcp import types
 
 from leakset_base.wire.listing import TOOLS
@@ -12,11 +14,15 @@ from leakset_guard.proxy.revisions import result_for, tool_for
 
 
 class Tools:
-    def __init__(self, calls: Calls) -> None:
-        self._calls, self._catalogue = calls, calls.catalogue
+    def __init__(self, calls: Calls, latecomers: Callable[[], Awaitable[None]]) -> None:
+        self._calls, self._catalogue, self._latecomers = calls, calls.catalogue, latecomers
+
+    async def _settle(self) -> None:
+        await self._latecomers()
+        await self._catalogue.settle(TOOLS)
 
     async def list(self, context: Context, params: object) -> types.ListToolsResult:
-        await self._catalogue.settle(TOOLS)
+        await self._settle()
         return types.ListToolsResult(
             tools=[
                 tool_for(context.protocol_version, self._catalogue.upstreams[server].lists[TOOLS][tool], name)
@@ -26,7 +32,7 @@ class Tools:
 
     async def call(self, params: types.CallToolRequestParams, caller: Caller) -> types.CallToolResult:
         if params.name not in self._catalogue.tools:
-            await self._catalogue.settle(TOOLS)
+            await self._settle()
         if (origin := self._catalogue.tools.get(params.name)) is None:
             return _error(self._unknown(params.name))
         sent = {"name": origin.tool, **({} if params.arguments is None else {"arguments": params.arguments})}

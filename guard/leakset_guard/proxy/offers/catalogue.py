@@ -4,10 +4,12 @@ import asyncio
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from functools import cache
+from typing import Any
 
 from leakset_base.errors import InputError
 from leakset_base.wire.listing import PROMPTS, RESOURCES, TEMPLATES, TOOLS, Listing
 from leakset_base.wire.rpc import Warn
+from leakset_guard.clients.permissions.reading import Use
 from leakset_guard.policy.policy import Policy
 from leakset_guard.policy.readings import GET_PROMPT, READ_RESOURCE, READINGS
 from leakset_guard.policy.signatures import Signature, signature_of_schema
@@ -69,6 +71,14 @@ class Catalogue:
         ]
         names = distinct_names(origins)
         return {names[each]: each for each in origins}
+
+    def use(self, origin: Origin, args: dict[str, Any]) -> Use:
+        offered = next((name for name, each in self.tools.items() if each == origin), origin.tool)
+        if origin in self._readings:
+            return Use(*origin, "", {}, args)
+        tool = self.upstreams[origin.server].lists[TOOLS].get(origin.tool)
+        hints = tool.annotations.model_dump(by_alias=True) if tool and tool.annotations else {}
+        return Use(*origin, offered, hints, args)
 
     async def settle(self, *listings: Listing, afresh: bool = False) -> None:
         pairs = [(server, each) for each in listings for server in self.offering(each.capability)]

@@ -1,0 +1,48 @@
+"""Whose history a call continues, when the user has named no conversation.
+
+A conversation begins with a client's process, so a restart of the proxy forgets nothing. Each chat that
+the client is seen to have joins it, and brings a later process back to it.
+"""
+
+import hashlib
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from leakset_base.text import to_bytes
+from leakset_guard.enforcement.state import State
+from leakset_guard.proxy.client.host import Host
+
+_TABLE = "CREATE TABLE IF NOT EXISTS joined (key BLOB PRIMARY KEY, conversation TEXT NOT NULL) WITHOUT ROWID"
+
+
+class Conversations:
+    def __init__(self, state: State, host: Host, own: str) -> None:
+        """`own` is the conversation of the client's process."""
+        self._state, self._host, self._own = state, host, own
+
+    def current(self, meta: Mapping[str, Any]) -> str:
+        """For a request with this `_meta`. Raises InputError if the state cannot be used."""
+        chats, process = [_key("chat", each) for each in self._host.chats(meta)], _key("process", self._own)
+        latest, words = _key("latest", self._host.name, os.getcwd()), self._host.resumed()
+        resumed = [*(_key("chat", each) for each in words), latest] if words else []
+        with self._state.transaction() as connection:
+            connection.execute(_TABLE)
+            query = "SELECT conversation FROM joined WHERE key = ?"
+            known = {
+                key: row[0]
+                for key in (*chats, process, *resumed, latest)
+                for row in connection.execute(query, [key])
+            }
+            conversation: str = next(
+                (known[key] for key in (*chats, process, *resumed) if key in known), self._own
+            )
+            news = [
+                (key, conversation) for key in (*chats, process, latest) if known.get(key) != conversation
+            ]
+            connection.executemany("REPLACE INTO joined VALUES (?, ?)", news)
+        return conversation
+
+
+def _key(*parts: str) -> bytes:
+    return hashlib.sha256(to_bytes("\0".join(parts))).digest()[:16]

@@ -1,0 +1,3 @@
+from tests.guard.proxy.conftest import home
+
+__all__ = ["home"]
