@@ -1,0 +1,60 @@
+"""A client's settings come in layers, of which the later ones win."""
+
+import getpass
+import plistlib
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+from xml.parsers.expat import ExpatError
+
+from leakset_base.documents.reading import Document
+from leakset_base.documents.toml_lines import KeyPath
+from leakset_base.errors import InputError
+
+ROOT, IS_MAC = Path("/"), sys.platform == "darwin"
+OFF = "turns the hook off"
+
+
+def at(data: Any, *keys: str) -> Any:
+    for key in keys:
+        data = data.get(key) if isinstance(data, dict) else None
+    return data
+
+
+def last(layers: list[Document], *keys: str) -> tuple[Any, str]:
+    """A setting and its place, from the last layer that has it."""
+    values = [(at(each.data, *keys), each.place(*keys)) for each in reversed(layers)]
+    return next((each for each in values if each[0] is not None), (None, ""))
+
+
+def nested(data: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Any]]:
+    """Each value inside, at any depth."""
+    inside = data.items() if isinstance(data, dict) else enumerate(data) if isinstance(data, list) else ()
+    for key, value in inside:
+        yield (*path, key), value
+        yield from nested(value, (*path, key))
+
+
+def up_to_repository() -> list[Path]:
+    """From the top of the git repository down to the current folder, or that folder alone."""
+    folders = [Path.cwd(), *Path.cwd().parents]
+    top = next((index for index, each in enumerate(folders) if (each / ".git").exists()), 0)
+    return folders[top::-1]
+
+
+def system_folder(on_linux: str, on_mac: str) -> Path:
+    return ROOT / (f"Library/Application Support/{on_mac}" if IS_MAC else f"etc/{on_linux}")
+
+
+def managed_preferences(domain: str) -> list[Document]:
+    """What a device profile has set on macOS, for all users and for this one."""
+    folder, found = ROOT / "Library/Managed Preferences", []
+    for path in (
+        [folder / f"{domain}.plist", folder / getpass.getuser() / f"{domain}.plist"] if IS_MAC else ()
+    ):
+        try:
+            found += [Document(str(path), plistlib.loads(path.read_bytes()), {})] if path.exists() else []
+        except (OSError, ValueError, ExpatError) as error:
+            raise InputError(f"{path}: may turn the hook off, and cannot be read: {error}") from None
+    return found
