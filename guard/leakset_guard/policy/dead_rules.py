@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Collection, Iterator, Mapping
+from difflib import SequenceMatcher
 
 from leakset_base.errors import InputError, nearest
+from leakset_guard.policy.built_in_tools import BUILT_IN, NAMES, SEEN_AS
 from leakset_guard.policy.claude_names import covers
 from leakset_guard.policy.destinations.allowed import PROMPT, read_entry
 from leakset_guard.policy.destinations.arguments import sort_by_name
@@ -12,12 +14,6 @@ from leakset_guard.policy.policy import Policy, warnings_if_empty
 from leakset_guard.policy.readings import names_a_reading
 from leakset_guard.policy.rules import Rule, patterns_of, positions_of
 from leakset_guard.policy.signatures import Signature, leaves, takes
-
-_BUILT_IN = (
-    "Agent Artifact Bash Delete Edit Glob Grep Monitor NotebookEdit Read RemoteTrigger Shell Skill Task WebFetch "
-    "WebSearch Write apply_patch google_web_search grep_search invoke_agent read_mcp_resource run_shell_command "
-    "spawn_agent web_fetch"
-).split()
 
 
 def policy_warnings(policy: Policy) -> list[str]:
@@ -65,8 +61,10 @@ def check_names(policy: Policy, tools: Collection[str]) -> list[str]:
             if rule.place in settled or is_live(pattern, ""):
                 continue
             place = _place(rule)
-            is_misspelt = any(each.rpartition(".")[2].lower() == pattern.lower() for each in tools)
-            if pattern in _BUILT_IN and not (is_misspelt or rule._entry):
+            own = [each.rpartition(".")[2].lower() for each in tools]
+            # A name such as read_file may well be meant for a tool of the user's.
+            is_misspelt = pattern.lower() in own or (pattern.islower() and _meant(pattern, own))
+            if pattern in NAMES and not (is_misspelt or rule._entry):
                 dead.append(f"{place}: '{pattern}' is a coding agent's own tool, which only a hook sees")
                 continue
             if not (policy.imported or is_glob(pattern)):
@@ -77,6 +75,63 @@ def check_names(policy: Policy, tools: Collection[str]) -> list[str]:
             if rule._entry:
                 settled.add(rule.place)
     return dead
+
+
+def misspellings(policy: Policy, client: str) -> Iterator[str]:
+    """Of a coding agent's own tools. No list has them all, so a name that is like none of them passes."""
+    for rule in policy.rules:
+        for number, position in enumerate(positions_of(rule), 1):
+            for name in position:
+                if (meant := _meant_tool(name, client)) and not _meant(name, NAMES & {*position}):
+                    yield f"{_place(rule)}: no tool is called '{name}' in a hook; did you mean '{meant}'?"
+            named = [each.args for each in rule.only if each.position == number]
+            for args in [*named, rule.args] if rule.args and number == len(rule.tools) else named:
+                place = _place(rule).removesuffix(".tools")
+                yield from (f"{place}: {each}" for each in _wrong_arguments(position, args, client))
+
+
+def _meant_tool(name: str, client: str) -> str | None:
+    if name in NAMES or is_glob(name) or "." in name or name.startswith("mcp_"):
+        return None
+    own = BUILT_IN[client]
+    if not (meant := SEEN_AS.get(name) or _meant(name, own) or _meant(name, NAMES)):
+        return None
+    return meant if meant in own else next((each for each in own if _bare(meant) in _bare(each)), meant)
+
+
+def _wrong_arguments(position: Collection[str], args: Collection[str], client: str) -> Iterator[str]:
+    """Clients share names, so an argument counts if any of them gives it to a tool of that name."""
+
+    def signature(tool: str) -> Signature:
+        listed = [each for tools in BUILT_IN.values() for each in tools.get(tool, ()) if each != "*"]
+        return (*listed, *(each for each in BUILT_IN[client].get(tool, ("*",)) if each == "*"))
+
+    for tool in position:
+        if not any(takes(signature(tool), each) for each in args):
+            hint = nearest(next(iter(args)), leaves(signature(tool)))
+            yield f"{tool} has no argument {' or '.join(map(repr, args))}, so the rule never stops it; {hint}"
+            return
+    known = [each for tool in position for each in signature(tool)]
+    for argument in [each for each in args if not takes(known, each)]:
+        if (meant := _meant(argument, leaves(known))) and meant not in args:
+            yield f"{' or '.join(position)} has no argument '{argument}'; did you mean '{meant}'?"
+
+
+def _meant(name: str, names: Collection[str]) -> str | None:
+    """The one of `names` that differs only by case, by separators or by one slip of the hand."""
+    written = _bare(name)
+    close = []
+    for each in names:
+        right = _bare(each)
+        edits = [op for op in SequenceMatcher(None, written, right).get_opcodes() if op[0] != "equal"]
+        letters = sum(max(end - start, to - since) for _, start, end, since, to in edits)
+        if letters <= 1 or (letters == 2 and sorted(written) == sorted(right)):
+            close.append((letters, each))
+    return min(close)[1] if close else None
+
+
+def _bare(name: str) -> str:
+    return re.sub(r"[\s_-]", "", name).lower()
 
 
 def check_arguments(

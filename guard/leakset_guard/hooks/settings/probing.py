@@ -1,6 +1,7 @@
 """Run an installed command as its client would, and see what it does with made-up events."""
 
 import json
+import shlex
 import subprocess
 import tempfile
 import uuid
@@ -10,10 +11,12 @@ from typing import Any
 
 from leakset_base.errors import InputError, LeaksetError
 from leakset_guard.enforcement.approvals import Approvals
-from leakset_guard.hooks.run import SECONDS
+from leakset_guard.hooks.events import SECONDS
 from leakset_guard.hooks.settings.command import client_variables, file_of, program_in, with_options
 from leakset_guard.hooks.settings.entries import Entry
 from leakset_guard.hooks.settings.layouts import Layout
+from leakset_guard.hooks.settings.obstacles.claude_code import shell_prefix
+from leakset_guard.policy.dead_rules import misspellings
 from leakset_guard.policy.files import read_policy
 
 _READ, _FETCH = "leakset_check_read", "leakset_check_fetch"
@@ -32,6 +35,8 @@ def failures(layout: Layout, entry: Entry) -> Iterator[str]:
         yield from _on_own_files(layout, entry, policy, state)
         if entry.event in layout.before_events:
             yield from _on_trial_files(layout, entry)
+        if layout.name == "claude-code":
+            yield from _through_prefix(*shell_prefix(layout))
     except LeaksetError as error:
         yield str(error)
 
@@ -41,6 +46,7 @@ def _on_own_files(layout: Layout, entry: Entry, policy: Path, state: Path) -> It
     read = read_policy(policy)
     if read.unlisted_pairs != "deny" and all(rule.action == "allow" for rule in read.rules):
         yield f"{policy}: has no rule that refuses a call"
+    yield from misspellings(read, layout.name)
     chat = f"leakset-check-{uuid.uuid4()}"
     try:
         refusal = _refusal(layout, entry.command, _event(entry.event, chat, _READ))
@@ -76,6 +82,15 @@ def _on_trial_files(layout: Layout, entry: Entry) -> Iterator[str]:
             gone = f"{command[: program.start()]}/dev/null/leakset{command[program.end() :]}"
             if _shell(gone, _event(entry.event, *calls[0])).returncode != 2:
                 yield "it would let every call through if leakset were moved or removed"
+
+
+def _through_prefix(prefix: str, place: str) -> Iterator[str]:
+    """Claude Code takes what follows the last " -" of a prefix for its options."""
+    if prefix:
+        program, dash, options = prefix.rpartition(" -") if " -" in prefix else (prefix, "", "")
+        done = _shell(f"{shlex.quote(program)}{dash}{options} 'cat; exit 2'", "an event")
+        if (done.returncode, done.stdout) != (2, b"an event"):
+            yield f"{place}: wraps the hook in a program that loses its input, its answer or its status"
 
 
 def _event(kind: str, chat: str, tool: str) -> str:
