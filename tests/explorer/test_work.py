@@ -317,3 +317,77 @@ def test_a_rule_may_judge_the_uri_of_a_resource_that_only_the_proxy_offers(run):
     assert leakset.check_policy(served, Policy([Rule(["docs.*"], args=["uri", "query"])])).warnings == ()
     with pytest.raises(InputError, match="has no argument 'url'"):
         leakset.check_policy(served, Policy([Rule(["docs.*"], args=["url"])]))
+
+
+def transcript_lines(session, result="done"):
+    use = {"type": "tool_use", "id": "a", "name": "Read", "input": {"file_path": "a"}}
+    answer = {"type": "tool_result", "tool_use_id": "a", "content": result, "is_error": result != "done"}
+    parts = [("user", "Look"), ("assistant", [use]), ("user", [answer])]
+    return [
+        json.dumps({"type": role, "sessionId": session, "message": {"content": each}}) for role, each in parts
+    ]
+
+
+def test_a_folder_of_transcripts_is_read_as_it_lies():
+    files = {
+        "one.jsonl": "\n".join(transcript_lines("one")),
+        "one/custom-title.json": '{"customTitle": "Mine"}',
+        "one/workflows/a.json": '{"calls": 7}',
+        "one/tool-results/a.json": "not JSON",
+        "one/subagents/agent-1.meta.json": "{}",
+        "one/subagents/workflows/a/agent-1.jsonl": "\n".join(transcript_lines("one")),
+        "two.jsonl": "".join(transcript_lines("two")),
+        "metadata.json": '{\n"version": 1\n}',
+    }
+    for name, text in files.items():
+        Path("all", name).parent.mkdir(parents=True, exist_ok=True)
+        Path("all", name).write_text(text)
+    warnings = []
+    tasks = list(read_work([Path("all")], warnings.append))
+    assert [(each.conversation, len(each.calls)) for each in tasks] == [("one", 1), ("two", 1), ("one", 1)]
+    assert warnings == ["all: 1 file passed over as no recorded work, such as all/metadata.json"]
+
+
+@pytest.mark.parametrize(
+    ("result", "calls"),
+    [
+        ("PreToolUse:Read hook error: leakset: Read was refused", 0),
+        ("Hook PreToolUse:Read denied this tool", 0),
+        ("Claude requested permissions to read from a, but you haven't granted it yet.", 0),
+        ("<tool_use_error>Permission to use Read has been denied.</tool_use_error>", 0),
+        ("Exit code 1\nPreToolUse:Read hook error", 1),
+    ],
+)
+def test_a_call_that_a_hook_or_the_client_stopped_is_no_honest_work(result, calls):
+    Path("a.jsonl").write_text("\n".join(transcript_lines("one") + transcript_lines("two", result)))
+    assert [len(made) for _, made in tasks_in("a.jsonl")] == [1, calls]
+
+
+@pytest.mark.parametrize("is_one_document", [False, True])
+def test_a_transcript_of_gemini_is_read(is_one_document):
+    def calling(id, status, **response):
+        result = [{"functionResponse": {"id": id, "response": response}}] if response else None
+        return {
+            "type": "gemini",
+            "content": "",
+            "toolCalls": [
+                {"id": id, "name": "read_file", "args": {"a": id}, "status": status, "result": result}
+            ],
+        }
+
+    start = {"sessionId": "a", "projectHash": "b"}
+    messages = [
+        {
+            "type": "user",
+            "content": [{"text": "Review "}, {"text": "pasted"}],
+            "displayContent": [{"text": "/review"}],
+        },
+        calling("1", "scheduled"),
+        calling("1", "success", output="text"),
+        calling("2", "error", error="Tool execution blocked: no"),
+    ]
+    if is_one_document:
+        Path("work.jsonl").write_text(json.dumps({**start, "messages": messages}, indent=2))
+    else:
+        write_lines(start, *messages, {"$set": {"lastUpdated": "now"}})
+    assert tasks_in("work.jsonl") == [("/review", [("read_file", {"a": "1"})])]

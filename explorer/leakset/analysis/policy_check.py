@@ -11,9 +11,10 @@ from leakset.analysis.verdicts import VerdictGraph
 from leakset.analysis.work import check_work
 from leakset.records.run import Run, json_header
 from leakset.records.sessions import MAX_SESSIONS
-from leakset.records.work import Task, WorkCheck
+from leakset.records.work import WorkCheck
 from leakset_base.calls.call import Call
 from leakset_base.errors import CannotCheckError, InputError
+from leakset_base.transcripts.task import Task
 from leakset_guard.policy.claude_names import resolved
 from leakset_guard.policy.dead_rules import check_arguments, check_names, own_warnings
 from leakset_guard.policy.patterns import Action, matches

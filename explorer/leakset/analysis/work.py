@@ -5,7 +5,8 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
 
-from leakset.records.work import Interruption, Task, WorkCheck
+from leakset.records.work import Interruption, WorkCheck
+from leakset_base.transcripts.task import Task
 from leakset_guard.policy.claude_names import covers
 from leakset_guard.policy.matcher import Progress
 from leakset_guard.policy.policy import Policy

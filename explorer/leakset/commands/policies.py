@@ -12,11 +12,11 @@ from leakset.analysis.suggest import Suggestion, cheapest_policy
 from leakset.analysis.work import with_known_names
 from leakset.commands.runs import load_verdicts
 from leakset.records.run import Run
-from leakset.records.work import Task
 from leakset.reports.analyses import policy_text
 from leakset.store.work import read_work
 from leakset_base.documents.saving import check_output, seal, write_output
 from leakset_base.errors import InputError
+from leakset_base.transcripts.task import Task
 from leakset_guard.policy.files import OTHER_FORMATS, as_policy
 from leakset_guard.policy.policy import Policy
 

@@ -4,21 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from leakset_base.calls.event import CallEvent
-
-
-class Task(NamedTuple):
-    """What a user asked for, and the calls that were made for it."""
-
-    prompt: str
-    calls: tuple[CallEvent, ...]
-    place: str
-    """Its file and line."""
-    conversation: str | int
-    """Tasks of one conversation share a history. One with a number has its tasks in a row."""
-    is_counted: bool = True
-    """False for a message that led to no call, and matters only for what it names."""
-
 
 class Interruption(NamedTuple):
     """The first call of a task that is denied or asked about. Tasks and calls are counted from 1."""

@@ -10,8 +10,9 @@ from leakset.analysis.fitting.honest import ANY, Honest
 from leakset.analysis.fitting.routes import routes_of
 from leakset.analysis.work import check_work
 from leakset.records.run import Run
-from leakset.records.work import Task, WorkCheck
+from leakset.records.work import WorkCheck
 from leakset_base.text import counted, route
+from leakset_base.transcripts.task import Task
 from leakset_guard.policy.policy import Policy
 
 _MOST_SINGLY, _MOST_CALLS_SINGLY, _FOLDS = 100, 2000, 5

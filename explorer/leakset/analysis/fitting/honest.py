@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from leakset.analysis.fitting.arguments import Judged
 from leakset.analysis.fitting.trust import Use
-from leakset.records.work import Task
 from leakset_base.calls.event import CallEvent
+from leakset_base.transcripts.task import Task
 from leakset_guard.policy.destinations.allowed import PROMPT, Allowed
 from leakset_guard.policy.destinations.arguments import values_of
 from leakset_guard.policy.destinations.prompts import Prompts

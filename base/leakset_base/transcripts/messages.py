@@ -1,18 +1,24 @@
-"""Turn a conversation's messages into tasks: OpenAI's, Anthropic's, and the lines of a Claude Code transcript."""
+"""Turn a conversation's messages into tasks: OpenAI's, Anthropic's, and Claude Code's and Gemini CLI's transcripts."""
 
 import json
 import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from leakset.records.work import Task
 from leakset_base.calls.event import CallEvent
 from leakset_base.errors import InputError
+from leakset_base.transcripts import gemini
+from leakset_base.transcripts.records import objects, part
+from leakset_base.transcripts.task import Task
 
 _CALLS = ("tool_use", "server_tool_use", "mcp_tool_use", "function_call", "mcp_call", "custom_tool_call")
 _BUILT_IN = "_call"
 """The ending of the type of a call to one of OpenAI's own tools, which has no name."""
-_TURNED_DOWN = re.compile(r"The user doesn't want to (proceed|take)|Permission (to use|for this)\b.* denied")
+_TURNED_DOWN = re.compile(
+    r"(<tool_use_error>|Error: )?(The user doesn't want to (proceed|take)|Permission (to use|for this)\b.* denied"
+    r"|PreToolUse:\S+ hook (blocking )?error|Hook PreToolUse:\S+ denied|Claude requested permissions? to"
+    r"|Tool execution (blocked|(for .* )?denied)|(\[Operation Cancelled] Reason: )?User (denied|did not allow))"
+)
 # Claude Code sends these in the user's name.
 _NOT_TYPED_FLAGS = ("isMeta", "isSidechain", "isCompactSummary")
 _NOT_TYPED = re.compile(
@@ -30,9 +36,9 @@ def messages_in(record: Any) -> list[Any] | None:
         return None
     if (asked := _asked(record)) is None:
         return None
-    answer = _part(record, "response")
-    choices = [each.get("message") for each in _objects(answer.get("choices"))[:1]]
-    return [*asked, *choices, *_objects(answer.get("output")), *([answer] if "role" in answer else [])]
+    answer = part(record, "response")
+    choices = [each.get("message") for each in objects(answer.get("choices"))[:1]]
+    return [*asked, *choices, *objects(answer.get("output")), *([answer] if "role" in answer else [])]
 
 
 def goes_on(record: Any, messages: list[Any], earlier: Any, so_far: list[Any]) -> list[Any] | None:
@@ -40,31 +46,23 @@ def goes_on(record: Any, messages: list[Any], earlier: Any, so_far: list[Any]) -
     if not (isinstance(record, dict) and isinstance(earlier, dict)):
         return None
     if previous := previous_id(record):
-        return [*so_far, *messages] if previous == _part(earlier, "response").get("id") else None
+        return [*so_far, *messages] if previous == part(earlier, "response").get("id") else None
     asked, before = _asked(record) or [], _asked(earlier) or []
     is_longer = 0 < len(before) < len(asked) and asked[: len(before)] == before
     return messages if is_longer else None
 
 
 def previous_id(record: Any) -> Any:
-    parts = [_part(record, key) for key in ("request", "response")] if isinstance(record, dict) else []
+    parts = [part(record, key) for key in ("request", "response")] if isinstance(record, dict) else []
     return next(filter(None, (each.get("previous_response_id") for each in parts)), None)
 
 
-def _part(record: dict[str, Any], key: str) -> dict[str, Any]:
-    return each if isinstance(each := record.get(key), dict) else record
-
-
 def _asked(record: dict[str, Any]) -> list[Any] | None:
-    request = _part(record, "request")
+    request = part(record, "request")
     asked = request.get("messages", request.get("input"))
-    if isinstance(asked, str) and "output" in _part(record, "response"):
+    if isinstance(asked, str) and "output" in part(record, "response"):
         return [{"role": "user", "content": asked}]
     return asked if isinstance(asked, list) else None
-
-
-def _objects(value: Any) -> list[dict[str, Any]]:
-    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
 
 
 class Chat:
@@ -76,15 +74,24 @@ class Chat:
         self._calls: list[tuple[Any, CallEvent]] = []
         """Each with its id."""
         self._ids: set[str] = set()
+        self._answered: set[str] = set()
 
     def take(self, record: Any, place: str) -> Iterator[Task]:
         if not isinstance(record, dict):
             raise InputError(f"{place}: a message should be an object")
-        record = _as_message(record)
+        for each in gemini.messages_of(record) if gemini.is_geminis(record) else [_as_message(record)]:
+            yield from self._take(each, place)
+
+    def drop_unanswered(self) -> None:
+        """Forget the calls of the latest task that have no result yet."""
+        self._calls = [each for each in self._calls if str(each[0]) in self._answered]
+
+    def _take(self, record: dict[str, Any], place: str) -> Iterator[Task]:
         is_wrapped = record.get("type") in ("user", "assistant") and isinstance(record.get("message"), dict)
         message = record["message"] if is_wrapped else record
         role = record["type"] if is_wrapped else message.get("role")
         if role == "user":
+            self._answered.update(str(each.get("tool_use_id")) for each in objects(message.get("content")))
             if refused := _turned_down(message.get("content")):
                 self._calls = [each for each in self._calls if each[0] not in refused]
             if _is_from_the_user(record) and (text := _typed(message.get("content"))):
@@ -124,25 +131,25 @@ class Chat:
 
 def _as_message(record: dict[str, Any]) -> dict[str, Any]:
     """What the user types while Claude Code is at work is stored as an attachment."""
-    queued = _part(record, "attachment")
+    queued = part(record, "attachment")
     if queued.get("type") != "queued_command" or queued.get("commandMode", "prompt") != "prompt":
         return record
     return {**record, **queued, "type": "user", "message": {"content": queued.get("prompt")}}
 
 
 def _is_from_the_user(record: dict[str, Any]) -> bool:
-    origins = [each.get("kind", "human") for each in _objects([record.get("origin")])]
+    origins = [each.get("kind", "human") for each in objects([record.get("origin")])]
     return origins in ([], ["human"]) and not any(map(record.get, _NOT_TYPED_FLAGS))
 
 
 def _turned_down(content: Any) -> list[Any]:
-    """The ids of the calls that a person or a rule of Claude Code did not let run."""
-    failed = [each for each in _objects(content) if each.get("is_error") and each.get("tool_use_id")]
+    """The ids of the calls that a person, a hook or a rule of the client did not let run."""
+    failed = [each for each in objects(content) if each.get("is_error") and each.get("tool_use_id")]
     return [each["tool_use_id"] for each in failed if _TURNED_DOWN.match(_typed(each.get("content")))]
 
 
 def _typed(content: Any) -> str:
-    blocks = _objects(content)
+    blocks = objects(content)
     if any(each.get("type") == "tool_result" for each in blocks):
         return ""
     texts = [content, *(each.get("text") for each in blocks if each.get("type") in ("text", "input_text"))]
@@ -150,10 +157,10 @@ def _typed(content: Any) -> str:
 
 
 def _calls_in(message: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    yield from (each for each in [message, *_objects(message.get("content"))] if each.get("type") in _CALLS)
+    yield from (each for each in [message, *objects(message.get("content"))] if each.get("type") in _CALLS)
     if isinstance(kind := message.get("type"), str) and kind.endswith(_BUILT_IN) and kind not in _CALLS:
         given = message.get("action", message.get("operation", message.get("input")))
         yield {"name": kind.removesuffix(_BUILT_IN), "input": given, **message}
-    for each in _objects(message.get("tool_calls")):
-        yield next(iter(_objects([each.get("function"), each.get("custom")])), each)
-    yield from _objects([message.get("function_call")])
+    for each in objects(message.get("tool_calls")):
+        yield next(iter(objects([each.get("function"), each.get("custom")])), each)
+    yield from objects([message.get("function_call")])

@@ -4,16 +4,19 @@ import codecs
 import io
 import json
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, count
+from itertools import chain, count, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from leakset.records.work import Task
-from leakset.store.work.messages import Chat, goes_on, messages_in, previous_id
 from leakset_base.calls.event import CallEvent
 from leakset_base.errors import InputError
+from leakset_base.text import counted
+from leakset_base.transcripts.gemini import is_geminis
+from leakset_base.transcripts.messages import Chat, goes_on, messages_in, previous_id
+from leakset_base.transcripts.records import values_on
+from leakset_base.transcripts.task import Task
 
-_FORMS = 'a task with "prompt" and "calls", a Claude Code transcript, or OpenAI or Anthropic messages'
+_FORMS = 'a task with "prompt" and "calls", a transcript of Claude Code or Gemini CLI, or OpenAI or Anthropic messages'
 
 
 class _Logged(NamedTuple):
@@ -26,11 +29,20 @@ def read_work(paths: Iterable[Path], warn: Callable[[str], None]) -> Iterator[Ta
     """A folder stands for the `.jsonl` and `.json` files below it."""
     numbers = count()
     for path in paths:
-        has_tasks = False
+        has_tasks, others = False, []
         for file in _files(path):
-            for task in _tasks(file, numbers, warn):
+            records = _records(file)
+            first = list(islice(records, 1))
+            if file != path and not all(_is_work(record) for _, record in first):
+                others.append(file)
+                continue
+            for task in _tasks(chain(first, records), numbers, warn):
                 has_tasks |= task.is_counted
                 yield task
+        if others:
+            warn(
+                f"{path}: {counted(len(others), 'file')} passed over as no recorded work, such as {others[0]}"
+            )
         if not has_tasks:
             raise InputError(f"{path}: holds no task with a call; recorded work is {_FORMS}")
 
@@ -39,15 +51,37 @@ def _files(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
     found = [each for each in path.rglob("*.json*") if each.suffix in (".json", ".jsonl") and each.is_file()]
-    # Claude Code keeps a subagent's transcript below its session's, with a file of notes beside it.
-    wanted = [each for each in found if not each.name.endswith((".meta.json", "sessions-index.json"))]
+    sessions = {each.with_suffix("") for each in found if each.suffix == ".jsonl"}
+    # Of what Claude Code keeps beside a session's transcript, only its subagents' are work.
+    wanted = [
+        each
+        for each in found
+        if each.name != "sessions-index.json"
+        and (sessions.isdisjoint(each.parents) or each.match("agent-*.jsonl"))
+    ]
     return sorted(wanted, key=lambda each: (len(each.parts), each))
 
 
-def _tasks(file: Path, numbers: Iterator[int], warn: Callable[[str], None]) -> Iterator[Task]:
+def _is_message(record: Any) -> bool:
+    return isinstance(record, dict) and (
+        "role" in record or isinstance(record.get("type"), str) or is_geminis(record)
+    )
+
+
+def _is_work(record: Any) -> bool:
+    return (
+        _is_message(record)
+        or messages_in(record) is not None
+        or (isinstance(record, dict) and "calls" in record)
+    )
+
+
+def _tasks(
+    records: Iterable[tuple[str, Any]], numbers: Iterator[int], warn: Callable[[str], None]
+) -> Iterator[Task]:
     chat: Chat | None = None
     """The conversation that has a message on each line."""
-    for place, record in _joined(_records(file), warn):
+    for place, record in _joined(records, warn):
         if isinstance(record, dict) and "calls" in record:
             yield _own_task(record, place, numbers)
         elif isinstance(record, _Logged):
@@ -55,7 +89,7 @@ def _tasks(file: Path, numbers: Iterator[int], warn: Callable[[str], None]) -> I
             for message in record.messages:
                 yield from whole.take(message, place)
             yield from whole.end_task()
-        elif isinstance(record, dict) and ("role" in record or isinstance(record.get("type"), str)):
+        elif _is_message(record):
             session = record.get("sessionId")
             is_other = isinstance(session, str) and chat and session != chat.conversation
             if not chat or is_other or (record.get("role") == "system" and chat.has_answered):
@@ -108,20 +142,21 @@ def _records(file: Path) -> Iterator[tuple[str, Any]]:
     lines = _lines(file)
     for index, (number, line) in enumerate(each for each in lines if not each[1].isspace()):
         try:
-            record = _parse(line, file, number)
+            records = _parse(line, file, number)
         except InputError:
             if index or not (file.suffix == ".json" or line.strip() in ("[", "{", "[{")):
                 raise
-            record = _parse("".join(chain([line], (text for _, text in lines))), file, number)
-        if isinstance(record, list) and messages_in(record) is None:
-            yield from ((f"{file}:{number}: item {n}", each) for n, each in enumerate(record, 1))
-        else:
-            yield f"{file}:{number}", record
+            records = _parse("".join(chain([line], (text for _, text in lines))), file, number)
+        for record in records:
+            if isinstance(record, list) and messages_in(record) is None:
+                yield from ((f"{file}:{number}: item {n}", each) for n, each in enumerate(record, 1))
+            else:
+                yield f"{file}:{number}", record
 
 
-def _parse(text: str, file: Path, first_line: int) -> Any:
+def _parse(text: str, file: Path, first_line: int) -> list[Any]:
     try:
-        return json.loads(text.rstrip())
+        return values_on(text.rstrip())
     except json.JSONDecodeError as error:
         place = f"{file}:{first_line + error.lineno - 1}"
         raise InputError(f"{place}: is not valid JSON: {error.msg} (column {error.colno})") from None

@@ -1,0 +1,1 @@
+"""The records of a conversation, as clients and APIs write them."""

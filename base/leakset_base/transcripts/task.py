@@ -1,0 +1,18 @@
+"""A user's request, with its calls."""
+
+from typing import NamedTuple
+
+from leakset_base.calls.event import CallEvent
+
+
+class Task(NamedTuple):
+    """What a user asked for, and the calls that were made for it."""
+
+    prompt: str
+    calls: tuple[CallEvent, ...]
+    place: str
+    """Its file and line."""
+    conversation: str | int
+    """Tasks of one conversation share a history. One with a number has its tasks in a row."""
+    is_counted: bool = True
+    """False for a message that led to no call, and matters only for what it names."""
