@@ -7,6 +7,8 @@ from typing import Literal
 Action = Literal["allow", "ask", "deny"]
 Position = str | tuple[str, ...]
 """A tool's name or a glob, or alternatives."""
+OR = " \x1for "
+"""Joins the names of a call to a tool that a policy may know by several."""
 
 
 def matches(position: Position, tool: str) -> bool:

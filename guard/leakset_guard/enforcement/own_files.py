@@ -1,0 +1,125 @@
+"""Keep an agent from the files on which its guard depends, whatever the policy says."""
+
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+
+from leakset_base.calls.event import CallEvent
+from leakset_base.errors import InputError
+from leakset_guard.enforcement.touches import ANYWHERE, CONTROLS, NAMES, READS, REPLACES, WRITES, touches
+from leakset_guard.policy.matcher import Decision
+
+MOST_PATHS = 100_000
+_PACKAGES = ("leakset", "leakset_base", "leakset_guard", "leakset_world")
+_CODE = Decision("deny", "deny a change to the guard's code")
+
+
+class Kept:
+    """A file, or a folder with all that is below it. A call that does `least` or more to it gets the decision."""
+
+    def __init__(
+        self, path: str, least: int, decision: Decision, only: Callable[[str], bool] | None = None
+    ) -> None:
+        """With `only`, just what has such a name inside the folder is kept. `ANYWHERE` may begin the path."""
+        self.path, self.least, self.decision, self.only = path, least, decision, only
+
+
+def guards_own(policy: str | None, state: str) -> Iterator[Kept]:
+    """The state holds other chats' prompts, so it is not even read."""
+    on_state = Decision("deny", "deny any use of the guard's state")
+    yield from (Kept(state + ending, READS, on_state) for ending in ("", "-wal", "-shm", "-journal"))
+    if policy:
+        yield Kept(policy, NAMES, Decision("deny", "deny a change to the guard's policy"))
+    library = os.path.dirname(os.__file__)
+    is_ahead = library in sys.path
+    for folder in filter(os.path.isabs, sys.path):
+        is_ahead &= folder != library
+        yield Kept(folder, NAMES, _CODE, _shadows_a_library if is_ahead else _is_run_at_start)
+        if folder == library or os.path.basename(folder) in ("site-packages", "dist-packages", "lib-dynload"):
+            yield Kept(
+                folder, WRITES, Decision("ask", "ask before a change to the Python that runs the guard")
+            )
+    for name in _PACKAGES:
+        if module := sys.modules.get(name):
+            yield Kept(module.__path__[0], NAMES, _CODE)
+    yield from (
+        Kept(each, WRITES, _CODE) for each in (sys.executable, os.path.join(sys.prefix, "pyvenv.cfg"))
+    )
+    if sys.prefix == sys.base_prefix and (site := sys.modules.get("site")):
+        yield Kept(site.getusersitepackages(), NAMES, _CODE, _is_run_at_start)
+
+
+def _is_run_at_start(name: str) -> bool:
+    return name.endswith(".pth") or name.startswith(("leakset", "sitecustomize", "usercustomize"))
+
+
+def _shadows_a_library(name: str) -> bool:
+    return _is_run_at_start(name) or name.partition(".")[0] in sys.stdlib_module_names
+
+
+def objection(call: CallEvent, folders: list[str], kept: Iterable[Kept]) -> Decision | None:
+    """The strictest decision for what the call may do. `folders` are where a relative path may start."""
+    most: dict[str, int] = {}
+    for how, path in touches(call, folders):
+        most[path] = max(how, most.get(path, READS))
+        if len(most) > MOST_PATHS:
+            raise InputError(f"the call has more than {MOST_PATHS:,} words that could name a file")
+    if CONTROLS in most:
+        return Decision(
+            "deny", "deny a command that grants a request, forgets a history or removes the guard"
+        )
+    if not most:
+        return None
+    real = cache(os.path.realpath)
+    named = [(how, form) for path, how in most.items() for form in _forms(path, real)]
+    linked = {_identity(path): how for path, how in sorted(most.items(), key=lambda each: each[1])}
+    worst, found = max(most.values()), None
+    for each in [each for each in kept if each.least <= worst]:
+        is_linked = (identity := _identity(each.path)) and linked.get(identity, -1) >= each.least
+        places = {*_forms(each.path, real), os.path.normpath(each.path).casefold()}
+        if is_linked or any(_reaches(how, path, each, place) for how, path in named for place in places):
+            if each.decision.action == "deny":
+                return each.decision
+            found = each.decision
+    return found
+
+
+def _forms(path: str, real: Callable[[str], str]) -> set[str]:
+    """A link itself, and what it leads to. In lower case, since a disk may not tell cases apart."""
+    if ANYWHERE in path:
+        return {ANYWHERE + os.path.normpath(path.rpartition(ANYWHERE)[2]).casefold()}
+    try:
+        folder, name = os.path.split(path if os.path.isabs(path) else os.path.abspath(path))
+        own = os.path.normpath(os.path.join(real(folder), name))
+        return {own.casefold(), (real(own) if os.path.islink(own) else own).casefold()}
+    except ValueError:  # no file has such a name
+        return set()
+
+
+def _identity(path: str) -> tuple[int, int] | None:
+    """Of a file that has hard links."""
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return None
+    return (status.st_dev, status.st_ino) if status.st_nlink > 1 and not os.path.isdir(path) else None
+
+
+def _reaches(how: int, path: str, kept: Kept, place: str) -> bool:
+    if how < kept.least:
+        return False
+    if place.startswith(ANYWHERE):
+        return path.endswith(place[1:]) or (how == REPLACES and path.endswith(os.path.dirname(place[1:])))
+    if path.startswith(ANYWHERE):
+        return (
+            kept.decision.action == "deny"
+            and place.endswith(path[1:])
+            and os.path.isfile(kept.path)
+            and "." in path[2:]
+        )
+    if kept.only:
+        return path.startswith(f"{place}/") and kept.only(path[len(place) + 1 :].partition("/")[0])
+    return f"{path}/".startswith(f"{place}/") or (
+        how == REPLACES and place.startswith(f"{path.rstrip('/')}/")
+    )
