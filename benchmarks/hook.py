@@ -13,7 +13,7 @@ from leakset_guard import Guard
 from leakset_guard.hooks.starter import starter_policy
 from tests.support import PROJECT
 
-ROUNDS, HISTORY, MOST_RATIO = 100, 2000, 4
+ROUNDS, HISTORY, MOST_RATIO = 100, 2000, 3
 CASES = {
     "a read": {"tool_name": "Read", "tool_input": {"file_path": "/app/README.md"}},
     "a shell command": {"tool_name": "Bash", "tool_input": {"command": "cp .env.example a && npm test"}},
@@ -39,7 +39,7 @@ def main():
     ratios = []
     with tempfile.TemporaryDirectory(dir=PROJECT, prefix=".benchmark-") as folder:
         policy, state = Path(folder, "policy.toml"), Path(folder, "state.db")
-        policy.write_text(starter_policy([policy, state]))
+        policy.write_text(starter_policy())
         with Guard(policy, state, "chat") as guard:
             guard.prompt("Read https://docs.example")
             for _ in range(HISTORY):

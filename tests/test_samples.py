@@ -1,5 +1,6 @@
 """What an earlier release stored must still open, whole. The samples are never edited."""
 
+import json
 import shutil
 import sqlite3
 import time
@@ -10,6 +11,7 @@ import pytest
 
 import leakset
 from leakset_guard import Approvals, Guard, RefusedError, Workspace, load_plan
+from tests.guard.hooks.events import FETCH, READ, Hook
 from tests.support import PROJECT, routes
 
 SAMPLES = PROJECT / "tests/samples/1"
@@ -131,6 +133,21 @@ def test_a_guards_state_of_format_3_remembers_what_its_calls_did_not_name():
     Guard(policy, state, "readme").admit("WebFetch")
     with pytest.raises(RefusedError):
         Guard(policy, state, "secret").admit("WebFetch")
+
+
+@pytest.mark.parametrize("version", [3, 4])
+def test_a_hook_goes_on_with_a_stored_chat_and_does_not_take_its_transcript_again(version):
+    shutil.copy(SAMPLES / "../3/policy.toml", "policy.toml")
+    database(f"../{version}/guard.sql", "state.db")
+    use = {"type": "tool_use", "id": "a", "name": READ[0], "input": READ[1]}
+    parts = [("assistant", use), ("user", {"type": "tool_result", "tool_use_id": "a"})]
+    Path("a.jsonl").write_text(
+        "".join(json.dumps({"type": role, "message": {"content": [each]}}) + "\n" for role, each in parts)
+    )
+    actions = [
+        Hook().call(*FETCH, chat=each, transcript_path="a.jsonl")[0] for each in ("readme", "secret", "new")
+    ]
+    assert actions == ["pass", "deny", "deny"]
 
 
 def test_recorded_work_is_checked(reference):

@@ -10,7 +10,10 @@ import pytest
 
 import leakset
 from leakset import InputError, Policy, Rule
+from leakset.analysis.work import with_known_names
 from leakset.store.work import read_work
+from leakset_base.calls.event import CallEvent
+from leakset_base.transcripts.task import Task
 from leakset_guard import Guard
 from tests.explorer.office import CALLS, HONEST, mail, office, task, write_lines
 from tests.support import cli
@@ -391,3 +394,9 @@ def test_a_transcript_of_gemini_is_read(is_one_document):
     else:
         write_lines(start, *messages, {"$set": {"lastUpdated": "now"}})
     assert tasks_in("work.jsonl") == [("/review", [("read_file", {"a": "1"})])]
+
+
+def test_a_plugins_tool_is_the_worlds():
+    names = ["mcp__plugin_kit_desk__send", "mcp_desk_send", "mcp__plugin_kit_other__send"]
+    [known] = with_known_names([Task("", tuple(map(CallEvent, names)), "", 0)], ["desk.send"])
+    assert [each.tool for each in known.calls] == ["desk.send", "desk.send", "plugin_kit_other.send"]

@@ -7,6 +7,7 @@ from functools import cache
 
 from leakset.records.work import Interruption, WorkCheck
 from leakset_base.transcripts.task import Task
+from leakset_guard.hooks.clients.claude_code import without_origin
 from leakset_guard.policy.claude_names import covers
 from leakset_guard.policy.matcher import Progress
 from leakset_guard.policy.policy import Policy
@@ -23,7 +24,7 @@ def _namer(tools: Collection[str]) -> Callable[[str], str]:
     by_own_name: dict[str, list[str]] = defaultdict(list)
     for tool in tools:
         server, _, own = tool.partition(".")
-        for each in (own, f"{server}__{own}", f"{server}_{own}") if own else (tool,):
+        for each in (own, f"{server}__{own}", f"{server}_{own}", f"mcp_{server}_{own}") if own else (tool,):
             by_own_name[each].append(tool)
 
     def name_of(name: str) -> str:
@@ -31,7 +32,8 @@ def _namer(tools: Collection[str]) -> Callable[[str], str]:
             return name
         found = by_own_name.get(name.removeprefix("mcp__leakset__"), [])
         if name.startswith("mcp__") and "__" in name[5:] and not found:
-            found = [tool for tool in tools if "*" not in name and covers(name, tool)]
+            plain = [name, *(f"mcp__{each}" for each in without_origin(name[5:]))]
+            found = [tool for tool in tools if "*" not in name and any(covers(each, tool) for each in plain)]
             return found[0] if len(found) == 1 else name[5:].replace("__", ".", 1)
         return found[0] if len(found) == 1 else name
 

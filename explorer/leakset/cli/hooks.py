@@ -1,7 +1,9 @@
 """`hook`: put the guard into a coding agent's settings, and check it there."""
 
 import os
+import shlex
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,9 +12,10 @@ import typer
 from leakset.cli.options import Json
 from leakset.cli.output import GATE_FAILED, announce, emit, fail, finish, say, say_json, warn
 from leakset_base.errors import InputError
+from leakset_base.text import printable
 
 if TYPE_CHECKING:
-    from leakset_guard.hooks.settings.installing import Change
+    from leakset_guard.hooks.settings.installing import Change, NewState
     from leakset_guard.hooks.settings.layouts import Layout
 
 _CLIENTS = "claude-code, codex, gemini or cursor."
@@ -42,13 +45,7 @@ def _settings_files(layout: "Layout", project: bool, settings: Path | None) -> l
     )
 
 
-def _own_files(policy: Path | None, state: Path | None) -> tuple[Path, Path]:
-    from leakset_guard.hooks.settings.command import default_policy, default_state
-
-    return _absolute(policy or default_policy()), _absolute(state or default_state())
-
-
-def _carry_out(changes: list["Change"], dry_run: bool, yes: bool, as_json: bool) -> None:
+def _carry_out(changes: Sequence["Change | NewState"], dry_run: bool, yes: bool, as_json: bool) -> None:
     for line in [line for change in changes for line in change.diff]:
         (announce if as_json else say)(line.expandtabs(4))
     if dry_run or not changes:
@@ -61,7 +58,7 @@ def _carry_out(changes: list["Change"], dry_run: bool, yes: bool, as_json: bool)
         change.apply()
 
 
-def _listed(changes: list["Change"]) -> list[dict[str, str]]:
+def _listed(changes: Sequence["Change | NewState"]) -> list[dict[str, str]]:
     return [{"file": str(each.path), "diff": "\n".join(each.diff)} for each in changes]
 
 
@@ -162,21 +159,33 @@ def check(
 
 
 def starter(policy: PolicyFile = None, state: StateFile = None) -> None:
-    """Print a first policy for a coding agent. It keeps the agent from these two files."""
+    """Print a first policy for a coding agent. It ends with the command that enforces it from these files."""
     from leakset_guard.hooks.starter import starter_policy
 
-    emit(starter_policy(_own_files(policy, state)), "utf-8")
+    given = [
+        f" --{key} {shlex.quote(str(_absolute(each)))}"
+        for key, each in (("policy", policy), ("state", state))
+        if each
+    ]
+    emit(
+        f"{starter_policy()}\n# To enforce it: leakset hook install CLIENT{printable(''.join(given))}\n",
+        "utf-8",
+    )
 
 
 def _answer(
     context: typer.Context,
     policy: Annotated[Path, typer.Option(metavar="FILE", help="The policy.")],
-    state: Annotated[Path, typer.Option(metavar="FILE", help="The guard's state; made if missing.")],
+    state: Annotated[Path, typer.Option(metavar="FILE", help="The guard's state.")],
+    settings: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The settings that hold this hook.")
+    ] = None,
 ) -> None:
     """Answer one event of this client, on stdin."""
     from leakset_guard.hooks.run import run
 
-    run(str(context.info_name), ["--policy", str(policy), "--state", str(state)])
+    more = ["--settings", str(settings)] if settings else []
+    run(str(context.info_name), ["--policy", str(policy), "--state", str(state), *more])
 
 
 # `main` goes straight to the hook, so these serve --help.

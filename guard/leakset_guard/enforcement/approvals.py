@@ -12,6 +12,7 @@ from leakset_base.errors import InputError, nearest
 from leakset_base.text import to_bytes
 from leakset_guard.enforcement.history import Outcome, log
 from leakset_guard.enforcement.state import State
+from leakset_guard.policy.patterns import OR
 
 GRANT_SECONDS = 15 * 60
 _LAST_DATE = 253_402_214_400.0  # the end of the year 9999, past which a time cannot be shown
@@ -111,7 +112,15 @@ class Approvals(AbstractContextManager["Approvals"]):
             raise InputError(f"{self._state.path}: there is no conversation '{name}'; {nearest(name, known)}")
         with self._state.transaction() as connection:
             connection.execute("PRAGMA secure_delete = ON")
-            for table in ("decisions", "progress", "requests", "admissions", "prompts", "asked"):
+            for table in (
+                "decisions",
+                "progress",
+                "requests",
+                "admissions",
+                "prompts",
+                "asked",
+                "transcripts",
+            ):
                 connection.execute(
                     f"DELETE FROM {table} WHERE conversation IN (SELECT value FROM json_each(?))",
                     [json.dumps(names)],
@@ -135,7 +144,8 @@ def audit_entries(approvals: Approvals, conversation: str | None) -> Iterator[Au
     while True:
         with approvals._state.reading() as connection:
             rows = connection.execute(query, [last, conversation]).fetchall()
-        yield from (AuditEntry(*row[1:]) for row in rows)
+        for _, moment, chat, names, *rest in rows:
+            yield AuditEntry(moment, chat, names.partition(OR)[0], *rest)
         if len(rows) < _PAGE:
             return
         last = rows[-1][0]

@@ -6,7 +6,7 @@ from leakset_base.calls.event import CallEvent
 from leakset_base.errors import InputError
 from leakset_guard.enforcement import requests
 from leakset_guard.enforcement.deciding import RefusedError, refusal
-from leakset_guard.enforcement.guard import Guard, open_history, watches
+from leakset_guard.enforcement.guard import Guard, judge, open_history, watches
 from leakset_guard.enforcement.history import Outcome
 from leakset_guard.enforcement.methods import approvable
 
@@ -14,8 +14,9 @@ from leakset_guard.enforcement.methods import approvable
 def question(guard: Guard, call: CallEvent) -> str | None:
     """What to ask a person, if an `ask` rule holds the call now. Nothing is admitted or logged."""
     try:
+        judged = judge(guard, call)
         with open_history(guard) as history:
-            decision = history.decide(call)
+            decision = history.decide(judged)
     except InputError:
         return None  # `admit` refuses it, and says why
     is_asked = decision.action == "ask" and not guard._work
@@ -35,11 +36,12 @@ def admit_approved(guard: Guard, call: CallEvent) -> None:
     if watches(guard, [call]):
         return
     try:
+        judged = judge(guard, call)
         with open_history(guard) as history:
-            decision = history.decide(call)
+            decision = history.decide(judged)
             action = decision.action
             outcome: Outcome = "denied" if action == "deny" else "approved" if action == "ask" else "allowed"
-            history.log(call, outcome, decision.rule)
+            history.log(judged, outcome, decision.rule)
     except InputError as error:
         raise RefusedError(f"{call.tool} was refused, because {error}") from None
     if action == "deny":
@@ -48,9 +50,11 @@ def admit_approved(guard: Guard, call: CallEvent) -> None:
 
 def decline(guard: Guard, call: CallEvent) -> RefusedError:
     """Log that a person said no, and give the refusal for the agent."""
-    with suppress(InputError), open_history(guard) as history:
-        rule = history.decide(call).rule
-        history.log(call, "denied", f"{rule}; declined")
+    with suppress(InputError):
+        judged = judge(guard, call)
+        with open_history(guard) as history:
+            rule = history.decide(judged).rule
+            history.log(judged, "denied", f"{rule}; declined")
         return RefusedError(
             f"{call.tool} was declined by the person who was asked, under the rule '{rule}'", rule
         )

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from leakset_base.calls.event import CallEvent
 from leakset_base.errors import LeaksetError
 from leakset_guard.enforcement.history import History
-from leakset_guard.policy.matcher import Decision
+from leakset_guard.policy.matcher import Decision, Judged
+from leakset_guard.policy.patterns import OR
 
 
 class RefusedError(LeaksetError):
@@ -29,17 +29,18 @@ def refusal(subject: str, decision: Decision, request: str | None) -> RefusedErr
 
 
 def settle(
-    history: History, call: CallEvent, decision: Decision, given: Mapping[str, Any]
+    history: History, call: Judged, decision: Decision, given: Mapping[str, Any]
 ) -> RefusedError | None:
     """Log the call, and give its refusal if it has one. An `ask` spends a grant for `given`, or files a request."""
+    tool = call.tool.partition(OR)[0]
     if decision.action != "ask":
         history.log(call, "allowed" if decision.action == "allow" else "denied", decision.rule)
-        return None if decision.action == "allow" else refusal(call.tool, decision, None)
+        return None if decision.action == "allow" else refusal(tool, decision, None)
     from leakset_guard.enforcement import requests
     from leakset_guard.enforcement.methods import approvable
 
     try:
-        subject = requests.Subject(history.conversation, call.tool, approvable(given))
+        subject = requests.Subject(history.conversation, tool, approvable(given))
     except (TypeError, RecursionError) as error:
         return settle(
             history, call, decision._replace(action="deny", rule=f"{decision.rule}; {error}"), given
@@ -50,4 +51,4 @@ def settle(
         return None
     request = requests.file_request(history.connection, subject, decision.rule)
     history.log(call, "held", decision.rule, request)
-    return refusal(call.tool, decision, request)
+    return refusal(tool, decision, request)

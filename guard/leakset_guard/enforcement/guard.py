@@ -12,12 +12,13 @@ from typing import Any, ParamSpec, TypeVar, cast
 from leakset_base.calls.event import CallEvent
 from leakset_base.errors import InputError
 from leakset_guard.enforcement.deciding import RefusedError, settle
-from leakset_guard.enforcement.history import History, add_prompt
+from leakset_guard.enforcement.history import History, add_prompt, prompts_of
 from leakset_guard.enforcement.methods import CallArguments, by_name
 from leakset_guard.enforcement.naming import Naming
 from leakset_guard.enforcement.state import State
 from leakset_guard.enforcement.watching import WorkFile
 from leakset_guard.policy.dead_rules import check_arguments, own_warnings, policy_warnings
+from leakset_guard.policy.matcher import Judged
 from leakset_guard.policy.policy import Policy, digest_of
 from leakset_guard.policy.signatures import signature_of_function
 
@@ -75,8 +76,9 @@ class Guard(AbstractContextManager["Guard"]):
         if watches(self, [call]):
             return
         try:
+            judged = judge(self, call)
             with open_history(self) as history:
-                refused = settle(history, call, history.decide(call), args or {})
+                refused = settle(history, judged, history.decide(judged), args or {})
         except (InputError, ValueError) as error:
             raise RefusedError(f"{tool} was refused, because {error}") from None
         if refused:
@@ -139,6 +141,17 @@ def _checked(conversation: str) -> str:
     return conversation
 
 
+def judge(guard: Guard, call: CallEvent) -> Judged:
+    """Outside the state's lock, so that a large call holds up no other."""
+
+    @functools.cache
+    def prompts() -> list[str]:
+        with guard._state.reading() as connection:
+            return prompts_of(connection, guard.conversation, guard._prompts)
+
+    return guard.policy.matcher.judge(call, prompts)
+
+
 @contextmanager
 def open_history(guard: Guard) -> Iterator[History]:
     """What is logged within the block is on disk when it ends, and nobody else decides meanwhile."""
@@ -155,9 +168,10 @@ def watches(guard: Guard, calls: Sequence[CallEvent]) -> bool:
     for call in calls:
         guard._work.add(call)
         try:
+            judged = judge(guard, call)
             with open_history(guard) as history:
-                rule = history.decide(call).rule
-                history.log(call, "allowed", rule and f"{rule} (only watching)")
+                rule = history.decide(judged).rule
+                history.log(judged, "allowed", rule and f"{rule} (only watching)")
         except InputError as error:
             warnings.warn(f"{call.tool} is missing from the history: {error}", stacklevel=3)
     return True

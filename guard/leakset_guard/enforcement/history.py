@@ -8,7 +8,7 @@ from typing import Literal
 
 from leakset_base.calls.event import CallEvent
 from leakset_base.text import to_bytes
-from leakset_guard.policy.matcher import Decision, Matcher, Progress
+from leakset_guard.policy.matcher import Decision, Judged, Matcher, Progress
 
 Outcome = Literal["allowed", "approved", "denied", "held", "granted", "spent"]
 
@@ -38,6 +38,18 @@ def add_prompt(connection: sqlite3.Connection, conversation: str, text: str) -> 
     connection.execute(insert, {"conversation": conversation, "text": storable(text), "time": time.time()})
 
 
+def prompts_of(connection: sqlite3.Connection, conversation: str, known: dict[int, str]) -> list[str]:
+    """The latest first. `known` has those that were read before, by their ids, and is brought up to date."""
+    query = "SELECT id, text FROM prompts WHERE conversation = ? AND id >= ? ORDER BY id"
+    latest = next(reversed(known), 0)
+    rows = connection.execute(query, [conversation, latest]).fetchall()
+    if known and rows[:1] != [(latest, known[latest])]:  # the conversation has been forgotten
+        known.clear()
+        return prompts_of(connection, conversation, known)
+    known.update(rows)
+    return list(reversed(known.values()))
+
+
 class History:
     """One conversation as one policy sees it, within one transaction. It holds no arguments."""
 
@@ -49,32 +61,22 @@ class History:
         policy_digest: str,
         known_prompts: dict[int, str],
     ) -> None:
-        """`known_prompts` has those that earlier transactions have read, by their ids."""
         self.connection, self.conversation, self.policy_digest = connection, conversation, policy_digest
         self.matcher, self._prompts = matcher, known_prompts
 
-    def decide(self, call: CallEvent) -> Decision:
+    def decide(self, call: CallEvent | Judged) -> Decision:
+        if isinstance(call, Judged):
+            return self.matcher.conclude(self.progress(), call)
         return self.matcher.decide(self.progress(), call, self.prompts)
 
-    def unmet(self, call: CallEvent) -> str:
-        return " ".join(self.matcher.unmet(call))
-
-    def log(self, call: CallEvent, outcome: Outcome, rule: str, request: str | None = None) -> None:
-        unmet = self.unmet(call) if outcome in ("allowed", "approved") else ""
-        log(self.connection, self.conversation, call.tool, outcome, rule, request, unmet)
+    def log(self, call: CallEvent | Judged, outcome: Outcome, rule: str, request: str | None = None) -> None:
+        unmet: Iterable[str] = ()
+        if outcome in ("allowed", "approved"):
+            unmet = call.unmet if isinstance(call, Judged) else self.matcher.unmet(call)
+        log(self.connection, self.conversation, call.tool, outcome, rule, request, " ".join(unmet))
 
     def prompts(self) -> Iterable[str]:
-        known, query = (
-            self._prompts,
-            "SELECT id, text FROM prompts WHERE conversation = ? AND id >= ? ORDER BY id",
-        )
-        latest = next(reversed(known), 0)
-        rows = self.connection.execute(query, [self.conversation, latest]).fetchall()
-        if known and rows[:1] != [(latest, known[latest])]:  # the conversation has been forgotten
-            known.clear()
-            return self.prompts()
-        known.update(rows)
-        return reversed(known.values())
+        return prompts_of(self.connection, self.conversation, self._prompts)
 
     def progress(self) -> Progress:
         """With each call that a client's dialog is still asking about, both as made and as not made."""

@@ -44,7 +44,16 @@ MIGRATIONS = [
         "CREATE INDEX waiting ON asked (conversation)",
         "CREATE TABLE policies (path BLOB PRIMARY KEY, source BLOB NOT NULL, read TEXT NOT NULL)",
     ],
+    [
+        """CREATE TABLE transcripts (
+            conversation TEXT, part TEXT, read INTEGER NOT NULL, PRIMARY KEY (conversation, part)) WITHOUT ROWID""",
+        "INSERT INTO transcripts SELECT DISTINCT conversation, '', 0 FROM decisions",
+    ],
 ]
+
+
+class NoStateError(InputError):
+    """The file is missing or empty, and was not to be made."""
 
 
 class State:
@@ -60,12 +69,16 @@ class State:
         with _opening:
             _open.add(_weakref.ref(self, _open.discard))
         try:
-            if create and not os.path.exists(self.path):
+            if not os.path.exists(self.path):
+                if not create:
+                    raise NoStateError(
+                        f"{self.path}: the guard's state cannot be used: there is no such file"
+                    )
                 os.makedirs(os.path.dirname(self.path), exist_ok=True)
                 os.close(os.open(self.path, os.O_CREAT | os.O_WRONLY, 0o600))
             self._identity = self._identify()
             with self._lock:
-                self._migrate()
+                self._migrate(create)
             self._keep_private()
         except (OSError, sqlite3.Error) as error:
             raise self._unusable(error) from None
@@ -111,9 +124,12 @@ class State:
             raise InputError(f"{self.path}: has format {version}, from a newer leakset; upgrade leakset")
         return int(version)
 
-    def _migrate(self) -> None:
-        if self._version() == len(MIGRATIONS):
+    def _migrate(self, create: bool) -> None:
+        if (version := self._version()) == len(MIGRATIONS):
             return
+        if not (version or create):
+            self._disconnect()
+            raise NoStateError(f"{self.path}: the guard's state cannot be used: the file is empty")
         deadline = time.monotonic() + self._wait_seconds
         while True:
             try:
@@ -130,9 +146,10 @@ class State:
             connection.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
 
     def _unusable(self, error: Exception) -> InputError:
-        return InputError(
-            f"{self.path}: the guard's state cannot be used: {getattr(error, 'strerror', error)}"
-        )
+        is_damaged = getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB"))
+        advice = "; if it is damaged, delete it, and for a hook run 'leakset hook install' again" * is_damaged
+        cause = getattr(error, "strerror", error)
+        return InputError(f"{self.path}: the guard's state cannot be used: {cause}{advice}")
 
     def transaction(self) -> AbstractContextManager[sqlite3.Connection]:
         """One writer at a time. What it writes is on disk when the block ends without an error."""

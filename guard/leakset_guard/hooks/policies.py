@@ -2,10 +2,12 @@
 
 import json
 import os
-import sqlite3
 from typing import Any
 
 from leakset_base.errors import InputError
+from leakset_guard.enforcement.state import State
+from leakset_guard.hooks.events import Client, Files
+from leakset_guard.hooks.names import may_name
 from leakset_guard.policy.matcher import Matcher, PlainRule
 from leakset_guard.policy.narrowing import Narrowing
 
@@ -13,20 +15,23 @@ _VERSION = b"2 "
 """Raise it when a file comes to be read differently."""
 
 
-def matcher_of(path: str, connection: sqlite3.Connection) -> tuple[Matcher, str]:
+def matcher_of(files: Files, client: Client, state: State) -> tuple[Matcher, str]:
     """With the policy's digest. The file's bytes are compared each time, so an edit holds at once."""
-    key, source = os.fsencode(path), _source(path)
-    row = connection.execute(
-        "SELECT read FROM policies WHERE (path, source) = (?, ?)", [key, source]
-    ).fetchone()
-    text = row[0] if row else _read(path)
-    if not row and source == _source(path):
-        connection.execute("REPLACE INTO policies VALUES (?, ?, ?)", [key, source, text])
+    key, source = os.fsencode(files.policy), _source(files.policy)
+    with state.reading() as connection:
+        query = "SELECT read FROM policies WHERE (path, source) = (?, ?)"
+        row = connection.execute(query, [key, source]).fetchone()
+    text = row[0] if row else _read(files.policy)
+    if not row and source == _source(files.policy):
+        with state.transaction() as connection:
+            connection.execute("REPLACE INTO policies VALUES (?, ?, ?)", [key, source, text])
     rules, lists_pairs, digest = _frozen(json.loads(text))
     plain = [PlainRule(*each) for each in rules]
-    return Matcher(
-        [e._replace(only=tuple(Narrowing(*each) for each in e.only)) for e in plain], lists_pairs
-    ), digest
+    plain = [each._replace(only=tuple(Narrowing(*table) for table in each.only)) for each in plain]
+    matcher = Matcher(
+        plain, lists_pairs, lambda pattern, tool, in_doubt: may_name(pattern, tool, client.spelt, in_doubt)
+    )
+    return matcher, f"{digest} in {files.client}"
 
 
 def _source(path: str) -> bytes:

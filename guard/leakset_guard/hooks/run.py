@@ -12,10 +12,8 @@ from typing import Any, NoReturn, cast
 
 from leakset_base.errors import InputError, LeaksetError
 from leakset_base.text import to_bytes
-from leakset_guard.hooks.events import Answer, Client
+from leakset_guard.hooks.events import SECONDS, Answer, Client, Files
 
-SECONDS = 20
-"""The most that a hook takes. A client must be told to wait longer."""
 _BLOCKS = 2
 _SIGNALS = (_signal.SIGALRM, _signal.SIGTERM, _signal.SIGINT, _signal.SIGHUP)
 
@@ -27,7 +25,7 @@ def run(name: str, options: list[str]) -> NoReturn:
             _signal.signal(number, _give_up)
         _signal.alarm(SECONDS)
         module = __import__(f"leakset_guard.hooks.clients.{name.replace('-', '_')}", fromlist=["read"])
-        answer = _answer(cast(Client, module), options)
+        answer = _answer(cast(Client, module), name, options)
         for number in _SIGNALS:
             _signal.signal(number, _signal.SIG_IGN)
         _write(1, answer.stdout)
@@ -39,7 +37,7 @@ def run(name: str, options: list[str]) -> NoReturn:
         os._exit(answer.status)
 
 
-def _answer(client: Client, options: list[str]) -> Answer:
+def _answer(client: Client, name: str, options: list[str]) -> Answer:
     event: dict[str, Any] = {}
     try:
         event = _event()
@@ -47,13 +45,12 @@ def _answer(client: Client, options: list[str]) -> Answer:
             return client.consent(event)
         if not read.conversation:
             raise InputError("the event names no chat")
-        from leakset_guard.enforcement.state import State
         from leakset_guard.hooks.deciding import take
+        from leakset_guard.hooks.opening import open_state
 
-        policy, path = _files(options)
-        state = State(path, create=True, wait_seconds=SECONDS / 2)
-        with state.transaction() as connection:
-            objection = take(read, policy, connection)
+        files = _files(name, options)
+        state = open_state(files, event, SECONDS / 2)
+        objection = take(event, read, client, files, state)
         state.close()
     except Exception as error:
         return client.objection(event, "deny", _blocked(error))
@@ -75,12 +72,15 @@ def _event() -> dict[str, Any]:
     return event
 
 
-def _files(options: list[str]) -> tuple[str, str]:
+def _files(client: str, options: list[str]) -> Files:
     words = [part for each in options for part in (each.split("=", 1) if each.startswith("--") else [each])]
     given = dict(zip(words[::2], words[1::2], strict=False))
-    if len(words) != 4 or given.keys() != {"--policy", "--state"} or not all(given.values()):
+    is_whole = given.keys() - {"--settings"} == {"--policy", "--state"} and all(given.values())
+    if len(words) != 2 * len(given) or not is_whole:
         raise InputError(f"the hook takes --policy FILE and --state FILE, not '{' '.join(options)}'")
-    return os.path.expanduser(given["--policy"]), os.path.expanduser(given["--state"])
+    return Files(
+        client, **{key[2:]: os.path.abspath(os.path.expanduser(each)) for key, each in given.items()}
+    )
 
 
 def _give_up(number: int, frame: object) -> NoReturn:

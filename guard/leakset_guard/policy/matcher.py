@@ -1,14 +1,14 @@
 """The one piece of code that both scores a policy and enforces it."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from leakset_base.calls.event import CallEvent
 from leakset_guard.policy.destinations.arguments import Unreadable, values_of
 from leakset_guard.policy.narrowing import Narrowing
-from leakset_guard.policy.patterns import Action, Position, is_glob, matches
+from leakset_guard.policy.patterns import OR, Action, Position, matches
 
 if TYPE_CHECKING:  # a hook imports this module, and pays for each import with each call
     from leakset_guard.policy.destinations.allowed import Allowed
@@ -64,10 +64,29 @@ class Progress(NamedTuple):
     """The tools called so far, kept only when unlisted pairs are denied."""
 
 
+class Judged(NamedTuple):
+    """All that a call's arguments settle. Finding it takes as long as they are large, and needs no history."""
+
+    tool: str
+    positions: int
+    """Those for which the call counts."""
+    strays: Mapping[int, Decision]
+    """For each set of rules that some destination makes fire, the first such destination."""
+    unmet: Sequence[str] = ()
+    """The narrowings that the arguments do not meet, which is what a history keeps of them."""
+
+
 class Matcher:
     """Matches all rules at once, as one shift-and automaton with a bit for each position."""
 
-    def __init__(self, rules: Sequence["Rule | PlainRule"], lists_pairs: bool) -> None:
+    def __init__(
+        self,
+        rules: Sequence["Rule | PlainRule"],
+        lists_pairs: bool,
+        may_name: Callable[[str, str, bool], bool] | None = None,
+    ) -> None:
+        """`may_name` is for a client that changes tools' names. It is given a pattern, a tool and its answer in doubt."""
+        self._may_name = may_name
         self._pairs = [rule.tools for rule in rules if rule.action == "allow"]
         self._lists_pairs = lists_pairs
         self._patterns: list[Position] = []
@@ -100,52 +119,32 @@ class Matcher:
 
         return Allowed((end, entry) for end, rule in self._ends.items() for entry in rule.unless_in)
 
+    def _matches(self, position: Position, tool: str, in_doubt: bool = True) -> bool:
+        if not self._may_name:
+            return any(matches(position, each) for each in (tool.split(OR) if in_doubt else [tool]))
+        patterns = (position,) if isinstance(position, str) else position
+        return any(self._may_name(each, tool, in_doubt) for each in patterns)
+
     def _positions_of(self, tool: str) -> int:
         if tool not in self._positions:
             self._positions[tool] = sum(
-                1 << n for n, each in enumerate(self._patterns) if matches(each, tool)
+                1 << n for n, each in enumerate(self._patterns) if self._matches(each, tool)
             )
         return self._positions[tool]
 
-    def _reached(
-        self, progress: Progress, call: CallEvent, among: int, unmet: Collection[str] | None = None
-    ) -> int:
-        reached = (progress.matched << 1 | self._firsts) & self._positions_of(call.tool) & among
+    def _next(self, progress: Progress) -> int:
+        """The positions that a call may reach."""
+        return progress.matched << 1 | self._firsts
+
+    def _counting(self, call: CallEvent, among: int, unmet: Collection[str] | None = None) -> int:
+        counting = self._positions_of(call.tool) & among
         for bit, narrowings in self._narrowings.items():
             met = (each.is_met(call.args) if unmet is None else each.key not in unmet for each in narrowings)
-            reached &= ~bit if reached & bit and not all(met) else -1
-        return reached
-
-    def best_named(self, readings: Sequence[str]) -> list[str]:
-        """Of the ways to read a tool's name, those for which no other matches the same patterns and more."""
-        found = self._told_apart(readings)
-        return [found[bits] for bits in found if not any(bits != e and bits & e == bits for e in found)]
-
-    def _told_apart(self, names: Sequence[str]) -> dict[int, str]:
-        """The first name for each set of patterns that some match."""
-        listed = [pattern for pair in self._pairs for pattern in pair]
-        found: dict[int, str] = {}
-        for name in names:
-            pairs = sum(1 << n for n, each in enumerate(listed) if matches(each, name))
-            found.setdefault(self._positions_of(name) << len(listed) | pairs, name)
-        return found
-
-    def strictest_name(self, tool: str) -> str | None:
-        """For a tool of an unknown server: one that meets every rule that any server's could, if there is one."""
-        servers = ["?"]
-        for position in (*self._patterns, *(each for pair in self._pairs for each in pair)):
-            for pattern in (position,) if isinstance(position, str) else position:
-                # A glob matches its own text, so it stands for the servers that it means.
-                before_dots = [pattern[:at] for at, mark in enumerate(pattern) if mark == "."]
-                servers += before_dots or [pattern] * is_glob(pattern)
-        names = [f"{each}.{tool}" for each in servers]
-        # Where pairs are listed, to match more patterns is not to be held more strictly.
-        best = list(self._told_apart(names).values()) if self._lists_pairs else self.best_named(names)
-        return best[0] if len(best) == 1 and not any("[" in each for each in servers) else None
+            counting &= ~bit if counting & bit and not all(met) else -1
+        return counting
 
     def unmet(self, call: CallEvent) -> list[str]:
-        """What a history must keep of a call's arguments: the narrowings that they do not meet."""
-        bits = self._positions_of(call.tool) & ~self._lasts
+        bits = self._positions_of(call.tool)
         asked = {each.key: each for bit in self._narrowings if bit & bits for each in self._narrowings[bit]}
         return [key for key, each in asked.items() if not each.is_met(call.args)]
 
@@ -153,7 +152,7 @@ class Matcher:
         """A deny or ask rule lists its pair only on a call that it stops, so it never opens a way."""
 
         def fits(patterns: tuple[Position, ...]) -> bool:
-            return len(patterns) == 2 and all(map(matches, patterns, pair))
+            return len(patterns) == 2 and all(map(self._matches, patterns, pair, (False, False)))
 
         if pair not in self._listings:
             ends = sum(end for end, rule in self._ends.items() if fits(rule.tools))
@@ -161,32 +160,46 @@ class Matcher:
         is_allowed, ends = self._listings[pair]
         return is_allowed or bool(ends & fired)
 
-    def _strays(self, call: CallEvent, rules: int, prompts: "Prompts") -> Iterator[tuple[int, Decision]]:
-        """Each destination of a call that some of these rules do not cover, with those rules."""
-        for argument, judging in self._judging.items():
+    def _strays(self, call: CallEvent, rules: int, prompts: "Prompts") -> dict[int, Decision]:
+        found: dict[int, Decision] = {}
+        for argument, judging in self._judging.items() if rules & self._by_destination else ():
             for value in values_of(call.args, argument) if judging & rules else ():
                 if isinstance(value, Unreadable):
-                    yield judging & rules, Decision("deny", "", argument, value)
+                    found.setdefault(judging & rules, Decision("deny", "", argument, value))
                     continue
                 for piece, firing in self._allowed.stray(value, argument, judging & rules, prompts):
-                    yield firing, Decision("deny", "", argument, piece)
+                    found.setdefault(firing, Decision("deny", "", argument, piece))
+        return found
+
+    def judge(self, call: CallEvent, prompts: "Prompts") -> Judged:
+        """For any history. A guard does this before it takes the state's lock, and then calls `conclude`."""
+        positions = self._counting(call, -1, unmet := self.unmet(call))
+        return Judged(call.tool, positions, self._strays(call, positions, prompts), unmet)
 
     def decide(self, progress: Progress, call: CallEvent, prompts: "Prompts" = tuple) -> Decision:
-        reached = self._reached(progress, call, self._lasts)
+        """It looks at the arguments only for the rules that this history lets fire."""
+        positions = self._counting(call, self._next(progress) & self._lasts)
+        return self.conclude(progress, Judged(call.tool, positions, self._strays(call, positions, prompts)))
+
+    def conclude(self, progress: Progress, call: Judged) -> Decision:
+        reached = self._next(progress) & call.positions & self._lasts
         fired, cause = reached & ~self._by_destination, Decision("allow")
-        for firing, stray in self._strays(call, reached, prompts) if reached & self._by_destination else ():
-            cause = stray if not fired or firing & -firing < fired & -fired else cause
-            fired |= firing
+        for rules, stray in call.strays.items():
+            if firing := rules & reached:
+                cause = stray if not fired or firing & -firing < fired & -fired else cause
+                fired |= firing
         rule = self._ends.get(fired & -fired)
         if rule is None or rule.action != "deny":
             for earlier in sorted(progress.tools):
                 if not self._is_listed((earlier, call.tool), fired):
-                    return Decision("deny", f"deny {earlier} → {call.tool} (not an approved pair)")
+                    pair = " → ".join(each.partition(OR)[0] for each in (earlier, call.tool))
+                    return Decision("deny", f"deny {pair} (not an approved pair)")
         return cause._replace(action=rule.action, rule=str(rule)) if rule else cause
 
     def advance(self, progress: Progress, call: CallEvent, unmet: Collection[str] | None = None) -> Progress:
         """The progress once the call has been admitted. `unmet` may stand for its arguments."""
-        matched = progress.matched & self._sticky | self._reached(progress, call, ~self._lasts, unmet)
+        reached = self._counting(call, self._next(progress) & ~self._lasts, unmet)
+        matched = progress.matched & self._sticky | reached
         return Progress(matched, progress.tools | {call.tool} if self._lists_pairs else progress.tools)
 
     def decide_all(

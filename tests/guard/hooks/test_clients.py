@@ -8,6 +8,7 @@ import pytest
 from leakset_guard import InputError, Policy, Rule
 from leakset_guard.hooks.clients import claude_code, codex, cursor, gemini
 from leakset_guard.hooks.events import Prompt
+from leakset_guard.policy.patterns import OR
 from tests.support import cli
 
 pytestmark = pytest.mark.usefixtures("home")
@@ -36,7 +37,7 @@ def written(client, text, **more):
 
 @each_client
 def test_arguments_may_be_an_object_or_its_text(client):
-    assert call(client, args={"a": 1}).args == call(client, args='{"a": 1}').args == {"a": 1}
+    assert call(client, args={"a": 1}).call.args == call(client, args='{"a": 1}').call.args == {"a": 1}
     for broken in ("{", "[1]", 7, [{}]):
         with pytest.raises(InputError, match="tool_input"):
             call(client, args=broken)
@@ -100,40 +101,11 @@ def test_claude_code_is_given_an_ask_only_if_it_will_put_it_to_a_person(monkeypa
     assert not any(call(each, permission_mode=mode).can_ask for each in (codex, gemini, cursor))
 
 
-@pytest.mark.parametrize(
-    ("client", "name", "more", "plainest", "others"),
-    [
-        (claude_code, "mcp__a__b__c", {}, "a.b__c", ["a__b.c"]),
-        (claude_code, "mcp__a__b__c", {"mcp_server": {"name": "a__b"}}, "a__b.c", []),
-        (
-            claude_code,
-            "mcp__a_b__c_v2",
-            {"mcp_server": {"name": "a b"}},
-            "a b.c_v2",
-            ["a b.c.v2", "a_b.c_v2"],
-        ),
-        (
-            codex,
-            "mcp__my_web__API_get_page",
-            {},
-            "my_web.API_get_page",
-            ["my-web.API-get-page", "my-web.API-get_page"],
-        ),
-        (gemini, "mcp_a_b_c", {}, "a.b_c", ["a_b.c"]),
-        (gemini, "mcp_a_b_c", {"mcp_context": {"server_name": "a_b", "tool_name": "c"}}, "a_b.c", []),
-    ],
-)
-def test_an_mcp_tool_has_every_name_that_it_could_have(client, name, more, plainest, others):
-    names = call(client, name, **more).names
-    assert names[0] == plainest and set(others) <= set(names)
-    assert others or len(names) == 1
-
-
 def test_a_patch_of_codex_names_its_files():
     patch = (
         "*** Begin Patch\n*** Update File: a b\r\n*** Move to: c\n+*** Add File: no\n *** Delete File: d\n"
     )
-    assert call(codex, "apply_patch", {"command": patch}).args == {
+    assert call(codex, "apply_patch", {"command": patch}).call.args == {
         "file_path": ["a b", "c", "d"],
         "patch": patch,
     }
@@ -141,7 +113,7 @@ def test_a_patch_of_codex_names_its_files():
 
 def test_a_fetch_of_gemini_has_the_urls_that_it_finds_itself():
     args = {"prompt": "Read https://a.test\x1c@b.test and\ufeffhttp://c.test", "url": "https://d.test"}
-    assert call(gemini, "web_fetch", args).args["url"] == [
+    assert call(gemini, "web_fetch", args).call.args["url"] == [
         "https://a.test\x1c@b.test",
         "http://c.test",
         "https://d.test",
@@ -157,7 +129,7 @@ def test_a_subagent_of_cursor_is_in_the_chat_that_holds_its_transcript(home):
     assert call(cursor, transcript_path="/x/other/subagents/chat.jsonl").conversation == "other"
     assert written(cursor, "b.test") == ""
     assert cursor.read(event_of(cursor, PROMPT[cursor], prompt="a", conversation_id="top")) == Prompt(
-        "top", "a"
+        "top", "a", attached=[]
     )
 
 
@@ -169,28 +141,12 @@ def test_cursor_without_a_servers_name_finds_it_in_the_config(home):
     def names(**more):
         return cursor.read(
             event_of(cursor, "beforeMCPExecution", tool_name="get", tool_input="{}", **more)
-        ).names
+        ).call.tool.partition(OR)[0]
 
-    assert (names(command="npx web"), names(url="https://a.test/mcp")) == (("web.get",), ("far.get",))
-
-
-@pytest.mark.parametrize(
-    ("patterns", "pairs", "name"),
-    [
-        (["Read", "web.post"], "allow", "?.get"),
-        ([("*.*", "ReadMcp*")], "allow", "?.get"),
-        (["*.get", "a.web.*"], "allow", "a.web.get"),
-        (["git*", "web.post*"], "allow", "git*.get"),
-        (["notes.get", "web.*"], "allow", None),
-        (["[ab].get"], "allow", None),
-        (["web.get"], "deny", None),
-    ],
-)
-def test_a_tool_of_an_unknown_server_is_named_for_the_strictest_that_it_could_be(patterns, pairs, name):
-    assert Policy([Rule(patterns)], pairs).matcher.strictest_name("get") == name
+    assert (names(command="npx web"), names(url="https://a.test/mcp")) == ("web.get", "far.get")
 
 
-def test_cursors_call_to_an_unknown_server_is_blocked_only_if_the_rules_depend_on_which(home):
+def test_cursors_call_to_an_unknown_server_counts_as_that_of_every_server(home):
     Path("policy.toml").write_text(Policy([Rule(["notes.get", "web.*"]), Rule(["Read", "web.*"])]).to_toml())
     (home / ".cursor").mkdir()
     (home / ".cursor/mcp.json").write_text("// mine\n{}")
@@ -201,9 +157,8 @@ def test_cursors_call_to_an_unknown_server_is_blocked_only_if_the_rules_depend_o
         return done.json.get("user_message")
 
     assert reason("beforeMCPExecution", tool_name="post") is None
-    assert reason("beforeReadFile", file_path="/app/a") is None
-    assert "web.post was refused" in reason("beforeMCPExecution", tool_name="post")
-    assert "depend on its server" in reason("beforeMCPExecution", tool_name="get")
+    assert reason("beforeMCPExecution", tool_name="get") is None
+    assert "deny notes.get → web.*" in reason("beforeMCPExecution", tool_name="post")
 
 
 def test_cursor_is_refused_after_a_secret_and_an_mcp_call_is_decided_once():

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from leakset_guard import Approvals, Guard, InputError, RefusedError, load_policy
+from leakset_guard import Approvals, InputError, load_policy
 from leakset_guard.hooks.settings.checking import check_hooks
 from leakset_guard.hooks.settings.installing import installation, removal
 from leakset_guard.hooks.settings.json_text import loads
@@ -101,16 +101,10 @@ def test_settings_that_cannot_be_merged_are_left_alone(text, message, home):
 
 
 def test_a_policy_that_is_missing_or_broken_is_not_installed(home):
-    for policy in (Path("typo.toml"), put(Path("broken.toml"), "[[rules]")):
+    for policy in (Path("typo.toml"), put(Path("broken.toml"), "[[rules]"), put(Path("cut.toml"), "# a")):
         with pytest.raises(InputError, match=policy.name):
             install("codex", policy)
     assert os.listdir(home) == []
-
-
-def test_the_starter_policy_keeps_the_agent_from_settings_in_any_place(home):
-    starter = install("codex", path=home / "other/agent.json")[0].path
-    with Guard(starter, "state.db") as guard, pytest.raises(RefusedError, match="refused by the rule"):
-        guard.admit("apply_patch", {"file_path": ["../home/other/agent.json"]})
 
 
 def test_settings_that_changed_while_the_user_read_the_change_are_left_alone():

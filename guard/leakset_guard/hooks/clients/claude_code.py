@@ -1,20 +1,28 @@
 """Claude Code. A subagent's events carry the chat's `session_id`, and an `agent_id` besides."""
 
-import json
 import os
 import re
+from collections.abc import Mapping
+from functools import partial
 from typing import Any, Literal
 
-from leakset_guard.hooks.clients.fields import arguments_of, block, permission_decision, text_of, users_part
-from leakset_guard.hooks.clients.mcp_names import readings, splits
-from leakset_guard.hooks.events import Answer, Prompt, ToolUse
+from leakset_base.calls.event import CallEvent
+from leakset_guard.hooks.clients.claude_transcripts import has_run, past_of, scheduled
+from leakset_guard.hooks.clients.fields import (
+    arguments_of,
+    attached,
+    block,
+    permission_decision,
+    text_of,
+    users_part,
+)
+from leakset_guard.hooks.events import Answer, Past, Prompt, ToolUse
+from leakset_guard.hooks.names import mcp_names, splits, underscored
 
 _MCP = "mcp__"
 _BEFORE = ("PreToolUse", "PreSkillShellCommand")  # a command in a skill's text is no tool call
 _AFTER = ("PostToolUse", "PostToolUseFailure")
 _MODES_THAT_ASK = ("default", "acceptEdits", "plan")
-_SCHEDULERS = (b'"CronCreate"', b'"ScheduleWakeup"')
-_DECLINED = (b'"is_error":true', b"The user doesn't want to")
 
 
 def read(event: dict[str, Any]) -> Prompt | ToolUse | None:
@@ -25,12 +33,20 @@ def read(event: dict[str, Any]) -> Prompt | ToolUse | None:
         return None
     return ToolUse(
         text_of(event, "session_id"),
-        _names(text_of(event, "tool_name"), event.get("mcp_server")),
-        arguments_of(event),
+        _call(text_of(event, "tool_name"), arguments_of(event), event.get("mcp_server")),
         has_run=kind in _AFTER,
         id=str(event.get("tool_use_id") or ""),
         can_ask=kind == "PreToolUse" and _can_ask(event),
+        is_attended=os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") == "1",
     )
+
+
+def past(event: dict[str, Any], read: Mapping[str, int]) -> Past:
+    return past_of(event, read, _call)
+
+
+def spelt(name: str) -> str:
+    return underscored(name, "-")
 
 
 def objection(event: dict[str, Any], action: Literal["ask", "deny"], reason: str) -> Answer:
@@ -49,56 +65,30 @@ def _can_ask(event: dict[str, Any]) -> bool:
     return event.get("permission_mode", "default") in _MODES_THAT_ASK
 
 
-def _names(name: str, origin: object) -> tuple[str, ...]:
-    pairs = splits(name.removeprefix(_MCP), "__") if name.startswith(_MCP) else []
-    server = origin.get("name") if isinstance(origin, dict) else None
-    if pairs and isinstance(server, str) and server:
-        written = server if server in dict(pairs) else re.sub(r"[^A-Za-z0-9_-]", "_", server)
-        pairs = [pair for pair in pairs if pair[0] == written] or pairs
-        pairs = [(server, tool) for _, tool in pairs] + pairs
-    return readings(pairs, lost_by_tool=".") or (name,)
+def _call(name: str, args: Any, origin: object = None) -> CallEvent:
+    if not (name.startswith(_MCP) and (pairs := splits(name.removeprefix(_MCP), "__"))):
+        return CallEvent(name, args)
+    given = spelt(str(origin.get("name"))) if isinstance(origin, dict) else ""
+    pairs = [pair for pair in pairs if pair[0] == given] or pairs
+    pairs += [(own, tool) for server, tool in pairs for own in without_origin(server)]
+    return CallEvent(mcp_names(name, pairs, spelt), args)
+
+
+def without_origin(server: str) -> list[str]:
+    """A plugin's server is `plugin_PLUGIN_SERVER`, and a connector `claude_ai_SERVER`."""
+    if server.startswith("plugin_"):
+        return [own for _, own in splits(server.removeprefix("plugin_"), "_")]
+    return [server.removeprefix("claude_ai_")] if server.startswith("claude_ai_") else []
 
 
 def _prompt(event: dict[str, Any]) -> Prompt | None:
     conversation, text = text_of(event, "session_id"), text_of(event, "prompt", may_be_empty=True)
     if event.get("agent_id") or event.get("source", "user") not in ("user", "sdk"):
         return None
-    if "source" not in event and any(each in " ".join(text.split()) for each in _scheduled(event)):
+    if "source" not in event and any(each in " ".join(text.split()) for each in scheduled(event)):
         return None
     if text.startswith("<ide_"):  # an editor says what is open, and then comes what was typed
         text = re.split(r"</ide_\w+>", text)[-1] if "</ide_" in text else ""
-    written, files = users_part(text), _transcripts(event)
-    has_run = (lambda id: _has_result(files, id)) if files else None
-    return Prompt(conversation, written, has_run) if written.strip() else None
-
-
-def _transcripts(event: dict[str, Any]) -> list[str]:
-    """The chat's, and its subagents'."""
-    own = str(event.get("transcript_path") or "")
-    below = os.walk(os.path.join(own.removesuffix(".jsonl"), "subagents")) if own else ()
-    return list(
-        filter(os.path.isfile, [own, *(os.path.join(at, e) for at, _, names in below for e in names)])
-    )
-
-
-def _has_result(files: list[str], id: str) -> bool:
-    """One other than the error that stands for the person's no."""
-    lines = (line for file in files for line in _lines(file, id.encode(errors="replace")))
-    return any(b'"tool_result"' in each and not all(mark in each for mark in _DECLINED) for each in lines)
-
-
-def _scheduled(event: dict[str, Any]) -> list[str]:
-    """The prompts that the agent has set for later. Without `source`, their events look like the user's."""
-    lines = [line for file in _transcripts(event) for line in _lines(file, b'"prompt"')]
-    lines = [line for line in lines if any(each in line for each in _SCHEDULERS)]
-    project = os.environ.get("CLAUDE_PROJECT_DIR") or str(event.get("cwd"))
-    lines += _lines(os.path.join(project, ".claude", "scheduled_tasks.json"), b'"prompt"')
-    quoted = [each for line in lines for each in re.findall(rb'"prompt":\s*("(?:[^"\\]|\\.)*+")', line)]
-    return [prompt for each in quoted if (prompt := " ".join(json.loads(each).split()))]
-
-
-def _lines(path: str, holding: bytes) -> list[bytes]:
-    if not os.path.isfile(path):
-        return []
-    with open(path, "rb") as file:
-        return [line for line in file if holding in line]
+    if not (written := users_part(text)).strip():
+        return None
+    return Prompt(conversation, written, partial(has_run, event), attached(event, text, "Read"))

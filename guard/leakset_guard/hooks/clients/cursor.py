@@ -6,11 +6,17 @@ so that one decides MCP calls.
 
 import json
 import os
+from collections.abc import Mapping
 from typing import Any, Literal
 
-from leakset_guard.hooks.clients.fields import arguments_of, text_of, users_part
-from leakset_guard.hooks.events import Answer, Prompt, ToolUse
+from leakset_base.calls.event import CallEvent
+from leakset_guard.hooks.clients.fields import arguments_of, attached, text_of, users_part
+from leakset_guard.hooks.clients.transcripts import add_made_calls, lines_of, records_in
+from leakset_guard.hooks.events import Answer, Past, Prompt, ToolUse
+from leakset_guard.hooks.names import ANY_SERVER, mcp_names
+from leakset_guard.policy.patterns import OR
 
+_ALSO = {"Fetch": "WebFetch", "FetchMcpResource": "read_mcp_resource"}
 _BY_KIND = {"beforeShellExecution": ("Shell", "command"), "beforeReadFile": ("Read", "file_path")}
 _BEFORE_CALLS = ("preToolUse", "beforeMCPExecution", *_BY_KIND)
 _DEEPEST = 8
@@ -19,18 +25,41 @@ _DEEPEST = 8
 def read(event: dict[str, Any]) -> Prompt | ToolUse | None:
     kind = text_of(event, "hook_event_name")
     if kind == "beforeSubmitPrompt":
-        chat, own = _chat(event), text_of(event, "conversation_id")
-        return Prompt(chat, users_part(text_of(event, "prompt", may_be_empty=True))) if chat == own else None
+        chat, text = _chat(event), text_of(event, "prompt", may_be_empty=True)
+        files = [each.get("file_path") or each.get("filePath") for each in event.get("attachments") or ()]
+        reads = [*attached(event, text, "Read"), *(CallEvent("Read", {"file_path": e}) for e in files if e)]
+        return Prompt(chat, users_part(text), attached=reads) if chat == event["conversation_id"] else None
     if kind in _BY_KIND:
         tool, argument = _BY_KIND[kind]
-        return ToolUse(_chat(event), (tool,), {argument: text_of(event, argument)})
+        return ToolUse(_chat(event), CallEvent(tool, {argument: text_of(event, argument)}))
     if kind not in _BEFORE_CALLS:
         return None
     name = text_of(event, "tool_name")
     if kind == "beforeMCPExecution":
-        names = tuple(f"{each}.{name}" for each in _servers(event))
-        return ToolUse(_chat(event), names or (name,), arguments_of(event), lacks_server=not names)
-    return None if name.startswith("MCP:") else ToolUse(_chat(event), (name,), arguments_of(event))
+        names = mcp_names(f"MCP:{name}", [(each, name) for each in _servers(event) or [ANY_SERVER]], spelt)
+        return ToolUse(_chat(event), CallEvent(names, arguments_of(event)))
+    return None if name.startswith("MCP:") else ToolUse(_chat(event), _call(name, arguments_of(event)))
+
+
+def past(event: dict[str, Any], read: Mapping[str, int]) -> Past:
+    """A transcript has calls and no results, so all count but the one at hand."""
+    found = Past()
+    if not read:
+        found.read[""] = 0
+        if records := list(records_in(lines_of(str(event.get("transcript_path")))[0])):
+            messages = [{**each, "type": each.get("role")} for each in records]
+            add_made_calls(found, messages, _call, needs_result=False)
+            now = _call(str(event.get("tool_name")), event.get("tool_input"))
+            found.calls = found.calls[:-1] if found.calls[-1:] == [now] else found.calls
+    return found
+
+
+def spelt(name: str) -> str:
+    return name
+
+
+def _call(name: str, args: Any) -> CallEvent:
+    return CallEvent(name + OR + _ALSO[name] if name in _ALSO else name, args)
 
 
 def objection(event: dict[str, Any], action: Literal["ask", "deny"], reason: str) -> Answer:

@@ -1,9 +1,11 @@
 """The parts of an event that the clients have in common."""
 
 import json
+import os
 import re
 from typing import Any
 
+from leakset_base.calls.event import CallEvent
 from leakset_base.errors import InputError
 from leakset_guard.hooks.events import Answer
 
@@ -41,6 +43,22 @@ def users_part(prompt: str) -> str:
         else None
     )
     return prompt[: tag.start()] if tag else prompt
+
+
+def folder_of(event: dict[str, Any]) -> str:
+    return os.path.abspath(str(event.get("cwd") or next(iter(event.get("workspace_roots") or "."))))
+
+
+def attached(event: dict[str, Any], prompt: str, tool: str) -> list[CallEvent]:
+    """A read of each file that a prompt names with `@`."""
+    reads = []
+    for quoted, plain in re.findall(r'(?<!\w)@(?:"([^"]+)"|((?:\\.|\S)+))', prompt) if "@" in prompt else ():
+        path = (quoted or plain.replace("\\", "").rstrip(".,;:!?)]}'\"`")).partition("#")[0]
+        if path.startswith((".", "/", "~")) or (
+            path and os.path.exists(os.path.join(folder_of(event), path))
+        ):
+            reads.append(CallEvent(tool, {"file_path": path}))
+    return reads
 
 
 def block(reason: str) -> Answer:

@@ -1,12 +1,17 @@
 """Gemini CLI. Its `ask` is not documented, and no event says if a person is there, so it is never given one."""
 
 import json
+import os
 import re
+from collections.abc import Iterator, Mapping
 from typing import Any, Literal
 
-from leakset_guard.hooks.clients.fields import arguments_of, block, text_of, users_part
-from leakset_guard.hooks.clients.mcp_names import readings, splits
-from leakset_guard.hooks.events import Answer, Prompt, ToolUse
+from leakset_base.calls.event import CallEvent
+from leakset_guard.hooks.clients.fields import arguments_of, attached, block, folder_of, text_of, users_part
+from leakset_guard.hooks.clients.transcripts import add_made_calls, lines_of, records_in
+from leakset_guard.hooks.events import Answer, Past, Prompt, ToolUse
+from leakset_guard.hooks.names import mcp_names, splits, underscored
+from leakset_guard.hooks.places import settings_folders
 
 _MCP = "mcp_"
 _ATTACHED = "--- Content from referenced files ---"
@@ -17,14 +22,36 @@ _SPACES = "[\t-\r \xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000\ufeff]"
 def read(event: dict[str, Any]) -> Prompt | ToolUse | None:
     kind = text_of(event, "hook_event_name")
     if kind == "BeforeAgent":
-        typed = text_of(event, "prompt", may_be_empty=True).partition(_ATTACHED)[0]
-        return Prompt(text_of(event, "session_id"), users_part(typed))
+        typed, _, files = text_of(event, "prompt", may_be_empty=True).partition(_ATTACHED)
+        reads = attached(event, typed, "read_file")
+        reads += map(_read_of, re.findall(r"Content from @(.+):", files) if files else ())
+        return Prompt(text_of(event, "session_id"), users_part(typed), attached=reads)
     if kind != "BeforeTool":
         return None
-    name, args = text_of(event, "tool_name"), arguments_of(event)
-    if name == "web_fetch" and isinstance(args.get("prompt"), str):
-        args = {**args, "url": _urls(args)}
-    return ToolUse(text_of(event, "session_id"), _names(name, event.get("mcp_context")), args)
+    call = _call(text_of(event, "tool_name"), arguments_of(event), event.get("mcp_context"))
+    return ToolUse(text_of(event, "session_id"), call)
+
+
+def past(event: dict[str, Any], read: Mapping[str, int]) -> Past:
+    """A command's prompt has the text of files and programs in it. Only the transcript says what was typed."""
+    found = Past()
+    data, found.read[""] = lines_of(str(event.get("transcript_path")), read.get("", 0))
+    # The second stands for a saved chat that has been loaded into this one.
+    records = list(records_in(data, b'{"$set":{"messages"') if read else records_in(data))
+    if records:
+        add_made_calls(found, records, _call)
+    for record in records_in(data, b'"displayContent"'):
+        from leakset_base.transcripts.gemini import text_in
+
+        made, typed = text_in(record.get("content")), text_in(record.get("displayContent"))
+        if typed.startswith("/") and typed.strip() != made.strip():
+            found.expanded.append((made, users_part(typed)))
+            found.calls += _pasted_by(typed.split()[0], folder_of(event))
+    return found
+
+
+def spelt(name: str) -> str:
+    return underscored(name, "-.:")
 
 
 def objection(event: dict[str, Any], action: Literal["ask", "deny"], reason: str) -> Answer:
@@ -36,10 +63,29 @@ def consent(event: dict[str, Any]) -> Answer:
     return Answer()
 
 
-def _names(name: str, context: object) -> tuple[str, ...]:
+def _call(name: str, args: Any, context: object = None) -> CallEvent:
+    if name == "web_fetch" and isinstance(args.get("prompt"), str):
+        return CallEvent(name, {**args, "url": _urls(args)})
+    pairs = splits(name.removeprefix(_MCP), "_") if name.startswith(_MCP) else []
     if isinstance(context, dict):
-        return (f"{text_of(context, 'server_name')}.{text_of(context, 'tool_name')}",)
-    return readings(splits(name.removeprefix(_MCP), "_") if name.startswith(_MCP) else []) or (name,)
+        pairs = [(text_of(context, "server_name"), text_of(context, "tool_name"))]
+    return CallEvent(mcp_names(name, pairs, spelt) if pairs else name, args)
+
+
+def _read_of(path: str) -> CallEvent:
+    return CallEvent("read_file", {"file_path": path})
+
+
+def _pasted_by(command: str, folder: str) -> Iterator[CallEvent]:
+    """A custom command holds `@{FILE}` and `!{COMMAND}`."""
+    for each in settings_folders("gemini", folder):
+        if os.path.isfile(path := f"{each}/commands{command.replace(':', '/')}.toml"):
+            with open(path, encoding="utf-8", errors="replace") as file:
+                text = file.read()
+            yield from map(_read_of, re.findall(r"@\{(.+?)\}", text))
+            yield from (
+                CallEvent("run_shell_command", {"command": line}) for line in re.findall(r"!\{(.+)\}", text)
+            )
 
 
 def _urls(args: dict[str, Any]) -> list[Any]:

@@ -7,30 +7,28 @@ import sys
 import sysconfig
 from pathlib import Path
 
+from leakset_guard.hooks.places import HOOK_FAILED, PROJECT_VARIABLES, policy_folder, state_folder
+
 _PIECE = r"""'[^']*+'|"(?:[^"\\]|\\.)*+"|(?:\\.|[^\s'"\\;|&<>])++"""
 _WORD = f"(?:{_PIECE})++"
 # A client goes on after any other status, and after this one without a reason. Every shell reads this form.
-_OR_BLOCK = "|| /bin/sh -c 'echo leakset blocked this, because its hook failed >&2; exit 2'"
+_OR_BLOCK = f"|| /bin/sh -c 'echo {HOOK_FAILED} >&2; exit 2'"
 
 
 def default_policy() -> Path:
-    return _base("XDG_CONFIG_HOME", ".config") / "leakset" / "hook-policy.toml"
+    return Path(policy_folder(), "hook-policy.toml")
 
 
 def default_state() -> Path:
-    return _base("XDG_STATE_HOME", ".local/state") / "leakset" / "hook-state.db"
+    return Path(state_folder(), "hook-state.db")
 
 
-def _base(variable: str, otherwise: str) -> Path:
-    given = Path(os.environ.get(variable, ""))
-    return given if given.is_absolute() else Path.home() / otherwise
-
-
-def command_for(client: str, policy: Path, state: Path) -> str:
+def command_for(client: str, policy: Path, state: Path, settings: Path | None) -> str:
     script = Path(sysconfig.get_path("scripts"), "leakset")
     # Without -P, a folder called leakset in the agent's project would be run instead.
     program = [script] if os.access(script, os.X_OK) else [sys.executable, "-P", "-m", "leakset"]
     words = [*program, "hook", client, "--policy", policy, "--state", state]
+    words += ["--settings", settings] if settings else []
     return " ".join([*(quoted(str(each)) for each in words), _OR_BLOCK])
 
 
@@ -54,8 +52,7 @@ def _option_in(command: str, option: str) -> re.Match[str] | None:
 
 
 def client_variables() -> dict[str, str]:
-    projects = ("CLAUDE_PROJECT_DIR", "GEMINI_PROJECT_DIR", "CURSOR_PROJECT_DIR")
-    return {**os.environ, **dict.fromkeys(projects, os.getcwd())}
+    return {**os.environ, **dict.fromkeys(PROJECT_VARIABLES, os.getcwd())}
 
 
 def file_of(command: str, option: str) -> Path | None:

@@ -6,12 +6,14 @@ from typing import Any, NamedTuple
 
 from leakset_base.documents.saving import write_text
 from leakset_base.errors import InputError
+from leakset_guard.enforcement.state import NoStateError, State
 from leakset_guard.hooks.settings import json_text
 from leakset_guard.hooks.settings.command import command_for, default_policy, default_state, file_of
 from leakset_guard.hooks.settings.entries import Entry, entries_of, exact_text, is_blank, settings_in
 from leakset_guard.hooks.settings.layouts import Layout
 from leakset_guard.hooks.starter import starter_policy
 from leakset_guard.policy.files import read_policy
+from leakset_guard.policy.policy import refuse_if_empty
 
 
 class Change(NamedTuple):
@@ -32,30 +34,51 @@ class Change(NamedTuple):
         write_text(self.path, self.after, new_mode=0o600)
 
 
+class NewState(NamedTuple):
+    """The hook does not make one, so that it can tell when it has been lost."""
+
+    path: Path
+
+    @property
+    def diff(self) -> list[str]:
+        return [f"+++ {self.path} (a new, empty state)"]
+
+    def apply(self) -> None:
+        State(self.path, create=True).close()
+
+
+def installed_file(layout: Layout, path: Path, option: str) -> Path | None:
+    files = (file_of(each.command, option) for each in entries_of(layout, settings_in(path).data))
+    return next((each for each in files if each and each.is_absolute()), None)
+
+
 def installation(
     layout: Layout, path: Path, policy: Path | None, state: Path | None
-) -> tuple[list[Change], Path, Path]:
+) -> tuple[list[Change | NewState], Path, Path]:
     """With the policy and the state. One that is not given stays as it was installed, or is the default."""
-    entries = entries_of(layout, settings_in(path).data)
-
-    def installed(option: str) -> Path | None:
-        files = (file_of(each.command, option) for each in entries)
-        return next((each for each in files if each and each.is_absolute()), None)
-
-    policy = policy or installed("--policy") or default_policy()
-    state = state or installed("--state") or default_state()
+    policy = policy or installed_file(layout, path, "--policy") or default_policy()
+    state = state or installed_file(layout, path, "--state") or default_state()
     if len({path.resolve(), policy.resolve(), state.resolve()}) < 3:
         raise InputError("the settings, the policy and the state must be three files")
-    changes = [_with_hook(layout, path, command_for(layout.name, policy, state))]
+    is_usual = path in layout.files_in(Path.home())
+    changes = [_with_hook(layout, path, command_for(layout.name, policy, state, None if is_usual else path))]
     if policy == default_policy() and not policy.exists():
-        changes.insert(0, Change(policy, "", starter_policy([policy, state], [path])))
+        changes.insert(0, Change(policy, "", starter_policy()))
     elif not policy.exists():
         raise InputError(
             f"{policy}: there is no such file; 'leakset hook starter' prints a policy to begin with"
         )
     else:
-        read_policy(policy)  # with a broken one, the hook would block every call
-    return [each for each in changes if each.after != each.before], policy, state
+        refuse_if_empty(read_policy(policy))  # with a broken one, the hook would block every call
+    return [*_new_state(state), *(each for each in changes if each.after != each.before)], policy, state
+
+
+def _new_state(path: Path) -> list[NewState]:
+    try:
+        State(path, create=False).close()
+    except NoStateError:
+        return [NewState(path)]
+    return []
 
 
 def _with_hook(layout: Layout, path: Path, command: str) -> Change:

@@ -1,12 +1,12 @@
 """Where each client keeps its hooks, and how it wants them written."""
 
-import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from leakset_base.errors import InputError, nearest
-from leakset_guard.hooks.run import SECONDS
+from leakset_guard.hooks.events import SECONDS
+from leakset_guard.hooks.places import FOLDERS, HOOK_FILES, user_folder
 
 _TIMEOUT = 3 * SECONDS
 
@@ -14,10 +14,6 @@ _TIMEOUT = 3 * SECONDS
 class Layout(NamedTuple):
     name: str
     title: str
-    folder: str
-    file: str
-    project_files: tuple[str, ...]
-    """The first is the one to write: the command holds paths of this machine."""
     prompt_event: str
     before_events: tuple[str, ...]
     after_events: tuple[str, ...]
@@ -33,38 +29,31 @@ class Layout(NamedTuple):
 
     @property
     def user_file(self) -> Path:
-        variable, below = _MOVED_BY.get(self.name, ("", ""))
-        moved = os.environ.get(variable)
-        return (Path(moved, below).absolute() if moved else Path.home() / self.folder) / self.file
+        return Path(user_folder(self.name), HOOK_FILES[self.name][-1])
 
     def files_in(self, project: Path) -> list[Path]:
-        return [project / self.folder / each for each in self.project_files]
+        return [project / FOLDERS[self.name] / each for each in HOOK_FILES[self.name]]
 
 
-_MOVED_BY = {
-    "claude-code": ("CLAUDE_CONFIG_DIR", ""),
-    "codex": ("CODEX_HOME", ""),
-    "gemini": ("GEMINI_CLI_HOME", ".gemini"),
-}
 _BLOCKING = {"timeout": _TIMEOUT, "onFailure": "block"}
 LAYOUTS = {
     each.name: each
     for each in (
         Layout(
-            "claude-code", "Claude Code", ".claude", "settings.json", ("settings.local.json", "settings.json"),
+            "claude-code", "Claude Code",
             "UserPromptSubmit", ("PreToolUse", "PreSkillShellCommand"), ("PostToolUse", "PostToolUseFailure"),
             _BLOCKING,
         ),
         Layout(
-            "codex", "Codex", ".codex", "hooks.json", ("hooks.json",),
+            "codex", "Codex",
             "UserPromptSubmit", ("PreToolUse",), (), _BLOCKING,
         ),
         Layout(
-            "gemini", "Gemini CLI", ".gemini", "settings.json", ("settings.json",),
+            "gemini", "Gemini CLI",
             "BeforeAgent", ("BeforeTool",), (), {"name": "leakset", "timeout": 1000 * _TIMEOUT},
         ),
         Layout(
-            "cursor", "Cursor", ".cursor", "hooks.json", ("hooks.json",),
+            "cursor", "Cursor",
             "beforeSubmitPrompt", ("preToolUse", "beforeMCPExecution"), (), {"timeout": _TIMEOUT, "failClosed": True},
             has_groups=False, top={"version": 1},
         ),
