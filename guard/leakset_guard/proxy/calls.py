@@ -17,11 +17,14 @@ from leakset_guard.proxy.offers.catalogue import Catalogue
 from leakset_guard.proxy.offers.names import Origin
 from leakset_guard.proxy.offers.uris import uri_holders
 from leakset_guard.proxy.relay import Relay
+from leakset_guard.proxy.turns import Turns
 
 
 class Calls:
-    def __init__(self, catalogue: Catalogue, admission: Admission, relays: Mapping[str, Relay]) -> None:
-        self.catalogue, self.admission, self._relays = catalogue, admission, relays
+    def __init__(
+        self, catalogue: Catalogue, admission: Admission, turns: Turns, relays: Mapping[str, Relay]
+    ) -> None:
+        self.catalogue, self.admission, self._turns, self._relays = catalogue, admission, turns, relays
 
     async def make(
         self, caller: Caller, origin: Origin, args: dict[str, Any], method: str, params: dict[str, Any]
@@ -30,7 +33,8 @@ class Calls:
         self.catalogue.warn_if_open(origin)
         relay = self._relays[origin.server]
         link = await self.admission.admit(origin, args, caller, partial(relay.ready, caller))
-        return await relay.forward(link, caller, origin.tool, method, params)
+        async with self._turns.turn(str(origin)):
+            return await relay.forward(link, caller, origin.tool, method, params)
 
     async def relink(self, server: Upstream, blocks: Sequence[Any]) -> None:
         """Have the URIs in some content lead back to the server that gave it."""

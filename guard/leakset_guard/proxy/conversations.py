@@ -7,6 +7,7 @@ the client is seen to have joins it, and brings a later process back to it.
 import hashlib
 import os
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 from leakset_base.text import to_bytes
@@ -20,27 +21,23 @@ class Conversations:
     def __init__(self, state: State, host: Host, own: str) -> None:
         """`own` is the conversation of the client's process."""
         self._state, self._host, self._own = state, host, own
+        self._of_chat = lru_cache(1)(self._join)
 
     def current(self, meta: Mapping[str, Any]) -> str:
         """For a request with this `_meta`. Raises InputError if the state cannot be used."""
-        chats, process = [_key("chat", each) for each in self._host.chats(meta)], _key("process", self._own)
+        return self._of_chat(*self._host.chats(meta))
+
+    def _join(self, *ids: str) -> str:
+        present = [*(_key("chat", each) for each in ids), _key("process", self._own)]
         latest, words = _key("latest", self._host.name, os.getcwd()), self._host.resumed()
         resumed = [*(_key("chat", each) for each in words), latest] if words else []
         with self._state.transaction() as connection:
             connection.execute(_TABLE)
             query = "SELECT conversation FROM joined WHERE key = ?"
-            known = {
-                key: row[0]
-                for key in (*chats, process, *resumed, latest)
-                for row in connection.execute(query, [key])
-            }
-            conversation: str = next(
-                (known[key] for key in (*chats, process, *resumed) if key in known), self._own
-            )
-            news = [
-                (key, conversation) for key in (*chats, process, latest) if known.get(key) != conversation
-            ]
-            connection.executemany("REPLACE INTO joined VALUES (?, ?)", news)
+            known = [name for key in present + resumed for (name,) in connection.execute(query, [key])]
+            conversation: str = known[0] if known else self._own
+            rows = [(key, conversation) for key in (*present, latest)]
+            connection.executemany("REPLACE INTO joined VALUES (?, ?)", rows)
         return conversation
 
 

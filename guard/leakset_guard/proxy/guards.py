@@ -1,4 +1,4 @@
-"""The guard for a call: that of its conversation, with the rule that the client would have applied to it."""
+"""The guard for a call: that of its conversation, with the client's and the built-in rules that it meets."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -34,7 +34,7 @@ class Guards:
         try:
             guard = self._of_chat(meta)
             return self._restrained(guard, tool, *found) if (found := restraints()) else guard
-        except InputError as error:
+        except (InputError, ValueError, RecursionError) as error:
             raise RefusedError(f"{tool} was refused, because {error}") from None
 
     def _of_chat(self, meta: Mapping[str, Any]) -> Guard:

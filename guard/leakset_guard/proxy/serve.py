@@ -16,6 +16,7 @@ from anyio.abc import TaskGroup
 from mcp.server.lowlevel import NotificationOptions
 from mcp.server.stdio import stdio_server
 
+from leakset_base.calls.event import CallEvent
 from leakset_base.errors import InputError
 from leakset_base.processes import adopt_orphans, end_descendants
 from leakset_base.wire.rpc import Warn
@@ -40,9 +41,11 @@ from leakset_guard.proxy.guards import Guards
 from leakset_guard.proxy.offers.catalogue import Catalogue
 from leakset_guard.proxy.offers.names import Origin
 from leakset_guard.proxy.offers.publishing import publishing
+from leakset_guard.proxy.protection import Protection
 from leakset_guard.proxy.questions import told_to
 from leakset_guard.proxy.relay import Relay
 from leakset_guard.proxy.server import sdk_server
+from leakset_guard.proxy.turns import Turns
 
 _PATIENCE_SECONDS = 5  # clients give a first request 10 s, in which the proxy has to start as well
 
@@ -107,7 +110,11 @@ def serve(
     ):
         catalogue = partial(Catalogue, upstreams, skipped, rules, not watch, warn, publish)
         guards = Guards(guard, host, is_named=conversation is not None)
-        anyio.run(_Proxy(host, upstreams, catalogue, guards, not terminal_approvals, files).run)
+        protection = None if watch else Protection(files, [each.config for each in upstreams])
+        turns = Turns(Policy() if watch else rules)
+        anyio.run(
+            _Proxy(host, upstreams, catalogue, guards, protection, turns, not terminal_approvals, files).run
+        )
 
 
 @dataclass
@@ -116,6 +123,8 @@ class _Proxy:
     upstreams: Sequence[Upstream]
     catalogue: Callable[[], Catalogue]
     guards: Guards
+    protection: Protection | None
+    turns: Turns
     may_elicit: bool
     files: Mapping[str, Path]
 
@@ -147,7 +156,7 @@ class _Proxy:
         catalogue = self.catalogue()
         admission = Admission(self.guards, partial(self._restraints, catalogue), self.may_elicit)
         server = sdk_server(
-            Calls(catalogue, admission, relays), downstream, relays.values(), self._latecomers
+            Calls(catalogue, admission, self.turns, relays), downstream, relays.values(), self._latecomers
         )
         with surveying:
             await catalogue.survey()
@@ -159,7 +168,13 @@ class _Proxy:
 
     def _restraints(self, catalogue: Catalogue, origin: Origin, args: dict[str, Any]) -> list[Restraint]:
         use = catalogue.use(origin, args)
-        return [*self.host.restraints(use), *codex.restraints(use, catalogue.upstreams[origin.server].config)]
+        call = CallEvent(str(origin), args)
+        own = self.protection.restraints(origin.server, call) if self.protection else ()
+        return [
+            *own,
+            *self.host.restraints(use),
+            *codex.restraints(use, catalogue.upstreams[origin.server].config),
+        ]
 
     async def _latecomers(self) -> None:
         """A list of tools waits for the servers that the first answer did not. Codex gives that, too, 10 s."""

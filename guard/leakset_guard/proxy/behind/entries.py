@@ -71,6 +71,13 @@ def _named_places(server: ServerConfig) -> set[Path]:
     return places
 
 
+def folders_of(server: ServerConfig) -> list[str]:
+    """Where a relative path may start: its own folder, those in its arguments, and the client's, as its root."""
+    own = server.workspace / os.path.expanduser(fill_variables(server.cwd or ".", server, os.environ))
+    places = {own, Path.cwd(), *filter(os.path.isdir, _named_places(server))}
+    return [] if server.remote else sorted(map(str, places))
+
+
 def within(places: set[Path], files: Mapping[str, Path]) -> Iterator[tuple[str, Path]]:
     """Those of the guard's files that are one of these places, or inside one."""
     for role, file in files.items():
