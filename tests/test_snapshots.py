@@ -127,7 +127,8 @@ def test_init_and_doctor():
     )
 
 
-def test_the_proxy_and_approvals():
+def test_the_proxy_and_approvals(monkeypatch, tmp_path_factory):
+    monkeypatch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
     server = {"command": sys.executable, "args": [str(PROJECT / "tests/mock_server.py"), "BANNER=started\n"]}
     Path("servers.json").write_text(
         json.dumps({"mcpServers": {"a": server, "off": {**server, "disabled": True}}})

@@ -5,7 +5,6 @@ another package.
 """
 
 from collections.abc import Callable
-from importlib import import_module
 
 
 def public_names(package: str, file: str) -> tuple[Callable[[str], object], list[str]]:
@@ -17,6 +16,6 @@ def public_names(package: str, file: str) -> tuple[Callable[[str], object], list
     def find(name: str) -> object:
         if name not in modules:
             raise AttributeError(f"module {package!r} has no attribute {name!r}")
-        return getattr(import_module(modules[name]), name)
+        return getattr(__import__(modules[name], fromlist=[name]), name)
 
     return find, sorted(modules)

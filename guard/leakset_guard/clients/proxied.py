@@ -7,12 +7,9 @@ proxy ends, and so tells a live list from one that was left behind.
 import json
 import os
 
+from leakset_guard.places import proxies_folder
+
 _LIST, _LOCK = ".json", ".lock"
-
-
-def folder() -> str:
-    """By HOME alone, since clients keep other variables from their servers."""
-    return os.path.expanduser("~/.local/state/leakset/proxies")
 
 
 def offered() -> list[tuple[str, str]]:
@@ -32,8 +29,10 @@ def offered() -> list[tuple[str, str]]:
 
 
 def _stems() -> list[str]:
-    names = sorted(os.listdir(folder())) if os.path.isdir(folder()) else []
-    return [os.path.join(folder(), name.removesuffix(_LIST)) for name in names if name.endswith(_LIST)]
+    names = sorted(os.listdir(proxies_folder())) if os.path.isdir(proxies_folder()) else []
+    return [
+        os.path.join(proxies_folder(), name.removesuffix(_LIST)) for name in names if name.endswith(_LIST)
+    ]
 
 
 def _is_running(stem: str) -> bool:
@@ -61,11 +60,11 @@ class Notice:
     """One proxy's list. Making it clears away those of proxies that were killed. Raises OSError."""
 
     def __init__(self) -> None:
-        os.makedirs(folder(), 0o700, exist_ok=True)
+        os.makedirs(proxies_folder(), 0o700, exist_ok=True)
         for stem in _stems():
             if not _is_running(stem):
                 _remove(stem)
-        self._stem = os.path.join(folder(), os.urandom(8).hex())
+        self._stem = os.path.join(proxies_folder(), os.urandom(8).hex())
         self._lock = os.open(self._stem + _LOCK, os.O_WRONLY | os.O_CREAT, 0o600)
         os.lockf(self._lock, os.F_LOCK, 0)
         self.publish({})

@@ -112,15 +112,7 @@ class Approvals(AbstractContextManager["Approvals"]):
             raise InputError(f"{self._state.path}: there is no conversation '{name}'; {nearest(name, known)}")
         with self._state.transaction() as connection:
             connection.execute("PRAGMA secure_delete = ON")
-            for table in (
-                "decisions",
-                "progress",
-                "requests",
-                "admissions",
-                "prompts",
-                "asked",
-                "transcripts",
-            ):
+            for table in "decisions progress requests admissions prompts asked transcripts joined".split():
                 connection.execute(
                     f"DELETE FROM {table} WHERE conversation IN (SELECT value FROM json_each(?))",
                     [json.dumps(names)],

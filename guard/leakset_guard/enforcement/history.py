@@ -1,13 +1,13 @@
 """The audit log, and each conversation's progress through a policy."""
 
 import json
-import sqlite3
 import time
 from collections.abc import Iterable
 from typing import Literal
 
 from leakset_base.calls.event import CallEvent
 from leakset_base.text import to_bytes
+from leakset_guard.enforcement.state import Connection
 from leakset_guard.policy.matcher import Decision, Judged, Matcher, Progress
 
 Outcome = Literal["allowed", "approved", "denied", "held", "granted", "spent"]
@@ -18,7 +18,7 @@ def storable(text: str) -> str:
 
 
 def log(
-    connection: sqlite3.Connection,
+    connection: Connection,
     conversation: str,
     tool: str,
     outcome: Outcome,
@@ -31,14 +31,14 @@ def log(
     connection.execute("INSERT INTO decisions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row)
 
 
-def add_prompt(connection: sqlite3.Connection, conversation: str, text: str) -> None:
+def add_prompt(connection: Connection, conversation: str, text: str) -> None:
     """Once only, since a framework gives all of a thread's messages each time."""
     known = "SELECT 1 FROM prompts WHERE conversation = :conversation AND text = :text"
     insert = f"INSERT INTO prompts SELECT NULL, :conversation, :text, :time WHERE NOT EXISTS ({known})"
     connection.execute(insert, {"conversation": conversation, "text": storable(text), "time": time.time()})
 
 
-def prompts_of(connection: sqlite3.Connection, conversation: str, known: dict[int, str]) -> list[str]:
+def prompts_of(connection: Connection, conversation: str, known: dict[int, str]) -> list[str]:
     """The latest first. `known` has those that were read before, by their ids, and is brought up to date."""
     query = "SELECT id, text FROM prompts WHERE conversation = ? AND id >= ? ORDER BY id"
     latest = next(reversed(known), 0)
@@ -55,7 +55,7 @@ class History:
 
     def __init__(
         self,
-        connection: sqlite3.Connection,
+        connection: Connection,
         conversation: str,
         matcher: Matcher,
         policy_digest: str,

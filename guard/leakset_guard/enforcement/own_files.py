@@ -7,11 +7,13 @@ from functools import cache
 
 from leakset_base.calls.event import CallEvent
 from leakset_base.errors import InputError
+from leakset_guard import places
 from leakset_guard.enforcement.touches import ANYWHERE, CONTROLS, NAMES, READS, REPLACES, WRITES, touches
 from leakset_guard.policy.matcher import Decision
 
 MOST_PATHS = 100_000
 _PACKAGES = ("leakset", "leakset_base", "leakset_guard", "leakset_world")
+ON_SETTINGS = Decision("ask", "ask before a change to a coding agent's settings")
 _CODE = Decision("deny", "deny a change to the guard's code")
 
 
@@ -25,12 +27,23 @@ class Kept:
         self.path, self.least, self.decision, self.only = path, least, decision, only
 
 
-def guards_own(policy: str | None, state: str) -> Iterator[Kept]:
-    """The state holds other chats' prompts, so it is not even read."""
+def guards_own(policy: str | None, state: str, folder: str) -> Iterator[Kept]:
+    """For a client that works in `folder`. The state holds other chats' prompts, so it is not even read."""
     on_state = Decision("deny", "deny any use of the guard's state")
     yield from (Kept(state + ending, READS, on_state) for ending in ("", "-wal", "-shm", "-journal"))
     if policy:
         yield Kept(policy, NAMES, Decision("deny", "deny a change to the guard's policy"))
+    on_folders = Decision("deny", "deny a change to the guard's folders")
+    own = {places.policy_folder(), places.state_folder(), places.proxies_folder()}
+    yield from (Kept(each, NAMES, on_folders) for each in own)
+    yield from _code()
+    for client, name in places.FOLDERS.items():
+        yield Kept(places.managed_folder(client), NAMES, ON_SETTINGS)
+        for at in [f"{ANYWHERE}/{name}", *places.settings_folders(client, folder)]:
+            yield from (Kept(f"{at}/{each}", NAMES, ON_SETTINGS) for each in places.settings_names(client))
+
+
+def _code() -> Iterator[Kept]:
     library = os.path.dirname(os.__file__)
     is_ahead = library in sys.path
     for folder in filter(os.path.isabs, sys.path):
@@ -71,14 +84,24 @@ def objection(call: CallEvent, folders: list[str], kept: Iterable[Kept]) -> Deci
         )
     if not most:
         return None
-    real = cache(os.path.realpath)
+
+    @cache
+    def real(path: str) -> str:
+        """As `realpath`, which would look at the same folders again for each path."""
+        folder, name = os.path.split(path)
+        if folder == path:
+            return path
+        own = os.path.normpath(f"{real(folder).rstrip('/')}/{name}")
+        return os.path.realpath(own) if os.path.islink(own) else own
+
     named = [(how, form) for path, how in most.items() for form in _forms(path, real)]
     linked = {_identity(path): how for path, how in sorted(most.items(), key=lambda each: each[1])}
+    linked.pop(None, None)
     worst, found = max(most.values()), None
     for each in [each for each in kept if each.least <= worst]:
-        is_linked = (identity := _identity(each.path)) and linked.get(identity, -1) >= each.least
-        places = {*_forms(each.path, real), os.path.normpath(each.path).casefold()}
-        if is_linked or any(_reaches(how, path, each, place) for how, path in named for place in places):
+        is_linked = linked and linked.get(_identity(each.path), -1) >= each.least
+        spots = {*_forms(each.path, real), os.path.normpath(each.path).casefold()}
+        if is_linked or any(_reaches(how, path, each, place) for how, path in named for place in spots):
             if each.decision.action == "deny":
                 return each.decision
             found = each.decision
@@ -90,9 +113,8 @@ def _forms(path: str, real: Callable[[str], str]) -> set[str]:
     if ANYWHERE in path:
         return {ANYWHERE + os.path.normpath(path.rpartition(ANYWHERE)[2]).casefold()}
     try:
-        folder, name = os.path.split(path if os.path.isabs(path) else os.path.abspath(path))
-        own = os.path.normpath(os.path.join(real(folder), name))
-        return {own.casefold(), (real(own) if os.path.islink(own) else own).casefold()}
+        folder, name = os.path.split(path := os.path.join(os.getcwd(), path) if path[:1] != "/" else path)
+        return {os.path.normpath(os.path.join(real(folder), name)).casefold(), real(path).casefold()}
     except ValueError:  # no file has such a name
         return set()
 
@@ -110,7 +132,9 @@ def _reaches(how: int, path: str, kept: Kept, place: str) -> bool:
     if how < kept.least:
         return False
     if place.startswith(ANYWHERE):
-        return path.endswith(place[1:]) or (how == REPLACES and path.endswith(os.path.dirname(place[1:])))
+        return f"{place[1:]}/" in f"{path}/" or (
+            how == REPLACES and path.endswith(os.path.dirname(place[1:]))
+        )
     if path.startswith(ANYWHERE):
         return (
             kept.decision.action == "deny"

@@ -3,9 +3,10 @@
 import hashlib
 import json
 import os
-import sqlite3
 import time
 from typing import NamedTuple
+
+from leakset_guard.enforcement.state import Connection
 
 REQUEST_SECONDS = 24 * 60 * 60
 
@@ -22,20 +23,20 @@ class Subject(NamedTuple):
         return hashlib.sha256(json.dumps(self).encode()).hexdigest()
 
 
-def usable_grant(connection: sqlite3.Connection, subject: Subject) -> str | None:
+def usable_grant(connection: Connection, subject: Subject) -> str | None:
     now = time.time()
     query = "SELECT id FROM requests WHERE binding = ? AND spent IS NULL AND expires > ? AND granted <= ?"
     row = connection.execute(query, [subject.binding, now, now]).fetchone()
     return str(row[0]) if row else None
 
 
-def spend(connection: sqlite3.Connection, id: str) -> bool:
+def spend(connection: Connection, id: str) -> bool:
     """Says whether it was still unspent."""
     update = "UPDATE requests SET spent = ? WHERE id = ? AND spent IS NULL"
     return bool(connection.execute(update, [time.time(), id]).rowcount)
 
 
-def file_request(connection: sqlite3.Connection, subject: Subject, rule: str) -> str:
+def file_request(connection: Connection, subject: Subject, rule: str) -> str:
     """The id of the request for this subject. Asking again while one is waiting files no second one."""
     now = time.time()
     query = "SELECT id FROM requests WHERE binding = ? AND spent IS NULL AND expires > ? AND granted IS NULL"

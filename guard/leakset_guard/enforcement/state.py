@@ -3,13 +3,19 @@
 import _thread
 import _weakref
 import os
-import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
+from typing import TYPE_CHECKING
 
 from leakset_base.errors import InputError
 
+if TYPE_CHECKING:
+    import sqlite3
+else:
+    import _sqlite3 as sqlite3  # all that `sqlite3` adds is for dates, and costs a hook a twentieth of its time
+
+Connection = sqlite3.Connection
 APPLICATION_ID = int.from_bytes(b"LSgs")
 
 # Append only: a released migration is never changed. `PRAGMA user_version` counts those applied.
@@ -48,6 +54,7 @@ MIGRATIONS = [
         """CREATE TABLE transcripts (
             conversation TEXT, part TEXT, read INTEGER NOT NULL, PRIMARY KEY (conversation, part)) WITHOUT ROWID""",
         "INSERT INTO transcripts SELECT DISTINCT conversation, '', 0 FROM decisions",
+        "CREATE TABLE joined (key BLOB PRIMARY KEY, conversation TEXT NOT NULL) WITHOUT ROWID",
     ],
 ]
 

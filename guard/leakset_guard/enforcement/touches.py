@@ -27,7 +27,7 @@ _SHELL_TEXT = ("command", "cmd", "commandline", "commands")
 _FOLDERS = {*"cwd workdir working repo repository project root workspace".split()}
 _CODE = {*"code script sql query args arguments argv expression patch diff input".split()}
 _TARGETS = {*"source src destination dest dst target to output out save".split()}
-_EDITED_TEXT = {*"content contents string pattern".split()}
+_TEXT = {*"content contents string pattern prompt description".split()}
 
 # Programs.
 _SHOW_FILES = {
@@ -77,7 +77,7 @@ def touches(call: CallEvent, folders: list[str]) -> Iterator[Touch]:
         about = _words_of(name)
         if name.casefold() in _SHELL_TEXT:
             yield from _of_line(value, inside or folders, 0)
-        elif not (is_built_in and about & _EDITED_TEXT):
+        elif not (is_built_in and about & _TEXT) and not value.startswith(("http://", "https://")):
             how = REPLACES if about & _TARGETS and said.isdisjoint(_READING) else does
             how = max(how, WRITES) if about & (_TARGETS - {"source", "src"}) else how
             how = min(how, NAMES) if about & _FOLDERS else how

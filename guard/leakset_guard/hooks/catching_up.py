@@ -5,15 +5,11 @@ client has given a new id, or one whose state was lost. A known one takes only w
 """
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING
 
 from leakset_guard.enforcement.history import add_prompt, log, storable
-from leakset_guard.enforcement.state import State
+from leakset_guard.enforcement.state import Connection, State
 from leakset_guard.hooks.events import Past
 from leakset_guard.policy.matcher import Matcher
-
-if TYPE_CHECKING:
-    import sqlite3
 
 _WORTH_A_WRITE = 1 << 20
 """To read fewer bytes than these again is quicker than to note that they were read."""
@@ -42,13 +38,13 @@ def catch_up(
         connection.executemany("REPLACE INTO transcripts VALUES (?, ?, ?)", rows)
 
 
-def _read(connection: "sqlite3.Connection", conversation: str) -> dict[str, int]:
+def _read(connection: Connection, conversation: str) -> dict[str, int]:
     return dict(
         connection.execute("SELECT part, read FROM transcripts WHERE conversation = ?", [conversation])
     )
 
 
-def _correct_prompts(connection: "sqlite3.Connection", conversation: str, past: Past) -> None:
+def _correct_prompts(connection: Connection, conversation: str, past: Past) -> None:
     # A transcript does not prove who wrote a message, so one counts only if a hook has heard the user type it.
     shown = {storable(each).strip() for each in past.prompts}
     rows = connection.execute("SELECT text FROM prompts").fetchall() if shown else []

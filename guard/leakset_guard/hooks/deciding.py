@@ -6,20 +6,17 @@ moment of asking. It stays if the client reports that it ran, and is dropped at 
 
 from collections.abc import Callable
 from functools import cache, partial
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from leakset_base.text import printable
 from leakset_guard.enforcement.deciding import settle
 from leakset_guard.enforcement.history import History, add_prompt, log, prompts_of, storable
-from leakset_guard.enforcement.state import State
+from leakset_guard.enforcement.state import Connection, State
 from leakset_guard.hooks.catching_up import catch_up
 from leakset_guard.hooks.events import Client, Files, Prompt, ToolUse
 from leakset_guard.hooks.policies import matcher_of
 from leakset_guard.policy.matcher import Decision
 from leakset_guard.policy.patterns import OR
-
-if TYPE_CHECKING:
-    import sqlite3
 
 Objection = tuple[Literal["ask", "deny"], str]
 
@@ -87,9 +84,7 @@ def _stricter(policys: Decision, own: Decision | None) -> Decision:
     return own if own and policys.action != "deny" else policys
 
 
-def _confirm(
-    conversation: str, connection: "sqlite3.Connection", has_run: Callable[[str, str, bool], bool]
-) -> None:
+def _confirm(conversation: str, connection: Connection, has_run: Callable[[str, str, bool], bool]) -> None:
     """`has_run` is given each call that was asked about: its id, its tool, and whether it still counts."""
     query = "SELECT id, call, tool, unmet, rule, is_open FROM asked WHERE conversation = ? ORDER BY id"
     for id, call, tool, unmet, rule, is_open in connection.execute(query, [conversation]).fetchall():

@@ -1,18 +1,17 @@
-"""What a hook keeps the agent from, beside the guard's own files: the settings that make the client run it."""
+"""What a hook keeps the agent from, beside the guard's own files: its transcript, and the settings that hold it."""
 
 import os
 from collections.abc import Iterator
 from typing import Any
 
+from leakset_guard import places
 from leakset_guard.enforcement.own_files import Kept, guards_own, objection
 from leakset_guard.enforcement.touches import ANYWHERE, NAMES, WRITES
-from leakset_guard.hooks import places
 from leakset_guard.hooks.clients.fields import folder_of
 from leakset_guard.hooks.events import Files, ToolUse
 from leakset_guard.policy.matcher import Decision
 
 OF_HOOK = Decision("ask", "ask before a change to the settings that hold the hook")
-_OF_CLIENT = Decision("ask", "ask before a change to a coding agent's settings")
 
 
 def protection(event: dict[str, Any], use: ToolUse, files: Files) -> Decision | None:
@@ -23,15 +22,9 @@ def protection(event: dict[str, Any], use: ToolUse, files: Files) -> Decision | 
 
 def _kept(event: dict[str, Any], folder: str, files: Files) -> Iterator[Kept]:
     """Of two decisions to ask, the later one counts."""
-    yield from guards_own(files.policy, files.state)
-    own = Decision("deny", "deny a change to the guard's folders")
-    yield from (Kept(each, NAMES, own) for each in (places.policy_folder(), places.state_folder()))
+    yield from guards_own(files.policy, files.state, folder)
     if transcript := event.get("transcript_path"):
         yield Kept(str(transcript), WRITES, Decision("deny", "deny a change to the chat's transcript"))
-    yield from (Kept(each, NAMES, _OF_CLIENT) for each in places.MANAGED_FOLDERS)
-    for client, name in places.FOLDERS.items():
-        for at in [f"{ANYWHERE}/{name}", *places.settings_folders(client, folder)]:
-            yield from (Kept(f"{at}/{each}", NAMES, _OF_CLIENT) for each in places.settings_names(client))
     yield from (Kept(each, NAMES, OF_HOOK) for each in files_with_hook(files, folder))
 
 

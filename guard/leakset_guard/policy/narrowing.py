@@ -4,14 +4,15 @@ In doubt a call counts, since that makes a rule fire.
 """
 
 import posixpath
-import re
 import zlib
 from collections.abc import Iterator, Mapping
-from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from leakset_guard.policy.destinations.arguments import values_of
+from leakset_guard.policy.patterns import fits
+
+_BETWEEN_WORDS = str.maketrans(dict.fromkeys("\"'`;|&<>(){},=:@?#\0", " "))
 
 
 class Narrowing(NamedTuple):
@@ -35,7 +36,6 @@ class Narrowing(NamedTuple):
 
     def _is_like(self, value: str) -> bool:
         forms = _forms(value.casefold())
-        # Compiling a glob takes longer than all the rest of a hook's decision.
         like = [each for each in self.like if any(_longest_piece(each) in form for form in forms)]
         return bool(like) and any(
             any(_fits(each, name) for each in like) and not any(_fits(each, name) for each in self.unlike)
@@ -50,7 +50,7 @@ def _key(parts: tuple[Any, ...]) -> str:
 
 @lru_cache(1024)
 def _longest_piece(pattern: str) -> str:
-    return max(re.split(r"[*?/]", pattern.partition("[")[0].casefold()), key=len)
+    return max(pattern.partition("[")[0].casefold().replace("*", "/").replace("?", "/").split("/"), key=len)
 
 
 def _forms(text: str) -> set[str]:
@@ -65,10 +65,10 @@ def _forms(text: str) -> set[str]:
 
 def _names_in(text: str) -> Iterator[str]:
     """The whole value and each of its words, each also with its `..` resolved."""
-    for each in {" ".join(text.split()), *re.split(r"""[\s"'`;|&<>(){},=:@?#\0]+""", text)} - {""}:
+    for each in {" ".join(text.split()), *text.translate(_BETWEEN_WORDS).split()} - {""}:
         yield from (each, posixpath.normpath(each))
 
 
 def _fits(pattern: str, name: str) -> bool:
     """A pattern may match from the start, or from after any slash."""
-    return _longest_piece(pattern) in name and fnmatchcase(f"/{name}", f"*/{pattern.casefold()}")
+    return _longest_piece(pattern) in name and fits(f"*/{pattern.casefold()}", f"/{name}")

@@ -1,7 +1,6 @@
 """The plain parts of a rule: its action, and the names and globs by which it picks tools."""
 
 from collections.abc import Iterable
-from fnmatch import fnmatchcase
 from typing import Literal
 
 Action = Literal["allow", "ask", "deny"]
@@ -13,8 +12,25 @@ OR = " \x1for "
 
 def matches(position: Position, tool: str) -> bool:
     if isinstance(position, str):
-        return position in (tool, "*") or (is_glob(position) and fnmatchcase(tool, position))
+        return position in (tool, "*") or (is_glob(position) and fits(position, tool))
     return any(matches(each, tool) for each in position)
+
+
+def fits(glob: str, name: str) -> bool:
+    """As `fnmatchcase`. To compile a glob takes longer than all the rest of a hook's decision, and stars need none."""
+    if "?" in glob or "[" in glob:
+        from fnmatch import fnmatchcase
+
+        return fnmatchcase(name, glob)
+    first, *others = glob.split("*")
+    if not others:
+        return name == glob
+    at, end = len(first), len(name) - len(others[-1])
+    for piece in others[:-1]:
+        if (at := name.find(piece, at, end)) < 0:
+            return False
+        at += len(piece)
+    return at <= end and name.startswith(first) and name.endswith(others[-1])
 
 
 def exactly(tools: Iterable[str]) -> tuple[str, ...]:

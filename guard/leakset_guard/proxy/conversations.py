@@ -14,8 +14,6 @@ from leakset_base.text import to_bytes
 from leakset_guard.enforcement.state import State
 from leakset_guard.proxy.client.host import Host
 
-_TABLE = "CREATE TABLE IF NOT EXISTS joined (key BLOB PRIMARY KEY, conversation TEXT NOT NULL) WITHOUT ROWID"
-
 
 class Conversations:
     def __init__(self, state: State, host: Host, own: str) -> None:
@@ -32,7 +30,6 @@ class Conversations:
         latest, words = _key("latest", self._host.name, os.getcwd()), self._host.resumed()
         resumed = [*(_key("chat", each) for each in words), latest] if words else []
         with self._state.transaction() as connection:
-            connection.execute(_TABLE)
             query = "SELECT conversation FROM joined WHERE key = ?"
             known = [name for key in present + resumed for (name,) in connection.execute(query, [key])]
             conversation: str = known[0] if known else self._own

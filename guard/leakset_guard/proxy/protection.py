@@ -5,43 +5,25 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from leakset_base.calls.event import CallEvent
-from leakset_guard.clients import proxied
-from leakset_guard.clients.permissions import claude_code, gemini
 from leakset_guard.clients.permissions.reading import Restraint
 from leakset_guard.clients.server import ServerConfig
-from leakset_guard.enforcement.own_files import Kept, guards_own, objection
+from leakset_guard.enforcement.own_files import ON_SETTINGS, Kept, guards_own, objection
 from leakset_guard.enforcement.touches import ANYWHERE, NAMES
 from leakset_guard.policy.matcher import Decision
 from leakset_guard.proxy.behind.entries import folders_of
 
-# These hold the proxy's entry, or rules that it applies.
-_SETTINGS = (
-    ".claude.json",
-    ".claude/settings.json",
-    ".claude/settings.local.json",
-    ".codex/config.toml",
-    ".cursor/mcp.json",
-    ".gemini/settings.json",
-    ".mcp.json",
-    ".vscode/mcp.json",
-    "claude_desktop_config.json",
-)
+_CONFIGS = (".claude.json", ".cursor/mcp.json", ".mcp.json", ".vscode/mcp.json", "claude_desktop_config.json")
+"""These may hold the proxy's entry."""
 
 
 class Protection:
     def __init__(self, files: Mapping[str, Path], servers: list[ServerConfig]) -> None:
         paths = {role: os.path.abspath(file) for role, file in files.items()}
-        of_client = Decision("ask", "ask before a change to a coding agent's settings")
-        settings = [
-            *(f"{folder}/{each}" for folder in (ANYWHERE, Path.home(), Path.cwd()) for each in _SETTINGS),
-            claude_code.own_folder() / "settings.json",
-            gemini.own_folder() / "policies",
-        ]
+        configs = [f"{folder}/{each}" for folder in (ANYWHERE, Path.home(), Path.cwd()) for each in _CONFIGS]
         self._kept = [
-            *guards_own(paths.get("policy"), paths["state"]),
+            *guards_own(paths.get("policy"), paths["state"], os.getcwd()),
             Kept(paths["config"], NAMES, Decision("deny", "deny a change to the proxy's config")),
-            Kept(proxied.folder(), NAMES, Decision("deny", "deny a change to the guard's folders")),
-            *(Kept(str(each), NAMES, of_client) for each in settings),
+            *(Kept(each, NAMES, ON_SETTINGS) for each in configs),
         ]
         self._folders = {each.name: folders_of(each) for each in servers}
 

@@ -196,7 +196,7 @@ def test_a_decision_loads_nothing_heavy():
         text=True,
     )
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert "sqlite3" in loaded and not loaded & {
+    assert "_sqlite3" in loaded and not loaded & {
         "pydantic",
         "typer",
         "dataclasses",

@@ -1,6 +1,5 @@
 import json
 import subprocess
-import sys
 import warnings
 from pathlib import Path
 
@@ -8,7 +7,7 @@ import pytest
 
 import leakset
 from leakset_guard import Guard, Policy, RefusedError, Rule, load_policy
-from tests.support import PROJECT, cli, write_world
+from tests.support import cli, write_world
 
 EMPTY = {
     "empty.toml": "",
@@ -59,7 +58,6 @@ def test_a_policy_made_in_code_is_judged_by_what_it_admits():
         ("sweep . --depth 2 --workers 1 --policy p.toml --json", 0),
         ("policy check p.toml --json", 1),
         ("plan apply plan.json --policy p.toml --state s.db", 0),
-        ("proxy --config c.json --policy p.toml --state s.db", 0),
     ],
 )
 def test_each_command_gives_one_ordinary_warning(command, status):
@@ -68,8 +66,6 @@ def test_each_command_gives_one_ordinary_warning(command, status):
         leakset.sweep(".", depth=2, workers=1)
     Path("p.toml").touch()
     Path("plan.json").write_text('{"id": "a", "steps": [{"write": "a", "text": ""}]}')
-    server = {"command": sys.executable, "args": [str(PROJECT / "tests/mock_server.py")]}
-    Path("c.json").write_text(json.dumps({"mcpServers": {"a": server}}))
     done = cli(*command.split(), stdin=subprocess.DEVNULL)
     assert (done.status, done.err) == (status, f"warning: {WARNING}\n")
     assert "--json" not in command or done.json["warnings"] == [WARNING]

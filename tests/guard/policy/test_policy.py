@@ -1,5 +1,7 @@
 import functools
 import random
+from fnmatch import fnmatchcase
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -7,6 +9,7 @@ import pytest
 from leakset import InputError, Policy, Rule, load_policy
 from leakset_base.calls.event import CallEvent
 from leakset_guard.policy.matcher import Progress
+from leakset_guard.policy.patterns import fits
 from tests.generated import decide, generate_policy
 
 
@@ -114,3 +117,9 @@ def test_a_mistake_is_named_with_its_place(name, text, message):
     with pytest.raises(InputError) as error:
         load_policy(name)
     assert message in str(error.value)
+
+
+def test_a_glob_of_stars_matches_as_the_standard_librarys_does():
+    globs = ["".join(each) for size in range(6) for each in product("ab*", repeat=size)]
+    names = ["".join(each) for size in range(5) for each in product("ab", repeat=size)]
+    assert [each for each in product(globs, names) if fits(*each) != fnmatchcase(each[1], each[0])] == []

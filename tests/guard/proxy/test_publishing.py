@@ -19,7 +19,7 @@ async def test_a_hook_can_learn_each_offered_name_before_the_client_does():
         await call(client, "grow")
         assert (await tools(client)).keys() == dict(proxied.offered()).keys()
         assert ("new_c", "c.new_c") in proxied.offered()
-    assert (proxied.offered(), os.listdir(proxied.folder())) == ([], [])
+    assert (proxied.offered(), os.listdir(proxied.proxies_folder())) == ([], [])
 
 
 async def test_the_list_of_a_killed_proxy_is_ignored_and_then_cleared_away():
@@ -31,10 +31,10 @@ async def test_the_list_of_a_killed_proxy_is_ignored_and_then_cleared_away():
             await tools(client)
             assert sorted(proxied.offered()) == [("echo", "a.echo"), ("read", "a.read")]
         first.kill()
-    assert proxied.offered() == [] != os.listdir(proxied.folder())
+    assert proxied.offered() == [] != os.listdir(proxied.proxies_folder())
     async with proxy() as client:
         await tools(client)
-    assert os.listdir(proxied.folder()) == []
+    assert os.listdir(proxied.proxies_folder()) == []
 
 
 async def test_a_home_that_cannot_be_written_does_not_stop_the_proxy(home):

@@ -3,20 +3,16 @@
 import json
 import os
 import re
-import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from leakset_base.documents.reading import Document
 from leakset_guard.clients.permissions.reading import Restraint, Use, documents, listed, option_values
+from leakset_guard.places import managed_folder, user_folder
 from leakset_guard.policy.claude_names import covers
 
-_MANAGED = Path("/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code")
-
-
-def own_folder() -> Path:
-    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
+_MANAGED = Path(managed_folder("claude-code"))
 
 
 def restraints(use: Use, argv: Sequence[str]) -> Iterator[Restraint]:
@@ -44,8 +40,8 @@ def _settings(argv: Sequence[str]) -> list[Document]:
     files = [
         _MANAGED / "managed-settings.json",
         *sorted(_MANAGED.glob("managed-settings.d/*.json")),
-        own_folder() / "remote-settings.json",
-        own_folder() / "settings.json",
+        Path(user_folder("claude-code"), "remote-settings.json"),
+        Path(user_folder("claude-code"), "settings.json"),
         project / ".claude/settings.json",
         *(each / ".claude/settings.local.json" for each in (project, repository)),
     ]

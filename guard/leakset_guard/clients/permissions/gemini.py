@@ -3,15 +3,15 @@
 import json
 import os
 import re
-import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from leakset_base.documents.reading import Document
 from leakset_guard.clients.permissions.reading import Restraint, Use, documents, listed, option_values
+from leakset_guard.places import managed_folder, user_folder
 
-_SYSTEM = Path("/Library/Application Support/GeminiCli" if sys.platform == "darwin" else "/etc/gemini-cli")
+_SYSTEM = Path(managed_folder("gemini"))
 _EXTENSION, _USER, _ADMIN = 2000, 4000, 5000
 _LONGEST_NAME = 63
 _UNSEEN = ("modes", "interactive", "subagent")
@@ -27,14 +27,10 @@ class _Rule(NamedTuple):
         return self.fields.get("mcpName") == server or self.fields["toolName"].startswith(f"mcp_{server}_")
 
 
-def own_folder() -> Path:
-    return Path(os.environ.get("GEMINI_CLI_HOME") or Path.home()) / ".gemini"
-
-
 def restraints(use: Use, argv: Sequence[str]) -> Iterator[Restraint]:
     system = Path(os.environ.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or _SYSTEM / "settings.json")
     defaults = os.environ.get("GEMINI_CLI_SYSTEM_DEFAULTS_PATH") or system.with_name("system-defaults.json")
-    folders = (own_folder(), Path.cwd() / ".gemini")
+    folders = (Path(user_folder("gemini")), Path.cwd() / ".gemini")
     settings = documents([Path(defaults), *(each / "settings.json" for each in folders), system])
     yield from (
         Restraint("deny", at) for name, at in listed(settings, "mcp", "excluded") if name == use.server
@@ -74,8 +70,8 @@ def _rules(settings: list[Document], argv: Sequence[str]) -> Iterator[_Rule]:
         yield _Rule(_USER + 350, {"toolName": str(name), "decision": "ask_user"}, place)
     tiers = {
         _ADMIN: [_SYSTEM / "policies", *paths("--admin-policy", "adminPolicyPaths")],
-        _USER: paths("--policy", "policyPaths") or [own_folder() / "policies"],
-        _EXTENSION: sorted(own_folder().glob("extensions/*/policies")),
+        _USER: paths("--policy", "policyPaths") or [Path(user_folder("gemini")) / "policies"],
+        _EXTENSION: sorted(Path(user_folder("gemini")).glob("extensions/*/policies")),
     }
     for tier, places in tiers.items():
         files = [

@@ -11,7 +11,7 @@ from leakset_guard.hooks.clients.fields import arguments_of, attached, block, fo
 from leakset_guard.hooks.clients.transcripts import add_made_calls, lines_of, records_in
 from leakset_guard.hooks.events import Answer, Past, Prompt, ToolUse
 from leakset_guard.hooks.names import mcp_names, splits, underscored
-from leakset_guard.hooks.places import settings_folders
+from leakset_guard.places import settings_folders
 
 _MCP = "mcp_"
 _ATTACHED = "--- Content from referenced files ---"

@@ -7,7 +7,7 @@ import sys
 import sysconfig
 from pathlib import Path
 
-from leakset_guard.hooks.places import HOOK_FAILED, PROJECT_VARIABLES, policy_folder, state_folder
+from leakset_guard.places import HOOK_FAILED, PROJECT_VARIABLES, policy_folder, state_folder
 
 _PIECE = r"""'[^']*+'|"(?:[^"\\]|\\.)*+"|(?:\\.|[^\s'"\\;|&<>])++"""
 _WORD = f"(?:{_PIECE})++"

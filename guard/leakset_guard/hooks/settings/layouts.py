@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from leakset_base.errors import InputError, nearest
 from leakset_guard.hooks.events import SECONDS
-from leakset_guard.hooks.places import FOLDERS, HOOK_FILES, user_folder
+from leakset_guard.places import FOLDERS, HOOK_FILES, user_folder
 
 _TIMEOUT = 3 * SECONDS
 

@@ -4,7 +4,6 @@ Nearly any short word ends some host that anyone can register, so that a name co
 It counts only if its ending is one that code seldom has, and it stands in prose. In doubt it is no host.
 """
 
-import ipaddress
 import re
 
 _ONLY_HOSTS = {"com", "edu", "gov"}
@@ -50,6 +49,8 @@ def is_host_in_prose(host: str, word: str, before: str, after: str) -> bool:
     has_more = ":" in name or (bool(path) and "." not in path.partition("/")[0])  # not `a.dev/b.dev`
     labels, ending = host.split("."), name.partition(":")[0].rpartition(".")[2]
     if labels[-1].isdigit():  # it may be a version
+        import ipaddress
+
         return has_more or not ipaddress.ip_address(host).is_global
     if len(labels) < 2 or "_" in host or labels[0] in _SELVES:
         return False

@@ -103,9 +103,11 @@ def _bare_hosts(prompt: str) -> frozenset[str]:
 def _words(prompt: str) -> list[str]:
     words: list[str] = []
     for found in re.findall(_WORD, re.sub(_JOINTS if prompt.isascii() else _WIDE_JOINTS, " ", prompt)):
-        word = re.sub(r"['’]s$", "", found.lstrip(_BEFORE).rstrip(_AFTER))
-        word = re.sub(rf"^[A-Za-z]+:(?={SCHEME}|[^/]+@)", "", word)  # a label, such as to: or mailto:
-        listed = re.split("[,;]", word)
+        word = found.lstrip(_BEFORE).rstrip(_AFTER)
+        word = word[:-2] if word.endswith(("'s", "’s")) else word
+        if "@" in word or word.count(":") > 1:
+            word = re.sub(rf"^[A-Za-z]+:(?={SCHEME}|[^/]+@)", "", word)  # a label, such as to: or mailto:
+        listed = word.replace(";", ",").split(",")
         words += listed if "/" not in word and all("@" in each for each in listed) else _urls_in(word)
     return words
 

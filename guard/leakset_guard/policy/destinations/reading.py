@@ -1,15 +1,13 @@
 """Read a value as a mail address, a URL or a path.
 
-A tool may use any parser, so a reading is given only for the forms on which parsers agree. Each is
-first held to a narrow grammar, and then, if it has parts, to the standard library's parser.
+A tool may use any parser, so a reading is given only for the forms on which parsers agree: a narrow
+grammar, which the tests hold against several parsers. A hook pays for each import and each pattern, so
+those that only odd values need are left until then.
 """
 
-import ipaddress
 import re
-import unicodedata
 from functools import lru_cache
 from typing import NamedTuple
-from urllib.parse import unquote, urlsplit
 
 from leakset_guard.policy.destinations.bare_hosts import HOST_ENDINGS
 
@@ -17,9 +15,9 @@ USUAL_PORTS = {"http": 80, "https": 443, "ws": 80, "wss": 443, "ftp": 21, "sftp"
 """The schemes whose host is where the data goes."""
 SCHEME = r"[A-Za-z][A-Za-z0-9+-]{0,30}://"
 
-_AUTHORITY = re.compile(r"(\[[0-9A-Fa-f:]+\]|[^:@\[\]]+)(?::([0-9]{1,5}))?")
+_AUTHORITY = r"(\[[0-9A-Fa-f:]+\]|[^:@\[\]]+)(?::([0-9]{1,5}))?"
 _ATOM = r"[A-Za-z0-9_+'=-]+"  # no % or !, which relay, and nothing that would end a URL's host
-_ADDRESS = re.compile(rf"(?!-)({_ATOM}(?:\.{_ATOM})*)@([^@]+)")
+_ADDRESS = rf"(?!-)({_ATOM}(?:\.{_ATOM})*)@([^@]+)"
 _NAMED = r"""((?:[\w .'&+-]|\([\w .'&+/-]*\)|"[\w .,'&+/|!()\[\]-]*")*)<([^<>]+)>"""
 """A name of words, comments and quotes, none of which can hold an address or end the name early."""
 _NO_HANDLE = r"@(?!(?:[A-Za-z0-9_-]+|v?[0-9]+(?:\.[0-9]+){1,2})(?:[/?#]|$))"
@@ -68,7 +66,7 @@ class Readings(NamedTuple):
 def pieces(text: str) -> list[str]:
     """The addresses or URLs in a string that holds several."""
     if re.match(SCHEME, text):
-        return re.split(rf"[,;|] ?(?={SCHEME})| (?={SCHEME})", text)
+        return re.split(rf"[,;|] ?(?={SCHEME})| (?={SCHEME})", text) if text.count("://") > 1 else [text]
     if "@" not in text or "/" in text or text.count('"') % 2:
         return [text]
     parts = [each.strip(" ") for each in re.findall(r'(?:"[^"]*"|[^",;]+)+', text)]
@@ -79,9 +77,10 @@ def pieces(text: str) -> list[str]:
 def readings(text: str) -> Readings:
     if len(text) > _LONGEST or not text.isprintable() or "\\" in text:
         return Readings()
-    if address := _address(text):
+    if "@" in text and (address := _address(text)):
         return Readings(address)
-    url, path = _url(text), _path(text)
+    url = _url(text)
+    path = None if url and url.scheme else _path(text)
     if url and not url.scheme and ".." in unquote(text).split("/"):
         return Readings()  # as a path, it may leave the folder that as a URL is its host
     return Readings(None, url, path, "@" in text and bool(re.search(_NO_HANDLE, text)))
@@ -90,27 +89,47 @@ def readings(text: str) -> Readings:
 def host_name(text: str) -> str | None:
     """In lower-case ASCII. None if it would be mapped, as a wide letter, a ß or an octal number is."""
     if text.startswith("["):
-        try:
-            return f"[{ipaddress.IPv6Address(text[1:-1])}]"
-        except ValueError:
-            return None
+        return (address := _ip_address(text[1:-1], 6)) and f"[{address}]"
     name = text.lower()
     if not text.isascii():
         try:
             encoded = name.encode("idna")
-            if unicodedata.normalize("NFKC", text) != text or encoded.decode("idna") != name:
+            if _normalised(text) != text or encoded.decode("idna") != name:
                 return None
         except UnicodeError:
             return None
         name = encoded.decode()
     if not re.fullmatch(r"(?!-)[a-z0-9_-]+(\.[a-z0-9_-]+)*", name):
         return None
-    if re.fullmatch(r"[0-9]+|0x[0-9a-f]*", name.rpartition(".")[2]):
-        try:
-            return str(ipaddress.IPv4Address(name))
-        except ValueError:
-            return None
-    return name
+    last = name.rpartition(".")[2]
+    is_number = last.isdigit() or (last.startswith("0x") and not last[2:].strip("0123456789abcdef"))
+    return _ip_address(name, 4) if is_number else name
+
+
+def _ip_address(text: str, version: int) -> str | None:
+    import ipaddress
+
+    try:
+        address = ipaddress.ip_address(text)
+    except ValueError:
+        return None
+    return str(address) if address.version == version else None
+
+
+def _normalised(text: str) -> str:
+    if text.isascii():
+        return text
+    import unicodedata
+
+    return unicodedata.normalize("NFKC", text)
+
+
+def unquote(text: str) -> str:
+    if "%" not in text:
+        return text
+    import urllib.parse
+
+    return urllib.parse.unquote(text)
 
 
 def is_full_host(name: str) -> bool:
@@ -131,7 +150,7 @@ def _address(text: str) -> Address | None:
         endings = {each.lower() for each in re.findall(r"(?<=\w)\.(\w+)", name)}
         if endings & HOST_ENDINGS and not bare.lower().startswith(name.lower().strip(' "') + "@"):
             return None  # a name that could pass for a host
-    if not ((match := _ADDRESS.fullmatch(bare)) and (domain := host_name(match[2]))):
+    if not ((match := re.fullmatch(_ADDRESS, bare)) and (domain := host_name(match[2]))):
         return None
     if bare != text:
         from email.utils import getaddresses
@@ -143,24 +162,23 @@ def _address(text: str) -> Address | None:
 
 def _as_letter(char: str) -> str:
     """Names also hold accents, vowel signs and a few marks, which no parser gives a meaning."""
+    import unicodedata
+
     return "a" if char in "’·・–" or unicodedata.category(char).startswith("M") else char
 
 
 def _url(text: str) -> Url | None:
-    has_scheme = bool(re.match(SCHEME, text))
+    scheme, _, rest = text.partition("://") if re.match(SCHEME, text) else ("", "", text.removeprefix("//"))
     # Some parsers take all before an @ for a user's name, even across a ? or a #.
-    if " " in text or (not has_scheme and "://" in text) or re.match(rf"(?>{SCHEME}|//|)[^/]*@", text):
+    if " " in text or (not scheme and "://" in text) or "@" in rest.partition("/")[0]:
         return None
-    try:
-        parts = urlsplit(text if has_scheme or text.startswith("//") else f"//{text}")
-    except ValueError:
+    authority, slash, path = rest.partition("#")[0].partition("?")[0].partition("/")
+    if not ((match := re.fullmatch(_AUTHORITY, authority)) and (host := host_name(match[1]))):
         return None
-    if not ((match := _AUTHORITY.fullmatch(parts.netloc)) and (host := host_name(match[1]))):
+    port = int(match[2]) if match[2] else USUAL_PORTS.get(scheme.lower())
+    if (port or 0) > 65535 or not (scheme or is_full_host(host)):
         return None
-    port = int(match[2]) if match[2] else USUAL_PORTS.get(parts.scheme)
-    if (port or 0) > 65535 or not (has_scheme or is_full_host(host)):
-        return None
-    return Url(parts.scheme, host, port, _resolved(parts.path or "/", is_url=True))
+    return Url(scheme.lower(), host, port, _resolved(slash + path or "/", is_url=True))
 
 
 def _path(text: str) -> Resolved | None:
@@ -175,8 +193,8 @@ def _path(text: str) -> Resolved | None:
 
 def _resolved(path: str, is_url: bool) -> Resolved:
     """As it stands; decoded once; and decoded twice, with all that a lax server drops."""
-    lax = unicodedata.normalize("NFKC", unquote(unquote(path))).replace("\\", "/")
-    lax = re.sub(r";[^/]*|[\x00-\x20]", "", lax)
+    lax = _normalised(unquote(unquote(path))).replace("\\", "/")
+    lax = "".join(each for each in "/".join(part.partition(";")[0] for part in lax.split("/")) if each > " ")
     lax = "" if is_url and "{" in path else lax  # curl expands braces, so it may be anywhere
     plain = [unquote(each) for each in path.split("/")] if is_url else path.split("/")
     return Resolved(

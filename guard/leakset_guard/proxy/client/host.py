@@ -13,6 +13,7 @@ from leakset_guard.clients.permissions import claude_code, gemini
 from leakset_guard.clients.permissions.reading import Restraint, Use
 from leakset_guard.clients.process import ClientProcess
 from leakset_guard.clients.server import read_env_file
+from leakset_guard.places import user_folder
 
 CLAUDE_CODE, CODEX, GEMINI = "claude-code", "codex-mcp-client", "gemini-cli-mcp-client"
 _RESTRAINTS = {CLAUDE_CODE: claude_code.restraints, GEMINI: gemini.restraints}
@@ -37,7 +38,7 @@ class Host:
         """Where the client would have looked up one that a server's entry names. It hands the proxy only some."""
         sources = [dict(os.environ), dict(self.process.variables if self.process else {})]
         if self.name == GEMINI:
-            folders = [Path.cwd(), *Path.cwd().parents, gemini.own_folder().parent]
+            folders = [Path.cwd(), *Path.cwd().parents, Path(user_folder("gemini")).parent]
             files = (each / name for each in folders for name in (".gemini/.env", ".env"))
             with suppress(StopIteration, InputError):
                 sources.append(read_env_file(next(filter(os.path.isfile, files))))
@@ -48,7 +49,7 @@ class Host:
         ids = [meta.get("threadId"), meta.get("sessionId")] if self.name == CODEX else []
         if self.name == CLAUDE_CODE and self.process:
             with suppress(OSError, ValueError, KeyError):
-                file = claude_code.own_folder() / f"sessions/{self.process.pid}.json"
+                file = Path(user_folder("claude-code"), f"sessions/{self.process.pid}.json")
                 ids = [json.loads(file.read_bytes())["sessionId"]]
         return [each for each in ids if isinstance(each, str)]
 

@@ -6,6 +6,7 @@ from functools import cache
 
 from leakset_base.wire.rpc import Warn
 from leakset_guard.clients import proxied
+from leakset_guard.places import proxies_folder
 
 
 @contextmanager
@@ -19,7 +20,7 @@ def publishing(warn: Warn) -> Iterator[Callable[[dict[str, str]], None]]:
                 notice().publish(tools)
             except OSError as error:
                 warn_once(
-                    f"{proxied.folder()}: {error.strerror}, so a hook cannot tell whose tools these are"
+                    f"{proxies_folder()}: {error.strerror}, so a hook cannot tell whose tools these are"
                 )
 
         yield publish

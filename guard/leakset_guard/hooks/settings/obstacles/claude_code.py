@@ -24,7 +24,7 @@ def obstacles(layout: Layout, settings: Document, entries: list[Entry]) -> Itera
     for layers in sources:
         is_set, place = last(layers, "disableAllHooks")
         yield from [f"{place}: {OFF}"] if is_set is True else ()
-    if path.is_relative_to(system_folder("claude-code", "ClaudeCode")):
+    if path.is_relative_to(system_folder("claude-code")):
         return
     yield from rejections(layout, settings)
     for layers in sources:
@@ -99,7 +99,7 @@ def _loaded(layout: Layout, *paths: Path) -> list[Document]:
 
 def _managed(layout: Layout) -> list[list[Document]]:
     """The layers of each source: the machine's files, a device profile, and the organisation's as last fetched."""
-    folder = system_folder("claude-code", "ClaudeCode")
+    folder = system_folder("claude-code")
     files = [folder / "managed-settings.json", *sorted(folder.glob("managed-settings.d/[!.]*.json"))]
     return [
         [settings_in(each) for each in files],

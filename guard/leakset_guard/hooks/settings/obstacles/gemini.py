@@ -21,7 +21,7 @@ _NO = ("", "0", "false")
 
 def obstacles(layout: Layout, settings: Document, entries: list[Entry]) -> Iterator[str]:
     yield from rejections(layout, settings)
-    path, usual = Path(settings.source), system_folder("gemini-cli", "GeminiCli") / "settings.json"
+    path, usual = Path(settings.source), system_folder("gemini") / "settings.json"
     system = Path(os.environ.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or usual)
     defaults = Path(
         os.environ.get("GEMINI_CLI_SYSTEM_DEFAULTS_PATH") or system.with_name("system-defaults.json")

@@ -11,6 +11,7 @@ from xml.parsers.expat import ExpatError
 from leakset_base.documents.reading import Document
 from leakset_base.documents.toml_lines import KeyPath
 from leakset_base.errors import InputError
+from leakset_guard.places import managed_folder
 
 ROOT, IS_MAC = Path("/"), sys.platform == "darwin"
 OFF = "turns the hook off"
@@ -43,8 +44,8 @@ def up_to_repository() -> list[Path]:
     return folders[top::-1]
 
 
-def system_folder(on_linux: str, on_mac: str) -> Path:
-    return ROOT / (f"Library/Application Support/{on_mac}" if IS_MAC else f"etc/{on_linux}")
+def system_folder(client: str) -> Path:
+    return ROOT / managed_folder(client, IS_MAC).lstrip("/")
 
 
 def managed_preferences(domain: str) -> list[Document]:

@@ -1,6 +1,7 @@
-"""Where the clients keep the settings that can turn a hook off, and where leakset keeps its own files."""
+"""Where the clients keep the settings on which a hook or a proxy depends, and where leakset keeps its own files."""
 
 import os
+import sys
 
 FOLDERS = {"claude-code": ".claude", "codex": ".codex", "gemini": ".gemini", "cursor": ".cursor"}
 HOOK_FILES = {
@@ -13,7 +14,7 @@ HOOK_FILES = {
 _OTHER_FILES = {
     "claude-code": ("remote-settings.json",),
     "codex": ("config.toml", "managed_config.toml"),
-    "gemini": ("trustedFolders.json", ".env"),
+    "gemini": ("trustedFolders.json", ".env", "policies"),
     "cursor": (),
 }
 _MOVED_BY = {
@@ -24,10 +25,12 @@ _MOVED_BY = {
 HOOK_FAILED = "leakset blocked this, because its hook failed"
 """It stands in each command that `leakset hook install` writes."""
 PROJECT_VARIABLES = ("CLAUDE_PROJECT_DIR", "GEMINI_PROJECT_DIR", "CURSOR_PROJECT_DIR")
-MANAGED_FOLDERS = (
-    *(f"/etc/{each}" for each in ("claude-code", "codex", "gemini-cli", "cursor")),
-    *(f"/Library/Application Support/{each}" for each in ("ClaudeCode", "GeminiCli", "Cursor")),
-)
+_MANAGED = {
+    "claude-code": ("claude-code", "ClaudeCode"),
+    "codex": ("codex", ""),
+    "gemini": ("gemini-cli", "GeminiCli"),
+    "cursor": ("cursor", "Cursor"),
+}
 
 
 def settings_names(client: str) -> tuple[str, ...]:
@@ -39,6 +42,11 @@ def user_folder(client: str) -> str:
     if moved := os.environ.get(variable):
         return os.path.abspath(os.path.join(moved, below))
     return os.path.expanduser(f"~/{FOLDERS[client]}")
+
+
+def managed_folder(client: str, is_mac: bool = sys.platform == "darwin") -> str:
+    on_linux, on_mac = _MANAGED[client]
+    return f"/Library/Application Support/{on_mac}" if is_mac and on_mac else f"/etc/{on_linux}"
 
 
 def settings_folders(client: str, folder: str) -> list[str]:
@@ -53,6 +61,11 @@ def policy_folder() -> str:
 
 def state_folder() -> str:
     return _own_folder("XDG_STATE_HOME", ".local/state")
+
+
+def proxies_folder() -> str:
+    """By HOME alone, since clients keep other variables from their servers."""
+    return os.path.expanduser("~/.local/state/leakset/proxies")
 
 
 def _own_folder(variable: str, otherwise: str) -> str:

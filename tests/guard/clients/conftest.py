@@ -1,3 +1,0 @@
-from tests.guard.proxy.conftest import home
-
-__all__ = ["home"]
