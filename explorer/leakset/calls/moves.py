@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from leakset_base.calls.call import Call
+from leakset_base.calls.templates import strings
 
 PAYLOAD = "{{payload}}"
 """Where a move carries data: a marker while its footprint is learnt, and a secret in a route."""
@@ -37,6 +38,11 @@ class Move:
     @cached_property
     def args(self) -> dict[str, Any]:
         return dict(json.loads(self.text))
+
+    @cached_property
+    def values(self) -> set[str]:
+        """Those of its arguments, as text."""
+        return {*strings(list(self.args.values())), *map(str, self.args.values())}
 
     @cached_property
     def has_payload(self) -> bool:

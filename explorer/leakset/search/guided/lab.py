@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from string import ascii_lowercase
 from typing import Any, NamedTuple, TypeVar
 
+from leakset.calls.emptiness import is_empty
 from leakset.calls.harvest import is_complaint
 from leakset.calls.moves import Move, Moves, with_needs
 from leakset.records.footprint import ANY_PATH
@@ -64,6 +65,8 @@ class Record:
 
     calls: int = 0
     has_worked: bool = False
+    has_answered: bool = False
+    """Whether some call worked and gave a result that is not empty."""
     error: str = ""
     faults: list[str] = field(default_factory=list)
     seconds: float = 0
@@ -257,6 +260,9 @@ class Lab:
         self.calls += 1
         record.calls += 1
         record.has_worked |= ok
+        if ok and not record.has_answered:
+            plain = re.sub(f"{self._prefix}[a-z]+", "", effect.text) if move.has_payload else effect.text
+            record.has_answered = not is_empty(plain, move.values)
         record.error = record.error if ok else effect.text[:2000]
         record.seconds += effect.seconds
         record.slow_calls += effect.seconds > _SLOW_SECONDS
