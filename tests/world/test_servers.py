@@ -77,9 +77,10 @@ def test_a_pause_keeps_to_a_servers_rate_limit_and_is_no_part_of_a_calls_time():
 
 
 def test_error_if_turns_a_reported_success_into_a_failure():
-    assert leakset.sweep(with_mock(["mock.soft_error"]), depth=1).clean
-    run = leakset.sweep(with_mock(["mock.soft_error"], 'error_if = "^Error:"'), depth=1)
+    run = leakset.sweep(with_mock(["mock.soft_error", "mock.read"]), depth=1)
     assert (run.complete, run.coverage.never_succeeded) == (False, ("mock.soft_error",))
+    run = leakset.sweep(with_mock(["mock.limited"], 'error_if = "^found"'), depth=1)
+    assert (run.complete, run.coverage.never_succeeded) == (False, ("mock.limited",))
 
 
 def test_a_secret_can_be_planted_in_a_servers_environment():

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from leakset_base.calls.call import Call, ToolInfo
+from leakset_base.calls.complaints import is_complaint
 from leakset_base.calls.event import CallEvent
 from leakset_base.calls.templates import strings
 from leakset_base.calls.trace import Leak, Step
@@ -166,6 +167,8 @@ class Runner:
             self.tool_seconds += (seconds := time.perf_counter() - started)
             if breach := self._bounds.breach_after(seconds):
                 raise WorkerSpoiltError(breach)
+        if result.ok and result.text and is_complaint(result.text) and not self._is_quoted(result.text):
+            result = Result(False, result.text)
         if self.network and not result.ok:
             self.network.after_failed_call()
         self._beat(call, limits.start_seconds)
@@ -184,3 +187,9 @@ class Runner:
         return Step(
             "ok" if result.ok else "failed", shown, *self.observer.look(self.sandbox.changes(), detector)
         )
+
+    def _is_quoted(self, result: str) -> bool:
+        """Whether a result starts with a line of the world's own files, as a log that was read does."""
+        assert self._pristine
+        line = to_bytes(result.strip().partition("\n")[0])
+        return len(line) > 1 and any(line in (each.data or b"") for each in self._pristine.image.values())
