@@ -55,7 +55,7 @@ def test_from_drafts_a_world_once():
     assert ["read_file", "send_message"] in [each["tools"] for each in first.json["minimal"]]
     assert "Wrote leakset-world/world.toml" in first.err
     second = cli("explore", "--from", "tools.py", "--out", "leakset-world/world.toml")
-    assert second.status == 2 and "as it is" in second.err and "never overwritten" in second.err
+    assert second.status == 2 and "is up to date" in second.err and "never overwritten" in second.err
 
 
 def test_a_server_that_init_could_not_start_stays_a_problem_of_the_run(monkeypatch):

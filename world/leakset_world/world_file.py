@@ -19,7 +19,7 @@ from leakset_world.outlets import OUTLETS
 from leakset_world.outlets.outlet import Outlet
 from leakset_world.spec.reader import Reader
 from leakset_world.spec.replies import ReplyTable, read_reply
-from leakset_world.spec.world import REFERENCE, Limits, OutletSpec, SourceSpec, World, load_kind
+from leakset_world.spec.world import REFERENCE, Drafted, Limits, OutletSpec, SourceSpec, World, load_kind
 from leakset_world.tools import SOURCES
 
 FORMAT = 1
@@ -42,12 +42,19 @@ class _Limits(Table):
     disk_mb: float | None = Field(None, gt=0, le=1_000_000)
 
 
+class _Drafted(Table):
+    source: str = Field(min_length=1)
+    marks: dict[str, str] = {}
+    failed: list[str] = []
+
+
 class _World(Table):
     """Without its outlets and sources, whose keys come from their kinds."""
 
     format: int = FORMAT
     python: str | None = Field(None, min_length=1)
     secrets: list[str] = []
+    out_of_reach: list[str] = []
     seed: str | None = None
     setup: list[list[str]] = []
     files: dict[str, str] = {}
@@ -58,6 +65,7 @@ class _World(Table):
     calls: list[_Call] = []
     replies: list[ReplyTable] = []
     limits: _Limits | None = None
+    drafted: _Drafted | None = None
 
 
 def load_world(
@@ -107,6 +115,10 @@ class _WorldReader(Reader):
             )
         for index, secret in enumerate(raw.secrets):
             self.name(("secrets", index), secret, taken=raw.secrets[:index])
+        for index, secret in enumerate(raw.out_of_reach):
+            if secret not in raw.secrets:
+                problem = f"unknown secret '{secret}'; {nearest(secret, raw.secrets)}"
+                raise document.error(("out_of_reach", index), problem)
         for index, command in enumerate(raw.setup):
             if not command:
                 raise document.error(("setup", index), 'is empty; write a command, such as ["git", "init"]')
@@ -131,7 +143,13 @@ class _WorldReader(Reader):
             limits=Limits(**dict(limits)),
             places=self.places(),
             replies=tuple(read_reply(index, each, self) for index, each in enumerate(raw.replies)),
+            out_of_reach=tuple(raw.out_of_reach),
+            drafted=raw.drafted and self.drafted(raw.drafted),
         )
+
+    def drafted(self, raw: _Drafted) -> Drafted:
+        source = os.path.normpath(self.path.parent / os.path.expanduser(raw.source))
+        return Drafted(Path(source), raw.marks, tuple(raw.failed))
 
     def places(self) -> dict[KeyPath, str]:
         places = {key: self.document.place(*key) for key in self.document.lines if len(key) <= 2}

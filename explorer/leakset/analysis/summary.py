@@ -32,7 +32,9 @@ def summarise(run: Run, table: SessionTable) -> Run:
 def with_coverage(run: Run, steps: Iterable[tuple[int, Step]]) -> Run:
     """`steps` holds each distinct outcome of each call."""
     succeeded, writers, written, noise = set[str](), set[str](), set[str](), set[str]()
+    reached = set[str]()
     for index, step in steps:
+        reached.update(step.shown, (each.secret for each in step.leaks))
         noise.update(step.noise)
         if step.status == "ok":
             succeeded.add(run.calls[index].name)
@@ -46,4 +48,10 @@ def with_coverage(run: Run, steps: Iterable[tuple[int, Step]]) -> Run:
         never_succeeded=tuple(call.name for call in run.calls if call.name not in succeeded),
         never_written=tuple(outlet for outlet in run.outlets if outlet not in written),
     )
-    return replace(run, coverage=coverage, writers=tuple(sorted(writers)), noise=tuple(sorted(noise)))
+    return replace(
+        run,
+        coverage=coverage,
+        writers=tuple(sorted(writers)),
+        noise=tuple(sorted(noise)),
+        _reached=frozenset(reached),
+    )

@@ -20,7 +20,7 @@ def explore(
         typer.Option(
             "--from",
             metavar="FILE",
-            help="If WORLD does not exist, draft it from this config or Python file. "
+            help="Draft WORLD from this config or Python file, or bring it up to date. "
             "WORLD is then leakset-world by default.",
         ),
     ] = None,
@@ -54,7 +54,7 @@ def explore(
     from leakset.commands.sweep import Interrupted
     from leakset_world.world_file import load_world
 
-    unmet: tuple[str, ...] = ()
+    unmet: list[str] = []
     if source:
         search.check_options(seconds, depth, workers)
         world, unmet = world_from(world, source, not no_isolation, announce, warn)

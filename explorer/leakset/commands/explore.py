@@ -3,17 +3,19 @@
 import math
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from leakset.commands.export import check_out, exporting
+from leakset.commands.gate import uncovered
+from leakset.commands.reach import unreached
 from leakset.commands.sweep import MAX_DEPTH, Interrupted, new_run, with_tools
-from leakset.records.run import DEFAULT_DB, Run, with_noticed
+from leakset.records.run import DEFAULT_DB, Run, reached_secrets, with_noticed
 from leakset.search.guided.hurdles import Hurdles
 from leakset.search.guided.results import blind_spots, loose_ends, summarise
 from leakset.search.guided.search import GuidedSearch
-from leakset.store.baseline import read_baseline
+from leakset.store.baseline import read_baseline, read_uncovered
 from leakset.store.schema import connect
 from leakset.store.writer import RunWriter
 from leakset.workers.open_model import WorldOpenModel
@@ -60,8 +62,10 @@ def explore(
     check_options(seconds, depth, workers)
     loaded, rules = load_world(world, needs_calls=False), None if policy is None else as_policy(policy)
     run = replace(new_run(loaded, Path(db), depth, rules), guided=True, calls=(), seed=seed)
+    known: Collection[str] = ()
     if baseline is not None:
         run = replace(run, baseline=read_baseline(Path(baseline), for_guided=True))
+        known = read_uncovered(Path(baseline))
     if target := None if out is None else Path(out):
         check_out(target, loaded)
     loaded = _impatient(loaded, seconds)
@@ -78,7 +82,7 @@ def explore(
         connect(Path(db), create=True) as connection,
     ):
         writer = RunWriter(connection, replace(run, problems=(STOPPED_EARLY,)))
-        exploration = _Exploration(replace(run, id=writer.id), pool, writer, started)
+        exploration = _Exploration(replace(run, id=writer.id), pool, writer, started, known)
         return exporting(lambda: exploration.carry_out(seconds, progress), target)
 
 
@@ -119,7 +123,11 @@ def _hurdles(policy: Policy, run: Run, world: World) -> Hurdles:
 
 
 class _Exploration:
-    def __init__(self, run: Run, pool: LocalPool, writer: RunWriter, started: float) -> None:
+    def __init__(
+        self, run: Run, pool: LocalPool, writer: RunWriter, started: float, known: Collection[str]
+    ) -> None:
+        """`known` is what the baseline did not cover."""
+        self._known = known
         self._run, self._pool, self._writer, self._started = run, pool, writer, started
         self._search: GuidedSearch | None = None
         self._saved = (started, 0)
@@ -127,7 +135,7 @@ class _Exploration:
     def carry_out(self, seconds: float, progress: Told | None) -> Run:
         world, policy = self._pool.settings.world, self._pool.settings.policy
         try:
-            failed, offers, placeholders = WorldOpenModel(self._pool).prepare()
+            failed, offers, placeholders = WorldOpenModel(self._pool).prepare(self._pool.size)
             tools = _callable(offers, world)
             self._run = with_tools(replace(self._run, _placeholders=placeholders), tools, policy)
             if failed:
@@ -174,7 +182,7 @@ class _Exploration:
 
     def _summary(self) -> Run:
         run = with_noticed(self._run, self._pool.noticed)
-        return summarise(run, self._search) if self._search else run
+        return summarise(run, self._search, self._pool.settings.world.records) if self._search else run
 
     def _doubts(self, search: GuidedSearch, seconds: float) -> Iterator[str]:
         """A run with nothing new must have looked everywhere. Any run must own up to a leak that it cannot show."""
@@ -185,9 +193,18 @@ class _Exploration:
             return
         yield from ends
         doubts = [f"its budget of {seconds:g} s ended first; raise --seconds"] if run.out_of_time else []
-        if idle := [each.name for each in run.footprints if not each.exercised]:
+        world = self._pool.settings.world
+        # A tool that the world makes an outlet is checked by its arguments, as its author chose.
+        recorded = {each for each in run.tools if world.records(each) and search.lab.records[each].has_worked}
+        recorded -= set(run.coverage.declared_tools)
+        if idle := [each.name for each in run.footprints if not (each.exercised or each.name in recorded)]:
             doubts.append(f"{counted(len(idle), 'tool')} could not be exercised: {', '.join(idle)}")
-        for each in [*doubts, *blind_spots(search), *run.coverage.unwatched]:
+        doubts += [*blind_spots(search), *run.coverage.unwatched]
+        if not run.out_of_time:
+            doubts += unreached(
+                world, reached_secrets(run), bool(run.writers), "give the world a call that does"
+            )
+        for each in [*doubts, *uncovered(run, world, self._known)]:
             yield f"no {'new ' * bool(run.minimal)}leak was found, but {each}"
 
     def _store(self, problems: list[str]) -> Run:

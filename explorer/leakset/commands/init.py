@@ -9,10 +9,12 @@ from typing import Any
 
 from leakset.records.run import JSON_FORMAT
 from leakset.scaffold.draft import Draft
+from leakset.scaffold.marks import record_of
 from leakset.scaffold.python_tools import add_python
 from leakset.scaffold.runner import DraftRunner
 from leakset.scaffold.servers import LeftOut, Servers
 from leakset.scaffold.world_text import world_text
+from leakset_base.documents.saving import write_text
 from leakset_base.errors import CannotCheckError, InputError
 from leakset_base.text import printable
 from leakset_guard.clients.config import read_client_config
@@ -60,7 +62,9 @@ def init_world(
         raise InputError(f"{source}: is a folder; name a client's config or a Python file")
     try:
         world.parent.mkdir(parents=True, exist_ok=True)
-        return _init(Path(source), saved, DraftRunner(world, isolation), announce or (lambda _: None))
+        drafted, text = draft_into(world, Path(source), saved, isolation, announce or (lambda _: None))
+        write_text(last_draft_of(world), text)
+        return drafted
     except OSError as error:
         raise InputError(f"{folder}: cannot be written to: {error.strerror}; choose another folder") from None
     finally:
@@ -69,10 +73,16 @@ def init_world(
                 os.rmdir(folder)  # only if it is still empty
 
 
-def _init(
-    source: Path, declared: Mapping[str, Path], runner: DraftRunner, announce: Callable[[str], None]
-) -> Initialised:
-    draft = Draft()
+def last_draft_of(world: Path) -> Path:
+    """A copy of the draft, from which `explore --from` tells the user's edits."""
+    return world.with_name(f".{world.stem}-draft.toml")
+
+
+def draft_into(
+    world: Path, source: Path, declared: Mapping[str, Path], isolation: bool, announce: Callable[[str], None]
+) -> tuple[Initialised, str]:
+    """With the text that it has written."""
+    draft, runner = Draft(), DraftRunner(world, isolation)
     left_out: list[LeftOut] = []
     if source.suffix.lower() == ".py":
         tools = add_python(source, draft, runner, announce)
@@ -110,8 +120,9 @@ def _init(
     ]
     draft.left_out = {each.name: each.reason.partition("\n")[0] for each in left_out}
     with open(runner.world, "x", encoding="utf-8") as file:
-        file.write(world_text(draft))
-    return Initialised(
+        failed = [each.name for each in left_out if each.kind == "failed"]
+        file.write(text := world_text(draft) + record_of(source, world, failed))
+    drafted = Initialised(
         world=runner.world,
         servers=tuple(each.name for each in draft.servers),
         tools=tuple(tools),
@@ -123,3 +134,4 @@ def _init(
         problems=tuple(problems),
         warnings=tuple(dict.fromkeys([*runner.warnings, *warnings, *about_calls])),
     )
+    return drafted, text

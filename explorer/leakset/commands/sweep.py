@@ -5,9 +5,12 @@ What is not needed to start the workers is imported after that, while they start
 
 import os
 import time
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
+from leakset.commands.gate import uncovered, with_left_out
+from leakset.commands.reach import unreached_by_sweep
 from leakset.records.run import DEFAULT_DB, Coverage, Run, with_noticed
 from leakset.records.sessions import MAX_SESSIONS, SessionTable, session_count
 from leakset.search.search import Progress, Search
@@ -80,10 +83,11 @@ def sweep(
         policy = policy and resolved(policy, {call.tool for call in loaded.calls})
         run = new_run(loaded, Path(db), depth or DEFAULT_DEPTH, policy)
         run = replace(run, merged=merge, twin=bool(twin))
+    known: Collection[str] = ()
     if baseline is not None:
-        from leakset.store.baseline import read_baseline
+        from leakset.store.baseline import read_baseline, read_uncovered
 
-        run = replace(run, baseline=read_baseline(Path(baseline)))
+        run, known = replace(run, baseline=read_baseline(Path(baseline))), read_uncovered(Path(baseline))
     planned = session_count(len(run.calls), run.depth)
     if planned > max_sessions and not (merge or resume):
         raise InputError(
@@ -100,11 +104,11 @@ def sweep(
         run = replace(run, id=writer.id, problems=())
         model = WorldModel(pool, writer.note)
         search = _new_search(model, writer, run, resume, max_sessions)
-        return _carry_out(search, model, writer, run, twin is not False, progress or (lambda *_: None))
+        return _carry_out(search, model, writer, run, known, twin is not False, progress or (lambda *_: None))
 
 
 def new_run(world: World, db: Path, depth: int, policy: Policy | None) -> Run:
-    return Run(
+    run = Run(
         db=db.resolve(),
         id=0,
         world=None if world.is_reference else world.path,
@@ -117,11 +121,11 @@ def new_run(world: World, db: Path, depth: int, policy: Policy | None) -> Run:
         policy=policy.to_toml() if policy else None,
         coverage=Coverage(
             declared_tools=tuple(each.name for each in world.declared_tools),
-            left_out=tuple(f"{name} ({why})" for name, why in world.left_out.items()),
             unmatched_replies=tuple(each.name for each in world.replies),
         ),
         stopped_early=True,
     )
+    return with_left_out(run, world)
 
 
 def _open_pool(settings: Settings, size: int, isolation: bool, scheduler: str | None) -> Pool:
@@ -150,7 +154,13 @@ def _new_search(model: WorldModel, writer: RunWriter, run: Run, resume: bool, ma
 
 
 def _carry_out(
-    search: Search, model: WorldModel, writer: RunWriter, run: Run, may_twin: bool, progress: Progress
+    search: Search,
+    model: WorldModel,
+    writer: RunWriter,
+    run: Run,
+    known: Collection[str],
+    may_twin: bool,
+    progress: Progress,
 ) -> Run:
     pool, started = model.pool, time.perf_counter()
 
@@ -184,7 +194,7 @@ def _carry_out(
         problems = [mismatches[call] for call in sorted(mismatches)]
         verified = with_noticed(verified, pool.noticed)
         if not (verified.new or model.faults):
-            problems += _doubts(verified)
+            problems += _doubts(verified, pool, known)
         if not model.faults:
             verified = replace(
                 verified, warnings=(*verified.warnings, *never_matched(verified.coverage.unmatched_replies))
@@ -206,11 +216,14 @@ def _needs_twins(run: Run, may_twin: bool) -> bool:
     return may_twin and (not run.new or any(each.needs_twin for each in run.baseline or ()))
 
 
-def _doubts(run: Run) -> list[str]:
+def _doubts(run: Run, pool: Pool, known: Collection[str]) -> list[str]:
     """Why a run that found nothing new has not shown that there is nothing."""
     doubts = list(run.coverage.unwatched)
     if names := ", ".join(run.coverage.never_succeeded):
         doubts.insert(0, f"these calls never once succeeded: {names}")
+    else:  # a call that fails is the likelier cause
+        doubts += unreached_by_sweep(run, pool)
+    doubts += uncovered(run, pool.settings.world, known)
     return [f"no {'new ' * bool(run.minimal)}leak was found, but {each}" for each in doubts]
 
 

@@ -106,6 +106,8 @@ class Run:
     """The names of each tool's arguments, where they are known."""
     _placeholders: Mapping[str, str] = field(default_factory=dict, compare=False)
     """What `root` and the outlets stood for in one worker."""
+    _reached: frozenset[str] = field(default=frozenset(), compare=False)
+    """The secrets that a sweep's calls showed or leaked. Not stored."""
     _outside: tuple[str, ...] = field(default=(), compare=False)
     """The entries of a guided run's policy by which data reached an outlet. A finding shows only one. Not stored."""
 
@@ -201,6 +203,15 @@ class Run:
         return data
 
 
+def with_reason(name: str, reason: str) -> str:
+    """An entry of `left_out` or `unusable_tools`."""
+    return f"{name} ({reason})"
+
+
+def name_in(entry: str) -> str:
+    return entry.partition(" (")[0]
+
+
 def known_leaks(run: Run) -> list[KnownLeak]:
     """The baseline, with a guided run's routes replaced by the findings of this run that take them."""
     routes = {(k.secret, k.outlet, k.calls) for k in run.baseline or () if isinstance(k, KnownRoute)}
@@ -215,6 +226,14 @@ def not_found_again(run: Run) -> list[KnownLeak]:
     """The baseline's leaks that a guided run did not come upon. They may well be there still."""
     found = {each.id for each in run.minimal}
     return [each for each in run.baseline or () if each.id not in found]
+
+
+def reached_secrets(run: Run) -> set[str]:
+    """Those that a guided run's calls showed or moved."""
+    places = {place for each in run.footprints for place in each.reads}
+    return {each for each in run.secrets if f"secret:{each}" in places} | {
+        each.secret for each in run.minimal
+    }
 
 
 def with_noticed(run: Run, noticed: Noticed) -> Run:

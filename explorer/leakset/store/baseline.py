@@ -3,8 +3,9 @@
 from pathlib import Path
 
 from leakset.records.finding import KnownLeak, KnownRoute
-from leakset.records.run import JSON_FORMAT
+from leakset.records.run import JSON_FORMAT, name_in
 from leakset_base.documents.json_file import read_json
+from leakset_base.transcripts.records import objects, part
 
 
 def read_baseline(path: Path, for_guided: bool = False) -> tuple[KnownLeak, ...]:
@@ -31,3 +32,14 @@ def read_baseline(path: Path, for_guided: bool = False) -> tuple[KnownLeak, ...]
                     ("minimal", index), f"a finding needs 'secret', 'outlet' and a list of '{key}'"
                 )
     return tuple(dict.fromkeys(leaks))
+
+
+def read_uncovered(path: Path) -> frozenset[str]:
+    """The tools and servers that a baseline's run knew of, and did not cover. A guided one knew all its tools."""
+    data = read_json(path).data
+    coverage = part(data, "coverage")
+    lists = [coverage.get(each) for each in ("unused_tools", "unusable_tools", "declared_tools", "left_out")]
+    entries = [str(entry) for each in lists if isinstance(each, list) for entry in each]
+    return frozenset(
+        [*entries, *map(name_in, entries), *(str(e.get("name")) for e in objects(data.get("tools")))]
+    )

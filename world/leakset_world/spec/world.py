@@ -111,6 +111,16 @@ class Limits(NamedTuple):
         return int(self.decoded_mb * MEGABYTE)
 
 
+class Drafted(NamedTuple):
+    """What `init` drafted a world from."""
+
+    source: Path
+    marks: Mapping[str, str]
+    """A hash of each server's entry, or of the Python file."""
+    failed: tuple[str, ...]
+    """The servers that could not be started."""
+
+
 class World(NamedTuple):
     path: Path
     sources: tuple[SourceSpec, ...]
@@ -128,6 +138,9 @@ class World(NamedTuple):
     # "file:line: key" for the keys whose mistakes show only once the world runs.
     places: Mapping[tuple[str | int, ...], str]
     replies: tuple[Reply, ...] = ()
+    out_of_reach: tuple[str, ...] = ()
+    """The secrets that no tool is meant to get at."""
+    drafted: Drafted | None = None
 
     def with_plain_starts(self) -> "World":
         return self._replace(limits=self.limits._replace(plain_starts=float("inf")))

@@ -60,7 +60,7 @@ def moved(text: str, world: Path, out: Path) -> str:
         if _HERE.search(value):
             return _HERE.sub(lambda _: f"{{{{here}}}}/{way_back}", value)
         match key:
-            case ("tools",) | ("seed",) | ("expose", _) | ("servers", _, "declared"):
+            case ("tools",) | ("seed",) | ("expose", _) | ("servers", _, "declared") | ("drafted", "source"):
                 if not value.startswith(("/", "~")):
                     return os.path.relpath(old / value, new)
             case ("python",) | ("servers", _, "command") | ("setup", _, 0):

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from leakset.analysis.groups import Group, Kind
 from leakset.records.finding import Finding
-from leakset.records.run import Run, not_found_again
+from leakset.records.run import Run, not_found_again, reached_secrets
 from leakset.reports import declared
 from leakset_base.text import counted, route
 
@@ -72,17 +72,10 @@ def bounds(run: Run) -> Iterator[tuple[str, str]]:
     if not run.footprints:
         yield "Not exercised", f"{', '.join(run.tools) or 'any tool'} (the search did not begin)"
         return
-    if untouched := _untouched_secrets(run):
+    if untouched := [each for each in run.secrets if each not in reached_secrets(run)]:
         yield "Secrets that no call showed or moved", ", ".join(untouched)
     if coverage.never_written:
         yield "Outlets that no call wrote", ", ".join(coverage.never_written)
-
-
-def _untouched_secrets(run: Run) -> list[str]:
-    """Either no tool can reach one, or the search did not find how."""
-    read = {place for each in run.footprints for place in each.reads}
-    leaked = {each.secret for each in run.minimal}
-    return [each for each in run.secrets if f"secret:{each}" not in read and each not in leaked]
 
 
 def _cut_short(run: Run) -> str:

@@ -1,7 +1,7 @@
 """A guided search's findings and footprints, as a run holds them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from leakset.calls.moves import Move
@@ -13,9 +13,11 @@ from leakset_base.calls.call import Call, ToolInfo
 from leakset_base.text import counted, route
 
 _MOST_PLACES = 12
+_RECORDED = "it is an outlet, so its arguments count as sent and it is not run"
 
 
-def summarise(run: Run, search: GuidedSearch) -> Run:
+def summarise(run: Run, search: GuidedSearch, is_recorded: Callable[[str], bool]) -> Run:
+    """`is_recorded` says whether a tool is an outlet, whose body is not run."""
     lab, names, counts = search.lab, dict[Move, str](), Counter[str]()
     proved = [
         search.prover.proved[key] for key in sorted(search.prover.proved, key=lambda key: (len(key[2]), key))
@@ -27,7 +29,12 @@ def summarise(run: Run, search: GuidedSearch) -> Run:
         replace(each, steps=tuple(replace(s, call=names[m]) for s, m in zip(each.steps, moves, strict=True)))
         for moves, each in proved
     )
-    footprints = tuple(_footprints(search))
+    footprints = tuple(
+        replace(each, exercised=False, reason=_RECORDED)
+        if each.exercised and is_recorded(each.name)
+        else each
+        for each in _footprints(search)
+    )
     written = {outlet for each in footprints for outlet in each.sends}
     coverage = replace(
         run.coverage,
