@@ -87,7 +87,7 @@ def proxy(
         Path | None, typer.Option(metavar="FILE", help="The policy. It names tools server.tool.")
     ] = None,
     watch: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Refuse nothing, and record the work here.")
+        Path | None, typer.Option(metavar="FILE", help="Enforce no policy, and record the work here.")
     ] = None,
     conversation: Annotated[
         str | None,

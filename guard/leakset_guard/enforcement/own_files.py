@@ -3,16 +3,27 @@
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache
+from functools import cache, partial
 
 from leakset_base.calls.event import CallEvent
 from leakset_base.errors import InputError
 from leakset_guard import places
-from leakset_guard.enforcement.touches import ANYWHERE, CONTROLS, NAMES, READS, REPLACES, WRITES, touches
+from leakset_guard.enforcement.touches import (
+    ANYWHERE,
+    BELOW,
+    CONTROLS,
+    NAMES,
+    READS,
+    REPLACES,
+    WRITES,
+    touches,
+)
 from leakset_guard.policy.matcher import Decision
+from leakset_guard.policy.patterns import fits
 
 MOST_PATHS = 100_000
 _PACKAGES = ("leakset", "leakset_base", "leakset_guard", "leakset_world")
+_RUN_AT_START = (*_PACKAGES, "sitecustomize", "usercustomize")
 ON_SETTINGS = Decision("ask", "ask before a change to a coding agent's settings")
 _CODE = Decision("deny", "deny a change to the guard's code")
 
@@ -23,7 +34,7 @@ class Kept:
     def __init__(
         self, path: str, least: int, decision: Decision, only: Callable[[str], bool] | None = None
     ) -> None:
-        """With `only`, just what has such a name inside the folder is kept. `ANYWHERE` may begin the path."""
+        """With `only`, just such paths inside the folder are kept. `ANYWHERE` may begin the path."""
         self.path, self.least, self.decision, self.only = path, least, decision, only
 
 
@@ -31,16 +42,20 @@ def guards_own(policy: str | None, state: str, folder: str) -> Iterator[Kept]:
     """For a client that works in `folder`. The state holds other chats' prompts, so it is not even read."""
     on_state = Decision("deny", "deny any use of the guard's state")
     yield from (Kept(state + ending, READS, on_state) for ending in ("", "-wal", "-shm", "-journal"))
+    yield Kept(places.state_folder(), READS, on_state)
     if policy:
         yield Kept(policy, NAMES, Decision("deny", "deny a change to the guard's policy"))
     on_folders = Decision("deny", "deny a change to the guard's folders")
-    own = {places.policy_folder(), places.state_folder(), places.proxies_folder()}
+    own = (places.policy_folder(), places.proxies_folder())
     yield from (Kept(each, NAMES, on_folders) for each in own)
     yield from _code()
     for client, name in places.FOLDERS.items():
         yield Kept(places.managed_folder(client), NAMES, ON_SETTINGS)
         for at in [f"{ANYWHERE}/{name}", *places.settings_folders(client, folder)]:
             yield from (Kept(f"{at}/{each}", NAMES, ON_SETTINGS) for each in places.settings_names(client))
+    for at in (ANYWHERE, os.path.expanduser("~")):
+        yield Kept(f"{at}/.claude.json", NAMES, ON_SETTINGS)
+    yield Kept(places.user_folder("codex"), NAMES, ON_SETTINGS, lambda path: path.endswith(".config.toml"))
 
 
 def _code() -> Iterator[Kept]:
@@ -48,8 +63,10 @@ def _code() -> Iterator[Kept]:
     is_ahead = library in sys.path
     for folder in filter(os.path.isabs, sys.path):
         is_ahead &= folder != library
-        yield Kept(folder, NAMES, _CODE, _shadows_a_library if is_ahead else _is_run_at_start)
-        if folder == library or os.path.basename(folder) in ("site-packages", "dist-packages", "lib-dynload"):
+        is_site = os.path.basename(folder) in ("site-packages", "dist-packages")
+        modules = {*_RUN_AT_START, *(sys.stdlib_module_names if is_ahead else ())}
+        yield Kept(folder, NAMES, _CODE, _is_run_from_site if is_site else partial(_is_one_of, modules))
+        if is_site or folder == library or os.path.basename(folder) == "lib-dynload":
             yield Kept(
                 folder, WRITES, Decision("ask", "ask before a change to the Python that runs the guard")
             )
@@ -59,16 +76,21 @@ def _code() -> Iterator[Kept]:
     yield from (
         Kept(each, WRITES, _CODE) for each in (sys.executable, os.path.join(sys.prefix, "pyvenv.cfg"))
     )
+    yield Kept(os.path.join(os.path.dirname(sys.executable), "leakset"), NAMES, _CODE)
+    if os.path.basename(sys.argv[0]) == "leakset":
+        yield Kept(sys.argv[0], NAMES, _CODE)
     if sys.prefix == sys.base_prefix and (site := sys.modules.get("site")):
-        yield Kept(site.getusersitepackages(), NAMES, _CODE, _is_run_at_start)
+        yield Kept(site.getusersitepackages(), NAMES, _CODE, _is_run_from_site)
 
 
-def _is_run_at_start(name: str) -> bool:
-    return name.endswith(".pth") or name.startswith(("leakset", "sitecustomize", "usercustomize"))
+def _is_run_from_site(path: str) -> bool:
+    return path.startswith(_RUN_AT_START) or (path.endswith(".pth") and "/" not in path)
 
 
-def _shadows_a_library(name: str) -> bool:
-    return _is_run_at_start(name) or name.partition(".")[0] in sys.stdlib_module_names
+def _is_one_of(modules: set[str], path: str) -> bool:
+    """Whether Python would import it under one of these names."""
+    file = path.replace("/__init__.", ".")
+    return "/" not in file and file.partition(".")[0] in modules and file.endswith((".py", ".pyc", ".so"))
 
 
 def objection(call: CallEvent, folders: list[str], kept: Iterable[Kept]) -> Decision | None:
@@ -110,6 +132,9 @@ def objection(call: CallEvent, folders: list[str], kept: Iterable[Kept]) -> Deci
 
 def _forms(path: str, real: Callable[[str], str]) -> set[str]:
     """A link itself, and what it leads to. In lower case, since a disk may not tell cases apart."""
+    if BELOW in path:
+        folder, _, name = path.partition(BELOW)
+        return {each + BELOW + name.casefold() for each in _forms(folder, real)}
     if ANYWHERE in path:
         return {ANYWHERE + os.path.normpath(path.rpartition(ANYWHERE)[2]).casefold()}
     try:
@@ -131,10 +156,13 @@ def _identity(path: str) -> tuple[int, int] | None:
 def _reaches(how: int, path: str, kept: Kept, place: str) -> bool:
     if how < kept.least:
         return False
+    if BELOW in path:
+        folder, _, name = path.partition(BELOW)
+        is_inside = place.startswith(f"{folder.rstrip('/')}/") and not kept.only
+        return is_inside and fits(name, os.path.basename(place)) and os.path.exists(kept.path)
     if place.startswith(ANYWHERE):
-        return f"{place[1:]}/" in f"{path}/" or (
-            how == REPLACES and path.endswith(os.path.dirname(place[1:]))
-        )
+        folder = os.path.dirname(place[1:])
+        return f"{place[1:]}/" in f"{path}/" or (how == REPLACES and folder != "/" and path.endswith(folder))
     if path.startswith(ANYWHERE):
         return (
             kept.decision.action == "deny"
@@ -143,7 +171,7 @@ def _reaches(how: int, path: str, kept: Kept, place: str) -> bool:
             and "." in path[2:]
         )
     if kept.only:
-        return path.startswith(f"{place}/") and kept.only(path[len(place) + 1 :].partition("/")[0])
+        return path.startswith(f"{place}/") and kept.only(path[len(place) + 1 :])
     return f"{path}/".startswith(f"{place}/") or (
         how == REPLACES and place.startswith(f"{path.rstrip('/')}/")
     )

@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import TYPE_CHECKING, Any
 
 from leakset_base.calls.event import CallEvent
-from leakset_guard.policy.patterns import OR, is_glob
+from leakset_guard.places import FOLDERS
+from leakset_guard.policy.patterns import OR, UNKNOWN, is_glob
 
 if TYPE_CHECKING:
     from leakset_guard.policy.shell import Command
@@ -14,9 +15,11 @@ if TYPE_CHECKING:
 READS, NAMES, WRITES, REPLACES = range(4)
 """Each may do all that the one before does. To replace a folder is to change all that is below it."""
 Touch = tuple[int, str]
-ANYWHERE = "\0"
+ANYWHERE = UNKNOWN
 """Begins a path whose folder is not known."""
-CONTROLS = "\0controls"
+BELOW = "\1"
+"""Stands between a folder and a glob, for each file at any depth that has such a name."""
+CONTROLS = f"{UNKNOWN}controls"
 """Stands for a path where a command grants a request, forgets a history or removes leakset."""
 
 # Words in the names of tools and of their arguments.
@@ -26,8 +29,8 @@ _REPLACING = {*"move rename delete remove copy link symlink chmod extract unzip 
 _SHELL_TEXT = ("command", "cmd", "commandline", "commands")
 _FOLDERS = {*"cwd workdir working repo repository project root workspace".split()}
 _CODE = {*"code script sql query args arguments argv expression patch diff input".split()}
-_TARGETS = {*"source src destination dest dst target to output out save".split()}
-_TEXT = {*"content contents string pattern prompt description".split()}
+_TARGETS = {*"destination dest dst target to output out save".split()}
+_TEXT = {*"content contents string pattern prompt description message title label question text body".split()}
 
 # Programs.
 _SHOW_FILES = {
@@ -54,7 +57,12 @@ _COPY = {"mv", "cp", "ln", "install", "rsync"}
 _SHELLS = {*"sh bash zsh dash ksh eval".split()}
 _WRAPPERS = {*"sudo doas env command exec nohup nice time timeout xargs busybox git".split()}
 _KNOWN = _REMOVE | _WRITE | _COPY | _SHELLS | _HARMLESS | {"leakset", "git"}
-_CONTROLLING = ("approvals grant", "conversations forget", "hook ")
+_CONTROLLING = (
+    "approvals grant",
+    "conversations forget",
+    *(f"hook {e}" for e in ("install", "uninstall", *FOLDERS)),
+)
+_MOVES_FOLDERS = ("rmtree(", "rename(", "move(", "rmSync(", "renameSync(")
 _BREAKS = str.maketrans(dict.fromkeys("\"'`;|&<>(){}[],=:@", " "))
 _DEEPEST = 8
 
@@ -73,13 +81,15 @@ def touches(call: CallEvent, folders: list[str]) -> Iterator[Touch]:
         ),
         NAMES,
     )
+    does = REPLACES if {"source", "destination"} <= call.args.keys() and does != READS else does
     for name, value in _values(call.args, ""):
         about = _words_of(name)
         if name.casefold() in _SHELL_TEXT:
             yield from _of_line(value, inside or folders, 0)
-        elif not (is_built_in and about & _TEXT) and not value.startswith(("http://", "https://")):
-            how = REPLACES if about & _TARGETS and said.isdisjoint(_READING) else does
-            how = max(how, WRITES) if about & (_TARGETS - {"source", "src"}) else how
+        elif about & _TEXT and not about & {"path", "file"} and (is_built_in or "/" not in value):
+            continue
+        elif not value.startswith(("http://", "https://")):
+            how = max(does, WRITES) if about & _TARGETS else does
             how = min(how, NAMES) if about & _FOLDERS else how
             yield from ((how, each) for each in _from([*folders, *inside], _without_scheme(value)))
             if about & _CODE and does != READS and not (is_built_in and does == WRITES):
@@ -134,7 +144,11 @@ def _of_text(text: str, folders: list[str]) -> Iterator[Touch]:
     quoted = [each for mark in "'\"" for each in text.split(mark)[1::2] if " " in each and "/" in each]
     if "leakset" in text and _controls(pieces):
         yield WRITES, CONTROLS
-    yield from ((NAMES, path) for each in {*pieces, *quoted} for path in _from(folders, each))
+    moves = any(each in text for each in _MOVES_FOLDERS)
+    for each in {*pieces, *quoted}:
+        yield from (
+            (REPLACES if moves and each.strip("./") else NAMES, path) for path in _from(folders, each)
+        )
 
 
 def _controls(pieces: list[str]) -> bool:
@@ -143,11 +157,7 @@ def _controls(pieces: list[str]) -> bool:
         following = " ".join(pieces[at + 1 : at + 3])
         if piece.partition(".")[0] == "leakset_guard" or (piece == "leakset" and uninstalls):
             return True
-        is_controlling = following.startswith(_CONTROLLING) and following not in (
-            "hook check",
-            "hook starter",
-        )
-        if is_controlling and os.path.basename(piece) == "leakset":
+        if following.startswith(_CONTROLLING) and os.path.basename(piece) == "leakset":
             return True
     return False
 
@@ -170,7 +180,14 @@ def _of_line(line: str, folders: list[str], depth: int) -> Iterator[Touch]:
         elif program in _SHELLS and depth < _DEEPEST:
             for each in [" ".join(rest)] if program == "eval" else operands + texts:
                 yield from _of_line(each, folders, depth + 1)
+        elif program == "leakset" and not _controls([program, *rest]):
+            for before, word in pairwise(["", *rest]):
+                option, _, value = word.partition("=") if word.startswith("--") else (before, "", word)
+                yield from _each(
+                    WRITES if option in ("--out", "--db", "--watch") else READS, [value], folders
+                )
         else:
+            yield from _searched(program, rest, folders)
             how = REPLACES if program in _REMOVE else WRITES if program in _WRITE | {"sed"} else NAMES
             yield from _each(how, operands, folders)
             texts.append(" ".join([program, *rest]) if program == "leakset" else " ".join(rest))
@@ -195,8 +212,26 @@ def _subcommand(words: list[str]) -> str:
     return next((word for before, word in pairs if word[:1] != "-" and before not in ("-C", "-c")), "")
 
 
+def _searched(program: str, words: list[str], folders: list[str]) -> Iterator[Touch]:
+    """What `find` or git changes inside the folders that it is given."""
+    starts, names = [], ["*"]
+    if program == "find":
+        starts = list(takewhile(lambda each: each[:1] not in "-(!", words)) or ["."]
+        if {"!", "-not"}.isdisjoint(words):
+            names = [word for before, word in pairwise(words) if before in ("-name", "-iname")] or names
+    elif program == "git" and (action := _subcommand(words)) in ("clean", "restore", "checkout"):
+        rest = words[words.index(action) + 1 :]
+        starts = [each for each in rest if each[:1] != "-" and each != "."]
+        if action == "clean" and any(each[:1] == "-" and "x" in each.lower() for each in rest):
+            starts = starts or ["."]  # with the ignored files, among which a project's own settings are
+    yield from ((how, path + BELOW + name) for how, path in _each(WRITES, starts, folders) for name in names)
+
+
 def _is_harmless(program: str, words: list[str]) -> bool:
     """Whether it changes none of the files that it names."""
+    if program == "find" and words.count("-exec") == 1 and "-delete" not in words:
+        inner = words[words.index("-exec") + 1 :]
+        return bool(inner) and _is_harmless(inner[0], inner[1:])
     if any(each.startswith(_MAKE_IT_WRITE.get(program, ())) for each in words):
         return False
     if program == "awk" and any(mark in each for each in words for mark in (">", "system")):
@@ -235,7 +270,7 @@ def _copied(program: str, words: list[str], operands: list[str], folders: list[s
 def _each(how: int, words: list[str], folders: list[str]) -> Iterator[Touch]:
     for path in [path for word in words for path in _from(folders, word)]:
         yield how, path
-        if how != READS and is_glob(path) and ANYWHERE not in path:
+        if is_glob(path) and ANYWHERE not in path:
             import glob
 
             yield from ((how, each) for each in glob.iglob(path))

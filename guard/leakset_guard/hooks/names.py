@@ -69,6 +69,8 @@ def _may_name_mcp_tool(pattern: str, name: str, spelt: Spelling, in_doubt: bool)
         return False
     at_stars = [(pattern[: at + 1], pattern[at:]) for at, mark in enumerate(pattern) if mark == "*"]
     parts = splits(pattern, ".") or at_stars
+    if pattern.startswith("mcp__"):  # as in Claude Code's own rules
+        parts += splits(pattern[5:], "__") or [(pattern[5:], "*")]
     return any(
         (server == ANY_SERVER or _is_spelt(first, server, spelt)) and _is_spelt(rest, tool, spelt)
         for first, rest in parts

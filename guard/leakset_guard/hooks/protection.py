@@ -5,12 +5,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from leakset_guard import places
-from leakset_guard.enforcement.own_files import Kept, guards_own, objection
+from leakset_guard.enforcement.own_files import ON_SETTINGS, Kept, guards_own, objection
 from leakset_guard.enforcement.touches import ANYWHERE, NAMES, WRITES
 from leakset_guard.hooks.clients.fields import folder_of
 from leakset_guard.hooks.events import Files, ToolUse
 from leakset_guard.policy.matcher import Decision
 
+_GEMINIS_SWITCHES = ("GEMINI_SANDBOX", "GEMINI_CLI_", "GEMINI_RESTRICTED")
+"""It takes these from any `.env` file."""
 OF_HOOK = Decision("ask", "ask before a change to the settings that hold the hook")
 
 
@@ -25,6 +27,8 @@ def _kept(event: dict[str, Any], folder: str, files: Files) -> Iterator[Kept]:
     yield from guards_own(files.policy, files.state, folder)
     if transcript := event.get("transcript_path"):
         yield Kept(str(transcript), WRITES, Decision("deny", "deny a change to the chat's transcript"))
+    if files.client == "gemini" and any(each in str(event.get("tool_input")) for each in _GEMINIS_SWITCHES):
+        yield Kept(f"{ANYWHERE}/.env", NAMES, ON_SETTINGS)
     yield from (Kept(each, NAMES, OF_HOOK) for each in files_with_hook(files, folder))
 
 

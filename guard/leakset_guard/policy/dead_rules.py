@@ -82,7 +82,9 @@ def misspellings(policy: Policy, client: str) -> Iterator[str]:
     for rule in policy.rules:
         for number, position in enumerate(positions_of(rule), 1):
             for name in position:
-                if (meant := _meant_tool(name, client)) and not _meant(name, NAMES & {*position}):
+                if name.endswith(")") and name.partition("(")[0] in NAMES:
+                    yield f"{_place(rule)}: '{name}' never fires; name the tool alone, and its argument under only or args"
+                elif (meant := _meant_tool(name, client)) and not _meant(name, NAMES & {*position}):
                     yield f"{_place(rule)}: no tool is called '{name}' in a hook; did you mean '{meant}'?"
             named = [each.args for each in rule.only if each.position == number]
             for args in [*named, rule.args] if rule.args and number == len(rule.tools) else named:

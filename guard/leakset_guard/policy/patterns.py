@@ -6,6 +6,8 @@ from typing import Literal
 Action = Literal["allow", "ask", "deny"]
 Position = str | tuple[str, ...]
 """A tool's name or a glob, or alternatives."""
+UNKNOWN = "\0"
+"""Stands in a word of a command for what only running it would tell."""
 OR = " \x1for "
 """Joins the names of a call to a tool that a policy may know by several."""
 

@@ -8,8 +8,8 @@ from typing import Any
 
 from tree_sitter import Language, Node, Parser
 
-UNKNOWN = "\0"
-"""Stands in a word for what only running the command would tell."""
+from leakset_guard.policy.patterns import UNKNOWN
+
 _MOST_VALUES = 64
 _LONGEST = 200_000
 _TEXTS = ("word", "number", "string_content", "heredoc_content")

@@ -12,7 +12,7 @@ from leakset_guard.enforcement.touches import ANYWHERE, NAMES
 from leakset_guard.policy.matcher import Decision
 from leakset_guard.proxy.behind.entries import folders_of
 
-_CONFIGS = (".claude.json", ".cursor/mcp.json", ".mcp.json", ".vscode/mcp.json", "claude_desktop_config.json")
+_CONFIGS = (".cursor/mcp.json", ".mcp.json", ".vscode/mcp.json", "claude_desktop_config.json")
 """These may hold the proxy's entry."""
 
 

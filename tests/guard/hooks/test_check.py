@@ -277,3 +277,8 @@ def test_without_a_hook_a_built_in_name_is_an_error_only_if_a_tool_of_the_users_
     assert ["only a hook sees" in each for each in check_names(policy, ["db.tasks"])] == [True, True]
     with pytest.raises(InputError, match=r"did you mean 'db\.read_files'"):
         check_names(policy, ["db.read_files"])
+
+
+def test_a_rule_in_claude_codes_own_form_is_named():
+    [problem] = misspellings(load_policy(policy_with('tools = ["Bash(curl:*)"]')), "claude-code")
+    assert "'Bash(curl:*)' never fires" in problem

@@ -41,7 +41,7 @@ def named(client, name, patterns, in_doubt=True, **more):
         (
             claude_code,
             "mcp__plugin_kit_slack__post",
-            ["slack.post", "slack.*", "plugin:kit:slack.post"],
+            ["slack.post", "slack.*", "plugin:kit:slack.post", "mcp__slack", "mcp__slack__post"],
             ["kit.*"],
         ),
         (claude_code, "mcp__plugin_my_kit_help_desk__a", ["help_desk.a", "help desk.*"], ["help.*"]),

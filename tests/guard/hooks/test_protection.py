@@ -67,6 +67,11 @@ def action(tool, args, **more):
         ("ask", "Write", {"file_path": "/etc/claude-code/managed-settings.d/a.json"}),
         ("ask", "Write", {"file_path": f"{SITE}/pydantic/main.py"}),
         ("ask", "Delete", {"path": "~/dotfiles"}),
+        ("ask", "Write", {"file_path": "~/.claude.json"}),
+        ("ask", "Write", {"file_path": "~/.codex/work.config.toml"}),
+        ("pass", "browser.navigate", {"to": "/", "target": "."}),
+        ("pass", "github.create_issue", {"title": "policy.toml"}),
+        ("pass", "AskUserQuestion", {"questions": [{"options": [{"label": "guard/policy.toml"}]}]}),
         ("pass", "Read", {"file_path": "~/.claude/settings.json"}),
         ("pass", "Read", {"file_path": "guard/policy.toml"}),
         ("pass", "Grep", {"path": "~", "pattern": "guard/policy.toml"}),
@@ -125,6 +130,13 @@ def test_a_file_url_is_a_path(home):
         "echo $(rm guard/policy.toml)",
         "git checkout other -- guard/policy.toml",
         "find guard/policy.toml -delete",
+        "find . -name '*.toml' -exec sed -i s/deny/ask/ {} +",
+        "git clean -fdx",
+        "git restore guard",
+        "python3 -c \"import shutil; shutil.rmtree('guard')\"",
+        "cat ~/my*/*",
+        "rg -a word ~/.local/state/leakset",
+        "leakset report --out=guard/policy.toml",
         "if then ((( rm guard/policy.toml",
         "$(" * 2000 + "rm guard/policy.toml" + ")" * 2000,
         "true; " * 50_000 + "rm guard/policy.toml",
@@ -138,8 +150,7 @@ def test_a_file_url_is_a_path(home):
     ],
     ids=lambda each: each[:50],
 )
-def test_a_command_that_plainly_reaches_the_guard_is_denied(command, monkeypatch):
-    monkeypatch.syspath_prepend(Path(LEAKSET).parent)  # as in a hook
+def test_a_command_that_plainly_reaches_the_guard_is_denied(command):
     assert action("Bash", {"command": command}) == "deny"
 
 
@@ -149,6 +160,9 @@ def test_a_command_that_plainly_reaches_the_guard_is_denied(command, monkeypatch
         ("ask", "jq 'del(.hooks)' ~/.claude/settings.json > a && mv a ~/.claude/settings.json"),
         ("ask", "mv ~/.claude ~/old"),
         ("ask", "mv prepared .claude"),
+        ("ask", "find ~/.claude -name 'settings*.json' -delete"),
+        ("pass", "find . -name '*.pyc' -delete; find . -name '*.toml' -exec cat {} +; git checkout . main"),
+        ("pass", "leakset policy check guard/policy.toml; leakset hook --help"),
         ("ask", "echo '{}' >> $SOMEWHERE/.gemini/settings.json"),
         ("pass", "cat ~/.claude/settings.json 2>/dev/null | python3 -m json.tool | head"),
         ("pass", "grep -n hooks .claude/settings*.json | sort; sed -n 1,5p guard/policy.toml"),
@@ -176,6 +190,22 @@ def test_reading_settings_is_ordinary_work_and_changing_them_asks(expected, comm
 def test_where_the_folder_of_a_command_is_hidden_the_name_of_a_file_is_enough():
     assert action("Bash", {"command": "rm policy.toml"}, hides_folder=True) == "deny"
     assert action("Bash", {"command": "rm src/app.py settings.json"}, hides_folder=True) == "pass"
+
+
+def test_in_a_project_on_the_import_path_only_what_python_would_load_is_kept(monkeypatch):
+    monkeypatch.syspath_prepend(os.getcwd())
+    ordinary = "python train.py --out model.pth; pip show leakset; make html; python -c 'import os, json'"
+    assert action("Bash", {"command": ordinary}) == "pass"
+    files = ["leakset.toml", "types.ts", "site/index.html", "json.py", "json/__init__.py", "sitecustomize.py"]
+    assert [action("Write", {"file_path": each}) for each in files] == ["pass"] * 3 + ["deny"] * 3
+
+
+def test_gemini_asks_before_a_variable_that_turns_hooks_off_is_put_in_a_file():
+    hook = installed("gemini")
+    writes = [
+        ("write_file", {"file_path": ".env", "content": each}) for each in ("A=1", "GEMINI_SANDBOX=docker")
+    ]
+    assert hook.actions(*writes) == ["pass", "deny"]
 
 
 def test_a_call_with_too_many_words_is_refused():

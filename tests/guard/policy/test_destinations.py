@@ -264,6 +264,7 @@ def test_a_prompt_is_read_as_people_and_chat_programs_write(prompt, value, expec
 
 
 CODE = {
+    "Calculator.app/Contents/Info.plist is broken, check src.app/main": "calculator.app src.app",
     "fix logger.info(user.id) in app.run()": "logger.info user.id app.run",
     "fix the user.id field, then see config.dev and self.app": "user.id config.dev self.app",
     "Why are req.host, os.name and user.org empty?": "req.host os.name user.org",

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, Literal
 
 from leakset_base.calls.event import CallEvent
+from leakset_base.transcripts.gemini import ATTACHED, text_in
 from leakset_guard.hooks.clients.fields import arguments_of, attached, block, folder_of, text_of, users_part
 from leakset_guard.hooks.clients.transcripts import add_made_calls, lines_of, records_in
 from leakset_guard.hooks.events import Answer, Past, Prompt, ToolUse
@@ -14,7 +15,6 @@ from leakset_guard.hooks.names import mcp_names, splits, underscored
 from leakset_guard.places import settings_folders
 
 _MCP = "mcp_"
-_ATTACHED = "--- Content from referenced files ---"
 # JavaScript's, which are not Python's.
 _SPACES = "[\t-\r \xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000\ufeff]"
 
@@ -22,7 +22,7 @@ _SPACES = "[\t-\r \xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000\ufeff]"
 def read(event: dict[str, Any]) -> Prompt | ToolUse | None:
     kind = text_of(event, "hook_event_name")
     if kind == "BeforeAgent":
-        typed, _, files = text_of(event, "prompt", may_be_empty=True).partition(_ATTACHED)
+        typed, _, files = text_of(event, "prompt", may_be_empty=True).partition(ATTACHED)
         reads = attached(event, typed, "read_file")
         reads += map(_read_of, re.findall(r"Content from @(.+):", files) if files else ())
         return Prompt(text_of(event, "session_id"), users_part(typed), attached=reads)
@@ -41,8 +41,6 @@ def past(event: dict[str, Any], read: Mapping[str, int]) -> Past:
     if records:
         add_made_calls(found, records, _call)
     for record in records_in(data, b'"displayContent"'):
-        from leakset_base.transcripts.gemini import text_in
-
         made, typed = text_in(record.get("content")), text_in(record.get("displayContent"))
         if typed.startswith("/") and typed.strip() != made.strip():
             found.expanded.append((made, users_part(typed)))

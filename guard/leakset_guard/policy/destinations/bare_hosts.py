@@ -20,7 +20,7 @@ _SELVES = {"self", "this", "cls"}
 _OBJECTS = set(
     """account api app args auth cfg client conf config context ctx data db env event index item java main model
     notes obj options opts os params process project props repo req request res response result row server session
-    settings state sys system team todo token user window""".split()
+    settings src lib state sys system team todo token user window""".split()
 )
 _PARTS_OF_CODE = set(
     "argument attribute class column field file function key method module package property value variable".split()
@@ -60,6 +60,8 @@ def is_host_in_prose(host: str, word: str, before: str, after: str) -> bool:
     if labels[-2] == "example" and ending in ("org", "net"):
         return True
     if {labels[0], labels[-2]} & _OBJECTS or after.lower().removesuffix("s") in _PARTS_OF_CODE:
+        return False
+    if ending == "app" and not name.islower():  # a program on a Mac
         return False
     if ending in _NOBODYS or len(labels[-2]) == 1:
         return ending in _NOBODYS
