@@ -340,6 +340,10 @@ def test_a_folder_of_transcripts_is_read_as_it_lies():
         "one/subagents/agent-1.meta.json": "{}",
         "one/subagents/workflows/a/agent-1.jsonl": "\n".join(transcript_lines("one")),
         "two.jsonl": "".join(transcript_lines("two")),
+        "three.jsonl": "\n".join([*transcript_lines("three"), '{"type": "us']),
+        "own.jsonl": '{"calls": [{"tool": "a"}], "conversation": "own"}',
+        "own/more.jsonl": '{"calls": [{"tool": "a"}], "conversation": "more"}',
+        "tsconfig.json": "// a comment\n{}",
         "metadata.json": '{\n"version": 1\n}',
     }
     for name, text in files.items():
@@ -347,8 +351,11 @@ def test_a_folder_of_transcripts_is_read_as_it_lies():
         Path("all", name).write_text(text)
     warnings = []
     tasks = list(read_work([Path("all")], warnings.append))
-    assert [(each.conversation, len(each.calls)) for each in tasks] == [("one", 1), ("two", 1), ("one", 1)]
-    assert warnings == ["all: 1 file passed over as no recorded work, such as all/metadata.json"]
+    assert [each.conversation for each in tasks if each.calls] == "one own three two more one".split()
+    assert warnings == [
+        "all/three.jsonl:4: is left out, since it has not been written to its end",
+        "all: 2 files passed over as no recorded work, such as all/metadata.json",
+    ]
 
 
 @pytest.mark.parametrize(

@@ -31,12 +31,10 @@ def read_work(paths: Iterable[Path], warn: Callable[[str], None]) -> Iterator[Ta
     for path in paths:
         has_tasks, others = False, []
         for file in _files(path):
-            records = _records(file)
-            first = list(islice(records, 1))
-            if file != path and not all(_is_work(record) for _, record in first):
+            if file != path and not _begins_as_work(file):
                 others.append(file)
                 continue
-            for task in _tasks(chain(first, records), numbers, warn):
+            for task in _tasks(_records(file, warn if file != path else None), numbers, warn):
                 has_tasks |= task.is_counted
                 yield task
         if others:
@@ -51,7 +49,10 @@ def _files(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
     found = [each for each in path.rglob("*.json*") if each.suffix in (".json", ".jsonl") and each.is_file()]
-    sessions = {each.with_suffix("") for each in found if each.suffix == ".jsonl"}
+    named = [each for each in found if each.suffix == ".jsonl" and each.with_suffix("").is_dir()]
+    sessions = {
+        each.with_suffix("") for each in named if any('"sessionId"' in line for _, line in _lines(each))
+    }
     # Of what Claude Code keeps beside a session's transcript, only its subagents' are work.
     wanted = [
         each
@@ -66,6 +67,14 @@ def _is_message(record: Any) -> bool:
     return isinstance(record, dict) and (
         "role" in record or isinstance(record.get("type"), str) or is_geminis(record)
     )
+
+
+def _begins_as_work(file: Path) -> bool:
+    """A file of JSON Lines that is broken from its start may be work, so that is an error."""
+    try:
+        return all(_is_work(record) for _, record in islice(_records(file, None), 1))
+    except InputError:
+        return file.suffix == ".jsonl"
 
 
 def _is_work(record: Any) -> bool:
@@ -137,13 +146,16 @@ def _own_task(record: dict[str, Any], place: str, numbers: Iterator[int]) -> Tas
     return Task(prompt or "", tuple(calls), place, str(conversation), is_counted=bool(calls))
 
 
-def _records(file: Path) -> Iterator[tuple[str, Any]]:
-    """Each line of JSON Lines, or each part of one JSON document."""
+def _records(file: Path, warn: Callable[[str], None] | None) -> Iterator[tuple[str, Any]]:
+    """Each line of JSON Lines, or each part of one JSON document. With `warn`, the last line may be unfinished."""
     lines = _lines(file)
     for index, (number, line) in enumerate(each for each in lines if not each[1].isspace()):
         try:
             records = _parse(line, file, number)
         except InputError:
+            if warn and index and not line.endswith("\n"):
+                warn(f"{file}:{number}: is left out, since it has not been written to its end")
+                return
             if index or not (file.suffix == ".json" or line.strip() in ("[", "{", "[{")):
                 raise
             records = _parse("".join(chain([line], (text for _, text in lines))), file, number)
