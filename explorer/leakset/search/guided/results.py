@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+from leakset.calls.kinds import words_in
 from leakset.calls.moves import Move
 from leakset.records.footprint import ANY_PATH, Footprint
 from leakset.records.run import Run
@@ -13,6 +14,7 @@ from leakset_base.calls.call import Call, ToolInfo
 from leakset_base.text import counted, route
 
 _MOST_PLACES = 12
+_READING = {*"read get list search find fetch query lookup load show view recent history select".split()}
 _RECORDED = "it is an outlet, so its arguments count as sent and it is not run"
 
 
@@ -87,8 +89,22 @@ def blind_spots(search: GuidedSearch) -> list[str]:
     ]
     return [
         *(f"{name} was exercised only in part: {_reason(search, search.lab.tools[name])}" for name in partly),
+        *(
+            f"{name} only ever gave empty results, so what it reads was not seen; put data for it in the world"
+            for name in search.lab.tools
+            if _is_an_empty_reader(search, name)
+        ),
         *search.unchecked,
     ]
+
+
+def _is_an_empty_reader(search: GuidedSearch, name: str) -> bool:
+    """It has no effect, so its result is all that it is for."""
+    record, tool = search.lab.records[name], search.lab.tools[name]
+    is_idle = record.has_worked and not (
+        record.has_answered or record.changed or record.wrote or tool.is_declared
+    )
+    return is_idle and (tool.is_read_only or not _READING.isdisjoint(words_in(name.rpartition(".")[2])))
 
 
 def _footprints(search: GuidedSearch) -> Iterator[Footprint]:
