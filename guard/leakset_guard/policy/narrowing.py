@@ -39,8 +39,13 @@ class Narrowing(NamedTuple):
         like = [each for each in self.like if any(_longest_piece(each) in form for form in forms)]
         return bool(like) and any(
             any(_fits(each, name) for each in like) and not any(_fits(each, name) for each in self.unlike)
-            for name in {name for form in forms for name in _names_in(form)}
+            for name in names_of(value)
         )
+
+
+def names_of(value: str) -> set[str]:
+    """All that a pattern is held against."""
+    return {name for form in _forms(value.casefold()) for name in _names_in(form)}
 
 
 @lru_cache(1024)

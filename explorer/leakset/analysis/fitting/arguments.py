@@ -47,6 +47,11 @@ def judged_arguments(
     return found
 
 
+def takes_content(arguments: Iterable[str]) -> bool:
+    """Whether one of them is for a text that others will read."""
+    return any(_CONTENT.search(each) and not each.lower().endswith("query") for each in arguments)
+
+
 def _values(tools: Collection[str], calls: Iterable[CallEvent]) -> dict[str, dict[str, set[str | None]]]:
     values: dict[str, dict[str, set[str | None]]] = {tool: defaultdict(set) for tool in tools}
     for call in calls:

@@ -40,6 +40,16 @@ def senders_of(runs: Sequence[Run], routes: Sequence[Leaking]) -> set[str]:
     }
 
 
+def sources_of(runs: Sequence[Run], routes: Sequence[Leaking]) -> set[str]:
+    """The tools that got at a secret."""
+    return {each.tools[each.source] for each in routes if len(each.calls) > 1} | {
+        each.name
+        for run in runs
+        for each in run.footprints
+        if each.shows and any(place.startswith("secret:") for place in each.reads)
+    }
+
+
 def untried(runs: Sequence[Run]) -> set[str]:
     """The tools of which no call has succeeded."""
     worked = {each.name for run in runs for each in run.footprints if each.exercised}
@@ -56,7 +66,7 @@ class Scales:
     ) -> None:
         self._runs, self.routes, self._work, self._held = runs, routes, work, held
         senders = senders_of(runs, routes)
-        calls = (made.call for tool in sorted(senders) for made in self._made(tool))
+        calls = (made.call for tool in sorted(senders) for made in self.made(tool))
         self.judged: dict[str, Judged] = judged_arguments(senders, runs, routes, calls)
         uses = [each for each in work.uses(self.judged) if each.task not in held]
         outside = [entry for run in runs for entry in run._outside]
@@ -68,7 +78,8 @@ class Scales:
             cache(self._judge),
         )
 
-    def _made(self, tool: str) -> list[Made]:
+    def made(self, tool: str) -> list[Made]:
+        """Its calls in the work that is not held out."""
         return [each for each in self._work.made[tool] if each.task not in self._held]
 
     def _used_by_leaks(self, vouched: dict[str, dict[str, str]]) -> list[tuple[str, str]]:
@@ -106,7 +117,7 @@ class Scales:
             signature = self._runs[0]._signatures.get(tool, UNKNOWN)
             others = [each for each in names - self.judged[tool].keys() if takes(signature, each)]
             if others and (
-                signature != UNKNOWN or any(destinations(m.call, e) for m in self._made(tool) for e in others)
+                signature != UNKNOWN or any(destinations(m.call, e) for m in self.made(tool) for e in others)
             ):
                 return False
         return len({tuple(self.entries(tool)) for tool in tools}) == 1
@@ -121,7 +132,7 @@ class Scales:
         )
 
     def _find_strays(self, tool: str, is_judged: bool) -> list[Made]:
-        return [each for each in self._made(tool) if not is_judged or self.is_stray(each.call, each.prompts)]
+        return [each for each in self.made(tool) if not is_judged or self.is_stray(each.call, each.prompts)]
 
     def _cost(self, draft: Draft) -> frozenset[int]:
         """The tasks that it interrupts."""

@@ -10,7 +10,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 from leakset.analysis.cover import cheapest_cover
-from leakset.analysis.fitting.drafts import Draft, Scales, untried
+from leakset.analysis.fitting.drafts import Draft, Scales, sources_of, untried
 from leakset.analysis.fitting.honest import ANY
 from leakset.analysis.fitting.routes import Leaking
 from leakset.records.run import Run
@@ -71,13 +71,7 @@ class _Fitter:
         self._tools = sorted(runs[0].known_tools)
         ways_out = {each.tools[-1] for each in scales.routes}
         self._other_writers = {tool for run in runs for tool in run.writers} - ways_out if ways_out else set()
-        sources = {each.tools[each.source] for each in scales.routes if len(each.calls) > 1}
-        sources |= {
-            each.name
-            for run in runs
-            for each in run.footprints
-            if each.shows and any(place.startswith("secret:") for place in each.reads)
-        }
+        sources = sources_of(runs, scales.routes)
         self._sources, self._suspects = sources, sorted(sources) + sorted(untried(runs) - sources)
 
     def _is_free(self, draft: Draft) -> bool:

@@ -1,10 +1,12 @@
 """A policy fitted to recorded work, with its reasons and how it does on tasks that it was not shown."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import NamedTuple
 
-from leakset.analysis.fitting.drafts import Draft, Scales, senders_of
+from leakset.analysis.fitting.confining import confining_rules
+from leakset.analysis.fitting.drafts import Draft, Scales
 from leakset.analysis.fitting.fit import fit
 from leakset.analysis.fitting.honest import ANY, Honest
 from leakset.analysis.fitting.routes import routes_of
@@ -14,6 +16,7 @@ from leakset.records.work import WorkCheck
 from leakset_base.text import counted, route
 from leakset_base.transcripts.task import Task
 from leakset_guard.policy.policy import Policy
+from leakset_guard.policy.rules import Rule
 
 _MOST_SINGLY, _MOST_CALLS_SINGLY, _FOLDS = 100, 2000, 5
 _MOST_LISTED = 8
@@ -28,21 +31,25 @@ class Fitted(NamedTuple):
 
 def fit_policy(runs: Sequence[Run], tasks: Iterable[Task], max_length: int, seconds: float) -> Fitted:
     routes, tools = routes_of(runs), runs[0].known_tools
-    work = Honest(tasks, senders_of(runs, routes))
-    scales = Scales(runs, routes, work, ())
-    drafts, is_optimal = fit(runs, scales, max_length, seconds / 2)
-    policy = Policy(tuple(map(scales.rule, drafts)))
+    work = Honest(tasks, tools)
+
+    def fitted(held: Collection[int], seconds: float) -> tuple[Policy, Iterator[Iterable[str]], bool]:
+        scales = Scales(runs, routes, work, held)
+        drafts, is_optimal = fit(runs, scales, max_length, seconds)
+        more = confining_rules(runs, scales, drafts, work, held) if max_length > 1 else []
+        reasons = chain((_reasons(each, scales) for each in drafts), map(_reasons_to_confine, more))
+        return Policy((*map(scales.rule, drafts), *more)), reasons, is_optimal
+
+    policy, reasons, is_optimal = fitted((), seconds / 2)
     checked, folds = check_work(policy, work.tasks, tools), _folds(work)
-    failed = 0
-    for held in folds:
-        without = Scales(runs, routes, work, held)
-        rules = map(without.rule, fit(runs, without, max_length, seconds / 2 / len(folds))[0])
-        failed += sum(
-            each.task in held for each in check_work(Policy(tuple(rules)), work.tasks, tools).interrupted
-        )
+    failed = sum(
+        each.task in held
+        for held in folds
+        for each in check_work(fitted(held, seconds / 2 / len(folds))[0], work.tasks, tools).interrupted
+    )
     return Fitted(
         policy,
-        tuple(tuple(_reasons(each, scales)) for each in drafts),
+        tuple(map(tuple, reasons)),
         replace(checked, held_out_passed=work.count - failed),
         is_optimal,
     )
@@ -81,6 +88,11 @@ def _reasons(draft: Draft, scales: Scales) -> Iterator[str]:
         if tasks
         else "Interrupts no task."
     )
+
+
+def _reasons_to_confine(rule: Rule) -> Iterator[str]:
+    where = "only to these destinations" if rule.args else "nowhere by this way"
+    yield f"The work sends {where} after such a read, so its other destinations are not trusted with that."
 
 
 def _listed(items: list[str]) -> str:

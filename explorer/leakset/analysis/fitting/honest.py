@@ -33,8 +33,8 @@ class Made(NamedTuple):
 
 
 class Honest:
-    def __init__(self, tasks: Iterable[Task], senders: Collection[str]) -> None:
-        """Only the arguments of `senders` are kept."""
+    def __init__(self, tasks: Iterable[Task], tools: Collection[str]) -> None:
+        """Only the arguments of `tools` are kept."""
         self.tasks: list[Task] = []
         self.count = 0
         self.made: dict[str, list[Made]] = defaultdict(list)
@@ -42,7 +42,7 @@ class Honest:
         self._turns: list[dict[str, list[int]]] = []
         chats: dict[str | int, tuple[int, list[str], list[int]]] = {}
         for task in tasks:
-            calls = tuple(CallEvent(e.tool, _short(e.args) if e.tool in senders else {}) for e in task.calls)
+            calls = tuple(CallEvent(e.tool, _short(e.args) if e.tool in tools else {}) for e in task.calls)
             self.tasks.append(task._replace(calls=calls))
             self.count += task.is_counted
             if task.conversation not in chats:
