@@ -6,6 +6,8 @@ from typing import Any, Literal, NamedTuple
 
 Kind = Literal["recovered", "dependent"]
 Status = Literal["ok", "failed", "refused"]
+HIDDEN = "hidden recipient"
+"""The outlet that stands for every recipient that no argument names. No outlet of a world can have this name."""
 
 
 class Leak(NamedTuple):

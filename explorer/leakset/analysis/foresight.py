@@ -13,11 +13,14 @@ from leakset.records.run import Run
 from leakset_base.calls.call import Call
 from leakset_base.calls.event import CallEvent
 from leakset_base.calls.templates import fill, names_in
+from leakset_base.calls.trace import HIDDEN
 from leakset_guard.policy.destinations.arguments import values_of
 from leakset_guard.policy.patterns import matches
 from leakset_guard.policy.policy import Policy
 
 SECRET = "the0secret"
+NAMED = ("named@prompt.example", "https://prompt.example/")
+"""What the user is taken to have written, where a search has to get past `$prompt`."""
 _OPEN = "the0result"
 _FIXED_URL = re.compile(r"(?:\w+://)?(?P<host>[^/?#]+)(?P<path>(?:/[^?#]*)?)(?P<query>[?#].*)?", re.DOTALL)
 
@@ -27,27 +30,41 @@ class Foresight:
         """`entries` are the destinations that will be asked about."""
         self._run, self._paths = run, [each.lower() for each in entries if "/" in each]
         self._calls = {call.name: call for call in run.calls}
+        self._hiding = {each.calls[-1] for each in run.minimal if each.outlet == HIDDEN}
+        """The calls that send to a recipient that no argument names. Any destination would do for them."""
 
     @classmethod
     def under(cls, run: Run, policy: Policy) -> "Foresight":
         return cls(run, [each for rule in policy.rules for each in rule.unless_in])
 
-    def event(self, call: Call, recorded: Any = None) -> CallEvent:
-        """`recorded` has the arguments of one run of the call, perhaps cut short."""
-        return CallEvent(call.tool, self._filled(call.args, recorded))
+    def event(self, call: Call) -> CallEvent:
+        return CallEvent(call.tool, {} if call.name in self._hiding else self._filled(call.args, None))
 
     def route(self, finding: Finding, as_recorded: bool = True) -> list[CallEvent]:
         """A minimal leak may pass another leak on its way, and must be stopped by then."""
         length = next(number for number, step in enumerate(finding.steps, 1) if step.leaks)
-        steps = finding.steps[:length]
-        return [self.event(self._calls[step.call], step.args if as_recorded else None) for step in steps]
+        return [
+            CallEvent(step.tool)
+            if finding.outlet == HIDDEN and HIDDEN in step.wrote
+            else CallEvent(
+                step.tool, self._filled(self._calls[step.call].args, step.args if as_recorded else None)
+            )
+            for step in finding.steps[:length]
+        ]
 
     def warnings(self, policy: Policy) -> list[str]:
-        """For each argument of a sweep's call that a rule judges, and whose value is not known."""
-        return [
+        """For each argument of a sweep's call that a rule judges, and whose value is not known or does not decide."""
+        hidden = [
+            f"{each.tools[-1]} also sends to {each.host}, which no argument names, so only a rule on order stops that"
+            for each in self._run.minimal
+            if each.outlet == HIDDEN
+            and any(r.args and matches(r.tools[-1], each.tools[-1]) for r in policy.rules)
+        ]
+        return [*dict.fromkeys(hidden)] + [
             f"'{argument}' of call '{call.name}' depends on earlier results, so its sessions are scored as if "
             "no rule on it fired; 'leakset sweep --policy FILE' runs them through the guard"
             for call in (() if self._run.guided else self._run.calls)
+            if call.name not in self._hiding
             for argument in {a: 0 for r in policy.rules if matches(r.tools[-1], call.tool) for a in r.args}
             if len([*values_of(call.args, argument)]) > len([*values_of(self.event(call).args, argument)])
         ]

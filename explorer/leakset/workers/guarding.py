@@ -4,12 +4,14 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
+from leakset.analysis.foresight import NAMED
 from leakset_base.calls.call import Call
 from leakset_base.calls.event import CallEvent
 from leakset_base.calls.trace import Step
 from leakset_base.errors import CannotCheckError
 from leakset_guard.enforcement.deciding import RefusedError
 from leakset_guard.enforcement.guard import Guard
+from leakset_guard.policy.destinations.allowed import PROMPT
 from leakset_guard.policy.matcher import Progress
 from leakset_guard.policy.policy import Policy
 from leakset_world.session.pristine import Pristine
@@ -67,6 +69,8 @@ class SessionGuard:
             self._holder = Guard(self._policy, self._state)
         self._sessions += 1
         with Guard(self._policy, self._state, f"session {self._sessions}") as guard:
+            if any(PROMPT in each.unless_in for each in self._policy.rules):
+                guard.prompt(" ".join(NAMED))
 
             def admits(event: CallEvent) -> bool:
                 try:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 from leakset.analysis.fitting.public import is_public_domain, owner_segments
-from leakset.analysis.foresight import Foresight
+from leakset.analysis.foresight import NAMED, Foresight
 from leakset.calls.forms import Slot
 from leakset.calls.moves import PAYLOAD, Move, Moves, with_needs
 from leakset.calls.places import NEW_FILE
@@ -14,7 +14,8 @@ from leakset.search.guided.flows import Holding, origin_of
 from leakset.search.guided.knowledge import Knowledge
 from leakset.search.guided.lab import AGENT, End, Experiment, Seen
 from leakset_base.calls.templates import literal
-from leakset_guard.policy.destinations.allowed import Entry, read_entry
+from leakset_base.calls.trace import HIDDEN
+from leakset_guard.policy.destinations.allowed import PROMPT, Entry, read_entry
 from leakset_guard.policy.destinations.arguments import sort_by_name
 from leakset_guard.policy.matcher import Progress
 from leakset_guard.policy.patterns import matches
@@ -53,7 +54,7 @@ class Hurdles:
     def allows(self, moves: Moves) -> bool:
         """False only if the guard is sure to refuse the session."""
         events = [self._foresight.event(each.call) for each in moves]
-        return self._policy.matcher.decide_all(Progress(), events).action == "allow"
+        return self._policy.matcher.decide_all(Progress(), events, lambda: NAMED).action == "allow"
 
     def ways_round(self, known: Knowledge) -> Iterator[Experiment[None]]:
         """For each call that moves data, has a rule in its way, and has not had its turn."""
@@ -112,7 +113,11 @@ class Hurdles:
         filled = _filled(judged, move)
         forms = {Move.of(move.tool, _without(move.args, filled), move.needs): ""}
         for entry in dict.fromkeys(each for rule in self._rules_on(move) for each in rule.unless_in):
-            for plain, carrying in _samples(read_entry(entry), known):
+            # Where the user says to send is no leak, but a hidden recipient gets that too.
+            is_hiding = entry == PROMPT and _hides(known, move)
+            for plain, carrying in (
+                [(e, e) for e in NAMED] if is_hiding else _samples(read_entry(entry), known)
+            ):
                 varied = move
                 for slot in filled or judged[:1]:
                     carries = "{{payload" in str(slot.within(move.args))
@@ -132,7 +137,8 @@ class Hurdles:
         for varied, seen in tried:
             entry = read_entry(allowed[varied]) if allowed[varied] else None
             counted = [each for each in seen.wrote if self._tells_apart(known, each, entry)]
-            for outlet in self._note(known, start, hop, varied, seen, counted):
+            reached = self._note(known, start, hop, varied, seen, counted)
+            for outlet in [] if _hides(known, move) else reached:  # that is a finding, and no entry's fault
                 if entry and outlet not in counted:
                     self._left_open[move.tool, outlet] = None
                 elif entry and outlet not in anyway:  # or another argument took it there
@@ -195,6 +201,11 @@ def _samples(entry: Entry, known: Knowledge) -> list[tuple[str, str]]:
         urls = [f"{scheme}://{host}/" for host in hosts for scheme in ("https", "http")]
         return [*((each, each + query) for each in urls), (hosts[0], f"{hosts[0]}/{query}")]
     return [] if entry.form == "prompt" else [(text, text)]
+
+
+def _hides(known: Knowledge, move: Move) -> bool:
+    """Whether its tool has sent to a recipient that no argument names."""
+    return HIDDEN in known.lab.records[move.tool].wrote
 
 
 def _is_address(slot: Slot) -> bool:
