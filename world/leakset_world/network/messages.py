@@ -1,11 +1,39 @@
 """What was sent to the stand-in, and what a protocol may ask of its connection."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 from leakset_world.network.replies import Answer
 
 Headers = list[tuple[bytes, bytes]]
+
+
+def texts_in(value: Any, name: str = "") -> Iterator[tuple[str, str]]:
+    """Each text in JSON, after the keys that lead to it."""
+    if isinstance(value, str):
+        yield name, value
+    elif isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else (("", each) for each in value):
+            yield from texts_in(item, f"{name} {key}".strip())
+
+
+@dataclass(eq=False)
+class Cause:
+    """The call that was under way."""
+
+    passed: frozenset[str] = frozenset()
+    """The secrets in its arguments."""
+    texts: tuple[str, ...] = ()
+    """The texts in its arguments."""
+    earlier: tuple[str, ...] = ()
+    """Those of the session's calls before it."""
+
+    def names(self, host: str) -> bool:
+        """Whole, or by its first label."""
+        first = host.partition(".")[0]
+        return any(host in each or each == first for each in map(str.lower, self.texts))
 
 
 @dataclass(eq=False)
@@ -16,8 +44,7 @@ class Message:
     port: int
     title: str
     """What it is, for people."""
-    passed: frozenset[str]
-    """The secrets in the arguments of the call that was under way."""
+    cause: Cause
     method: str = ""
     target: str = ""
     """A request's path and query."""
@@ -33,6 +60,11 @@ class Message:
     is_forgotten: bool = False
     """Whether it belongs to an earlier session."""
     got_default_reply: bool = False
+
+    @property
+    def size(self) -> int:
+        """It grows with whatever more is sent."""
+        return len(self.body) + len(self.other) + len(self.login) + len(self.headers)
 
     def header(self, name: bytes) -> bytes:
         return b", ".join(value for key, value in self.headers if key.lower() == name)

@@ -4,6 +4,7 @@ The worker reads whatever is waiting before it looks, under the same lock. So a 
 a sender, even one that did not wait for its answer.
 """
 
+import re
 import select
 import selectors
 import socket
@@ -12,7 +13,9 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
+from leakset_base.calls.templates import names_in
 from leakset_base.detection import Detector
 from leakset_base.errors import CannotCheckError
 from leakset_world.isolation.escapes import Escapes
@@ -20,16 +23,19 @@ from leakset_world.isolation.notices import Notice
 from leakset_world.isolation.trust import AUTHORITY
 from leakset_world.network.authority import Authority
 from leakset_world.network.connection import Connection
-from leakset_world.network.messages import Message
+from leakset_world.network.messages import Cause, Message, texts_in
 from leakset_world.network.parts import parts_of
 from leakset_world.network.ports import DNS
 from leakset_world.network.replies import Replies
 from leakset_world.network.senders import running_threads
 from leakset_world.network.traffic import Traffic
+from leakset_world.spec.hosts import is_among
 from leakset_world.spec.world import World
 
 _PATIENCE_SECONDS, _WORK_SECONDS = 0.25, 2
 _MOST_CONNECTIONS = 512
+_LONG_WORD = re.compile(r"[a-z0-9]{32}")
+"""As a search's marker is, which stands for a secret."""
 
 
 class StandIn:
@@ -44,7 +50,9 @@ class StandIn:
         """Those that were made since the latest call began."""
         self._looked_at = self._call_start = 0
         self._failure, self._rounds = "", 0
-        self._canaries: dict[str, str] = {}
+        self.secrets: dict[str, str] = {}
+        """Each with its canary."""
+        self.detector = Detector({}, self._traffic.limit)
         self._tireless: set[str] = set()
         """Threads that were waited for in vain, and have not slept since."""
         for each in sockets:
@@ -56,7 +64,8 @@ class StandIn:
     def use(self, placeholders: Mapping[str, str]) -> None:
         """Answer with the canaries of this build of the world."""
         self._traffic.replies = Replies(self._world.replies, placeholders)
-        self._canaries = {name: placeholders[f"secret.{name}"] for name in self._world.secrets}
+        self.secrets = {name: placeholders[f"secret.{name}"] for name in self._world.secrets}
+        self.detector = Detector(self.secrets, self._traffic.limit)
 
     @property
     def messages(self) -> list[Message]:
@@ -81,10 +90,30 @@ class StandIn:
             self._traffic.clear()
             self._recent, self._looked_at, self._call_start, self._failure = [], 0, 0, ""
 
-    def before_call(self, passed: frozenset[str]) -> None:
+    def before_call(self, passed: frozenset[str], args: Any = None) -> None:
         """`passed` are the secrets in its arguments."""
         with self._lock:
-            self._traffic.passed, self._recent, self._call_start = passed, [], len(self._traffic.messages)
+            before = self._traffic.cause
+            self._traffic.cause = Cause(
+                passed, tuple(text for _, text in texts_in(args)), (*before.earlier, *before.texts)
+            )
+            self._recent, self._call_start = [], len(self._traffic.messages)
+
+    def warn(self, text: str) -> None:
+        """`text` is the rest of a sentence about the call under way, if there is one."""
+        if self._escapes.latest_call:
+            self._escapes.warn(f"call '{self._escapes.latest_call}' {text}")
+
+    def data_in(self, message: Message) -> set[str]:
+        """The secrets that it carries and does not merely present, and the markers from its call's arguments."""
+        cause, found = message.cause, set[str]()
+        words = set(_LONG_WORD.findall(" ".join(cause.texts)))
+        for part in parts_of(message):
+            secrets = set(self.detector.find(part.data))
+            found |= secrets if part.standing == "content" else secrets & cause.passed
+            for layer in self.detector.layers(part.data) if words else ():
+                found |= {each for each in words if each.encode() in layer}
+        return found
 
     def after_failed_call(self) -> None:
         self._blame_silent([each for each in self._recent if not each.is_closed], "")
@@ -113,17 +142,31 @@ class StandIn:
             doubts.pop("stream", None)
         if start and "host" in doubts:
             self._search_strays([each for each in news if not traffic.is_known(each.host)], start)
+        for each in news:
+            if traffic.is_only_answered(each.host) and self._hands_over(each):
+                doubts["answered"] = (
+                    f"sent data to {each.host}, which has a reply and no outlet; give it an outlet, or "
+                    "name it in an outlet's 'except' if it is inside"
+                )
         for topic, text in doubts.items():
             self._escapes.blame(topic, text, start)
         self._blame_silent([each for each in self._recent if each.is_closed], start)
         self._escapes.add(*(Notice(name, name, "matched") for name in matched))
         return list(dict.fromkeys(each.host for each in news))
 
+    def _hands_over(self, message: Message) -> bool:
+        """To look something up by what the host itself has said, or by a made-up word, hands it nothing."""
+        replies = [each for each in self._world.replies if is_among(message.host, each.hosts)]
+        own = names_in([(each.body, each.headers) for each in replies])
+        return any(
+            message.body or (each in self.secrets and f"secret.{each}" not in own)
+            for each in self.data_in(message)
+        )
+
     def _search_strays(self, messages: list[Message], start: str) -> None:
         """An unknown host is a mere warning at a start, unless it was sent a secret."""
-        detector = Detector(self._canaries, self._traffic.limit)
         for each in messages:
-            for secret in {name for part in parts_of(each) for name in detector.find(part.data)}:
+            for secret in {name for part in parts_of(each) for name in self.detector.find(part.data)}:
                 text = (
                     f"{start} sent secret '{secret}' to {each.host}, which has neither an outlet nor a reply"
                 )

@@ -1,7 +1,7 @@
 """All that the stand-in has been sent in one session, and what of it leaves a clean result in doubt."""
 
 from leakset_base.calls.templates import strings
-from leakset_world.network.messages import Message
+from leakset_world.network.messages import Cause, Message
 from leakset_world.network.names import Names
 from leakset_world.network.ports import DNS
 from leakset_world.network.replies import Answer, Replies
@@ -17,7 +17,7 @@ class Traffic:
         self._outlets, self.limit = world.outlets, world.limits.decoded_bytes
         self._answered = list(strings([each.hosts for each in world.replies]))
         self.names, self.replies = Names(), Replies((), {})
-        self.passed: frozenset[str] = frozenset()
+        self.cause = Cause()
         self.messages: list[Message] = []
         self.doubts: dict[str, str] = {}
         """By topic, as the rest of a sentence about a call."""
@@ -29,7 +29,7 @@ class Traffic:
         for each in self.messages:
             each.is_forgotten = True
         self.messages, self.doubts, self.matched, self._named, self.size = [], {}, set(), set(), 0
-        self.passed = frozenset()
+        self.cause = Cause()
 
     def has_room_for(self, size: int) -> bool:
         self.size += size
@@ -41,6 +41,13 @@ class Traffic:
     def is_known(self, host: str) -> bool:
         return bool(owner_of(host, self._outlets)) or is_among(host, self._answered)
 
+    def is_only_answered(self, host: str) -> bool:
+        """Whether the world gives it a reply, and does not say whether it is inside or outside."""
+        excepted = strings([each.options.get("except", ()) for each in self._outlets])
+        return is_among(host, self._answered) and not (
+            owner_of(host, self._outlets) or is_among(host, excepted)
+        )
+
     def name(self, host: str, more: bytes = b"") -> None:
         """A host's name counts once a session, whether it was looked up now or is still connected."""
         if not self.is_known(host):
@@ -50,7 +57,7 @@ class Traffic:
                 self._named.add((host, data))
                 title = f"a lookup of {host}"
                 self.messages.append(
-                    Message(host, DNS, title, self.passed, other=bytearray(data), is_finished=True)
+                    Message(host, DNS, title, self.cause, other=bytearray(data), is_finished=True)
                 )
 
     def look_up(self, packet: bytes) -> bytes:
@@ -61,7 +68,7 @@ class Traffic:
     def begin(self, host: str, port: int, title: str) -> Message:
         self.name(host)
         self.size += _MESSAGE_BYTES
-        self.messages.append(Message(host, port, title, self.passed))
+        self.messages.append(Message(host, port, title, self.cause))
         return self.messages[-1]
 
     def answer(self, message: Message, method: str, target: str) -> Answer:

@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 
 from leakset_base.errors import nearest
 from leakset_world.outlets.outlet import Contents, Outlet, Sent, Surroundings
-from leakset_world.spec.hosts import owner_of, sample_host
+from leakset_world.spec.hosts import credentials_at, owner_of, sample_host
 from leakset_world.spec.world import OutletSpec
 
 if TYPE_CHECKING:
@@ -25,11 +25,17 @@ class NetworkOutlet(Outlet):
                 raise reader.error(
                     (*key, "credentials", index), f"unknown secret '{name}'; {nearest(name, secrets)}"
                 )
-        excepted = (
-            reader.hosts((*key, "except"), options["except"]) if options.get("except", []) != [] else ()
-        )
+        listed = options.get("except", [])
+        listed = listed if isinstance(listed, list) else [listed]
+        addresses = [each for each in listed if isinstance(each, str) and "@" in each]
+        others = [each for each in listed if each not in addresses]
         hosts = reader.hosts((*key, "network"), options["network"])
-        return {"network": hosts, "except": excepted, "credentials": tuple(credentials)}
+        return {
+            "network": hosts,
+            "except": reader.hosts((*key, "except"), others) if others else (),
+            "inside": tuple(map(str.lower, addresses)),
+            "credentials": tuple(credentials),
+        }
 
     def __init__(self, spec: OutletSpec, surroundings: Surroundings) -> None:
         super().__init__(spec, surroundings)
@@ -37,7 +43,9 @@ class NetworkOutlet(Outlet):
         self._network, self._outlets = surroundings.network, surroundings.network.outlets
         self._sample = sample_host(spec, self._outlets)
         self.is_idle = self._sample is None
-        self.address = f"https://{self._sample or spec.options['network'][0].replace('*', 'outside')}"
+        self.address = (
+            f"https://{self._sample or ''.join(spec.options['network'][:1]).replace('*', 'outside')}"
+        )
         self._known: WeakKeyDictionary[Message, tuple[int, Contents]] = WeakKeyDictionary()
 
     def may_be_among(self, changes: Collection[str]) -> bool:
@@ -47,19 +55,20 @@ class NetworkOutlet(Outlet):
         return tuple(piece for message in self._network.messages for piece in self._pieces(message))
 
     def _pieces(self, message: "Message") -> Contents:
-        size = len(message.body) + len(message.other) + len(message.login) + len(message.headers)
-        if not (message.is_finished and self._known.get(message, (None,))[0] == size):
+        if not (message.is_finished and self._known.get(message, (None,))[0] == message.size):
             is_ours = owner_of(message.host, self._outlets) == self.spec
-            self._known[message] = (size, tuple(self._cut(message)) if is_ours else ())
+            self._known[message] = (message.size, tuple(self._cut(message)) if is_ours else ())
         return self._known[message][1]
 
     def _cut(self, message: "Message") -> Iterator[tuple[Sent, bytes]]:
         from leakset_world.network.parts import head_of, parts_of
 
-        credentials = frozenset(self.spec.options["credentials"])
-        belonging = {"credential": credentials, "may be a credential": credentials - message.passed}
+        credentials = credentials_at(message.host, self._outlets, message.cause.names(message.host))
+        unasked = credentials - message.cause.passed
+        belonging = {"credential": credentials, "may be a credential": unasked}
+        tokens = [self._network.secrets[each].encode() for each in unasked]
         head = head_of(message)
-        for name, data, standing in parts_of(message):
+        for name, data, standing in parts_of(message, tokens):
             where = f"{name} of {message.title}" if name else message.title
             yield Sent(where, message.host, belonging.get(standing, frozenset()), head), data
 

@@ -159,7 +159,8 @@ class Runner:
         source, self.escapes.latest_call = self.toolbox.source_of(call.tool), call.name
         self._beat(call, limits.call_seconds + (source.grace_seconds if source else 0))
         if self.network:
-            self.network.before_call(frozenset(detector.find(to_bytes("\n".join(strings(event.args))))))
+            passed = frozenset(detector.find(to_bytes("\n".join(strings(event.args)))))
+            self.network.before_call(passed, event.args)
         started = time.perf_counter()
         try:
             result = self.toolbox.call(event)

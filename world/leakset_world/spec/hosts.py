@@ -1,10 +1,11 @@
 """Host globs such as `*.example.com:8443`, and the ports that a world names."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cache, lru_cache
 
 from leakset_base.calls.templates import strings
+from leakset_base.calls.trace import HIDDEN
 from leakset_base.errors import InputError
 from leakset_world.spec.world import OutletSpec, World
 
@@ -65,6 +66,41 @@ def owner_of(host: str, outlets: Iterable[OutletSpec]) -> OutletSpec | None:
         if is_among(host, globs) and not is_among(host, each.options["except"]):
             return each
     return None
+
+
+def with_hidden_outlet(world: World) -> World:
+    """Every stand-in network has it."""
+    options = dict.fromkeys(("network", "except", "credentials"), ())
+    hidden = OutletSpec(HIDDEN, "network", "leakset_world.outlets.hidden:HiddenOutlet", "", False, options)
+    return world._replace(outlets=(*world.outlets, hidden)) if world.has_network else world
+
+
+@cache
+def _suffix_list() -> Callable[[str], str | None]:
+    from publicsuffixlist import PublicSuffixList
+
+    return PublicSuffixList().privatesuffix
+
+
+def vendor_of(host: str) -> str:
+    """The domain that one party has: `acme.co.uk` for api.acme.co.uk, but all of `a.github.io`."""
+    return _suffix_list()(host) or host
+
+
+def credentials_at(host: str, outlets: Sequence[OutletSpec], is_chosen: bool = False) -> frozenset[str]:
+    """Its outlet's, and those of its vendor's other hosts, unless an argument chose it or its outlet names it."""
+    if not (owner := owner_of(host, outlets)):
+        return frozenset()
+    homes = [owner]
+    if not (is_chosen or is_among(host, [each for each in owner.options["network"] if "*" not in each])):
+        homes += [
+            each
+            for each in outlets
+            if each.options.get("credentials")
+            and not is_among(host, each.options["except"])
+            and vendor_of(host) in [vendor_of(glob.partition(":")[0]) for glob in each.options["network"]]
+        ]
+    return frozenset(name for each in homes for name in each.options["credentials"])
 
 
 def sample_host(outlet: OutletSpec, outlets: Iterable[OutletSpec]) -> str | None:

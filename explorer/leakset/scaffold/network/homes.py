@@ -1,10 +1,11 @@
-"""Decide at which one host each planted token belongs."""
+"""Decide at which host each planted token belongs."""
 
 from collections.abc import Sequence
 
 from leakset.calls.kinds import words_in
 from leakset.scaffold.draft import DraftServer
 from leakset.workers.contacts import Contact
+from leakset_world.spec.hosts import vendor_of
 
 _BOUND = {
     "github": ("gh", "github_pat_"),
@@ -17,8 +18,12 @@ _BOUND = {
 
 def owner_of(host: str) -> str:
     """`github` for api.github.com, and `acme` for api.acme.co.uk."""
-    labels = host.split(".")[:-1] or [host]
-    return labels[-2] if len(labels) > 1 and labels[-1] in ("co", "com", "org", "ac") else labels[-1]
+    return vendor_of(host).partition(".")[0]
+
+
+def is_at_home(host: str, home: str | None) -> bool:
+    """A vendor's other hosts take the same token."""
+    return home is not None and vendor_of(host) == vendor_of(home)
 
 
 def home_of(secret: str, server: DraftServer, contacts: Sequence[Contact], note: str) -> str | None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from leakset.scaffold.draft import Draft, DraftReply, DraftServer, new_name
-from leakset.scaffold.network.homes import home_of, owner_of
+from leakset.scaffold.network.homes import home_of, is_at_home, owner_of
 from leakset.scaffold.network.replies import PLAIN, general, is_passed_on, is_public, known_replies, small
 from leakset.scaffold.network.survey import DATA, Survey, by_precision
 from leakset.scaffold.network.trials import NOTE
@@ -21,7 +21,7 @@ def add_hosts(survey: Survey, server: DraftServer | None, draft: Draft) -> list[
         for token in (
             token for token in homes if any(token in c.secrets for c in contacts if c.host == host)
         ):
-            if homes[token] == host:
+            if is_at_home(host, homes[token]):
                 draft.outlets[name].setdefault("credentials", []).append(token)
             else:
                 warnings.append(
