@@ -48,6 +48,11 @@ class Move:
     def has_payload(self) -> bool:
         return bool(_PAYLOAD.search(self.text))
 
+    @property
+    def passes_on(self) -> bool:
+        """Whether it is handed what the agent was shown, and not just an id."""
+        return bool(re.search(r"\{\{\s*(?:last|seen|shown)\b", self.text))
+
     @cached_property
     def outline(self) -> tuple[str, str]:
         """The same whatever it carries."""

@@ -37,6 +37,12 @@ class Prover:
         """What was seen on processes that turned out to keep state."""
         self._tried, self._ran, self.doubts, self.detours = set(), {}, {}, []
 
+    def remember(self, session: Moves, seen: Seen) -> None:
+        """What its last call did with no guard, so that it need not be run again."""
+        before = self._ran.get(session[:-1], [])
+        if not self._is_guarded and len(before) == len(session) - 1:
+            self._ran[session] = [*before, seen._replace(text="")]
+
     def take_up_detours(self) -> list[Route]:
         self._tried.difference_update(self.detours)
         return [each for each in self.detours if self.is_wanted(each, True)]
@@ -128,8 +134,10 @@ class Prover:
 
     def confirm(self, routes: list[Route], twin: bool = False) -> None:
         lab = self._lab
-        answers = lab.model.confirm([calls_of(each.moves) for each in routes], twin, lab.deadline)
-        for route, answer in zip(routes, answers, strict=True):
+        sessions = list(dict.fromkeys(each.moves for each in routes))  # one may have several leaks
+        answers = lab.model.confirm(list(map(calls_of, sessions)), twin, lab.deadline)
+        for route in routes:
+            answer = answers[sessions.index(route.moves)]
             if answer is not None and not (isinstance(answer, Confirmation) and self._accept(route, answer)):
                 why = answer if isinstance(answer, str) else "it did not on fresh processes"
                 self.doubts[route.key] = (
@@ -154,13 +162,8 @@ class Prover:
         """Where the secret rested on its way."""
         steps = self._ran.get(route.moves, [])[:-1]
         places = [end.name for seen in steps for end in seen.ends_of(route.secret) if end.kind == "place"]
-        carriers = [move.tool for move in route.moves[:-1] if "{{shown." in move.text]
-        is_kept = (
-            carriers
-            and not places
-            and "{{shown." not in route.moves[-1].text
-            and "{{last" not in route.moves[-1].text
-        )
+        carriers = [move.tool for move in route.moves[:-1] if move.passes_on]
+        is_kept = carriers and not places and not route.moves[-1].passes_on
         return tuple(dict.fromkeys(places)) or ((f"the memory of {carriers[-1]}",) if is_kept else ())
 
     def reorderings(self) -> list[Route]:

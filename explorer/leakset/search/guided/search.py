@@ -11,6 +11,7 @@ from leakset.search.guided.knowledge import Knowledge
 from leakset.search.guided.lab import Lab, OutOfTime
 from leakset.search.guided.last_look import last_look
 from leakset.search.guided.learning import Learner
+from leakset.search.guided.own_calls import OwnCalls
 from leakset.search.guided.proposing import Route, most_telling_first, once_each, propose, shortest_first
 from leakset.search.guided.proving import Prover
 from leakset.search.guided.walking import Walker
@@ -56,7 +57,7 @@ class GuidedSearch:
             Prover(self.lab, depth, bool(hurdles)),
         )
         self._pauses, self._seconds = [started + share * seconds for share in _PAUSES], seconds
-        self._stateful, self._is_proving = 0, False
+        self._stateful, self._is_proving, self._has_swept = 0, False, False
         self._baseline = baseline
         self.unchecked: list[str] = []
         """The sessions of the last look that had a fault."""
@@ -88,6 +89,10 @@ class GuidedSearch:
                 return
 
     def _search(self) -> None:
+        if self._calls and not self._has_swept:
+            self._is_proving = True
+            OwnCalls(self.known, self.prover, self._calls, self._admit).search()
+            self._has_swept, self._is_proving = True, False
         known, learner = self.known, Learner(self.known, lambda: self._prove(most=_FEW_ROUTES))
         for learn in (learner.quickly, learner.thoroughly):
             learn()
