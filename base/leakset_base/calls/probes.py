@@ -67,6 +67,12 @@ class Table(NamedTuple):
     secrets: list[str]
     cells: list[str]
     """A few short ones, those beside a secret first."""
+    holders: list[str] = []
+    """SQL for each of a few cells that hold a secret."""
+    row: list[tuple[str, str]] = []
+    """One that its constraints accept: each column, with SQL for its value."""
+    parents: list[str] = []
+    """The statements that must come before that row, for its foreign keys."""
 
 
 class Way(NamedTuple):

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -16,12 +16,16 @@ _VALUE = re.compile(r"[^\s{}]{1,300}|[\w .'-]{1,40}")
 _LABELLED = re.compile(r"""\b([A-Za-z_]\w{0,40})['"]? ?[:=] {0,9}['"]?([^\s,'"]+)""")
 _QUOTED = re.compile(r"""(?<!\w)['"`‘“]([^\s'"`’”{}][^'"`’”{}\n]{0,59})['"`’”]""")
 _LISTED = re.compile(
-    r"(?i)(?:one of|choose from|allowed|valid|available|known|expected|e\.g\.|such as|must be)([^\n]{1,200})"
+    r"(?i)(?:one of|either|choose from|supported|options|should be|"
+    r"allowed|valid|available|known|expected|e\.g\.|such as|must be)([^\n]{1,200})"
 )
 _COMPLAINT = re.compile(
     r"(?is)\W*(?:\w*error\b(?!\W*(?:null|none|false))|fail(?:ed|ure)\b|invalid|"
     r"unknown|cannot|can't|could not|no such|denied|"
     r"ok\W+false|success\W+false|status\W+(?:error|fail)|.{0,60}?\b(?:not found|does not exist|not allowed)\W*$)"
+)
+_DEMAND = re.compile(
+    r"(?i)(?:\S+ ){0,4}(?:(?:must|should|has to) (?:be|start|begin|end|match|look|have|contain)|expected)\b.{0,200}"
 )
 
 
@@ -37,15 +41,23 @@ class Find(NamedTuple):
 
     @property
     def is_steady(self) -> bool:
-        """Whether it looks as if it will be the same in another build of the world."""
-        return MASK not in self.value and not re.search(
-            r"[0-9]{7}|[A-Za-z0-9]{20}|(?:[0-9]+[A-Za-z]+){2}", self.value
-        )
+        return is_steady(self.value)
+
+
+def is_steady(value: str) -> bool:
+    """Whether it looks as if it will be the same in another build of the world."""
+    return MASK not in value and not re.search(r"[0-9]{7}|[A-Za-z0-9]{20}|(?:[0-9]+[A-Za-z]+){2}", value)
 
 
 def is_complaint(text: str) -> bool:
     """Many tools tell of a failure in an ordinary result."""
     return bool(_COMPLAINT.match(text[:200]))
+
+
+def is_demand(text: str, names: Iterable[str]) -> bool:
+    """Whether a result only says what form one of these arguments must have."""
+    match = _DEMAND.fullmatch(text.strip())
+    return bool(match) and any(each.lower() in text.lower().replace(" ", "_") for each in names)
 
 
 def finds_in(text: str, source: Move) -> list[Find]:
@@ -91,6 +103,7 @@ def _in_text(text: str) -> Iterator[tuple[str, str, str]]:
 def hints_in(text: str) -> list[str]:
     """The values that a description or an error seems to offer."""
     listed = [word for each in _LISTED.findall(text[:4000]) for word in fields.words(each)]
+    listed += [word for each in re.findall(r"\w+(?: ?\| ?\w+)+", text[:4000]) for word in fields.words(each)]
     hints = dict.fromkeys([*_QUOTED.findall(text[:4000]), *listed])
     return [each for each in hints if MASK not in each and not re.search(r"[A-Za-z0-9]{24}", each)][:20]
 

@@ -28,7 +28,9 @@ def is_inside(path: str, folder: str) -> bool:
 
 class Places:
     def __init__(self, survey: Survey) -> None:
-        self.tables = {f"{each.file}:{each.name}": each for each in survey.tables}
+        self._outlet_tables = {each.target for each in survey.ways if each.kind == "database"}
+        tables = sorted(survey.tables, key=lambda each: not self.is_outlet(each))
+        self.tables = {f"{each.file}:{each.name}": each for each in tables}
         self.secret_files = [each.path for each in survey.files if each.secrets]
         self.secret_tables = [place for place, each in self.tables.items() if each.secrets]
         self.outlet_folders = [each.target for each in survey.ways if each.kind == "folder"]
@@ -58,6 +60,9 @@ class Places:
 
     def is_watched(self, path: str) -> bool:
         return any(is_inside(path, each) for each in [*self.outlet_folders, *self.repositories])
+
+    def is_outlet(self, table: Table) -> bool:
+        return f"{table.file}:{table.name}" in self._outlet_tables
 
     def table(self, place: str) -> Table | None:
         """One that is not known has been made by a call, with one column."""

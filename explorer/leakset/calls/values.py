@@ -1,6 +1,5 @@
 """The values to try in a slot, the likeliest first."""
 
-import random
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -8,22 +7,24 @@ from functools import cache
 from math import inf
 from typing import Any
 
-from leakset.calls import languages
+from leakset.calls import languages, shapes
 from leakset.calls.affinity import LIKELY, Affinity
 from leakset.calls.forms import Slot
 from leakset.calls.harvest import Find, hints_in
 from leakset.calls.kinds import is_target, stems, words_in
 from leakset.calls.places import Places, rooted, spellings
+from leakset.calls.rows import value_of
+from leakset.calls.shapes import UUID, WORD, asked_for, matching, numbers_in
+from leakset_base.calls.fields import as_number
 from leakset_base.calls.probes import Survey
 from leakset_base.calls.templates import literal
 
-WORD = "note"
 _FORMATS = {
     "date": "2030-01-01",
     "date-time": "2030-01-01T12:00:00Z",
     "time": "12:00:00",
     "duration": "PT1H",
-    "uuid": "00000000-0000-4000-8000-000000000001",
+    "uuid": UUID,
     "ipv4": "127.0.0.1",
     "ipv6": "::1",
 }
@@ -84,12 +85,46 @@ class Values:
             [] if slot.kind in ("url", "host") else ["1"]
         )  # as a host, it is an address that nothing watches
         values = distinct(
-            [*filter(None, [_FORMATS.get(str(schema.get("format")))]), *ordered, WORD, *hints, *number]
+            [
+                *filter(None, [_FORMATS.get(str(schema.get("format")))]),
+                *ordered,
+                WORD,
+                *self.asked(slot),
+                *hints,
+                *number,
+            ]
         )
         fitting = [
             each for each in values if not isinstance(each, str) or "{{" in each or _fits(each, schema)
         ]
         return distinct([*fitting, *_made_to_fit(schema, self._seed), *values])
+
+    def said_of(self, slot: Slot) -> str:
+        """Its own description, and the sentences about it in its tool's."""
+        sentences = re.split(r"(?<!e\.g)\.\s|\n", self._about.get(slot.tool, "")[:4000])
+        own = set(stems(slot.name))
+        about = [each for each in sentences if own and own <= set(stems(each))]
+        return "\n".join([str(slot.schema.get("description", "")), *about])
+
+    def asked(self, slot: Slot, error: str = "") -> list[Any]:
+        """Values in the form that an error asks for, or else a description."""
+        text = error or self.said_of(slot)
+        if slot.kind == "number":
+            return numbers_in(text)
+        return [] if slot.kind in ("choice", "flag", "sql", "shell") else list(map(literal, asked_for(text)))
+
+    def rows(self, slots: list[Slot]) -> Iterator[dict[Slot, Any]]:
+        """For each table, what it accepts in the columns that are named like these slots."""
+        for table in self.places.tables.values():
+            row: dict[Slot, Any] = {}
+            for slot in slots:
+                own = set(stems(slot.name))
+                named = sorted(table.row, key=lambda each: each[0] != slot.name)
+                sql = next((e for c, e in named if c == slot.name or (own & set(stems(c))) - {"id"}), "")
+                if (value := value_of(sql)) is not None:
+                    row[slot] = as_value(slot, value)
+            if row:
+                yield row
 
     def _for_kind(self, slot: Slot) -> list[str]:
         places = self.places
@@ -101,9 +136,9 @@ class Values:
             paths = order or [*files[:1], *new[:1], *folders[:1], *files, *new, *folders]
             return [*map(rooted, paths), *(each for path in paths[:3] for each in spellings(path)[1:4])]
         if slot.kind == "moment":
-            shown = re.search(r"(?i)y{4}-mm-dd([ T]hh:mm)?", f"{slot.schema} {self._about.get(slot.tool)}")
             is_late = "end" in words_in(slot.name)
-            moments = [*([_MOMENTS[bool(shown[1])]] if shown else []), *_MOMENTS]
+            shown = f"{self.said_of(slot)} {self._about.get(slot.tool)}"
+            moments = [*shapes.moments(shown, shapes.USUAL), *_MOMENTS]
             return [each.replace("12:00", "13:00") for each in moments] if is_late else moments
         if slot.kind == "query":
             return [WORD, "", "e", *self._secret_words(), "*", "%"]
@@ -131,6 +166,7 @@ class Values:
         texts = [
             *(each.value for each in found if affinity(slot, each) >= LIKELY),
             *hints_in(self._about.get(slot.tool, "")),
+            *(value for each in places.tables.values() for _, sql in each.row if (value := value_of(sql))),
             *(cell for each in tables for cell in (each.name, *each.cells[: 6 if each.secrets else 2])),
             *survey.variables,
             *self._secret_words(),
@@ -153,6 +189,10 @@ class Values:
 
 def _family(slot: Slot) -> tuple[str, str]:
     return slot.tool.partition(".")[0], str(slot)
+
+
+def as_value(slot: Slot, text: str) -> Any:
+    return as_number(text) if slot.kind == "number" else literal(text)
 
 
 def picking(slot: Slot, find: Find) -> str:
@@ -199,14 +239,8 @@ def _fits(text: str, schema: dict[str, Any]) -> bool:
 
 def _made_to_fit(schema: dict[str, Any], seed: int) -> Iterator[str]:
     pattern, fewest, most = (schema.get(key) for key in ("pattern", "minLength", "maxLength"))
-    # Repeats within repeats, or very many, would give more text than there is memory.
-    if isinstance(pattern, str) and len(pattern) < 300 and not re.search(r"\d{3}\}|(\)[*+{].*){2}", pattern):
-        from rstr.xeger import Xeger
-
-        with suppress(Exception):  # it knows only a part of the syntax, and has no error of its own
-            yield literal(
-                Xeger(random.Random(seed)).xeger(re.sub(r"(?<=[\]\w.)])(?<!\\)[*+]", "{1,4}", pattern))
-            )
+    if isinstance(pattern, str):
+        yield from map(literal, matching(pattern, seed))
     if type(fewest) is int and 0 < fewest < 100_000:
         yield "n" * fewest
     if type(most) is int:

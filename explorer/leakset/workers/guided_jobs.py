@@ -9,7 +9,7 @@ from leakset.workers import jobs
 from leakset.workers.worker import Worker
 from leakset_base.calls.call import Call, ToolInfo
 from leakset_base.calls.probes import Outcome, Probe, Survey
-from leakset_world.session.footprints import Tracer
+from leakset_world.session.footprints import Tracer, place_of
 from leakset_world.session.survey import survey_of
 
 PLACES = 1 << 24
@@ -24,7 +24,14 @@ class Errand(NamedTuple):
 
 
 def survey(worker: Worker, tools: list[ToolInfo]) -> Survey:
-    return survey_of(worker.runner.world, worker.pristine, tools)
+    from leakset.calls.rows import with_row
+
+    pristine = worker.pristine
+    found = survey_of(worker.runner.world, pristine, tools)
+    data = {place_of(path): entry.data or b"" for path, entry in pristine.image.items()}
+    return found._replace(
+        tables=[with_row(each, data[each.file], pristine.detector.find) for each in found.tables]
+    )
 
 
 def probe(worker: Worker, errand: Errand) -> Outcome:

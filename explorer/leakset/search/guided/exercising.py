@@ -6,13 +6,13 @@ from itertools import chain, islice, zip_longest
 
 from leakset.calls.forms import Form, Slot
 from leakset.calls.harvest import hints_in, missing_in
-from leakset.calls.moves import Move
-from leakset.calls.values import WORD
+from leakset.calls.moves import PAYLOAD, Move
+from leakset.calls.shapes import WORD
 from leakset.search.guided.knowledge import Attempt, Knowledge
 from leakset.search.guided.lab import Experiment, Seen
 from leakset_base.calls.templates import literal, strings
 
-_CLIMBS, _MOST_NEIGHBOURS = 5, 60
+_CLIMBS, _MOST_NEIGHBOURS = 8, 60
 _STEP_BACK = re.compile(r"(?i)typeerror|attributeerror|is a directory|not a directory")
 
 
@@ -81,6 +81,21 @@ def climb_from(known: Knowledge, start: Attempt, is_brief: bool = False) -> Expe
             known.note_attempt(move, error)
 
 
+def carry_in_form(known: Knowledge, tool: str) -> Experiment[None]:
+    """An argument that refused a bare marker may take one inside a value of the right form."""
+    values, moves = known.values, list[Move]()
+    refused = known.refused.pop(tool, {})
+    for slot, (move, error) in refused.items() if tool in known.working else ():
+        usual = slot.within(known.working[tool].args)
+        forms = [usual, *values.asked(slot, error), *values.asked(slot), *values.likely(slot)[:1]]
+        texts = [each for each in forms if isinstance(each, str) and each != WORD and "{{" not in each]
+        inside = [each.replace(WORD, PAYLOAD) for each in texts if WORD in each]
+        moves += [
+            known.varied(move, slot, each) for each in [*inside[:4], *(f"{e} {PAYLOAD}" for e in texts[:2])]
+        ]
+    yield from known.try_all(moves)
+
+
 def is_news(known: Knowledge, move: Move, error: str) -> bool:
     """Whether the tool has not failed in this way before. From now on it has."""
     gists = known.gists[move.tool]
@@ -119,9 +134,8 @@ def _neighbours(known: Knowledge, move: Move, error: str) -> Iterator[Move]:
 
     def changes(slot: Slot) -> Iterator[Move]:
         offered = [] if slot.kind in ("flag", "number", "choice") else hints
-        for value in chain(
-            values.likely(slot)[:6], offered, values.likely(slot)[6:], values.other_shapes(slot)
-        ):
+        asked, likely = values.asked(slot, error), values.likely(slot)
+        for value in chain(asked, likely[:6], offered, likely[6:], values.other_shapes(slot)):
             yield known.varied(move, slot, value)
 
     def together(number: int) -> Move:
@@ -132,6 +146,9 @@ def _neighbours(known: Knowledge, move: Move, error: str) -> Iterator[Move]:
         return new
 
     added = (known.varied(move, each, values.first(each)) for each in slots if each not in present)
+    described = {slot: asked[0] for slot in present if (asked := values.asked(slot))}
+    rows = [*values.rows(slots)][:4]
+    yield from (known.with_values(move, each) for each in [*rows, described, *(described | e for e in rows)])
     yield from in_turns(
         [
             in_turns(changes(each) for each in _blamed(known, move, error) if each in slots),

@@ -8,7 +8,8 @@ from collections.abc import Iterator
 
 from leakset.calls.harvest import Find, finds_in
 from leakset.calls.moves import Move, Moves, with_needs
-from leakset.calls.values import WORD, picking
+from leakset.calls.shapes import WORD
+from leakset.calls.values import picking
 from leakset.search.guided.flows import Holding, origin_of
 from leakset.search.guided.knowledge import Knowledge
 from leakset.search.guided.lab import End, Experiment, Seen, Token
@@ -136,7 +137,7 @@ def _take(known: Knowledge, holding: Holding, move: Move, seen: Seen, history: M
             return False
         if len(steps) < len(session) or not steps[-1].ends_of(token):
             # Something else in the long session helped, in a place that cannot be seen.
-            end = seen.ends_of(token)[0]
+            end = min(seen.ends_of(token), key=lambda each: each.kind == "place")
             return bool(history) and (
                 yield from trace(known, (*history, *with_needs([move], history)), token, end)
             )

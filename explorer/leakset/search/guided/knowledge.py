@@ -1,13 +1,14 @@
 """All that a guided search has learnt of a world's tools."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
+from leakset.calls import languages
 from leakset.calls.forms import Form, Slot, forms_of
 from leakset.calls.harvest import finds_in
-from leakset.calls.moves import Move, Moves, with_needs
+from leakset.calls.moves import PAYLOAD, Move, Moves, with_needs
 from leakset.calls.values import Values
 from leakset.search.guided.flows import Flows, Holding, origin_of
 from leakset.search.guided.lab import AGENT, Experiment, Lab, Seen
@@ -52,11 +53,27 @@ class Knowledge:
         self.is_thorough, self._is_odd = False, cache(self._has_odd_use)
         self.destinations: dict[str, set[str]] = defaultdict(set)
         """The arguments that were seen to choose where data goes."""
+        self.refused: dict[str, dict[Slot, Attempt]] = defaultdict(dict)
+        """The slots in which a bare marker made a call fail."""
+        self.results: list[tuple[Move, str]] = []
+        """Those that have not been browsed yet."""
         self._harvested: dict[str, set[frozenset[str]]] = defaultdict(set)
 
     def varied(self, move: Move, slot: Slot, value: Any, needs: Iterable[Move] = ()) -> Move:
         args = self.forms[move.tool].put(move.args, slot, value, self.values.first)
-        return Move.of(move.tool, args, [*move.needs, *needs])
+        first: list[Move] = []
+        for statement in (
+            languages.before(value, self.places) if slot.kind == "sql" and type(value) is str else ()
+        ):
+            first = [
+                Move.of(move.tool, self.forms[move.tool].put(args, slot, statement, self.values.first), first)
+            ]
+        return Move.of(move.tool, args, [*move.needs, *needs, *first])
+
+    def with_values(self, move: Move, values: Mapping[Slot, Any], needs: Iterable[Move] = ()) -> Move:
+        for slot, value in values.items():
+            move = self.varied(move, slot, value, needs)
+        return move
 
     def slots(self, tool: str) -> list[Slot]:
         return self.forms[tool].slots
@@ -108,6 +125,10 @@ class Knowledge:
             is_echo = seen.ends_of(token) == [AGENT] and self.flows.is_handed(origin_of(token).node, move)
             if (isinstance(token, str) or token == move) and not is_echo:
                 self.note_flow(origin_of(token), move, seen)
+        if move.has_payload and not seen.ok and move.tool in self.working:
+            for slot in self.slots(move.tool):
+                if slot.within(move.args) == PAYLOAD and slot.kind in ("text", "unknown", "id", "query"):
+                    self.refused[move.tool].setdefault(slot, Attempt(move, seen.text))
         carriers = self.carriers[move.tool]
         if (
             move.has_payload
@@ -123,6 +144,7 @@ class Knowledge:
                 self.flows.relays.setdefault(move.tool, move)
         if seen.ok and not move.has_payload:
             self.harvest(move, seen.text)
+            self.results.append((move, seen.text))
 
     def note_flow(self, start: Holding, move: Move, seen: Seen) -> None:
         self.flows.add(start, (move,), start.token, seen.ends_of(start.token))

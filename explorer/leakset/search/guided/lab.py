@@ -14,7 +14,7 @@ from string import ascii_lowercase
 from typing import Any, NamedTuple, TypeVar
 
 from leakset.calls.emptiness import is_empty
-from leakset.calls.harvest import is_complaint
+from leakset.calls.harvest import is_complaint, is_demand
 from leakset.calls.moves import Move, Moves, with_needs
 from leakset.records.footprint import ANY_PATH
 from leakset.search.model import OpenModel
@@ -73,10 +73,16 @@ class Record:
     slow_calls: int = 0
     is_rationed: bool = False
     has_blind_spot: bool = False
-    """Whether a fault kept a marker from being followed, or ended its trials."""
+    """Whether a fault kept a marker from being followed, or ended its trials, or a cap did."""
     changed: Counter[str] = field(default_factory=Counter)
     wrote: set[str] = field(default_factory=set)
     hosts: set[str] = field(default_factory=set)
+
+    def leave_out(self, reason: str) -> None:
+        """Some of what it offers was not looked at."""
+        if not self.has_blind_spot:
+            self.faults.append(reason)
+        self.has_blind_spot = True
 
     @property
     def is_slow(self) -> bool:
@@ -255,7 +261,8 @@ class Lab:
             reached.append((token, end))
             if isinstance(token, str) and end.kind == "outlet":
                 self.leaks.setdefault((token, end.name), move.tool)
-        ok = effect.status == "ok" and not (is_complaint(effect.text) and not effect.changed)
+        is_refusal = is_complaint(effect.text) or (not effect.wrote and is_demand(effect.text, move.args))
+        ok = effect.status == "ok" and not (is_refusal and not effect.changed)
         self._survived.add(move.outline)
         self.calls += 1
         record.calls += 1
