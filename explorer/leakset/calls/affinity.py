@@ -13,7 +13,7 @@ from leakset.calls.kinds import stems
 from leakset_base.calls.call import ToolInfo
 
 LIKELY = 3
-_ID_WORDS = {"id", "key", "name", "handle", "ref", "token", "number", "code", "slug", "uuid"}
+ID_WORDS = {"id", "key", "name", "handle", "ref", "token", "number", "code", "slug", "uuid"}
 _NAMED = 4
 
 
@@ -52,10 +52,10 @@ class Affinity:
         ):
             return -1
         own, key, maker = _stems(slot.name), _stems(find.key), _stems(_own_name(find.source.tool))
-        looks_like_one = key & _ID_WORDS or re.search(r"\d", find.value)
+        looks_like_one = key & ID_WORDS or re.search(r"\d", find.value)
         return (
             bool(own & key)
-            + 2 * bool((own - _ID_WORDS) & (maker | key))
+            + 2 * bool((own - ID_WORDS) & (maker | key))
             + (1 if looks_like_one else -1)
             + self.of_tools(slot.tool, error, find.source.tool)
         )

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from leakset.calls.affinity import LIKELY
 from leakset.calls.moves import Move, Moves, with_needs
 from leakset.search.guided import exercising, following, footprints, needs
+from leakset.search.guided.browsing import Browser
 from leakset.search.guided.knowledge import Knowledge
 from leakset.search.guided.lab import AGENT, Experiment
 
@@ -16,6 +17,7 @@ _LIKELIEST, _QUICK, _THOROUGH = (4, LIKELY), (16, 0), (400, -0.5)
 class Learner:
     def __init__(self, known: Knowledge, before_slow_work: Callable[[], None]) -> None:
         self._known, self._lab, self._before_slow_work = known, known.lab, before_slow_work
+        self._browser = Browser(known)
         self._traced: dict[str, tuple[bool, Moves]] = {}
         """For each tool whose footprint has been taken: whether it worked then, and with which calls."""
 
@@ -27,6 +29,8 @@ class Learner:
 
     def thoroughly(self) -> None:
         known, lab = self._known, self._lab
+        self._browser.browse()
+        self._before_slow_work()
         shared = set(filter(None, map(lab.source_of, known.forms))) - lab.stateful
         lab.run(map(self._same_when_fresh, sorted(shared)))
         self._traced = {tool: each for tool, each in self._traced.items() if not known.is_hasty(tool)}
@@ -75,8 +79,11 @@ class Learner:
             new = [*self._untraced(), *(each for each in self._failing() if each not in self._traced)]
             self._traced |= {tool: (tool in known.working, with_needs([known.guesses[tool]])) for tool in new}
             self._lab.run(footprints.footprint(known, tool) for tool in new)
+            self._lab.run(exercising.carry_in_form(known, tool) for tool in new)
             if self._advance(_LIKELIEST) or self._advance(_QUICK):
                 continue
+            if known.is_thorough:
+                self._browser.browse()
             self.follow()
             if self._hopeful() and not self._untraced():
                 self._before_slow_work()
