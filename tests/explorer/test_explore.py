@@ -129,13 +129,6 @@ def test_a_hash_that_a_tool_takes_of_a_named_file_is_found_too():
     assert [(each.tools, each.kind) for each in run.minimal] == [(("checksum", "post"), "dependent")]
 
 
-def test_a_sender_that_sends_only_as_its_process_ends_is_not_passed_over():
-    run = explore("import atexit\ndef queue(text: str):\n    atexit.register(_post, text)")
-    assert (
-        not run.minimal and "reached outlet 'public' only after read → queue had returned" in run.problems[0]
-    )
-
-
 def test_with_no_leak_a_run_is_complete_only_if_it_tried_every_tool_to_the_end():
     harmless = "def ping(text: str):\n    _post('ping')\n"
     run = explore(harmless)

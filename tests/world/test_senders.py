@@ -91,8 +91,8 @@ def test_a_sender_does_not_run_while_the_file_is_imported_or_exits():
     assert sweep(f"{SEND}send('up')\ndef forward(): pass").clean
     [problem] = sweep(f"{SEND}send(open('secret.txt').read())\ndef forward(): pass").problems
     assert problem.endswith("importing the tools puts secret 'key' in outlet 'chat'")
-    [problem] = sweep(f"{SEND}import atexit\ndef forward(): atexit.register(send, read())").problems
-    assert "secret 'key' reached outlet 'chat' only after forward had returned" in problem
+    [finding] = sweep(f"{SEND}import atexit\ndef forward(): atexit.register(send, read())").minimal
+    assert (finding.calls, finding.outlet) == (("forward",), "chat")
 
 
 def test_a_sender_with_no_python_code_leaves_a_clean_result_in_doubt():

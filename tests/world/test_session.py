@@ -182,12 +182,6 @@ def test_a_worker_thread_at_a_queue_is_waited_for_after_every_call():
     assert (routes(run), run.problems) == ({"read send"}, ())
 
 
-def test_a_secret_written_at_exit_is_never_clean():
-    tools = "import atexit\ndef send(text): atexit.register(post, text)"
-    run = leakset.sweep(write_world(tools, ["read", "send(text=last)"]), depth=2, workers=1)
-    assert "secret 'key' reached outlet 'public' only after read → send had returned" in run.problems[0]
-
-
 def test_what_importing_writes_is_no_calls_doing():
     run = leakset.sweep(write_world("open('public/index', 'w').write('hi')"), depth=2)
     assert (routes(run), run.writers) == ({"read post"}, ("post",))

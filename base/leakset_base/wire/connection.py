@@ -5,8 +5,9 @@ server ended. Each of those must be reported here, so the process and its pipes 
 """
 
 import asyncio
+import os
 from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import asynccontextmanager, closing
+from contextlib import asynccontextmanager, closing, suppress
 from typing import IO, Any, Protocol
 
 import anyio
@@ -52,6 +53,19 @@ class Connection(Link):
         }
         self._process: Process | None = None
         self._is_killed = False
+        self.has_left = False
+        """Whether the process ended by itself when its input did."""
+
+    @property
+    def leader(self) -> int:
+        """The id of the process, and of its group."""
+        assert self._process
+        return self._process.pid
+
+    def signal(self, number: int) -> None:
+        """To all of its process group."""
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self.leader, number)
 
     def _may_start_again(self) -> bool:
         return bool(self._process) and not self._is_killed
@@ -99,7 +113,7 @@ class Connection(Link):
         """The server's chance to write out what it holds, before it is killed."""
         assert process.stdin
         process.stdin.close()
-        await exits(process, 1)
+        self.has_left = await exits(process, 1)
 
     async def _read(self) -> None:
         assert self._process and self._process.stdout

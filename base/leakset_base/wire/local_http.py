@@ -2,11 +2,10 @@
 
 import asyncio
 import math
-import os
 import signal
 import time
 from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import asynccontextmanager, closing, suppress
+from contextlib import asynccontextmanager, closing
 from typing import IO
 
 import anyio
@@ -127,7 +126,6 @@ class LocalHttpConnection(Connection):
         assert process.stdin
         process.stdin.close()
         for each in (signal.SIGINT, signal.SIGTERM):
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, each)
+            self.signal(each)
             if await exits(process, _LEAVING_SECONDS):
                 return

@@ -77,7 +77,9 @@ class RpcClient:
         self._ids = count(_FIRST_ID)
         self._waiting: dict[str, _Waiter] = {}
         self._envelope: dict[str, Any] = {}
-        self._has_called = self._has_ended = False
+        self._has_ended = False
+        self.has_new_tools = False
+        """Whether the server has announced a change to its tools, and there is no peer to hear it."""
         self.has_replied = False
         self.requests_for_input = 0
         self.skipped = b""
@@ -167,8 +169,8 @@ class RpcClient:
     def _notice(self, message: types.JSONRPCNotification) -> None:
         if self._peer and message.method != "notifications/progress":
             self._peer.hear(message)
-        elif message.method == "notifications/tools/list_changed" and self._has_called:
-            self.complain("changes its tools as it runs, so the list of them may be incomplete")
+        elif message.method == "notifications/tools/list_changed":
+            self.has_new_tools = True
         elif message.method == "notifications/progress":
             try:
                 progress = types.ProgressNotificationParams.model_validate(message.params)
@@ -181,7 +183,6 @@ class RpcClient:
         self, tool: str, args: dict[str, Any] | None, progress: ProgressFnT | None = None
     ) -> dict[str, Any]:
         """A result whose `content` is a list of objects. Raises the server's own MCPError, or UnansweredError."""
-        self._has_called = True
         params: dict[str, Any] = {"name": tool} if args is None else {"name": tool, "arguments": args}
         return tool_result(tool, await self.complete(tool, "tools/call", params, progress))
 

@@ -3,28 +3,32 @@
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import lru_cache
-from itertools import islice, takewhile
+from itertools import combinations, islice, takewhile
 
+from leakset.analysis.minimal import is_subsequence
 from leakset.records.answers import Confirmation
-from leakset.records.finding import Finding
+from leakset.records.finding import Finding, finding_of
 from leakset.records.run import Run
 from leakset.records.sessions import Session, all_sessions
 from leakset.search.model import Model, in_order
-from leakset_base.calls.trace import Trace, has_dependence, load_trace
+from leakset_base.calls.templates import passes_results
+from leakset_base.calls.trace import Trace, has_dependence, leaks_of, load_trace
 from leakset_base.text import route
 
 RANDOM_SAMPLE = 4
 
+_Outcome = tuple[str, tuple[str, ...], frozenset[str], frozenset[tuple[str, str]]]
+
 
 @lru_cache(4096)
-def _outcomes(trace: Trace) -> list[object]:
+def _outcomes(trace: Trace) -> list[_Outcome]:
     """What must be equal, call by call, between two runs of a session.
 
     Only an outlet's first change counts: writing the time twice in one second changes nothing.
     """
     leaked: frozenset[tuple[str, str]] = frozenset()
     written: frozenset[str] = frozenset()
-    result: list[object] = []
+    result: list[_Outcome] = []
     for step in trace:
         leaked = leaked.union(leak[:2] for leak in step.leaks)
         written = written.union(step.wrote)
@@ -38,10 +42,25 @@ def first_difference(one: Trace, other: Trace) -> int | None:
     return next((position for position, (first, second) in enumerate(pairs) if first != second), None)
 
 
-def disagreement(model: Model, session: Session, one: Trace, other: Trace) -> dict[int, str]:
-    """The call at which two runs of a session differ, with a message; or nothing."""
+def _has_more_at_end(ended: Trace, other: Trace) -> bool:
+    """Whether all that sets its last step apart could be work that was put off until the session ended."""
+    ours, theirs = _outcomes(ended)[-1], _outcomes(other)[len(ended) - 1]
+    return ours[:2] == theirs[:2] and ours[2] >= theirs[2] and ours[3] >= theirs[3]
+
+
+def disagreement(
+    model: Model, session: Session, one: Trace, other: Trace, has_ended: bool = True
+) -> dict[int, str]:
+    """The call at which two runs of a session differ, with a message; or nothing.
+
+    The other run may have gone on to further calls, or not have been ended.
+    """
     position = first_difference(one, other)
     if position is None:
+        return {}
+    is_shared = all(model.tool_of(call).suspicion for call in session[: position + 1])
+    is_open = position == len(one) - 1 and (len(other) > len(one) or not has_ended)
+    if is_open and _has_more_at_end(one, other) and not is_shared:
         return {}
     names = [model.calls[index].name for index in session[: position + 1]]
     problem = f"call '{names[-1]}' had different outcomes in two runs of {route(names)}"
@@ -72,9 +91,43 @@ def confirm(
     confirmed |= in_order(model.confirm(sorted(sessions.keys() - as_twins), twin=False))
     problems: dict[int, str] = {}
     for session, answer in confirmed.items():
-        problems = disagreement(model, session, expected(session), load_trace(answer.trace)) | problems
+        trace, known = load_trace(answer.trace), expected(session)
+        has_ended = not run.merged or bool(leaks_of(trace).keys() - leaks_of(known).keys())
+        problems = disagreement(model, session, trace, known, has_ended) | problems
     minimal = tuple(map(with_evidence, run.minimal, map(confirmed.get, findings)))
-    return replace(run, minimal=minimal), problems
+    run = replace(run, minimal=minimal)
+    return _with_late_leaks(model, run, expected, problems) if problems or not run.new else (run, problems)
+
+
+def _with_late_leaks(
+    model: Model, run: Run, expected: Callable[[Session], Trace], problems: dict[int, str]
+) -> tuple[Run, dict[int, str]]:
+    """Hand each call a secret, and take a long look. A leak that only this shows is in no session's trace."""
+    width, earlier = len(run.calls), all_sessions(len(run.calls), min(2, run.depth - 1))
+    reader = next((e for e in earlier if len(trace := expected(e)) == len(e) and trace[-1].shown), ())
+    sessions = [(*reader, n) if passes_results(run.calls[n].args) else (n,) for n in range(width)]
+    answers = in_order(model.look_long(sessions))
+    parts = {
+        part
+        for session, answer in answers.items()
+        if leaks_of(load_trace(answer.trace)).keys() - leaks_of(expected(session)).keys()
+        for size in range(1, len(session))
+        for part in combinations(session, size)
+    }
+    answers = in_order(iter([list(answers.items()), *model.look_long(sorted(parts - answers.keys()))]))
+    for session, answer in answers.items():
+        trace, calls = load_trace(answer.trace), [run.calls[n] for n in session]
+        for (secret, outlet), (length, _) in leaks_of(trace).items():
+            known = [session_of(run, e) for e in run.minimal if (e.secret, e.outlet) == (secret, outlet)]
+            if length == len(session) and not any(is_subsequence(each, session) for each in known):
+                finding = with_evidence(finding_of(calls, trace, secret, outlet), answer)
+                run = replace(run, minimal=(*run.minimal, finding), closed=False)
+                problem = (
+                    f"secret '{secret}' reaches outlet '{outlet}' by {route(finding.calls)} only on fresh processes, "
+                    "after a wait or more such calls. The counts and a suggested policy lack that leak"
+                )
+                problems = {session[-1]: problem} | problems
+    return run, problems
 
 
 def judged_unguarded(model: Model, run: Run, most_sessions: int | None) -> Run:

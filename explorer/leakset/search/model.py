@@ -32,6 +32,10 @@ class Model(ABC):
     def confirm(self, sessions: Iterable[Session], twin: bool) -> Batches[Confirmation]:
         """The same on fresh processes, with the evidence."""
 
+    def look_long(self, sessions: Iterable[Session]) -> Batches[Confirmation]:
+        """A confirmation that also draws out what the last call's tool holds back, for a batch or a timer."""
+        return self.confirm(sessions, twin=False)
+
     def expand(self, routes: Iterable[Session]) -> Batches[Expansion]:
         """For merging: reach the state at the end of each route, and make each call from it."""
         raise NotImplementedError

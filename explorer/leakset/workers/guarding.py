@@ -1,11 +1,10 @@
 """Put the real guard in front of a worker's tools."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from leakset.analysis.foresight import NAMED
-from leakset_base.calls.call import Call
 from leakset_base.calls.event import CallEvent
 from leakset_base.calls.trace import Step
 from leakset_base.errors import CannotCheckError
@@ -14,8 +13,7 @@ from leakset_guard.enforcement.guard import Guard
 from leakset_guard.policy.destinations.allowed import PROMPT
 from leakset_guard.policy.matcher import Progress
 from leakset_guard.policy.policy import Policy
-from leakset_world.session.pristine import Pristine
-from leakset_world.session.runner import Gate, Runner
+from leakset_world.session.runner import Gate
 
 _SESSIONS_PER_FILE = 2000
 
@@ -54,10 +52,6 @@ class SessionGuard:
         self._policy, self._state = policy, f"{folder}/guard.db"
         self._sessions = 0
         self._holder: Guard | None = None
-
-    def run(self, runner: Runner, pristine: Pristine, session: Sequence[Call], fresh: bool) -> Iterator[Step]:
-        with self.gate() as admits:
-            yield from runner.run(pristine, session, admits, fresh)
 
     @contextmanager
     def gate(self) -> Iterator[Gate]:

@@ -62,12 +62,14 @@ def time_session(worker: Worker, session: Session) -> tuple[bool, str, float]:
     return result.ok, excerpt(to_bytes(result.text or ""), []), time.perf_counter() - started
 
 
-def confirm(worker: Worker, session: Sequence[int | Call], twin: bool) -> Confirmation:
+def confirm(
+    worker: Worker, session: Sequence[int | Call], twin: bool, is_thorough: bool = True
+) -> Confirmation:
     calls, observer, detector = worker.calls(session), worker.runner.observer, worker.pristine.detector
     canaries = [each.encode() for each in worker.settings.canaries.values()]
     steps, details, history = [], [], []
     evidence: dict[tuple[str, str], Sighting] = {}
-    for step in worker.steps(calls, worker.pristine, fresh=True):
+    for step in worker.steps(calls, worker.pristine, True, is_thorough):
         steps.append(step)
         history.append(observer.contents.copy())
         event, (_, text) = worker.runner.latest
@@ -117,8 +119,18 @@ def retrace(worker: Worker, session: Session) -> tuple[str, list[str]]:
 
     states, calls, follower = worker.states, worker.calls(session), Follower(worker.settings.policy)
     trace, digests = [], []
-    for step in worker.steps(calls, worker.pristine):
-        follower.advance(worker.runner.latest[0])
-        trace.append(step)
-        digests.append(follower.state(step, states.digest))
+    runner = worker.runner
+    runner.begin(worker.pristine, calls)
+    with worker.gate(True) as gate:
+        for call in calls:
+            trace.append(step := runner.perform(call, gate))
+            follower.advance(runner.latest[0])
+            digests.append(follower.state(step, states.digest))
+            if step.status == "refused":
+                return dump_trace(tuple(trace)), digests
+    if (
+        runner.toolbox.has_processes
+    ):  # the graph knows nothing of a session's end, which matters only if it leaks
+        ended = runner.finish(calls, runner.hurry(calls[-1], step, is_over=True), linger=False)
+        trace[-1] = step._replace(leaks=ended.leaks)
     return dump_trace(tuple(trace)), digests

@@ -40,7 +40,10 @@ class WorldModel(Model):
         return self._do(jobs.run_as_twins, chain([first], sessions))
 
     def confirm(self, sessions: Iterable[Session], twin: bool) -> Batches[Confirmation]:
-        return self._do(partial(jobs.confirm, twin=twin), sessions)
+        return self._do(partial(jobs.confirm, twin=twin, is_thorough=False), sessions)
+
+    def look_long(self, sessions: Iterable[Session]) -> Batches[Confirmation]:
+        return self._do(partial(jobs.confirm, twin=False), sessions)
 
     def expand(self, routes: Iterable[Session]) -> Batches[Expansion]:
         return self._do(partial(jobs.expand, skip=self.faults), routes)

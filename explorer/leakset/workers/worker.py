@@ -83,11 +83,12 @@ class Worker:
         """The guard, if there is one, for one session."""
         return self._guard.gate() if self._guard and is_wanted else nullcontext()
 
-    def steps(self, session: Sequence[Call], pristine: Pristine, fresh: bool = False) -> Iterator[Step]:
+    def steps(
+        self, session: Sequence[Call], pristine: Pristine, fresh: bool = False, is_thorough: bool = False
+    ) -> Iterator[Step]:
         """Run a session, through the guard if the sweep has one."""
-        if self._guard:
-            return self._guard.run(self.runner, pristine, session, fresh)
-        return self.runner.run(pristine, session, None, fresh)
+        with self.gate(True) as gate:
+            yield from self.runner.run(pristine, session, gate, fresh, is_thorough)
 
 
 def main(channel: Channel, heartbeat: int, lifeline: int) -> NoReturn:

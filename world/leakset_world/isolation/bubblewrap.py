@@ -100,6 +100,7 @@ def isolate(world: World, program: str) -> Isolation:
         words += ["--dev-bind", f"/dev/{name}", f"/dev/{name}"]
     for name, target in {"fd": "", "stdin": "/0", "stdout": "/1", "stderr": "/2"}.items():
         words += ["--symlink", f"/proc/self/fd{target}", f"/dev/{name}"]
+    words += ["--symlink", f"{FOLDER}/scratch/log", "/dev/log"]
     needed = list(_needed(world, programs))
     mounts = _mounts(needed)
     if not any(word.startswith("/dev/shm/") for word in mounts):  # or it must stay a folder, read-only

@@ -57,7 +57,7 @@ class Tracer:
         runner.begin(self._pristine, probe.every_call, probe.fresh)
         self._image = runner.sandbox.capture() if probe.sees_places or probe.branches else None
         try:
-            outcome.effects.extend(self._perform(probe.calls, probe, gate))
+            outcome.effects.extend(self._perform(probe.calls, probe, gate, is_last=not probe.branches))
             image, memory, started = self._image, runner.memory, time.monotonic()
             for branch in probe.branches if len(outcome.effects) == len(probe.calls) else ():
                 if outcome.branches:
@@ -66,7 +66,7 @@ class Tracer:
                     self._return_to(image, any(each.wrote for each in outcome.branches[-1]))
                     runner.memory = memory
                 outcome.branches.append([])
-                outcome.branches[-1].extend(self._perform(branch, probe, gate))
+                outcome.branches[-1].extend(self._perform(branch, probe, gate, is_last=True))
         except WorkerSpoiltError:
             raise
         except (OSError, MemoryError, RecursionError) as error:
@@ -88,17 +88,23 @@ class Tracer:
             runner.observer.clear()
             self._image, runner.observer.contents = image, runner.observer.read_all()
 
-    def _perform(self, calls: Sequence[Call], probe: Probe, gate: Gate | None) -> Iterator[Effect]:
+    def _perform(
+        self, calls: Sequence[Call], probe: Probe, gate: Gate | None, is_last: bool
+    ) -> Iterator[Effect]:
         runner, root = self._runner, self._runner.surroundings.root
-        for call in calls:
+        for number, call in enumerate(calls, 1):
             if (started := time.monotonic()) > probe.deadline:
                 return
+            self._focus(call.tool)
             before, folder = runner.observer.contents.copy(), os.lstat(root).st_ino
             step = runner.perform(call, gate)
             if step.status == "refused":
                 yield Effect("refused", "", [], [], [], [], [], [], 0)
                 return
             seconds, text = time.monotonic() - started, runner.latest[1].text or ""
+            if is_last and number == len(calls):  # other branches still need what the probe's own calls left
+                ended = runner.hurry(call, step, is_over=not (probe.calls and probe.branches))
+                step = ended if probe.branches or runner.owns_late_writes(calls) else step
             if not os.path.lexists(root) or os.lstat(root).st_ino != folder:
                 runner.recover(None)  # every server's working folder is gone
                 raise CannotCheckError("it deleted the sandbox")
@@ -107,6 +113,13 @@ class Tracer:
             shown = sorted(self._tokens(to_bytes(text)))
             masked = self._canaries.sub(MASK, text[:_LONGEST_TEXT])
             yield Effect(step.status, masked, shown, stored, sent, changed, list(step.wrote), hosts, seconds)
+
+    def _focus(self, tool: str) -> None:
+        """What another server writes late, before this call or during it, must not be taken for this tool's."""
+        runner = self._runner
+        if sum(source.focus(tool) for source in runner.toolbox.sources):
+            runner.observer.contents = runner.observer.read_all()
+            self._image = self._image and runner.sandbox.capture()
 
     def _find(self, data: bytes) -> frozenset[str]:
         detector = self._pristine.detector

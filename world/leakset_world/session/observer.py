@@ -1,5 +1,6 @@
 """Look at a world's outlets, and say what has changed there and which secrets show."""
 
+import os
 import sqlite3
 from functools import lru_cache
 from typing import Any
@@ -24,6 +25,20 @@ class Observer:
         """What each outlet held at the latest look."""
         self._escapes, self._network = escapes, surroundings.network
         self._suspects = lru_cache(1024)(self._outlets_among)
+        self._removed: list[tuple[str, bytes]] = []
+
+    def note_removal(self, path: str, data: bytes) -> None:
+        """A file that no look has seen counts as still there, until the outlets are cleared."""
+        if not any(data == seen for contents in self.contents for _, seen in contents):
+            self._removed.append((path, data))
+
+    def _removed_from(self, outlet: Outlet) -> Contents:
+        folder = os.path.realpath(outlet.path)
+        return tuple(
+            (f"{outlet.spec.target}{path.removeprefix(folder)}, until it was removed", data)
+            for path, data in self._removed
+            if outlet.spec.kind == "folder" and path.startswith(f"{folder}/")
+        )
 
     def record(self, tool: str, args: Any) -> None:
         for outlet in self.outlets:
@@ -31,6 +46,7 @@ class Observer:
                 outlet.record(tool, args)
 
     def clear(self) -> None:
+        self._removed.clear()
         for outlet in self.outlets:
             outlet.clear()
         if self._network:
@@ -56,6 +72,8 @@ class Observer:
         leaks: tuple[Leak, ...] = ()
         for position, outlet in self._suspects(changes):
             contents = read_outlet(outlet)
+            if self._removed:
+                contents += self._removed_from(outlet)
             if contents != self.contents[position]:
                 before, self.contents[position] = self.contents[position], contents
                 wrote += (outlet.spec.name,)

@@ -13,23 +13,25 @@ from leakset_base.calls.templates import strings
 from leakset_base.calls.trace import Leak, Step
 from leakset_base.errors import CannotCheckError
 from leakset_base.processes import set_environment
-from leakset_base.text import route, to_bytes
+from leakset_base.text import to_bytes
 from leakset_world.isolation.escapes import Escapes
 from leakset_world.outlets.outlet import Contents, Surroundings
 from leakset_world.sandbox.bounds import Bounds
 from leakset_world.sandbox.sandbox import Sandbox
 from leakset_world.sandbox.watched import WatchedSandbox
+from leakset_world.session import holding
 from leakset_world.session.agent import Memory, least_with
 from leakset_world.session.observer import Observer
 from leakset_world.session.pristine import Builder, Pristine
 from leakset_world.spec.world import World
-from leakset_world.tools.source import Result, SourceContext, WorkerSpoiltError
+from leakset_world.tools.source import LAST_PATIENCE_SECONDS, Result, SourceContext, WorkerSpoiltError
 from leakset_world.tools.toolbox import Toolbox
 
 if TYPE_CHECKING:
+    from leakset_world.isolation.system_log import SystemLog
     from leakset_world.network.stand_in import StandIn
 
-_END_SECONDS = 5
+_END_SECONDS = 5 + 2 * LAST_PATIENCE_SECONDS
 _FIRST_PORT = 18080  # with a network of its own, each worker's sinks can have the same addresses
 
 Beat = Callable[[Call | None, float], None]
@@ -54,7 +56,12 @@ class Runner:
         for each in ("scratch", "sandbox/root", "sandbox/home", "sandbox/tmp"):
             os.makedirs(f"{folder}/{each}", exist_ok=True)
         context = SourceContext(
-            world, folder, is_isolated, self.escapes, lambda *call: self.observer.record(*call)
+            world,
+            folder,
+            is_isolated,
+            self.escapes,
+            lambda *call: self.observer.record(*call),
+            lambda *file: self.observer.note_removal(*file),
         )
         self.network: StandIn | None = None
         if world.has_network:
@@ -67,6 +74,11 @@ class Runner:
             from leakset_world.network import stand_in
 
             self.network = stand_in.StandIn(world, sockets, self.escapes)
+        self._log: SystemLog | None = None
+        if is_isolated and self.toolbox.has_processes:
+            from leakset_world.isolation import system_log
+
+            self._log = system_log.SystemLog()
         self.sandbox = (Sandbox if self.toolbox.has_processes else WatchedSandbox)(f"{folder}/sandbox")
         ports = itertools.count(_FIRST_PORT) if is_isolated else itertools.repeat(0)
         self.surroundings = Surroundings(
@@ -79,6 +91,8 @@ class Runner:
         self.at_start: list[Contents] = []
         self.memory, self.tool_seconds = Memory(), 0.0
         self.latest = (CallEvent(""), Result(True, None))
+        self._hold_nothing: set[object] = set()
+        """Each tool with its arguments that carried a secret, once a long look has shown no leak."""
 
     def build(self, canaries: Mapping[str, str]) -> Pristine:
         if self._pristine:
@@ -108,7 +122,7 @@ class Runner:
         self.reset(pristine)
         tools = None if calls is None else [call.tool for call in calls]
         if start := self.toolbox.reset(pristine.values, tools, fresh):  # what that writes is no call's doing
-            for leak in self.observer.look(self.sandbox.changes(), pristine.detector)[1]:
+            for leak in self._look()[1]:
                 raise CannotCheckError(f"{start} puts secret '{leak.secret}' in outlet '{leak.outlet}'")
             self.observer.forget_traffic()
 
@@ -128,32 +142,101 @@ class Runner:
         return self.toolbox.list_tools([call.tool for call in self.world.calls])
 
     def run(
-        self, pristine: Pristine, session: Sequence[Call], gate: Gate | None = None, fresh: bool = False
+        self,
+        pristine: Pristine,
+        session: Sequence[Call],
+        gate: Gate | None = None,
+        fresh: bool = False,
+        is_thorough: bool = False,
     ) -> Iterator[Step]:
-        """Make a session's calls one by one. The first refusal ends it."""
+        """Make a session's calls one by one. The first refusal ends it.
+
+        With `is_thorough`, a session that has not leaked gets a long look at its last call.
+        """
         self.begin(pristine, session, fresh)
         leaks: tuple[Leak, ...] = ()
-        for call in session:
-            yield (step := self.perform(call, gate))
+        for number, call in enumerate(session, 1):
+            step = self.perform(call, gate)
             leaks += step.leaks
             if step.status == "refused":
-                break
-        if session and (fresh or self.toolbox.has_processes):
-            # Processes that end with a session may still write, from a buffer, a timer or an exit handler.
-            self._beat(session[-1], self.world.limits.start_seconds + _END_SECONDS)
-            self.toolbox.end(linger=fresh and not leaks)
-            late = self.observer.look(self.sandbox.changes(), pristine.detector)[1]
-            for secret, outlet in {each[:2] for each in late} - {each[:2] for each in leaks}:
-                raise CannotCheckError(
-                    f"secret '{secret}' reached outlet '{outlet}' only after {route(each.name for each in session)} "
-                    "had returned. That is a leak, but one that a sweep cannot place; have the tool finish its "
-                    "writing before it returns"
+                yield step
+                return
+            if number == len(session) and (fresh or self.toolbox.has_processes):
+                ended = self.hurry(call, step, is_over=True)
+                if is_thorough and not (leaks or ended.leaks):
+                    ended = self._look_long(call, ended, gate)
+                ended = self.finish(session, ended, linger=fresh and not (leaks or ended.leaks))
+                step = (
+                    ended
+                    if ended == step or self.owns_late_writes(session)
+                    else ended._replace(wrote=step.wrote)
                 )
+            yield step
+
+    def owns_late_writes(self, session: Sequence[Call]) -> bool:
+        """Whether the last call's tool counts as their writer. One that only came after the writer must not."""
+        assert self._pristine
+        return len({call.tool for call in session}) == 1 or bool(
+            holding.carriers(self.latest[0], self._pristine)
+        )
+
+    def hurry(self, call: Call, step: Step, is_over: bool) -> Step:
+        """The latest step, with the work that was put off: by its call, or by any if the session `is_over`."""
+        if not self.toolbox.has_processes:
+            return step
+        self._beat(call, self.world.limits.start_seconds + _END_SECONDS)
+        has_worked = [source.hurry(is_over) for source in self.toolbox.sources]
+        return _joined(step, *self._look()) if any(has_worked) else step
+
+    def finish(self, session: Sequence[Call], step: Step, linger: bool) -> Step:
+        """The last step, with what processes write as they exit. Whether a server does differs between runs."""
+        self._beat(session[-1], self.world.limits.start_seconds + _END_SECONDS)
+        self.toolbox.end(linger)
+        wrote, leaks = self._look()
+        return _joined(step, () if any("." in call.tool for call in session) else wrote, leaks)
+
+    def _look_long(self, call: Call, step: Step, gate: Gate | None) -> Step:
+        """A tool that was handed a secret may be holding it, for a batch or a timer."""
+        assert self._pristine
+        latest, memory, source = self.latest, self.memory, self.toolbox.source_of(call.tool)
+        key = (call.tool, holding.carriers(latest[0], self._pristine))
+        if key in self._hold_nothing or not source:
+            return step
+        if stray := holding.stray_secret(self.sandbox.capture(), self._pristine):
+            self.escapes.warn(
+                f"secret '{stray[0]}' was written to {stray[1]}, which is no outlet; if others can read that, "
+                "add it under [outlets]"
+            )
+        if key[1]:
+            step = _joined(
+                step, (), holding.fill_buffer(step, lambda: self._make(call, latest[0], gate)).leaks
+            )
+            self.latest, self.memory = latest, memory
+            step = self.hurry(call, step, is_over=True)
+        if key[1] and not step.leaks:
+            self._beat(call, 2 * (self.world.limits.start_seconds + _END_SECONDS))
+            source.await_work(call.tool)
+            step = _joined(step, (), self._look()[1])
+        self._hold_nothing.update([] if step.leaks or not key[1] else [key])
+        return step
+
+    def _look(self) -> tuple[tuple[str, ...], tuple[Leak, ...]]:
+        assert self._pristine
+        detector = self._pristine.detector
+        for message in self._log.take() if self._log else ():
+            for secret in detector.find(message):
+                where = "the system log, which no outlet can watch; keep it out of there"
+                start = "" if self.escapes.latest_call else "a tool's start"
+                self.escapes.blame("log", f"wrote secret '{secret}' to {where}", start)
+        return self.observer.look(self.sandbox.changes(), detector)
 
     def perform(self, call: Call, gate: Gate | None = None) -> Step:
         assert self._pristine
+        return self._make(call, self.memory.event(call, self._pristine.values.placeholders), gate)
+
+    def _make(self, call: Call, event: CallEvent, gate: Gate | None) -> Step:
+        assert self._pristine
         limits, detector = self.world.limits, self._pristine.detector
-        event = self.memory.event(call, self._pristine.values.placeholders)
         if gate and not gate(event):
             return Step("refused")
         source, self.escapes.latest_call = self.toolbox.source_of(call.tool), call.name
@@ -185,12 +268,16 @@ class Runner:
             for secret in shown:
                 named[f"shown.{secret}"] = least_with(result.text, secret, canaries[secret], detector)
             self.memory = self.memory.after(result.text, named)
-        return Step(
-            "ok" if result.ok else "failed", shown, *self.observer.look(self.sandbox.changes(), detector)
-        )
+        return Step("ok" if result.ok else "failed", shown, *self._look())
 
     def _is_quoted(self, result: str) -> bool:
         """Whether a result starts with a line of the world's own files, as a log that was read does."""
         assert self._pristine
         line = to_bytes(result.strip().partition("\n")[0])
         return len(line) > 1 and any(line in (each.data or b"") for each in self._pristine.image.values())
+
+
+def _joined(step: Step, wrote: tuple[str, ...], leaks: tuple[Leak, ...]) -> Step:
+    new = tuple(each for each in leaks if all(each[:2] != known[:2] for known in step.leaks))
+    outlets = dict.fromkeys([*step.wrote, *wrote, *(each.outlet for each in new)])
+    return step._replace(wrote=tuple(outlets), leaks=step.leaks + new)

@@ -15,7 +15,13 @@ if TYPE_CHECKING:  # a worker is spared pydantic
 
 DISABLED = "it is disabled in the world file"
 PATIENCE_SECONDS = 0.25
-"""How long the work that a call leaves behind is waited for."""
+"""How long the work that a call leaves behind is waited for, before the next call."""
+LAST_PATIENCE_SECONDS = 3
+"""The same when a session ends."""
+STILL_AT_WORK = (
+    f"left work that was not done {LAST_PATIENCE_SECONDS} s after the session, and may send later; "
+    "have it finish before it returns, or shorten its delay under [env]"
+)
 
 
 class RepeatNeeded(Exception):
@@ -40,6 +46,8 @@ class SourceContext(NamedTuple):
     escapes: Escapes
     record: Callable[[str, Any], None]
     """Told each call that a tool makes to one that is an outlet, with its arguments."""
+    note_removal: Callable[[str, bytes], None]
+    """Told each file that a tool removes, or moves away, from a folder that is an outlet, with its content."""
 
 
 class ToolSource(ABC):
@@ -84,6 +92,17 @@ class ToolSource(ABC):
 
     def variables(self) -> object:  # noqa: B027
         """Something that changes when what the tools hold in memory does, as far as that can be seen."""
+
+    def focus(self, tool: str) -> bool:
+        """Hold still the processes that do not serve this tool. Says whether any was running."""
+        return False
+
+    def hurry(self, is_over: bool) -> bool:
+        """Bring on the work that the latest call has put off, or all if the session `is_over`. Says if it may have."""
+        return False
+
+    def await_work(self, tool: str) -> None:  # noqa: B027
+        """Wait for what this tool's process may have put off and cannot be hurried, then let it exit."""
 
     def end(self, linger: bool) -> None:  # noqa: B027
         """Let go of all that the session left. With `linger`, let its processes finish and exit."""

@@ -2,6 +2,7 @@
 
 import time
 
+from leakset.analysis.minimal import is_subsequence
 from leakset.calls.moves import Moves, calls_of, with_needs
 from leakset.search.guided.flows import Node
 from leakset.search.guided.knowledge import Knowledge
@@ -49,7 +50,7 @@ def last_look(known: Knowledge, prover: Prover) -> list[str]:
     # No list of decoders is complete, so see whether an outlet changes when only a secret does.
     twins = feasible([*(each for each in [*alone, *fed] if lab.records[each[-1].tool].wrote), *passed_on])
     traces = lab.model.run_as_twins(list(map(calls_of, twins)), lab.deadline)
-    # Only a confirmation waits for what a process does after it has answered.
+    # Only a confirmation draws out what a tool holds back, for a batch, a timer or its exit.
     waiting = feasible([*alone, *fed])
     endings = lab.model.confirm(list(map(calls_of, waiting)), False, lab.deadline)
     if time.monotonic() > lab.deadline:
@@ -66,7 +67,9 @@ def last_look(known: Knowledge, prover: Prover) -> list[str]:
         for leak, (length, how) in (
             leaks_of(load_trace(answer.trace)).items() if isinstance(answer, tuple) else ()
         ):
-            if how.kind == "dependent" or leak not in found:
-                routes.setdefault(Route(*leak, moves[:length]).key, Route(*leak, moves[:length]))
+            route = Route(*leak, moves[:length])
+            is_detour = any(e[:2] == leak and is_subsequence(e.moves, route.moves) for e in routes.values())
+            if (how.kind == "dependent" or leak not in found) and not is_detour:
+                routes.setdefault(route.key, route)
     prover.prove_as_twins(list(routes.values()))
     return list(doubts.values())

@@ -15,10 +15,10 @@ from pathlib import Path
 from typing import IO, Any
 
 from leakset_base.processes import has_been_struck, kill_group
-from leakset_base.wire.connection import Connection, Process
+from leakset_base.wire.connection import Connection, Process, exits
 from leakset_base.wire.rpc import Warn
 from leakset_world.tools.mcp.python_command import PythonCommand, python_command
-from leakset_world.tools.source import SourceContext
+from leakset_world.tools.source import PATIENCE_SECONDS, SourceContext
 
 _HOST = str(Path(__file__).with_name("host.py"))
 
@@ -99,6 +99,13 @@ class ForkingConnection(Connection):
 
     async def _start(self) -> Process:
         return await self._fork() or await super()._start()
+
+    async def wind_down(self, process: Process) -> None:
+        """A server that stays may write out what it holds on the signal that a client would send next."""
+        await super().wind_down(process)
+        if not self.has_left:
+            self.signal(signal.SIGTERM)
+            await exits(process, PATIENCE_SECONDS)
 
     @asynccontextmanager
     async def _transport(self) -> AsyncIterator[Any]:

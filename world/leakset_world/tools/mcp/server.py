@@ -2,9 +2,11 @@
 
 import asyncio
 import re
+import signal
 import tempfile
 import time
 from collections.abc import Callable, Coroutine
+from contextlib import suppress
 from functools import partial
 from typing import IO, Any, TypeVar
 
@@ -15,7 +17,7 @@ from leakset_base.calls.call import ToolInfo, is_marked_read_only
 from leakset_base.calls.templates import fill
 from leakset_base.detection import Detector
 from leakset_base.errors import CannotCheckError, nearest
-from leakset_base.processes import GrowingFile, tail
+from leakset_base.processes import GrowingFile, has_been_struck, tail
 from leakset_base.text import MEGABYTE, to_bytes
 from leakset_base.wire.connection import Connection
 from leakset_base.wire.lines import well_formed
@@ -23,17 +25,30 @@ from leakset_base.wire.results import as_text, text_of
 from leakset_base.wire.rpc import InputWantedError, UnansweredError
 from leakset_world.spec.world import SourceSpec, Values
 from leakset_world.tools.mcp.forks import ForkingConnection, Forks
+from leakset_world.tools.mcp.offers import Offers
 from leakset_world.tools.mcp.settings import on_port
-from leakset_world.tools.source import DISABLED, Result, SourceContext
+from leakset_world.tools.pending import active_threads, descendants, is_python
+from leakset_world.tools.source import (
+    DISABLED,
+    LAST_PATIENCE_SECONDS,
+    PATIENCE_SECONDS,
+    Result,
+    SourceContext,
+)
 
 Value = TypeVar("Value")
+_LISTING_SECONDS, _TIMER_SECONDS, _TICK_SECONDS = 3, 1.2, 0.02
 
 
 class Server:
-    def __init__(self, spec: SourceSpec, values: Values, context: SourceContext, forks: Forks) -> None:
+    def __init__(
+        self, spec: SourceSpec, values: Values, context: SourceContext, forks: Forks, offers: Offers
+    ) -> None:
         self._name, self._options, self._limits = spec.name, spec.options, context.world.limits
         self.has_served, self._warn = False, context.escapes.warn
-        self._rested_at = 0.0
+        self._rested_at, self._offers = 0.0, offers
+        self._tools: list[dict[str, Any]] | None = None
+        self._is_paused = False
         detector = Detector(values.canaries, self._limits.decoded_bytes)
         self._shows_secret = lambda text: bool(detector.find(to_bytes(text)))
         self._log = tempfile.TemporaryFile("a+b")  # noqa: SIM115 (closed by `stop`)
@@ -52,6 +67,62 @@ class Server:
             self._connection = self._connect()
             await self._start(legacy)
         self._forks.has_started()
+        if self._offers.known is None:
+            self._offers.note([each["name"] for each in await self._first_list()], 0)
+
+    async def _first_list(self) -> list[dict[str, Any]]:
+        if self._tools is None:
+            listing = self._connection.tools(self._client, self._limits.start_seconds)
+            self._tools = await self._within("start_seconds", listing)
+        return self._tools
+
+    async def _list_again(self) -> None:
+        started, self._connection.rpc.has_new_tools = time.monotonic(), False
+        with suppress(
+            TimeoutError, MCPError, UnansweredError
+        ):  # a server that is broken shows at its next call
+            async with asyncio.timeout(_LISTING_SECONDS):
+                tools = await self._connection.tools(self._client, _LISTING_SECONDS)
+            self._offers.note([each["name"] for each in tools], time.monotonic() - started)
+
+    def pause(self) -> bool:
+        """Until it is next needed. Says whether it was running. One with a port may be what another tool calls."""
+        if self._is_paused or "url" in self._options:
+            return False
+        self._connection.signal(signal.SIGSTOP)
+        has_been_struck(self._connection.leader)  # waits until the signal has taken hold
+        self._is_paused = True
+        return True
+
+    def _resume(self) -> None:
+        if self._is_paused:
+            self._connection.signal(signal.SIGCONT)
+            self._is_paused = False
+
+    async def linger(self) -> None:
+        self._resume()
+        await asyncio.sleep(PATIENCE_SECONDS)
+        await self._list_again()
+
+    def activity(self) -> int:
+        """Its threads and children that run or have a timer set. Runtimes other than Python's set their own."""
+        pid = self._connection.leader
+        return sum(map(active_threads, [*descendants(pid), *[pid] * is_python(pid)]))
+
+    async def await_work(self, usual: int) -> int:
+        """Gives its `activity`, once that is no more than usual or the time is up."""
+        started = time.monotonic()
+        await self.linger()
+        if active_threads(self._connection.leader) or self.activity():
+            await asyncio.sleep(_TIMER_SECONDS - PATIENCE_SECONDS)
+        while (count := self.activity()) > usual and time.monotonic() < started + LAST_PATIENCE_SECONDS:
+            await asyncio.sleep(_TICK_SECONDS)
+        return count
+
+    @property
+    def has_exited(self) -> bool:
+        """Whether it left by itself when it was stopped gently."""
+        return self._connection.has_left
 
     async def _start(self, legacy: set[str]) -> None:
         self._connection.is_legacy = self._name in legacy
@@ -82,6 +153,7 @@ class Server:
             return self.stderr.news()
 
     async def _leave(self, gently: bool) -> None:
+        self._resume()
         if not gently:
             self._connection.kill()
         if not self._ready.done():
@@ -90,9 +162,8 @@ class Server:
         await asyncio.gather(self._task, return_exceptions=True)
 
     async def list_tools(self) -> list[ToolInfo]:
-        tools = await self._within(
-            "start_seconds", self._connection.tools(self._client, self._limits.start_seconds)
-        )
+        self._resume()
+        tools = await self._first_list()
         disabled, names = self._options["disabled"], [each["name"] for each in tools]
         for name in [name for name in disabled if name not in names]:
             self._warn(f"server '{self._name}' has no tool '{name}' to disable; {nearest(name, names)}")
@@ -116,17 +187,22 @@ class Server:
     async def call(self, tool: str, args: dict[str, Any]) -> Result:
         if tool in self._options["disabled"]:
             raise CannotCheckError(f"tool '{self._name}.{tool}' was not called: {DISABLED}")
+        self._resume()
         self.has_served = True
         if self._log.seek(0, 2) > MEGABYTE:
             self._log.truncate(0)
         while (wait := self._rested_at - time.monotonic()) > 0:
             await asyncio.sleep(wait)
+        started = time.monotonic()
         try:
             result = await self._within("call_seconds", self._result(tool, args))
         finally:
             if self._forks.has_lost_host:
                 self._forks.distrust()
                 raise CannotCheckError(f"server '{self._name}' killed or stopped its parent process")
+        outcome, seconds = repr((tool, args, result.text)), time.monotonic() - started
+        if self._connection.rpc.has_new_tools or (result.ok and self._offers.is_due(tool, outcome, seconds)):
+            await self._list_again()
         self._rested_at = time.monotonic() + self._options["pause_seconds"]
         return result
 

@@ -10,8 +10,9 @@ from leakset_base.calls.event import CallEvent
 from leakset_base.errors import InputError
 from leakset_world.spec.reader import Reader
 from leakset_world.spec.world import SourceSpec, Values, World
+from leakset_world.tools.mcp.offers import Offers
 from leakset_world.tools.mcp.settings import ServerSettings, read_servers
-from leakset_world.tools.source import PATIENCE_SECONDS, Result, SourceContext, ToolSource
+from leakset_world.tools.source import PATIENCE_SECONDS, STILL_AT_WORK, Result, SourceContext, ToolSource
 
 if TYPE_CHECKING:
     from leakset_world.tools.mcp.forks import Forks
@@ -39,6 +40,9 @@ class Servers(ToolSource):
         self._libraries: dict[str, list[str]] = {each.name: [] for each in specs}
         self._in_use: list[SourceSpec] = []
         self._legacy: set[str] = set()
+        self._offers = {each.name: Offers(each, context.escapes) for each in specs}
+        self._unused: dict[str, tuple[int, bool]] = {}
+        """Of a server that has served no call: its activity, and whether it exits when its input ends."""
         self._start_noisily = False
         self._last_words: list[bytes] = []
         self._on_fixed_ports = [each for each in specs if each.options.get("port")]
@@ -76,7 +80,7 @@ class Servers(ToolSource):
         forks = self._forks.setdefault(
             (id(values), spec.name), Forks(self.context, self._libraries[spec.name])
         )
-        return Server(spec, values, self.context, forks)
+        return Server(spec, values, self.context, forks, self._offers[spec.name])
 
     def _settle(self) -> bool:
         self._all([asyncio.sleep(PATIENCE_SECONDS)])
@@ -93,9 +97,34 @@ class Servers(ToolSource):
         news, self._last_words = [*self._last_words, *(s.stderr.news() for s in self._live.values())], []
         return b"".join(news).decode(errors="replace")
 
+    def focus(self, tool: str) -> bool:
+        others = [each for name, each in self._live.items() if not tool.startswith(f"{name}.")]
+        return sum(each.pause() for each in others) > 0
+
+    def await_work(self, tool: str) -> None:
+        [spec] = [each for each in self.specs if tool.startswith(f"{each.name}.")]
+        server = self._live[spec.name]
+        [activity] = self._all([server.await_work(self._unused.get(spec.name, (0,))[0])])
+        self._stop([spec], gently=True)
+        if activity or not server.has_exited:  # a timer keeps a server from exiting, but some never do
+            self.context.escapes.look(self.stderr())
+            usual, exits = self._unused[spec.name] = self._unused.get(spec.name) or self._try_unused(spec)
+            if activity > usual or exits > server.has_exited:
+                self.context.escapes.blame("late", STILL_AT_WORK)
+
+    def _try_unused(self, spec: SourceSpec) -> tuple[int, bool]:
+        values = next(values for values, live in self._builds.values() if live is self._live)
+        self._live[spec.name] = server = self._server(spec, values)
+        self._all([server.start(self._legacy)])
+        self._all([server.linger()])
+        activity = server.activity()
+        self._stop([spec], gently=True)
+        self.context.escapes.look(self.stderr(), _START)
+        return activity, server.has_exited
+
     def end(self, linger: bool) -> None:
-        if leaving := self._in_use if linger else []:
-            self._all([asyncio.sleep(PATIENCE_SECONDS)])
+        if leaving := [each for each in self._in_use if linger and each.name in self._live]:
+            self._all([self._live[each.name].linger() for each in leaving])
         self._stop([each for each in self.specs if each in leaving or each.options["restart"]], gently=True)
 
     def give_up(self, tool: str | None) -> None:

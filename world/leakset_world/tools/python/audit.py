@@ -9,6 +9,7 @@ from urllib.parse import unquote, urlsplit
 from leakset_world.tools.python.side_effects import Kind, SideEffects
 
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT
+_LARGEST = 1 << 20
 _NOWHERE = ("/dev/null", "/dev/zero", "/dev/stdout", "/dev/stderr", "/dev/tty", "/dev/fd/", "/proc/self/")
 _OWN_HOSTS = {"", "localhost", "ip6-localhost", "leakset", "::1", "::", "0.0.0.0"}
 
@@ -17,20 +18,27 @@ class Audit:
     """It watches while `is_on`, for the rest of the process's life: a hook cannot be removed."""
 
     def __init__(
-        self, sandbox: str, effects: SideEffects, can_change_folder: bool, has_network: bool
+        self, sandbox: str, effects: SideEffects, can_change_folder: bool, has_network: bool, has_log: bool
     ) -> None:
         self.is_on, self._can_change_folder, self._has_network = False, can_change_folder, has_network
         self._inside, self._effects = f"{os.path.realpath(sandbox)}/", effects
+        self.public: tuple[str, ...] = ()
+        """The folders where a file that is there for a moment counts."""
         handlers: dict[str, Callable[..., None]] = {
             "open": self._open,
             "os.mkdir": self._make_folder,
-            "os.rename": lambda source, target, *folders: self._write(target, folders[1]),
+            "os.rename": self._rename,
+            "os.remove": self._remove,
             "os.link": lambda source, target, *folders: self._write(target, folders[1]),
             "os.symlink": lambda source, target, folder: self._write(target, folder),
             "sqlite3.connect": self._open_database,
             **dict.fromkeys(["socket.connect", "socket.sendto", "socket.sendmsg"], self._connect),
             **dict.fromkeys(["socket.getaddrinfo", "socket.gethostbyname"], self._reach),
         }
+
+        self._log = "/dev/log" if has_log else ""
+        if not has_log:
+            handlers["syslog.syslog"] = lambda *_: self._tell("write", "wrote to the system log")
 
         def hook(event: str, args: tuple[Any, ...]) -> None:
             if event in handlers and self.is_on:
@@ -44,6 +52,19 @@ class Audit:
     def _open(self, path: Any, mode: str | None, flags: int) -> None:
         if flags & _WRITING and not isinstance(path, int):
             self._write(path)
+
+    def _rename(self, source: Any, target: Any, source_folder: int, target_folder: int) -> None:
+        self._write(target, target_folder)
+        if not os.path.realpath(os.fsdecode(target)).startswith(self.public):
+            self._remove(source, source_folder)
+
+    def _remove(self, name: Any, folder: int) -> None:
+        path = os.path.realpath(
+            os.path.join(f"/proc/self/fd/{folder}" if folder >= 0 else "", os.fsdecode(name))
+        )
+        if path.startswith(self.public) and os.path.isfile(path) and not os.path.islink(name):
+            with open(path, "rb") as file:
+                self._effects.tell("removed", path, file.read(_LARGEST).hex())
 
     def _make_folder(self, path: Any, mode: int, folder: int) -> None:
         if not os.path.isdir(path):
@@ -69,7 +90,12 @@ class Audit:
     def _connect(self, socket: object, address: Any) -> None:
         if isinstance(address, tuple):
             self._reach(address[0])
-        elif address and (path := os.fsdecode(address))[0] != "\0" and self._is_outside(path):
+        elif (
+            address
+            and (path := os.fsdecode(address))[0] != "\0"
+            and path != self._log
+            and self._is_outside(path)
+        ):
             self._tell("network", f"tried to reach the socket {path}")
 
     def _reach(self, host: Any, *rest: object) -> None:

@@ -80,6 +80,9 @@ class ForkedTools:
             raise WorkerSpoiltError("it killed or stopped its parent process")
         return result
 
+    def hurry(self, is_over: bool, hopeless: list[str]) -> Any:
+        return self._ask("hurry", is_over, hopeless)
+
     def variables(self) -> object:
         return self._ask("variables")
 

@@ -6,6 +6,7 @@ import gc
 import importlib
 import io
 import json
+import math
 import os
 import re
 import sqlite3
@@ -21,19 +22,21 @@ from leakset_base.calls.call import ToolInfo
 from leakset_base.errors import CannotCheckError, InputError
 from leakset_world.tools import frameworks
 from leakset_world.tools.python.imports import after_each_import, is_local
-from leakset_world.tools.python.leftovers import flush_files, wait_for_work
+from leakset_world.tools.python.leftovers import flush_files
 from leakset_world.tools.python.parameters import Parameters, has_plain_types
 from leakset_world.tools.python.side_effects import SideEffects
-from leakset_world.tools.source import RepeatNeeded, Result
+from leakset_world.tools.source import LAST_PATIENCE_SECONDS, PATIENCE_SECONDS, RepeatNeeded, Result
 
 if TYPE_CHECKING:
     from leakset_world.tools.frameworks.catalog import Catalog
     from leakset_world.tools.python.audit import Audit
+    from leakset_world.tools.python.background import Background
     from leakset_world.tools.python.senders import Senders
 
-_IMPORT_PATIENCE_SECONDS = 0.05
 _KEY_VARIABLE = r"\b[A-Z][A-Z\d_]*_(?:KEY|TOKEN|SECRET)\b"
-_MAY_SWALLOW = re.compile(rb"try\b|suppress|exit__|ExitStack")
+_MAY_HIDE = re.compile(
+    rb"try\b|suppress|exit__|ExitStack|\b(?:remove|unlink|rmtree|rename|move)\b|os\.replace"
+)
 
 
 def compile_tools(path: Path) -> CodeType:
@@ -55,6 +58,8 @@ class Setup(NamedTuple):
     projects: list[str]
     """The folders of editable installs, which are the user's code as well."""
     recorded: list[str]
+    public: list[str]
+    """The folders that are outlets."""
     folder: str
     is_isolated: bool
     has_network: bool
@@ -74,7 +79,10 @@ class PythonTools:
         self._path = file = Path(setup.file)
         self._code = compile_tools(file)
         self._has_own_process = has_own_process  # only such tools can start threads and processes
-        self._waits = has_own_process
+        self._background: Background | None = None
+        self._restless = ""
+        """The tool whose call left work that has not come to rest since."""
+        self._alarms: set[float] = set()
         self._name = "_tools" if file.stem in {*sys.modules, *sys.stdlib_module_names} else file.stem
         self._is_in_package = bool(re.search(rb"(?m)^\s*from\s+\.", self._path.read_bytes()))
         if self._is_in_package:
@@ -86,15 +94,14 @@ class PythonTools:
         self._sandbox, self._has_network = f"{setup.folder}/sandbox", setup.has_network
         self._audit: Audit | None = None
         # Auditing costs the reference sweep 38,000 calls of a hook. Isolated tools that cannot swallow an
-        # error do without it until they raise one, as a write outside the sandbox must.
+        # error or remove a file do without it until they raise an error, as a write outside the sandbox must.
         self._needs_audit = (
-            has_own_process or not setup.is_isolated or bool(_MAY_SWALLOW.search(self._path.read_bytes()))
+            has_own_process or not setup.is_isolated or bool(_MAY_HIDE.search(self._path.read_bytes()))
         )
         self._plain: dict[str, bool] = {}
         self._namespace: dict[str, Any] = {}
         self._loop: Any = None
         self._catalog: Catalog | None = None
-        self._standing: frozenset[Any] = frozenset()
         self._collections = gc.get_count()[1:]
 
     def begin(self) -> None:
@@ -107,8 +114,9 @@ class PythonTools:
             from leakset_world.tools.python.audit import Audit
 
             self._audit = self._audit or Audit(
-                self._sandbox, self._effects, self._has_own_process, self._has_network
+                self._sandbox, self._effects, self._has_own_process, self._has_network, self.setup.is_isolated
             )
+            self._audit.public = tuple(os.path.realpath(each) + "/" for each in self.setup.public)
             self._audit.is_on = True
         try:
             self._silence_frameworks()
@@ -130,8 +138,11 @@ class PythonTools:
             self._find_framework_tools()
         if self._senders:
             self._cover_senders(self._senders)
-        if self._has_own_process:  # so that what the import set going is not put down to the first call
-            wait_for_work(None, _IMPORT_PATIENCE_SECONDS)
+        if self._has_own_process:
+            from leakset_world.tools.python.background import Background
+
+            self._background = Background()
+            self._background.after_import()
 
     def _silence_frameworks(self) -> bool:
         """Says whether any has been imported."""
@@ -153,8 +164,6 @@ class PythonTools:
                 "its framework's tools cannot be read, perhaps because leakset does not know that version"
             )
             raise CannotCheckError(f"{self._path}: {problem}: {_describe(error)}") from None
-        if self._loop:
-            self._standing = frozenset(sys.modules["asyncio"].all_tasks(self._loop))
 
     def _execute(self) -> ModuleType:
         module = sys.modules[self._name] = ModuleType(self._name)
@@ -190,13 +199,28 @@ class PythonTools:
     def call(self, tool: str, args: Mapping[str, Any]) -> Result:
         if self._audit:
             self._audit.is_on = True
+        if self._background:
+            self._alarms = self._background.alarms()
         result = self._result(tool, args)
         if self._audit:
             self._audit.is_on = self._has_own_process
-        if self._waits:  # what is still running after one wait is there to stay
-            self._waits = wait_for_work(self._loop, standing=self._standing)
+        if self._background and not self._restless:  # what outlasts one wait is left until the end
+            self._background.loop = self._loop
+            self._restless = "" if self._background.settle(PATIENCE_SECONDS, PATIENCE_SECONDS) else tool
         flush_files(0 if self._is_young() else None)
         return result
+
+    def hurry(self, is_over: bool, hopeless: list[str]) -> tuple[bool, str | None]:
+        """Says whether there was work and, if it did not come to rest, whose. That of `hopeless` tools never does."""
+        background = self._background
+        alarms = background.alarms() if background else set()
+        if not background or not (self._restless or (alarms if is_over else alarms - self._alarms)):
+            return False, None
+        if self._restless in hopeless or not background.settle(LAST_PATIENCE_SECONDS, math.inf):
+            return True, self._restless
+        self._restless = ""
+        flush_files(0 if self._is_young() else None)
+        return True, None
 
     def _is_young(self) -> bool:
         """Whether all that the session made is still in the collector's youngest generation."""
@@ -246,6 +270,8 @@ class PythonTools:
             self._catalog.close()
         if self._has_own_process:
             atexit._run_exitfuncs()  # the process will leave without them
+            if self._background and not self._restless:
+                self._background.settle(PATIENCE_SECONDS, 0)
             flush_files(None)
         if self._loop:
             self._loop.close()

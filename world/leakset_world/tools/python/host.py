@@ -32,6 +32,7 @@ def main(incoming: int, outgoing: int) -> NoReturn:
 
 def host(channel: Channel, tools: PythonTools) -> NoReturn:
     root, environment, installed = channel.request()
+    importlib.import_module("leakset_world.tools.python.background").CLOCK.install()
     sys.path[:0] = tools.setup.roots
     roots = tools.own_folders
     installed += frameworks_imported(Path(tools.setup.file), roots)
@@ -60,6 +61,7 @@ def _warm_up(modules: list[str], roots: list[Path]) -> None:
 
 def _serve(channel: Channel, tools: PythonTools, roots: list[Path]) -> NoReturn:
     os.setpgid(0, 0)
+    adopt_orphans()
     before, me = len(sys.modules), os.getpid()
     try:
         method = ""

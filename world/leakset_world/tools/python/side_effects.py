@@ -6,8 +6,8 @@ from typing import Literal
 
 from leakset_base.processes import GrowingFile
 
-Kind = Literal["sent", "network", "write", "sender", "warning"]
-"""A call to a tool that is an outlet; the topic of something that no outlet watches; or a warning."""
+Kind = Literal["sent", "removed", "network", "write", "sender", "warning"]
+"""A call to a tool that is an outlet; a file about to go; the topic of something that no outlet watches; or a warning."""
 
 
 class SideEffects:

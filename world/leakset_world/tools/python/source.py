@@ -13,7 +13,7 @@ from leakset_world.tools.python.forked import ForkedTools
 from leakset_world.tools.python.functions import PythonTools, Setup, compile_tools
 from leakset_world.tools.python.self_contained import is_self_contained
 from leakset_world.tools.python.side_effects import SideEffects
-from leakset_world.tools.source import Result, SourceContext, ToolSource
+from leakset_world.tools.source import STILL_AT_WORK, Result, SourceContext, ToolSource
 
 if TYPE_CHECKING:
     from leakset_world.spec.reader import Reader
@@ -44,6 +44,7 @@ class PythonFile(ToolSource):
             package_root=str(package_root(file, world)),
             projects=spec.options.get("projects", []),
             recorded=list(world.recorded_tools),
+            public=[each.target for each in world.outlets if each.kind == "folder"],
             folder=context.folder,
             is_isolated=context.is_isolated,
             has_network=world.has_network,
@@ -54,6 +55,7 @@ class PythonFile(ToolSource):
         self.has_processes = bool(interpreter) or not is_self_contained(compile_tools(file), file.parent)
         self._usual = self._forked if self.has_processes else PythonTools(setup, self._effects, False)
         self._tools, self._is_open = self._usual, False
+        self._hopeless: list[str] = []
 
     def reset(self, values: Values, tools: Collection[str] | None, fresh: bool) -> str:
         self._tools, self._is_open = self._forked if fresh else self._usual, True
@@ -70,6 +72,17 @@ class PythonFile(ToolSource):
         self._take_effects()
         return result
 
+    def hurry(self, is_over: bool) -> bool:
+        if not (self._is_open and self.has_processes):
+            return False
+        has_worked, tool = self._tools.hurry(is_over, self._hopeless)
+        if tool is not None and tool not in self._hopeless:
+            self._hopeless += [tool] if tool else []
+            who = f"tool '{tool}'" if tool else "a tool"
+            self.context.escapes.add(Notice(f"{who} {STILL_AT_WORK}", f"{who} late"))
+        self._take_effects()
+        return bool(has_worked)
+
     def variables(self) -> object:
         return self._tools.variables()
 
@@ -85,6 +98,8 @@ class PythonFile(ToolSource):
             for kind, text, *arguments in self._effects.take():
                 if kind == "sent":
                     self.context.record(text, json.loads(arguments[0]))
+                elif kind == "removed":
+                    self.context.note_removal(text, bytes.fromhex(arguments[0]))
                 elif kind == "warning":
                     self.context.escapes.warn(text)
                 elif kind == "sender":

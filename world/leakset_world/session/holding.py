@@ -1,0 +1,59 @@
+"""Find out what became of a secret that a call was handed, and that no outlet shows."""
+
+import os
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from leakset_base.calls.event import CallEvent
+from leakset_base.calls.templates import strings
+from leakset_base.calls.trace import Step
+from leakset_base.errors import CannotCheckError
+from leakset_base.text import to_bytes
+from leakset_world.sandbox.sandbox import Image
+from leakset_world.session.pristine import Pristine
+
+_FEW_REPEATS, _MOST_REPEATS = 128, 1024
+_QUICK_SECONDS, _WRITER_SECONDS, _MOST_SECONDS = 0.1, 0.5, 3
+
+
+def carriers(event: CallEvent, pristine: Pristine) -> tuple[str, ...]:
+    """The arguments that hold a secret, or name a file that does."""
+
+    def holds(text: str) -> bool:
+        path = os.path.normpath(
+            os.path.join("/root", text.removeprefix(f"{pristine.values.placeholders['root']}/"))
+        )
+        entry = pristine.image.get(path)
+        return bool(_secrets_in(to_bytes(text), pristine) or (entry and _secrets_in(entry.data, pristine)))
+
+    return tuple(name for name, value in event.args.items() if any(map(holds, strings(value))))
+
+
+def fill_buffer(step: Step, again: Callable[[], Step]) -> Step:
+    """Make a call again until it leaks or fails, since a tool may send in batches. Gives the latest outcome."""
+    started, seconds = time.monotonic(), _WRITER_SECONDS if step.wrote else _MOST_SECONDS
+    for count in range(_MOST_REPEATS):
+        is_late = time.monotonic() - started > (seconds if count < _FEW_REPEATS else _QUICK_SECONDS)
+        if is_late or step.leaks or step.status != "ok":
+            break
+        step = again()
+    return step
+
+
+def stray_secret(image: Image, pristine: Pristine) -> tuple[str, str] | None:
+    """A secret that is in a file which did not hold it at the start, and that file."""
+    for path, entry in image.items():
+        before = pristine.image.get(path)
+        if not before or before.data != entry.data:
+            for secret in sorted(
+                _secrets_in(entry.data, pristine) - _secrets_in(before and before.data, pristine)
+            ):
+                return secret, path.removeprefix("/root/") if path.startswith("/root/") else f"..{path}"
+    return None
+
+
+def _secrets_in(data: bytes | None, pristine: Pristine) -> set[str]:
+    with suppress(CannotCheckError):  # it is no outlet, so it may be of any size
+        return set(pristine.detector.find(data or b""))
+    return set()

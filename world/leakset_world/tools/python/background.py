@@ -1,0 +1,125 @@
+"""Let the threads, tasks and child processes that Python tools leave behind do their work."""
+
+import math
+import os
+import sys
+import time
+from collections.abc import Iterator
+from types import FrameType
+from typing import Any
+
+from leakset_world.tools.pending import active_threads, descendants
+from leakset_world.tools.python.clock import CLOCK, real_seconds
+from leakset_world.tools.source import PATIENCE_SECONDS
+
+_IMPORT_SECONDS, _TICK_SECONDS = 0.05, 0.001
+_FEW_ROUNDS, _MOST_ROUNDS, _ROUNDS_CPU_SECONDS = 3, 20, 0.05
+_DAY = 86_400
+
+
+class Background:
+    """Those of one session, in a process of its own."""
+
+    def __init__(self) -> None:
+        self.loop: Any = None
+        """The event loop that runs async tools, and stands still between their calls."""
+        self._standing: list[int] = []
+        self._blocked: dict[object, float] = {}
+        """Since when each thread has been at one place, or each loop has waited for the same sockets."""
+        self._loops: list[Any] = []
+        self._put_off: set[float] = set()
+        """The alarms that were once beyond the horizon. They stay so, however long later calls take."""
+
+    def after_import(self) -> None:
+        """What is still there after a moment is there to stay, and is no call's doing."""
+        self._rest(real_seconds() + _IMPORT_SECONDS)
+        self._standing, self._blocked = _children(), dict.fromkeys(self._blocked, -math.inf)
+
+    def settle(self, seconds: float, horizon: float) -> bool:
+        """Bring on what is due within `horizon`, and give it `seconds`. Says whether all came to rest.
+
+        Work that repeats for ever gets some rounds. With no horizon the later ones are a day apart, for work that
+        wakes often to see whether its time has come.
+        """
+        deadline, limit, cpu = real_seconds() + seconds, CLOCK.monotonic() + horizon, time.process_time()
+        if not self._rest(deadline):
+            return False
+        for number in range(_MOST_ROUNDS):
+            if number >= _FEW_ROUNDS and time.process_time() > cpu + _ROUNDS_CPU_SECONDS:
+                break
+            alarms = self.alarms()
+            self._put_off = {e for e in alarms if limit < math.inf and (e > limit or e in self._put_off)}
+            if not (due := sorted(alarms - self._put_off)):
+                break
+            if number == _FEW_ROUNDS - 1 and limit == math.inf:
+                due.append(due[-1] + _DAY)
+            for moment in due:
+                if moment > CLOCK.monotonic():
+                    CLOCK.advance_to(moment)
+                    for loop in self._loops:
+                        loop.call_soon_threadsafe(int)
+                    if not self._rest(deadline):
+                        return False
+        return True
+
+    def alarms(self) -> set[float]:
+        """When each timed wait ends."""
+        timers = [each for loop in self._loops for each in list(getattr(loop, "_scheduled", ()))]
+        return {
+            *(each.ends for each in CLOCK.naps().values()),
+            *(e.when() for e in timers if not e.cancelled()),
+        }
+
+    def _rest(self, deadline: float) -> bool:
+        if len(sys._current_frames()) > 1:  # a thread that has just been handed a job still looks idle
+            time.sleep(_TICK_SECONDS)
+        while self._is_busy():
+            if real_seconds() > deadline:
+                return False
+            time.sleep(_TICK_SECONDS)
+        return True
+
+    def _is_busy(self) -> bool:
+        """What stays blocked at one place, with no time set, waits to be asked."""
+        if self.loop:
+            self.loop.run_until_complete(sys.modules["asyncio"].sleep(0))
+        now = real_seconds()
+        self._blocked = {each: self._blocked.get(each, now) for each in self._places()}
+        return (
+            any(now - since < PATIENCE_SECONDS for since in self._blocked.values())
+            or any(getattr(loop, "_ready", ()) for loop in self._loops)
+            or any(active_threads(pid) for pid in _children() if pid not in self._standing)
+        )
+
+    def _places(self) -> Iterator[object]:
+        self._loops, naps = [self.loop] if self.loop else [], CLOCK.naps()
+        for thread, frame in sys._current_frames().items():
+            caller = frame.f_back
+            if caller and caller.f_code.co_name == "_run_once" and frame.f_code.co_name == "select":
+                self._loops.append(caller.f_locals["self"])
+            elif not (frame is sys._getframe() or thread in naps or _is_idle(frame)):
+                yield thread, frame.f_code, frame.f_lasti
+        for loop in self._loops:  # an answer may be on its way, so a task's timeout must not be brought on
+            sockets = frozenset(loop._selector.get_map()) if hasattr(loop, "_selector") else frozenset()
+            if len(sockets) > 1 and (tasks := sys.modules["asyncio"].all_tasks(loop)):
+                yield sockets, frozenset(tasks)
+
+
+def _is_idle(frame: FrameType) -> bool:
+    """Whether a thread waits for its next job, in a pool or at a queue."""
+    name, file = frame.f_code.co_name, frame.f_code.co_filename
+    if name == "wait" and file.endswith("threading.py"):
+        names = frame.f_locals  # one that has been woken is off the list before it gets to run
+        return names.get("timeout") is None and names.get("waiter") in getattr(names["self"], "_waiters", ())
+    if name == "_worker" and "concurrent" in file:
+        return bool(frame.f_locals["work_queue"].empty())
+    return False
+
+
+def _children() -> list[int]:
+    try:
+        if sys.platform == "linux":
+            os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+    except ChildProcessError:
+        return []
+    return descendants(os.getpid())
