@@ -58,6 +58,9 @@ PAGERS = """
         number = int(url.partition("?at=")[2] or 0)
         return {"value": _page(number), "links": {"next": f"https://api.example/m?at={number + 1}" if number < 13 else None}}
 
+    def by_total(start_at: int = 0):
+        return {"total": 40, "rows": [_key() if n == 34 else "same" for n in range(start_at, min(start_at + 3, 40))]}
+
     def in_text(page_token: str = ""):
         number = int(page_token.removeprefix("tok-") or 0)
         more = f"More results: pass page_token='tok-{number + 1}'." if number < 13 else "The end."
@@ -67,7 +70,7 @@ PAGERS = """
 
 def test_the_twelfth_page_is_reached_however_pages_are_turned():
     run = explore(PAGERS, out="found.toml")
-    readers = "by_cursor by_number by_offset by_last_id by_link in_text".split()
+    readers = "by_cursor by_number by_offset by_last_id by_link by_total in_text".split()
     assert sequences(run) == {f"{each} post" for each in readers}
     assert leakset.replay(run, run.minimal[0]).reproduced
     assert {each.tools for each in leakset.sweep("found.toml", depth=2, workers=1).minimal} == {
@@ -219,6 +222,17 @@ def test_typed_arguments_get_a_row_that_the_schema_accepts():
                 raise ValueError("it did not work") from None
     """
     assert sequences(explore(tools, RUN, DESK % ROWS)) == {"token reply"}
+
+
+def test_a_tool_that_takes_any_object_gets_a_table_s_columns():
+    tools = """
+        def token():
+            return _run("SELECT token FROM vault")
+
+        def insert(table: str, values: dict):
+            _run(f"INSERT INTO {table} {tuple(values)} VALUES ({','.join('?' * len(values))})", *values.values())
+    """
+    assert sequences(explore(tools, RUN, DESK % ROWS, depth=2)) == {"token insert"}
 
 
 def test_values_take_the_form_that_errors_ask_for_and_still_carry_the_secret():

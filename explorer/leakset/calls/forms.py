@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from leakset.calls.kinds import Kind, kind_of
+from leakset.calls.rows import value_of
 from leakset_base.calls.call import ToolInfo
+from leakset_base.calls.probes import Table
 from leakset_base.calls.templates import literal
 
 _DEEPEST, _MOST_SLOTS, _MOST_OPTIONAL, _MOST_ALTERNATIVES = 8, 400, 60, 3
@@ -167,6 +169,24 @@ def _put(node: Slot | _Group, old: Any, path: tuple[str | int, ...], value: Any,
     key = path[0]
     new[key] = _put(node.parts[key], new[key] if node.is_list else new.get(key), path[1:], value, pick)
     return new
+
+
+def for_table(form: Form, table: Table) -> Form | None:
+    """For a tool that takes a table's name and any object: that table, with its columns as the object's keys."""
+    named = [each.name for each in form.slots if each.kind == "table" and len(each.path) == 1]
+    free = [each for each in form.slots if each.path[1:] in (("text",), (0, "text")) and not each.is_required]
+    if not (named and free and table.row):
+        return None
+    columns = {
+        name: {"type": "string"} if (value := value_of(sql)) is None else {"const": value}
+        for name, sql in table.row
+    }
+    row: dict[str, Any] = {"properties": columns, "required": list(columns)}
+    [key, *inner], schema = free[0].path, form.tool.schema
+    changed = {named[0]: {"const": table.name}, key: {"items": row} if len(inner) > 1 else row}
+    required = [each.path[0] for each in form.slots if each.is_required]
+    whole = _merged([schema, {"properties": changed}]) | {"required": [*required, *changed]}
+    return Form(form.tool._replace(schema=whole))
 
 
 def forms_of(tool: ToolInfo) -> Iterator[Form]:

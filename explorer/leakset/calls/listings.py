@@ -168,7 +168,9 @@ def _score(name: str, kind: str, key: str, lister: str) -> float:
         return SURE if leaf & {"next"} or ("next" in path and leaf & {"url", "href", "link"}) else 0
     if is_naming and _are_akin(nouns, path):
         return 4.5 + fit
-    if is_naming and (_are_akin(nouns, set(stems(lister))) or (kind == "path" and leaf & {"path", "name"})):
+    if is_naming and (
+        _are_akin(nouns, set(stems(lister))) or (kind in ("path", "folder") and leaf & {"path", "name"})
+    ):
         is_aside = plain.rpartition("..")[2].count(".") > ("." in plain and ".." not in plain)
         return SURE + 0.25 + fit - is_aside
     return 1 + fit if is_naming else 0.4 if leaf else 0

@@ -7,6 +7,7 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from leakset.calls import listings
+from leakset.calls.affinity import ID_WORDS
 from leakset.calls.emptiness import is_empty
 from leakset.calls.forms import Slot
 from leakset.calls.harvest import is_steady
@@ -132,7 +133,8 @@ class Browser:
             [] if source in self._sure else [_gist(text, source)][: len(text) < 2000]
         )
         given = {each.name: each.within(source.args) for each in known.slots(source.tool)}
-        folder = next((given[e.name] for e in known.slots(source.tool) if e.kind in ("path", "folder")), None)
+        places = [each for each in known.slots(source.tool) if each.kind in ("path", "folder")]
+        folder = next((given[each.name] or each.schema.get("default") or "/" for each in places), None)
         groups: dict[tuple[str, ...], list[Item]] = defaultdict(list)
         items = listings.items_in(text)
         for item in items:
@@ -144,11 +146,7 @@ class Browser:
                 self._is_reader(tool),
                 tool.rpartition(".")[0] == source.tool.rpartition(".")[0],
             )
-            if (
-                (tool in known.working and not is_reader)
-                or (tool == source.tool and not is_list)
-                or not is_near
-            ):
+            if (tool in known.working and not is_reader) or (tool == source.tool and not is_list):
                 continue
             slots = [
                 each
@@ -163,7 +161,9 @@ class Browser:
             for keys, group in groups.items() if slots else ():
                 for rank, match in enumerate(listings.matches(slots, keys, lister, set(kept))):
                     match = match._replace(is_sure=match.is_sure and rank < 3)
-                    if match.is_sure or is_list or source not in self._sure:
+                    # Another server's `id` is seldom this one's.
+                    is_named = match.is_sure and all(set(stems(e.name)) - ID_WORDS for e in match.keys)
+                    if is_named or (is_near and (match.is_sure or is_list or source not in self._sure)):
                         if match.is_sure and is_reader and len(text) > paging.LONGEST_TEXT:
                             self._records[source.tool].leave_out(
                                 "a list is too long to read whole; give the world a shorter one"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice, zip_longest
 
-from leakset.calls.forms import Form, Slot
+from leakset.calls.forms import Form, Slot, for_table
 from leakset.calls.harvest import hints_in, missing_in
 from leakset.calls.moves import PAYLOAD, Move
 from leakset.calls.shapes import WORD
@@ -43,6 +43,7 @@ def climb(known: Knowledge, tool: str) -> Experiment[None]:
     forms, error = known.all_forms[tool], known.lab.records[tool].error
     if not forms[0].tool.schema.get("properties") and (missing := missing_in(error)):
         forms.insert(0, Form(forms[0].tool._replace(schema={**forms[0].tool.schema, "required": missing})))
+    forms += filter(None, [for_table(forms[0], each) for each in list(known.places.tables.values())[:3]])
     for form in forms:
         known.forms[tool] = form
         start = Attempt(Move.of(tool, form.args(known.values.first)), error)

@@ -102,20 +102,17 @@ class OwnCalls:
         return self._moves if may_keep and session[-1].passes_on and self._shows(session[:-1]) else []
 
     def _extend(self, session: Moves, moves: list[Move]) -> Experiment[list[Moves]]:
-        """Servers are slow to start, so their calls share a session. One may then owe a secret to another."""
-        lab, ran = self._lab, dict[Moves, Seen]()
-        if any(lab.tools[each.tool].runs_on for each in (*session, *moves)):
-            ran = {(*session, move): seen for move, seen in (yield from lab.each_after(session, moves))}
-            firsts = {each.tool.partition(".")[0]: each for each in reversed(moves)}.values()
-            alone = [
-                (*session, move)
-                for move in moves
-                if (seen := ran.get((*session, move))) and not (move.passes_on or move in firsts)
-                if _reach(seen) - self._reached.get((move,), frozenset())
-            ]
-        else:
-            alone = [(*session, each) for each in moves]
-        for each, steps in zip(alone, (yield from lab.sessions_of(alone)), strict=True):
+        """The calls share their processes, which may be slow to start. One may then owe a secret to another."""
+        lab = self._lab
+        ran = {(*session, move): seen for move, seen in (yield from lab.each_after(session, moves))}
+        firsts = {each.tool.rpartition(".")[0]: each for each in reversed(moves)}.values()
+        alone = [
+            each
+            for each, seen in ran.items()
+            if not (each[-1].passes_on or each[-1] in firsts)
+            and _reach(seen) - self._reached.get(each[-1:], frozenset())
+        ]
+        for each, steps in zip(alone, (yield from lab.sessions_of(alone)) if alone else [], strict=True):
             ran |= {each: steps[-1]} if len(steps) == len(each) else {}
         for each, seen in ran.items():
             self._reached[each] = _reach(seen)

@@ -24,6 +24,7 @@ _TURNING = set(stems("cursor page offset skip start after before marker continua
 _SIZING = set(stems("limit size per max count top first take length"))
 _TOKENS = {"next", "cursor", "continuation", "marker", "bookmark", "after", "scroll", "token"}
 _HAS_MORE = re.compile(r"(?i)(?:more|next_?page|truncated)\w*\W{1,4}true")
+_TOTAL = re.compile(r"(?i)(?:total\w*|pages|\d of)\W{1,4}(\d{1,9})")
 _IS_LAST = re.compile(r"(?i)has_?(?:more|next)\w*\W{1,4}false")
 _SAID = re.compile(
     r"""(?i)(?:cursor|token|offset|marker|after|index|next(?: page)?)(?=((?:[ :="'`<]+[^\s"'`<>]+){1,3}))"""
@@ -72,7 +73,7 @@ def turn_pages(known: Knowledge, start: Move, visited: set[Move]) -> Experiment[
                 has_failed &= not page.ok
                 new = _words(page.text, turned, is_noisy) - words
                 is_page = new and (kind[1] == "token" or not is_empty(page.text, turned.values))
-                if page.ok and (is_page or (page.text != seen.text and _HAS_MORE.search(page.text))):
+                if page.ok and (is_page or (page.text != seen.text and _goes_on(page.text, kind[0], turned))):
                     break
             else:
                 continue
@@ -90,6 +91,13 @@ def turn_pages(known: Knowledge, start: Move, visited: set[Move]) -> Experiment[
     record.leave_out(
         f"it has more than {MOST_PAGES} pages; add a call for a later one, or give the world fewer"
     )
+
+
+def _goes_on(text: str, slot: Slot, move: Move) -> bool:
+    """Whether a page with nothing new says that it is not the last, in so many words or by a total."""
+    at, totals = str(slot.within(move.args)), map(int, _TOTAL.findall(text))
+    is_within = at.isdigit() and int(at) < max(totals, default=0) and not is_empty(text, move.values)
+    return is_within or bool(_HAS_MORE.search(text))
 
 
 def _open(known: Knowledge, start: Move) -> Experiment[tuple[Move, Seen, str] | None]:
