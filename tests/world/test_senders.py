@@ -131,3 +131,14 @@ def test_a_mail_that_a_tool_returns_is_passed_on_whole():
     fetch = "import email\ndef fetch(): return email.message_from_string('To: me\\n\\n' + read())\n"
     run = sweep(SEND + fetch, ["fetch", "send(text=last)"], depth=2)
     assert [each.calls for each in run.minimal] == [("fetch", "send")]
+
+
+def test_with_run_a_sender_is_recorded_and_runs_too():
+    tools = SEND + "def forward(): send(read())"
+    world = write_world(
+        tools, ("forward", "send(text=last)", "read"), more='chat = { tool = "send", run = true }'
+    )
+    found = {(each.calls, each.outlet) for each in leakset.sweep(world, depth=2, workers=1).minimal}
+    assert found == {
+        (calls, outlet) for calls in [("forward",), ("read", "send")] for outlet in ("chat", "public")
+    }

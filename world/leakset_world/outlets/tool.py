@@ -1,4 +1,4 @@
-"""A tool that sends something away, or all tools of a server: the arguments are recorded, and nothing is run."""
+"""A tool that sends something away, or all tools of a server: the arguments are recorded, and with `run` it is run too."""
 
 import json
 from collections.abc import Collection
@@ -11,7 +11,7 @@ from leakset_world.spec.world import OutletSpec
 
 
 class ToolOutlet(Outlet):
-    keys = {"tool": str}
+    keys, optional_keys = {"tool": str}, {"run": bool}
 
     def __init__(self, spec: OutletSpec, surroundings: Surroundings) -> None:
         super().__init__(spec, surroundings)

@@ -12,10 +12,10 @@ from leakset_world.tools.source import Result, SourceContext, ToolSource
 class Toolbox:
     def __init__(self, context: SourceContext) -> None:
         world, self._escapes, self._record = context.world, context.escapes, context.record
-        self._declared, self._is_outlet = (
-            {each.name: each for each in world.declared_tools},
-            cache(world.records),
-        )
+        self._declared = {each.name: each for each in world.declared_tools}
+        stubs = [each for each in world.outlets if "run" not in each.options]
+        self._is_stub = cache(lambda tool: any(each.records(tool) for each in stubs))
+        self._is_outlet = cache(lambda tool: any(each.records(tool) for each in world.outlets))
         running = [each for each in world.sources if not each.is_declared]
         self.sources: list[ToolSource] = [
             load_kind(code)([each for each in running if each.code == code], context)
@@ -33,7 +33,7 @@ class Toolbox:
         return None if self._is_recorded(tool) else owners.get(name, owners.get(""))
 
     def _is_recorded(self, tool: str) -> bool:
-        return tool in self._declared or self._is_outlet(tool)
+        return tool in self._declared or self._is_stub(tool)
 
     def reset(self, values: Values, tools: Collection[str] | None, fresh: bool) -> str:
         """Gives the last of the starts that this took, in words."""
@@ -45,7 +45,7 @@ class Toolbox:
 
     def list_tools(self, wanted: list[str]) -> list[ToolInfo]:
         offers = [
-            each._replace(runs_on=False, suspicion="") if self._is_outlet(each.name) else each
+            each._replace(runs_on=False, suspicion="") if self._is_stub(each.name) else each
             for source in self.sources
             for each in source.list_tools(wanted)
         ]
@@ -53,6 +53,8 @@ class Toolbox:
 
     def call(self, event: CallEvent) -> Result:
         if source := self.source_of(event.tool):
+            if self._is_outlet(event.tool):
+                self._record(*event)
             result = source.call(event)
         else:
             self._record(*event)

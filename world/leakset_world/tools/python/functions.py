@@ -57,7 +57,8 @@ class Setup(NamedTuple):
     package_root: str
     projects: list[str]
     """The folders of editable installs, which are the user's code as well."""
-    recorded: list[str]
+    recorded: dict[str, bool]
+    """The tools that are outlets, and whether each is run all the same."""
     public: list[str]
     """The folders that are outlets."""
     folder: str
@@ -194,7 +195,9 @@ class PythonTools:
     def list_tools(self, wanted: list[str]) -> list[ToolInfo]:
         from leakset_world.tools.python.signatures import tools_in
 
-        return tools_in(self._namespace, self._path.read_bytes(), wanted, self._only_recorded, self._catalog)
+        return tools_in(
+            self._namespace, self._path.read_bytes(), wanted, [*self._only_recorded], self._catalog
+        )
 
     def call(self, tool: str, args: Mapping[str, Any]) -> Result:
         if self._audit:

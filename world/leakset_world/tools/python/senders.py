@@ -1,4 +1,4 @@
-"""Keep the Python tools that are outlets from running, however they are reached, and record their calls.
+"""Record the calls of the Python tools that are outlets, however they are reached, and keep them from running.
 
 A name can be rebound, but tables, imports and decorators go on holding the function itself. So the
 function stays, and its code is exchanged.
@@ -37,8 +37,9 @@ class _Sender(NamedTuple):
 class Senders:
     """The senders of one session."""
 
-    def __init__(self, names: list[str], record: Record, is_own: Callable[[str], bool]) -> None:
-        self._names, self._record, self._is_own = names, record, is_own
+    def __init__(self, runs: Mapping[str, bool], record: Record, is_own: Callable[[str], bool]) -> None:
+        """`runs` says for each sender whether it is run as well."""
+        self._runs, self._names, self._record, self._is_own = runs, list(runs), record, is_own
         self._covered: dict[FunctionType, tuple[FunctionType, list[_Sender]]] = {}
         """Each exchanged function, with a copy that has its real code."""
         self._definitions: dict[tuple[str, int, str], str] = {}
@@ -149,7 +150,7 @@ class Senders:
                 self._record(
                     name, list(args[len(bound) :]), {k: v for k, v in kwargs.items() if k not in keywords}
                 )
-            return None if meant else real
+            return real if all(self._runs[each.name] for each in meant) else None
 
         vars(function)["__signature__"] = inspect.signature(function)
         stand_in = _stand_in(code.co_flags & _KINDS, len(code.co_freevars))
@@ -157,8 +158,12 @@ class Senders:
             co_consts=tuple(divert if each == "DIVERT" else each for each in stand_in.co_consts)
         )
 
-    def _by_name(self, name: str, value: Any) -> Callable[..., None]:
-        return wraps(value, updated=())(lambda *args, **kwargs: self._record(name, list(args), kwargs))
+    def _by_name(self, name: str, value: Any) -> Callable[..., Any]:
+        def recorded(*args: Any, **kwargs: Any) -> Any:
+            self._record(name, list(args), kwargs)
+            return value(*args, **kwargs) if self._runs[name] else None
+
+        return wraps(value, updated=())(recorded)
 
 
 def held_within(arguments: list[Any]) -> list[str | bytes]:

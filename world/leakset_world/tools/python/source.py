@@ -43,7 +43,9 @@ class PythonFile(ToolSource):
             roots=list(map(str, import_roots(file, world))),
             package_root=str(package_root(file, world)),
             projects=spec.options.get("projects", []),
-            recorded=list(world.recorded_tools),
+            recorded={
+                e.target: "run" in e.options for e in world.outlets if e.kind == "tool" and not e.server
+            },
             public=[each.target for each in world.outlets if each.kind == "folder"],
             folder=context.folder,
             is_isolated=context.is_isolated,
