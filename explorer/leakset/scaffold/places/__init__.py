@@ -1,0 +1,1 @@
+"""Plant secrets where tools read, and make outlets of what they write."""
