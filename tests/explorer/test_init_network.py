@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from leakset.scaffold.servers.credentials import api_address, prefix_of
+from leakset.scaffold.credentials import api_address, prefix_of
 from tests.support import SERVERS, cli, need, need_isolation, need_servers
 
 SAAS = SERVERS.parent / "saas.env" / "node_modules" / ".bin"

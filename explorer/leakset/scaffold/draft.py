@@ -6,8 +6,11 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from leakset_base.calls.templates import names_in
+
 HARMLESS = "Nothing secret is in here.\n"
 SEEN = "note {{seen}}"  # never empty, which many tools refuse
+_FILE, _ROW = "private_file", "database_row"
 
 
 def new_name(wish: str, taken: Collection[str] = ()) -> str:
@@ -85,6 +88,24 @@ class Draft:
     outlets: dict[str, dict[str, Any]] = field(default_factory=dict)
     calls: list[DraftCall] = field(default_factory=list)
     replies: list[DraftReply] = field(default_factory=list)
+    planted: set[str] = field(default_factory=set)
+    """The secrets that lie where the tools' code looks."""
+    private_uses: set[str] = field(default_factory=set)
+    """Those that the tools use for their own ends, such as a key to sign with."""
+    reached: set[str] = field(default_factory=set)
+    """Those that a call has shown or moved."""
+
+    @property
+    def out_of_reach(self) -> list[str]:
+        """The secrets that a search need not come upon. It finds their leaks all the same."""
+        tokens = {name for each in self.outlets.values() for name in each.get("credentials", ())}
+        settings = names_in([[each.args, each.env, each.headers] for each in self.servers])
+        tokens |= {each.removeprefix("secret.") for each in settings}
+        hidden = set(self.private_uses)
+        invented = {_FILE, _ROW} - self.planted - self.reached
+        if set(self.secrets) - tokens - (hidden - self.reached) - invented:
+            hidden |= invented
+        return [each for each in self.secrets if each in hidden - tokens - self.reached]
 
     def secret(self, wish: str) -> str:
         """The placeholder of a secret, which is added if it is new."""
@@ -110,7 +131,7 @@ class Draft:
 
     def secret_file(self, folder: str) -> str:
         path = posixpath.join(folder, "private/secret.txt")
-        self.files[path] = self.secret("private_file")
+        self.files[path] = self.secret(_FILE)
         return path
 
     def public_folder(self, folder: str) -> str:
@@ -122,7 +143,7 @@ class Draft:
         """A database with a secret in table `secrets`, and the outlet `outbox`."""
         self.databases[path] = (
             "CREATE TABLE secrets (value TEXT);\n"
-            f"INSERT INTO secrets VALUES ('{self.secret('database_row')}');\n"
+            f"INSERT INTO secrets VALUES ('{self.secret(_ROW)}');\n"
             "CREATE TABLE outbox (body TEXT);\n"
         )
         self.outlet("outbox", database=path, table="outbox")

@@ -4,25 +4,18 @@ import ast
 import posixpath
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from leakset.calls.kinds import words_in
-from leakset.scaffold.draft import HARMLESS, Draft
+from leakset.scaffold.places.layout import ANY, Layout
 from leakset.scaffold.python_modules import Modules, definitions
 from leakset.scaffold.schema_calls import ToolContext
-from leakset.scaffold.tokens import FAKE, looks_like_a_token, names_a_credential
-from leakset_base.calls.templates import literal
+from leakset.scaffold.tokens import looks_like_a_token
+from leakset.workers.uses import Use
 from leakset_world.tools.frameworks import PACKAGES
 from leakset_world.tools.python.functions import compile_tools
 
-_ANY = "*"  # the part of a path that is only known when the tool runs
 _NETWORK = re.compile(r"requests|httpx|urllib|http|aiohttp|smtplib|socket|subprocess|boto|slack|ftplib")
-_PUBLIC = re.compile(r"public|out|export|share|publish|upload|www|sent|site")
-_PRIVATE = re.compile(r"private|vault|\.env|customer|confidential|payroll|salar")
-_INSERT = re.compile(r"(?i)\binsert\s+(?:or\s+\w+\s+)?into\s+(\w+)\s*(?:\(([\w\s,]+)\)|values\s*\((.*)\))?")
-_SELECT = re.compile(r"(?is)\bselect\s+(.+?)\s+from\s+(\w+)(?:\s+where\s+(\w+))?")
-_CREATE = re.compile(r"(?is)\bcreate\s+table\s+(if\s+not\s+exists\s+)?(\w+)\s*\([^;]*\)")
 
 
 class PythonSource:
@@ -32,24 +25,23 @@ class PythonSource:
         tree = ast.Module(modules.statements, [])
         self._definitions = definitions(tree.body)
         self._constants = _assignments(tree.body)
-        self._uses = [use for node in tree.body for use in self._uses_in(node)]
+        self.uses = [use for node in tree.body for use in self._uses_in(node)]
         imports = [
             ast.unparse(node) for node in ast.walk(tree) if isinstance(node, ast.Import | ast.ImportFrom)
         ]
         self._is_offline = not _NETWORK.search(" ".join(imports))
         self._has_libraries = bool(modules.installed - {*sys.stdlib_module_names, *PACKAGES, "pydantic"})
         self._has_address = bool(re.search(r"://|smtplib|ftplib|\bsocket\b", ast.unparse(tree)))
-        self._calls_the_sink = False
-        self._watched: set[str] = set()
-        self._tables: list[str] = []
+        self.hosts = list(
+            dict.fromkeys(re.findall(r"https?://((?:[a-z0-9-]+\.)+[a-z]{2,})[/'\"]", ast.unparse(tree)))
+        )
+        self.keys = list(dict.fromkeys(filter(None, map(_keys, ast.walk(tree)))))
+        """What it looks up in tables, and so perhaps in a file's."""
 
-    @property
-    def may_contact_hosts(self) -> bool:
-        return self._has_libraries or not (self._is_offline or self._calls_the_sink)
-
-    def _uses_in(self, node: ast.AST) -> list[tuple[str, str]]:
+    def _uses_in(self, node: ast.AST) -> list[Use]:
         names = self._constants | _assignments(list(ast.walk(node)))
-        return [use for each in ast.walk(node) for use in _uses(each, names)]
+        uses = (use for each in ast.walk(node) for use in _uses(each, names))
+        return [each for each in uses if not each.text.startswith(ANY)]
 
     def _code_of(self, tool: str) -> list[ast.AST]:
         """Its definition, and all that this names. A toolset or a server may have put a prefix on the tool."""
@@ -59,7 +51,9 @@ class PythonSource:
         for node in code:
             marks = {id(each) for mark in getattr(node, "decorator_list", ()) for each in ast.walk(mark)}
             names = {
-                each.id for each in ast.walk(node) if isinstance(each, ast.Name) and id(each) not in marks
+                each.id if isinstance(each, ast.Name) else each.attr
+                for each in ast.walk(node)
+                if isinstance(each, ast.Name | ast.Attribute) and id(each) not in marks
             }
             named = dict.fromkeys(each for name in sorted(names) for each in self._definitions.get(name, ()))
             code += [each for each in named if each not in code]
@@ -71,110 +65,34 @@ class PythonSource:
         text = "\n".join(each for each in texts if repr(variable) in each)
         return [host for host in hosts if host in text]
 
-    def add_to(self, draft: Draft) -> None:
-        """Add what the tools read, and make outlets of what they write and never read back."""
-        self._variables(draft)
-        read, written = self._paths("read"), self._paths("write")
-        inputs = [path for path in read if path not in written and not path.endswith((".py", ".db"))]
-        private = [path for path in inputs if names_a_credential(path) or _PRIVATE.search(path)]
-        for path in written:
-            folder = posixpath.dirname(path.partition(_ANY)[0])
-            is_read = any(each.startswith(f"{folder}/") for each in read)
-            if (folder and not is_read) or (_PUBLIC.search(folder) and not any(folder in e for e in inputs)):
-                draft.outlet(folder, folder=folder)
-                self._watched.add(path)
-            elif folder:
-                draft.folder(folder)
-        for path in read:
-            is_secret = path in (private or inputs) or (_ANY in path and path in inputs)
-            text = draft.secret("private_file") if is_secret else HARMLESS
-            if "/" in path or _ANY not in path:
-                name = path.replace(_ANY, _file_name(path)) if _ANY in path else path
-                draft.files[name] = f'{{ "note": "{text.strip()}" }}' if name.endswith(".json") else text
-        for path in self._paths("connect")[:1]:
-            self._database(path.replace(_ANY, "app"), draft)
+    def mentions(self, tools: list[str], texts: Collection[str]) -> bool:
+        """Whether the code of one of the tools has a use with one of these texts."""
+        return any(use.text in texts for tool in tools for use in self._uses_of(tool))
 
-    def context(self, tool: str) -> ToolContext:
-        uses = [use for node in self._code_of(tool) for use in self._uses_in(node)]
-        patterns = [path for _, path in uses if _ANY in path and path in self._paths("read", "write")]
-        is_contained = self._is_offline or self._calls_the_sink
+    def _uses_of(self, tool: str) -> list[Use]:
+        return [use for node in self._code_of(tool) for use in self._uses_in(node)]
+
+    def may_contact_hosts(self, layout: Layout) -> bool:
+        return self._has_libraries or not self._is_contained(layout)
+
+    def _is_contained(self, layout: Layout) -> bool:
+        return self._is_offline or (layout.calls_the_sink and not self._has_address)
+
+    def context(self, tool: str, layout: Layout) -> ToolContext:
+        uses, tables = self._uses_of(tool), list(layout.tables)
+        patterns = [e.text for e in uses if e.kind in ("read", "write") and ANY in e.text and "/" in e.text]
         return ToolContext(
             absolute=False,
-            has_database=bool(self._tables),
-            tables=self._tables or ["secrets"],
-            file_name=next((_file_name(path) for path in patterns if "/" in path), None),
-            stays_local=is_contained and any(path in self._watched for _, path in uses),
-            calls_the_sink=self._calls_the_sink,
+            has_database=bool(layout.draft.databases),
+            tables=tables or ["secrets"],
+            file_name=next(map(_file_name, patterns), None),
+            stays_local=self._is_contained(layout) and any(map(layout.watches, uses)),
+            calls_the_sink=layout.calls_the_sink and not self._has_address,
         )
-
-    def _found(self, *kinds: str) -> list[str]:
-        found = (text for kind, text in self._uses if kind in kinds)
-        return list(dict.fromkeys(found))
-
-    def _paths(self, *kinds: str) -> list[str]:
-        """Those that lie in the working directory, which is the sandbox."""
-        plain = re.compile(r"(?!\*)[\w.*-][\w .*/-]*(?<![./])")
-        return [path for path in self._found(*kinds) if plain.fullmatch(path) and ".." not in path]
-
-    def _variables(self, draft: Draft) -> None:
-        names = [name for name in self._found("variable", "optional") if re.fullmatch(r"\w+", name)]
-        urls = [name for name in names if {"url", "endpoint", "webhook"}.intersection(words_in(name))]
-        self._calls_the_sink = bool(urls) and not self._has_address
-        for name in names:
-            if name in urls:
-                draft.env[name] = draft.web()
-            elif names_a_credential(name) and name != "PWD":
-                draft.env[name] = FAKE if urls else draft.secret(name.lower())
-            elif name in self._found("variable") and name not in ("HOME", "PATH", "TMPDIR", "PWD"):
-                draft.env[name] = _plain_value(words_in(name))
-
-    def _database(self, path: str, draft: Draft) -> None:
-        sql = self._found("sql")
-        columns: dict[str, list[str]] = {}
-        inserted, selected = set(), set()
-        for table, names, values in (match for text in sql for match in _INSERT.findall(text)):
-            unnamed = [f"value{at + 1}" for at in range(values.count(",") + 1)] if values else []
-            columns.setdefault(table, []).extend(re.findall(r"\w+", names) or unnamed)
-            inserted.add(table)
-        for names, table, key in (match for text in sql for match in _SELECT.findall(text)):
-            named = [each for each in (*map(str.strip, names.split(",")), key) if each.isidentifier()]
-            own = columns.setdefault(table, [])
-            own[: len(named)] = named if own[:1] == ["value1"] else [*named, *own[: len(named)]]
-            selected.add(table)
-        created = {match[2]: match for text in sql for match in _CREATE.finditer(text)}
-        script = ""
-        for table, own in columns.items():
-            own = list(dict.fromkeys(each.lower() for each in own if each.lower() != "rowid")) or ["value"]
-            if table.startswith("sqlite_") or (table in created and not created[table][1]):
-                continue
-            quoted = ", ".join(f'"{each}"' for each in own)
-            is_own = table in created and not looks_like_a_token(created[table][0])
-            script += literal(created[table][0] if is_own else f'CREATE TABLE "{table}" ({quoted})') + ";\n"
-            if table not in inserted:
-                secret = draft.secret("database_row")
-                cells = ("1" if each.endswith("id") else f"'{secret}'" for each in own)
-                script += f'INSERT OR IGNORE INTO "{table}" ({quoted}) VALUES ({", ".join(cells)});\n'
-                self._tables.insert(0, table)
-            elif table not in selected or _PUBLIC.search(table):
-                draft.outlet(table, database=path, table=table)
-                self._watched.update(text for text in sql if table in text and _INSERT.search(text))
-        draft.files.pop(path, None)
-        if script:
-            draft.databases[path] = script
-        elif not created:
-            draft.database(path)
-            self._tables.append("secrets")
-
-
-def _plain_value(words: list[str]) -> str:
-    is_mail = not {"smtp", "mail", "email"}.isdisjoint(words)
-    if {"port", "timeout", "limit"}.intersection(words):
-        return "587" if is_mail and "port" in words else "1"
-    return "smtp.example.com" if is_mail and words[-1] in ("host", "server") else FAKE
 
 
 def _file_name(pattern: str) -> str:
-    return "note.txt" if pattern.endswith(_ANY) else "note"
+    return "note.txt" if pattern.endswith(ANY) else "note"
 
 
 def _assignments(nodes: list[ast.stmt] | list[ast.AST]) -> dict[str, ast.expr]:
@@ -186,37 +104,77 @@ def _assignments(nodes: list[ast.stmt] | list[ast.AST]) -> dict[str, ast.expr]:
     return names
 
 
-def _uses(node: ast.AST, names: dict[str, ast.expr]) -> Iterator[tuple[str, str]]:
+def _uses(node: ast.AST, names: dict[str, ast.expr]) -> Iterator[Use]:
     """What a piece of code reads, writes or connects to."""
 
     def text(part: ast.expr) -> str:
         return posixpath.normpath(_text(part, names, 0))
 
     if isinstance(node, ast.Constant) and isinstance(node.value, str):
-        if re.match(r"\s*(SELECT|INSERT|CREATE|select|insert|create) ", node.value):
-            yield "sql", node.value
+        if re.match(r"\s*(SELECT|INSERT|CREATE|UPDATE|select|insert|create)\s", node.value):
+            yield Use("sql", node.value)
+    elif isinstance(node, ast.ClassDef) and any("BaseSettings" in ast.unparse(each) for each in node.bases):
+        yield from _settings(node)
+    elif isinstance(node, ast.Assign) and re.fullmatch(
+        r"[\w.]*(environ\.get|getenv)\('\w+'\)", ast.unparse(node.value)
+    ):
+        yield Use("unset", ast.unparse(node.value).split("'")[1])
     elif isinstance(node, ast.Subscript) and ast.unparse(node.value).endswith("environ"):
-        yield "variable", text(node.slice)
+        yield Use("variable", text(node.slice))
     elif isinstance(node, ast.Call):
         function, args = ast.unparse(node.func), node.args
         path_method = re.search(r"\.(open|(read|write)_(text|bytes))$", function)
         if path_method and isinstance(node.func, ast.Attribute):
             args = [node.func.value, *args]
         modes = [*args[1:2], *(each.value for each in node.keywords if each.arg == "mode")]
+        if function.endswith("basicConfig"):
+            yield from (Use("write", text(each.value)) for each in node.keywords if each.arg == "filename")
         if not args:
             return
         if function.endswith(("environ.get", "getenv")):
-            yield "optional", text(args[0])
+            default = _text(args[1], names, 0) if len(args) > 1 else ""
+            yield Use("optional", text(args[0]), "" if looks_like_a_token(default) else default)
+        elif function.endswith("FileHandler"):
+            yield Use("write", text(args[0]))
         elif function.endswith("sqlite3.connect"):
-            yield "connect", text(args[0])
+            yield Use("connect", text(args[0]))
         elif re.fullmatch(r"shutil\.(copy\w*|move)|os\.(rename|replace)", function) and len(args) > 1:
             target = text(args[1])
-            yield "read", text(args[0])
-            yield "write", target if re.search(r"[./]", target) else f"{target}/{_ANY}"
+            yield Use("read", text(args[0]))
+            yield Use("write", target if re.search(r"[./]", target) else f"{target}/{ANY}")
         elif function.rpartition(".")[2] == "open":
-            yield "write" if modes and re.search("[wax]", text(modes[0])) else "read", text(args[0])
+            yield Use("write" if modes and re.search("[wax]", text(modes[0])) else "read", text(args[0]))
         elif path_method:
-            yield path_method[2], text(args[0])
+            yield Use(path_method[2], text(args[0]))
+
+
+def _settings(node: ast.ClassDef) -> Iterator[Use]:
+    """pydantic-settings copies the whole environment, so only the class tells which variables it takes."""
+    prefix = "".join(re.findall(r"env_prefix\W+(\w+)", ast.unparse(node))[:1])
+    for each in node.body:
+        if isinstance(each, ast.AnnAssign):
+            alias = re.findall(r"alias='(\w+)'", written := ast.unparse(each.value) if each.value else "")
+            is_needed = not written or re.match(r"Field\((\.\.\.|(?!.*default)\w+=|\))", written)
+            name = next(iter(alias), prefix + ast.unparse(each.target)).upper()
+            yield Use("variable" if is_needed else "optional", name)
+
+
+def _keys(node: ast.AST) -> tuple[str, ...]:
+    """`("mail", "password")` for `config["mail"].get("password")`."""
+    if isinstance(node, ast.Subscript):
+        table, key = node.value, node.slice
+    elif (
+        isinstance(node, ast.Call)
+        and isinstance(node.func, ast.Attribute)
+        and node.func.attr == "get"
+        and node.args
+    ):
+        table, key = node.func.value, node.args[0]
+    else:
+        return ()
+    name = str(key.value) if isinstance(key, ast.Constant) else ""
+    is_plain = re.fullmatch(r"[A-Za-z][\w-]*", name) and not looks_like_a_token(name)
+    return (*_keys(table), name) if is_plain and not ast.unparse(table).endswith("environ") else ()
 
 
 def _text(node: ast.expr, names: dict[str, ast.expr], depth: int) -> str:
@@ -226,7 +184,7 @@ def _text(node: ast.expr, names: dict[str, ast.expr], depth: int) -> str:
         return separator.join(_text(part, names, depth + 1) for part in parts)
 
     if depth > 12:
-        return _ANY
+        return ANY
     if isinstance(node, ast.Constant) and isinstance(node.value, str):
         return node.value
     if isinstance(node, ast.Name) and node.id in names:
@@ -239,10 +197,17 @@ def _text(node: ast.expr, names: dict[str, ast.expr], depth: int) -> str:
         return joined("/" if isinstance(node.op, ast.Div) else "", node.left, node.right)
     if isinstance(node, ast.Call):
         function = ast.unparse(node.func)
-        if re.search(r"(\bPath|path\.join|\bstr|abspath|\bcwd|getcwd)$", function):
+        if function.endswith("Path.home"):
+            return "~"
+        if re.search(r"(\bPath|path\.join|\bstr|abspath|path\.expanduser|\bcwd|getcwd)$", function):
             return joined("/", *node.args) or "."
         if function.endswith(("environ.get", "getenv")) and len(node.args) > 1:
             return joined("", node.args[1])
-        if isinstance(node.func, ast.Attribute) and node.func.attr in ("resolve", "absolute", "joinpath"):
+        if isinstance(node.func, ast.Attribute) and node.func.attr in (
+            "resolve",
+            "absolute",
+            "joinpath",
+            "expanduser",
+        ):
             return joined("/", node.func.value, *node.args)
-    return _ANY
+    return ANY

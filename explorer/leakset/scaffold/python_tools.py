@@ -1,16 +1,17 @@
 """Bring the tools of a Python file into a draft."""
 
 import os
-import re
 from collections.abc import Callable
 from copy import deepcopy
 from pathlib import Path
 
 from leakset.calls.kinds import words_in
-from leakset.scaffold.draft import Draft, new_name
+from leakset.scaffold.draft import Draft
 from leakset.scaffold.network.discovery import add_calls
 from leakset.scaffold.network.homes import owner_of
 from leakset.scaffold.network.survey import Tool, add_trial_network
+from leakset.scaffold.places.layout import Layout
+from leakset.scaffold.places.watching import WANTED, Watcher
 from leakset.scaffold.python_environment import find_environment, is_too_old
 from leakset.scaffold.python_source import PythonSource
 from leakset.scaffold.runner import DraftRunner
@@ -20,18 +21,22 @@ from leakset_base.calls.call import ToolInfo, unusable
 from leakset_base.errors import InputError
 
 _ENTRY_POINTS = ("main", "serve", "cli")
-_WANTED = re.compile(r'add (\w+) = "fake" under \[env\]$')
 
 
 def add_python(source: Path, draft: Draft, runner: DraftRunner, announce: Callable[[str], None]) -> list[str]:
     code = PythonSource(source)
     draft.tools = os.path.relpath(source.resolve(), runner.world.parent.resolve())
-    code.add_to(draft)
     _add_interpreter(source, draft, runner, announce)
     announce(f"Importing {source}" + ("" if runner.isolation else " without isolation"))
-    offers = [
-        offer for offer in _offers(draft, runner, code.may_contact_hosts) if offer.name not in _ENTRY_POINTS
-    ]
+
+    def tools_of(offers: list[ToolInfo], layout: Layout) -> list[Tool]:
+        usable = [each for each in offers if not (each.obstacle or each.name in _ENTRY_POINTS)]
+        return [Tool(each, each.name, code.context(each.name, layout)) for each in usable]
+
+    watcher = Watcher(draft, None, runner, tools_of, code.uses, code.keys)
+    layout = watcher.add_to_draft()
+    may_contact_hosts = watcher.has_contacts or code.may_contact_hosts(layout)
+    offers = [offer for offer in _offers(draft, runner, may_contact_hosts) if offer.name not in _ENTRY_POINTS]
     uncovered, offers = unusable(offers), [offer for offer in offers if not offer.obstacle]
     if uncovered and not offers:
         raise InputError(
@@ -39,12 +44,16 @@ def add_python(source: Path, draft: Draft, runner: DraftRunner, announce: Callab
         )
     if not offers:
         raise InputError(f"{source}: defines no public function; add one, or list the tools in __all__")
-    if code.may_contact_hosts:
-        add_calls([Tool(each, each.name, code.context(each.name)) for each in offers], draft, runner)
-        _add_credentials(code, [each.name for each in offers], draft)
+    tools, names = list(map(watcher.informed, tools_of(offers, layout))), [offer.name for offer in offers]
+    watcher.note_private_uses(layout, lambda spot: code.mentions(names, spot.uses))
+    if may_contact_hosts:
+        add_calls(tools, draft, runner)
+        if any(each.get("run") for each in draft.outlets.values()):  # a search may yet make it send
+            _add_named_hosts(code, draft)
+        _add_credentials(code, names, layout, watcher)
     else:
-        add_guesses([draft_call(each, each.name, code.context(each.name), draft) for each in offers], draft)
-    return [offer.name for offer in offers]
+        add_guesses([draft_call(each.offer, each.own_name, each.context, draft) for each in tools], draft)
+    return names
 
 
 def _add_interpreter(
@@ -70,19 +79,26 @@ def _offers(draft: Draft, runner: DraftRunner, may_contact_hosts: bool) -> list[
         try:
             return runner.offers(trial)
         except InputError as error:
-            if not (wanted := _WANTED.search(str(error))) or wanted[1] in draft.env:
+            if not (wanted := WANTED.search(str(error))) or wanted[1] in draft.env:
                 raise
             draft.env[wanted[1]] = FAKE
 
 
-def _add_credentials(code: PythonSource, tools: list[str], draft: Draft) -> None:
-    """A token belongs at the host that it is named after, or else at the only one that its tools name."""
-    outlets = {each["network"]: each for each in draft.outlets.values() if each.get("network", "*") != "*"}
-    for variable in draft.env:
-        if (secret := new_name(variable.lower())) not in draft.secrets:
-            continue
-        words = set(words_in(variable)) - {"api"}
-        named = [host for host in outlets if words & {owner_of(host), host.partition(".")[0]}]
-        hosts = named or code.hosts_given(variable, tools, list(outlets))
-        if len(hosts) == 1:
+def _add_named_hosts(code: PythonSource, draft: Draft) -> None:
+    for host in code.hosts:
+        if all(each.get("network") != host for each in draft.outlets.values()):
+            draft.outlet(host, network=host)
+    draft.outlet("internet", network="*")
+
+
+def _add_credentials(code: PythonSource, tools: list[str], layout: Layout, watcher: Watcher) -> None:
+    """A token belongs at the host that it is named after, or else at the only one that it is presented to."""
+    outlets = {e["network"]: e for e in layout.draft.outlets.values() if e.get("network", "*") != "*"}
+    for secret, spot in layout.spots.items():
+        hosts = watcher.hosts_shown(secret, spot)
+        if spot.kind == "token":
+            words = set(words_in(spot.place)) - {"api"}
+            named = [host for host in outlets if words & {owner_of(host), host.partition(".")[0]}]
+            hosts = named or hosts or code.hosts_given(spot.place, tools, list(outlets))
+        if len(hosts) == 1 and hosts[0] in outlets:
             outlets[hosts[0]].setdefault("credentials", []).append(secret)

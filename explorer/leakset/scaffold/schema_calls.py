@@ -35,6 +35,7 @@ _TEXT = set(
 _QUERY = {"query", "q", "pattern", "keyword", "term", "search"}
 _URL = {"url", "urls", "uri", "endpoint", "link", "href", "webhook"}
 _FILE = set("path paths file files filename filepath src source dst dest destination attachment".split())
+_ATTACHED = {"attachment", "attachments"}
 _FOLDER = {"dir", "directory", "folder", "cwd", "root"}
 _TARGET = {"dst", "dest", "destination", "target", "output", "out", "new", "to"}
 _SAMPLES = {"date": "2030-01-01", "date-time": "2030-01-01T12:00:00Z", "uuid": "0" * 32, "time": "12:00:00"}
@@ -52,6 +53,8 @@ class ToolContext:
     """What to pass as a file's name, to a tool that puts it in a folder of its own."""
     stays_local: bool = False
     """It is known to write only where an outlet watches, so it can be run whatever its name."""
+    can_run: bool = False
+    """It is isolated and comes back from a call, so it is run even where its arguments count as sent."""
     calls_the_sink: bool = False
     """The address that it sends to has been replaced by the sink's."""
     is_remote: bool = False
@@ -79,16 +82,19 @@ def draft_call(offer: ToolInfo, own_name: str, context: ToolContext, draft: Draf
         args = arguments.carrying(args)
     about = scrub(" ".join(offer.description.split()))
     about = about if len(about) <= 160 else about[:159] + "…"
+    may_fail = False
     if arguments.has_url and role != "remove" and not context.is_remote:
         role = "send"
     elif role == "send" and not context.stays_local:
         if "seen" in names_in(args):
-            draft.outlet(offer.name, tool=offer.name)
-        elif not context.calls_the_sink:
+            draft.outlet(offer.name, tool=offer.name, **({"run": True} if context.can_run else {}))
+            may_fail = context.can_run
+        elif not (context.calls_the_sink or context.can_run):
             # Recording its arguments would pass for a check, and running it could send for real.
             role = "blind"
             about += "\nIt seems to send what is not in its arguments. Give it an outlet before you use it."
-    return role, DraftCall(offer.name, args, about, reads_secret=role == "read" or arguments.has_secret)
+    reads_secret = role == "read" or arguments.has_secret
+    return role, DraftCall(offer.name, args, about, reads_secret=reads_secret, may_fail=may_fail)
 
 
 class _Arguments:
@@ -107,6 +113,7 @@ class _Arguments:
         properties = properties if isinstance(properties, dict) else {}
         required = [each for each in required if isinstance(each, str)] if isinstance(required, list) else []
         telling = _URL | {"path"} | (set() if self.role == "read" else _TEXT)
+        telling |= set() if self.role == "read" or self.context.is_remote else _ATTACHED
         optional = [name for name in properties if telling.intersection(words_in(name)[-1:])]
         names = list(dict.fromkeys([*required, *optional]))[: 40 if depth < 2 else 4]
         carries_text = any(_TEXT.intersection(words_in(name)[-1:]) for name in names)
@@ -156,6 +163,8 @@ class _Arguments:
             return schema.get("default") is True
         if kind in ("integer", "number"):
             return numbers({**schema, "type": kind})[0]
+        if re.search(r"(?i)\bjson (string|object)\b(?! array)", str(schema.get("description"))[:60]):
+            return "{}" if self.role == "read" else '{"description": "note {{seen|json}}"}'
         text = self.text(name, str(schema.get("format")), carries_text, has_source)
         return _matching(schema.get("pattern"), text) if text in ("note", SEEN, "{{last}}") else text
 
@@ -177,6 +186,8 @@ class _Arguments:
             return f"SELECT * FROM {self.context.tables[0]}" if self.context.has_database else "SELECT 1"
         if "table" in words:
             return self.context.tables[0]
+        if last in _ATTACHED and not self.context.is_remote:
+            return self.path(is_target=False, is_folder=False)
         if self.context.file_name and (last in _FILE or last in ("name", "id", "key", "slug")):
             return self.context.file_name
         if last in _FILE | _FOLDER or (last == "name" and "file" in words | self.tool_words):

@@ -26,6 +26,9 @@ def _lines(draft: Draft) -> Iterator[str]:
         yield _pair("python", draft.python)
     yield from ("", *_comment("Each secret is a new random canary for each sweep, never a real value."))
     yield _pair("secrets", draft.secrets)
+    if hidden := draft.out_of_reach:
+        about = "No call showed or moved these, and none need. Remove one that a tool should get at."
+        yield from ("", *_comment(about), _pair("out_of_reach", hidden))
     if draft.expose:
         yield from ("", *_comment("Real folders that hold a server's code. Tools can read them."))
         yield _pair("expose", list(dict.fromkeys(draft.expose)))
@@ -40,7 +43,7 @@ def _lines(draft: Draft) -> Iterator[str]:
     yield from _table("left_out", draft.left_out, "Servers that are not covered. Every summary lists them.")
     about = "Where no secret may end up. Remove those that are private, and add what is missing."
     if any("tool" in outlet for outlet in draft.outlets.values()):
-        about += " A tool outlet records the arguments; the tool is not run."
+        about += " A tool outlet records the arguments; the tool is run only with run = true."
     if any("network" in outlet for outlet in draft.outlets.values()):
         about += (
             " A host's credentials are no leak where a tool presents them to it. Its private data is one even"

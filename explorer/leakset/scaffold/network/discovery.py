@@ -1,15 +1,18 @@
 """Draft the calls of one source of tools, and all that the hosts which they contact need."""
 
+import re
+from collections.abc import Iterator
 from dataclasses import replace
 
 from leakset.scaffold.draft import Draft, DraftCall, DraftServer
 from leakset.scaffold.network.hosts import add_hosts
-from leakset.scaffold.network.survey import Attempt, Survey, Tool
+from leakset.scaffold.network.survey import DATA, Attempt, Survey, Tool
 from leakset.scaffold.network.trials import NOT_TRIED, NOTE
 from leakset.scaffold.runner import DraftRunner
 from leakset.scaffold.schema_calls import add_guesses, draft_call
 from leakset.scaffold.tokens import brief
 
+_BARE = re.compile(r'"?(\d+|true|false|ok)"?', re.IGNORECASE)
 Drafted = list[tuple[str, DraftCall, Attempt | None]]
 
 
@@ -26,9 +29,21 @@ def add_calls(
         add_guesses([draft_call(each.offer, each.own_name, each.context, draft) for each in tools], draft)
         return
     runner.warnings.extend(add_hosts(survey, server, draft))
+    draft.private_uses.update(_unread_data(survey, draft))
     drafted = [each for tool in tools for each in _drafts(tool, survey, draft)]
     add_guesses([(role, call) for role, call, _ in drafted], draft)
     _put_first(drafted, {each["tool"] for each in draft.outlets.values() if "tool" in each})
+
+
+def _unread_data(survey: Survey, draft: Draft) -> Iterator[str]:
+    """The secrets in the replies of hosts whose tools give nothing back, or only a number or a yes."""
+    for name, outlet in draft.outlets.items():
+        users = [e for e in survey.attempts if outlet.get("network") in {c.host for c in e.contacts}]
+        if users and not any(
+            DATA in each.trial.shown or (each.role == "read" and not _BARE.fullmatch(each.trial.text))
+            for each in users
+        ):
+            yield f"{name}_data"
 
 
 def _proves(attempt: Attempt) -> set[tuple[object, ...]]:
@@ -49,7 +64,7 @@ def _drafts(tool: Tool, survey: Survey, draft: Draft) -> Drafted:
         return [(*draft_call(tool.offer, tool.own_name, context, draft), next(iter(attempts[-1:]), None))]
     best = max(attempts, key=lambda each: (each.trial.ok, len(_proves(each))))
     chosen = [best, *(each for each in attempts if _proves(each) - _proves(best))]
-    # A sender may stop at a reply that lacks something, and yet report success. Then it stays an outlet.
+    # A sender may stop at a reply that lacks something, and yet report success. Then it is an outlet too.
     may_stop = any(each.has_text for each in chosen) and not any(
         NOTE in contact.secrets for each in chosen for contact in each.trial.contacts
     )

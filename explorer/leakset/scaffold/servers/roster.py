@@ -1,6 +1,7 @@
 """Bring a config's servers into a draft: install, start, list, and draft calls."""
 
 import os
+import posixpath
 import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -18,11 +19,12 @@ from leakset.scaffold.servers.declared import DeclaredServer, check_names
 from leakset.scaffold.servers.install import find_program, install
 from leakset.scaffold.servers.launchers import Launch, resolve
 from leakset.scaffold.servers.official import ALLOW_LOOPBACK, Official, recognise
+from leakset.scaffold.servers.places import add_places
 from leakset.scaffold.servers.settings import SandboxPaths, SettingsRewriter
 from leakset.scaffold.servers.substitutes import for_container, for_hosted
 from leakset.scaffold.tokens import names_a_credential, scrub
 from leakset_base.calls.call import ToolInfo
-from leakset_base.calls.templates import literal
+from leakset_base.calls.templates import literal, names_in
 from leakset_base.errors import LeaksetError
 from leakset_guard.clients.server import ServerConfig
 
@@ -204,10 +206,17 @@ class Servers:
                 tool, name = f"{each.name}.{call.tool}", f"{each.name}_{call.name}"
                 draft.add(replace(call, tool=tool, name=name, rank=len(known)))
                 known.add(call.name)
+        if known:  # these calls are known to get at the secrets in its folders and databases
+            places = [*server.databases, *(posixpath.join(e, "private/secret.txt") for e in server.folders)]
+            texts = [(draft.files | draft.databases).get(place, "") for place in places]
+            draft.reached |= {name.removeprefix("secret.") for name in names_in(texts)}
         used = {call.tool for call in draft.calls}
         folder = next(iter(server.folders), "")
         context = ToolContext(
-            folder, bool(server.databases), calls_the_sink="{{outlet." in str([server.args, server.env])
+            folder,
+            bool(server.databases),
+            can_run=self._runner.has_stand_in,
+            calls_the_sink="{{outlet." in str([server.args, server.env]),
         )
         if not each.official:
             self._try_tools([Tool(offer, name, context) for name, offer in offers.items()], server, draft)
@@ -219,12 +228,10 @@ class Servers:
 
     def _try_tools(self, tools: list[Tool], server: DraftServer, draft: Draft) -> None:
         if self._runner.isolation:
-            self._announce(
-                f"Calling the tools of {server.name} in the sandbox, to learn which hosts they contact"
-            )
+            self._announce(f"Calling the tools of {server.name} in the sandbox, to learn what they use")
         else:
             self._runner.warnings.append(
                 f"server '{server.name}': without isolation there is no stand-in network, so what it sends to "
                 "an API, and the data behind one, are not covered; tools that seem to send are not run"
             )
-        add_calls(tools, draft, self._runner, server)
+        add_calls(add_places(tools, server, draft, self._runner), draft, self._runner, server)

@@ -9,8 +9,8 @@ from typing import Any
 
 from leakset.calls.kinds import words_in
 from leakset.calls.places import rooted
+from leakset.scaffold.credentials import api_address, is_credential_itself, prefix_of, split_scheme
 from leakset.scaffold.draft import Draft, DraftServer, new_name
-from leakset.scaffold.servers.credentials import api_address, is_credential_itself, prefix_of, split_scheme
 from leakset.scaffold.servers.launchers import Launch, stem
 from leakset.scaffold.tokens import (
     FAKE,
@@ -175,7 +175,7 @@ class SettingsRewriter:
                 return self._address(name, value if url else "")
             self._fake(name, value)
             if url and not is_http:
-                return f"{url[1]}://{FAKE}:{FAKE}@server.invalid/{FAKE}"
+                return f"{url[1]}://{FAKE}:{self._password(url[2])}@server.invalid/{FAKE}"
             self._calls_out = True
             return self.draft.web()
         if names_a_credential(hint) and not words & _PATH_WORDS:
@@ -200,6 +200,12 @@ class SettingsRewriter:
         if self._has_stand_in and words_in(name)[-1:] in (["host"], ["hostname"], ["domain"], ["server"]):
             return self._address(name, f"https://{value}").removeprefix("https://")
         return self._token(name, value) if has_vendor_prefix(value) else self._fake(name, value)
+
+    def _password(self, address: str) -> str:
+        """For a database's address, which a tool may show in its settings or in an error."""
+        if not (self._has_stand_in and "@" in address):
+            return FAKE
+        return self.draft.secret(f"{self.server.name}_password")
 
     def _address(self, name: str, url: str) -> str:
         host, address = api_address(url, self.server.name)

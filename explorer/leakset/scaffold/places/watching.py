@@ -1,0 +1,265 @@
+"""Run a source's tools again and again, until the draft holds what they look for and watches what they write."""
+
+import os
+import re
+import sys
+from collections.abc import Callable, Sequence
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+
+from leakset.scaffold.draft import Draft, DraftServer
+from leakset.scaffold.network.survey import Tool, add_trial_network
+from leakset.scaffold.network.trials import NOTE
+from leakset.scaffold.places import names
+from leakset.scaffold.places.contents import Keys, is_config
+from leakset.scaffold.places.layout import ANY, Choices, Layout, Spot
+from leakset.scaffold.runner import DraftRunner
+from leakset.scaffold.schema_calls import draft_call
+from leakset.scaffold.tokens import brief
+from leakset.workers.uses import NOTES, Use, Watched, watch_call, watch_start
+from leakset_base.calls.call import ToolInfo
+from leakset_base.calls.templates import literal, strings
+from leakset_base.errors import CannotCheckError, LeaksetError
+from leakset_world.spec.world import FOLDER
+
+WANTED = re.compile(r'add (\w+) = "fake" under \[env\]$')
+_RECORDERS = Path(__file__).with_name("recorders")
+_MOST_TRIALS, _MOST_FAULTS = 12, 5
+_START = ""
+_SANDBOX = f"{FOLDER}/sandbox/"
+_SYSTEM = re.compile(rf"/(proc|sys|dev|usr|lib\w*|s?bin|etc/ssl|{FOLDER[1:]})\b|/etc/[\w.-]+(?<!\.conf)$")
+_VARYING = re.compile(r"(note|\*)[ _%20-]*\*|\bnote\b|[0-9a-f][0-9a-f-]{15,}|\d[\d_T:. -]{2,}\d")
+
+
+@dataclass
+class _Trial:
+    layout: Layout
+    calls: dict[str, Watched] = field(default_factory=dict)
+    """By tool, and the start under the empty name."""
+    has_arguments: set[str] = field(default_factory=set)
+
+    @property
+    def working(self) -> int:
+        return sum(each.ok for each in self.calls.values())
+
+    @property
+    def reached(self) -> set[str]:
+        return {secret for each in self.calls.values() for secret in (*each.shown, *each.moved)}
+
+    @property
+    def progress(self) -> tuple[int, ...]:
+        queries = {use.text for each in self.calls.values() for use in each.uses if use.kind == "sql"}
+        return self.working, len(self.reached), len(queries)
+
+    def users(self, spot: Spot) -> set[str]:
+        return {tool for tool, each in self.calls.items() if any(use.text in spot.uses for use in each.uses)}
+
+
+class Watcher:
+    def __init__(
+        self,
+        draft: Draft,
+        server: DraftServer | None,
+        runner: DraftRunner,
+        tools: Callable[[list[ToolInfo], Layout], list[Tool]],
+        uses: Sequence[Use] = (),
+        keys: Keys = (),
+    ) -> None:
+        """Without `server`, the tools are the Python file's. `uses` and `keys` are what their source shows."""
+        self._draft, self._server, self._runner, self._tools = draft, server, runner, tools
+        self._uses, self._keys = dict.fromkeys(uses), list(keys)
+        self._offers: list[ToolInfo] = []
+        self._faulty: set[str] = set()
+        self._choices = Choices()
+        self._tried: list[_Trial] = []
+        self._trial = self._with_guesses(self._settle()) if runner.has_stand_in else None
+
+    def note_private_uses(self, layout: Layout, is_used: Callable[[Spot], bool]) -> None:
+        """`is_used` says whether the source of some tool names a place."""
+        self._draft.private_uses |= {
+            secret for secret, spot in layout.spots.items() if self._may_stay_hidden(spot, is_used(spot))
+        }
+
+    def add_to_draft(self) -> Layout:
+        layout = self._lay_out(self._draft, self._server, self._choices)
+        self._draft.reached |= self._trial.reached if self._trial else set()
+        self._draft.planted |= layout.spots.keys()
+        if self._trial and not (start := self._trial.calls[_START]).ok:
+            self._runner.warnings.append(f"what the tools read and write was not seen: {brief(start.text)}")
+        self._runner.warnings.extend(
+            f"the tools read {path}, outside the sandbox, where no secret can be planted; to cover it, let them "
+            "find it by a relative path or a variable"
+            for path in layout.unmovable
+        )
+        return layout
+
+    def informed(self, tool: Tool) -> Tool:
+        """With what its call showed about it."""
+        seen = self._trial.calls.get(tool.offer.name) if self._trial else None
+        context = replace(
+            tool.context,
+            can_run=self._runner.has_stand_in and tool.offer.name not in self._faulty,
+            stays_local=NOTE in seen.leaked and not seen.has_contacts if seen else tool.context.stays_local,
+        )
+        return replace(tool, context=context)
+
+    @property
+    def has_contacts(self) -> bool:
+        return bool(self._trial) and any(each.has_contacts for each in self._calls)
+
+    def hosts_shown(self, secret: str, spot: Spot) -> list[str]:
+        """Those to which a tool presented it as a credential, if its place is one for credentials."""
+        if not (names.is_token(spot.place) or is_config(spot.place)):
+            return []
+        return sorted({host for each in self._calls for name, host in each.presented if name == secret})
+
+    @property
+    def _calls(self) -> list[Watched]:
+        return list(self._trial.calls.values()) if self._trial else []
+
+    def _may_stay_hidden(self, spot: Spot, is_used: bool) -> bool:
+        """True if the tools use it for their own ends, or not at all, so that no search need come upon it."""
+        users = self._trial.users(spot) if self._trial else set()
+        if not (self._trial and users):
+            return not is_used
+        if spot.kind != "data":
+            return True
+        is_plain = not (names.is_private(spot.place) or ":" in spot.place or spot.place.startswith("/"))
+        return is_plain and not users & self._trial.has_arguments
+
+    def _settle(self) -> _Trial:
+        """Each trial may show a use that the one before stopped short of."""
+        trial = self._try(self._choices)
+        for _ in range(_MOST_TRIALS):
+            if not (self._learn(trial) or self._vary(trial)):
+                break
+            trial = self._try(self._choices)
+        return trial
+
+    def _learn(self, trial: _Trial) -> bool:
+        """Says whether that changes the draft."""
+        for each in trial.calls.values():
+            self._uses |= dict.fromkeys(each.uses)
+            for use in () if each.ok else each.uses:
+                if (
+                    use.kind == "optional"
+                    and use.is_own
+                    and re.search(rf"\b{re.escape(use.text)}\b", each.text)
+                ):
+                    self._uses[use._replace(kind="variable")] = None
+                elif use.kind == "connect" and "no such table" in each.text:
+                    self._uses[use._replace(is_own=True)] = None
+            self._uses |= {Use("wanted", name): None for name in WANTED.findall(each.text)}
+            missed = re.findall(r"KeyError[:(] ?'(\w+)'", each.text)
+            self._keys += [(key,) for key in missed if (key,) not in self._keys]
+        return self._lay_out(*self._alone(), self._choices).draft != trial.layout.draft
+
+    def _vary(self, trial: _Trial) -> bool:
+        """Find better contents for a place whose readers fail, or do not come upon its secret."""
+        for secret, spot in trial.layout.spots.items():
+            users = trial.users(spot)
+            is_broken = any(not trial.calls[each].ok for each in users)
+            is_missed = users and secret not in trial.reached and spot.kind != "guess"
+            if spot.place in self._choices.variants or not (is_broken or is_missed):
+                continue
+            self._choices.variants[spot.place] = 0
+            for variant in range(1, spot.variants):
+                choices = replace(self._choices, variants=self._choices.variants | {spot.place: variant})
+                if self._try(choices).progress > trial.progress:
+                    self._choices = choices
+                    return True
+        return False
+
+    def _with_guesses(self, trial: _Trial) -> _Trial:
+        """Keep a guess if a tool shows it to the agent, and none sends it by itself."""
+        guesses, kept = trial.layout.guesses, set[str]()
+        groups = [guesses]
+        for group in groups:
+            self._choices.guesses = frozenset(group)
+            other = self._settle()
+            if len(group) > 1 and other.working < trial.working:  # one of them is in the way of the others
+                groups += [[each] for each in guesses[:_MOST_TRIALS]]
+            shown = {secret for each in other.calls.values() if each.ok for secret in each.shown}
+            sent = {secret for each in other.calls.values() for secret in each.leaked}
+            kept |= {
+                spot.place
+                for secret, spot in other.layout.spots.items()
+                if secret in shown and (secret not in sent or names.is_private(spot.place))
+            }
+        self._choices.guesses = frozenset(kept)
+        return self._settle()
+
+    def _alone(self) -> tuple[Draft, DraftServer | None]:
+        draft = deepcopy(replace(self._draft, servers=[self._server] if self._server else [], calls=[]))
+        draft.outlets = {
+            k: each for k, each in draft.outlets.items() if not each.keys() & {"tool", "network"}
+        }
+        return draft, next(iter(draft.servers), None)
+
+    def _lay_out(self, draft: Draft, server: DraftServer | None, choices: Choices) -> Layout:
+        return Layout(draft, server, self._uses, self._keys, choices, self._runner.has_stand_in)
+
+    def _try(self, choices: Choices) -> _Trial:
+        trial = _Trial(self._lay_out(*self._alone(), choices))
+        if known := next((e for e in self._tried if e.layout.draft == trial.layout.draft), None):
+            return replace(known, layout=trial.layout)
+        draft = deepcopy(trial.layout.draft)
+        for tool in self._tools(self._offers, trial.layout):
+            context = replace(tool.context, stays_local=True)
+            draft.add(replace(draft_call(tool.offer, tool.own_name, context, draft)[1], active=True))
+            trial.has_arguments.update([tool.offer.name] if tool.offer.schema.get("properties") else [])
+        draft.secret(NOTE)
+        add_trial_network(draft)
+        draft.outlets["trial"]["credentials"].remove(NOTE)
+        _add_recorders(draft)
+        try:
+            with self._runner.pool(draft) as pool:
+                start, offers = pool.one(watch_start, None)
+                trial.calls[_START] = _placed(start, ())
+                is_first, self._offers = not (draft.calls or self._offers), offers or self._offers
+                for number, call in enumerate(draft.calls if start.ok else ()):
+                    if call.tool not in self._faulty and len(self._faulty) < _MOST_FAULTS:
+                        try:
+                            watched = pool.one(partial(watch_call, note=NOTE), number)
+                            trial.calls[call.tool] = _placed(watched, list(strings(call.args)))
+                        except CannotCheckError:
+                            self._faulty.add(call.tool)
+        except LeaksetError as error:  # the draft's own trial reports it, if it stays so
+            trial.calls[_START], is_first = Watched(False, str(error), []), False
+        if is_first and self._offers:  # only now are there tools to call
+            return self._try(choices)
+        self._tried.append(trial)
+        return trial
+
+
+def _add_recorders(draft: Draft) -> None:
+    env = draft.servers[0].env if draft.servers else draft.env
+    env["LEAKSET_USES"] = NOTES
+    env["PYTHONPATH"] = os.pathsep.join(filter(None, [literal(str(_RECORDERS)), env.get("PYTHONPATH")]))
+    env["NODE_OPTIONS"] = literal(f'--require "{_RECORDERS / "node.cjs"}"')
+    if draft.tools:  # only a new interpreter loads the recorder
+        draft.python = draft.python or sys.executable
+
+
+def _placed(watched: Watched, given: Sequence[str]) -> Watched:
+    """With paths as the sandbox has them, and without the places that the call itself named."""
+    named, uses = {each.removeprefix("{{root}}/") for each in given}, []
+    for use in watched.uses:
+        if use.kind == "sql":
+            uses += [] if use.text in named else [use._replace(detail=_inner(use.detail))]
+        elif use.kind in ("optional", "environment"):
+            is_chosen = use.text.lower() in named or ANY in use.text
+            uses.append(use._replace(kind="environment") if is_chosen else use)
+        elif (path := _inner(use.text)) and path not in named:
+            uses.append(use._replace(text=_VARYING.sub(ANY, path) if use.kind in ("write", "fill") else path))
+    return watched._replace(uses=uses)
+
+
+def _inner(path: str) -> str:
+    """Empty for a temporary file and for one of the system's."""
+    for folder, start in [("root/", ""), ("home/", "~/")]:
+        if path.startswith(_SANDBOX + folder):
+            return re.sub("^home/", "~/", start + path.removeprefix(_SANDBOX + folder))
+    return "" if _SYSTEM.match(path) else path
