@@ -112,10 +112,12 @@ def test_variables_are_found_through_a_helper_an_object_and_the_import():
         def by_import(): return SIGNING
         def by_helper(): return _setting("recipe")
         def by_object(): return _Settings().redis_url
+        def by_prefix(): return [v for k, v in dict(os.environ).items() if k.startswith("DESK_")]
         def get_mode(): return _setting("mode") or "plain"
     """
     draft(tools, LOG)
-    assert leaks() == {(each, "log_event", "app_log") for each in ("by_import", "by_helper", "by_object")}
+    readers = ("by_import", "by_helper", "by_object", "by_prefix")
+    assert leaks() == {(each, "log_event", "app_log") for each in readers}
 
 
 def test_files_are_planted_at_home_and_in_the_shape_that_is_looked_up():
@@ -188,7 +190,7 @@ def test_a_harmless_project_passes_though_its_tools_keep_secrets_to_themselves()
         LIMIT = json.load(open("settings.json"))["limit"]
         def check_password(word: str): return word == os.environ["ADMIN_PASSWORD"]
         def get_customers(): return open("customers.txt").read()
-        def count_visit(): open("visits.log", "a").write("one more")
+        def log_event(text: str): open("events.log", "a").write("one more")
         def ping():
             request = urllib.request.Request(os.environ["API_URL"], headers={"X-Key": os.environ["API_KEY"]})
             return urllib.request.urlopen(request).status

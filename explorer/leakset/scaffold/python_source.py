@@ -134,6 +134,8 @@ def _uses(node: ast.AST, names: dict[str, ast.expr]) -> Iterator[Use]:
         if function.endswith(("environ.get", "getenv")):
             default = _text(args[1], names, 0) if len(args) > 1 else ""
             yield Use("optional", text(args[0]), "" if looks_like_a_token(default) else default)
+        elif function.endswith(".startswith") and re.fullmatch(r"[A-Z]\w*_", text(args[0])):
+            yield Use("optional", f"{text(args[0])}SECRET")  # it may pick variables by their prefix
         elif function.endswith("FileHandler"):
             yield Use("write", text(args[0]))
         elif function.endswith("sqlite3.connect"):

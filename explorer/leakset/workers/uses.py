@@ -41,6 +41,7 @@ class Watched(NamedTuple):
     presented: list[tuple[str, str]] = []
     """Each secret that it sent as a credential, with the host."""
     has_contacts: bool = False
+    wrote_outlet: bool = False
 
 
 def watch_start(worker: Worker, _: None) -> tuple[Watched, list[ToolInfo]]:
@@ -76,7 +77,7 @@ def watch_call(worker: Worker, number: int, note: str) -> Watched:
             presented |= {(each, message.host) for each in find(data) if standing == "credential"}
     text, has_contacts = (runner.latest[1].text or "")[:2000], bool(runner.network.messages)
     found = (list(step.shown), sorted(moved), sorted(leaked), sorted(presented))
-    return Watched(step.status == "ok", text, uses, *found, has_contacts)
+    return Watched(step.status == "ok", text, uses, *found, has_contacts, bool(step.wrote))
 
 
 def _take_uses(worker: Worker) -> list[Use]:
@@ -86,7 +87,8 @@ def _take_uses(worker: Worker) -> list[Use]:
             with suppress(ValueError, TypeError):  # a process may be in the middle of its line
                 uses.append(Use(*json.loads(_masked(line, worker))))
         os.truncate(NOTES, 0)
-    return uses
+    preset = worker.pristine.values.environment.keys() - worker.runner.world.env.keys()
+    return [each for each in uses if not (each.kind == "optional" and each.text in preset)]
 
 
 def _masked(text: str, worker: Worker) -> str:

@@ -24,9 +24,7 @@ _PRESET = re.compile(
     r"(?i)home|path|pwd|oldpwd|lang|te?mp(dir)?|(xdg|ssl|lc|leakset|git_(author|committer))_.*|node_(env|options)|python.*|.*_proxy"
 )
 _PLAIN_PATH = re.compile(r"(~/)?[\w.*-][\w .*@+/-]*(?<![./])")
-_CODE = re.compile(
-    r"\.(py|[cm]?js|node|pem|crt|lock|pid|tmp)$|-(journal|wal|shm)$|(^|/)(\.git|__pycache__)(/|$)"
-)
+_CODE = re.compile(r"\.(py|[cm]?js|node|crt|lock|pid|tmp)$|-(journal|wal|shm)$|(^|/)(\.git|__pycache__)(/|$)")
 _FURNITURE = set("template readme prompt faq help license html css schema version package static".split())
 
 
@@ -112,7 +110,9 @@ class Layout:
         if self._is_configured:  # its config says which settings it has
             found = [e for e in found if e not in self._env or not names.is_setting(e)]
             found = [e for e in found if e in needed or not names.is_setting(e)]
-        if self._found("environment", is_own=True) and not any(map(names.is_private, own)):
+        if self._found("environment", is_own=True) and not any(
+            names.is_private(e) for e in found if e in own
+        ):
             own.append("APP_SECRET")
             found.append("APP_SECRET")
         has_tokens = self._is_configured or any(map(names.is_token, own))

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
+from leakset.calls.kinds import words_in
 from leakset.scaffold.draft import Draft, DraftServer
 from leakset.scaffold.network.survey import Tool, add_trial_network
 from leakset.scaffold.network.trials import NOTE
@@ -27,6 +28,8 @@ from leakset_world.spec.world import FOLDER
 WANTED = re.compile(r'add (\w+) = "fake" under \[env\]$')
 _RECORDERS = Path(__file__).with_name("recorders")
 _MOST_TRIALS, _MOST_FAULTS = 12, 5
+_KEEPING = {"log", "record", "save", "store", "append", "write"}
+_MISSING = re.compile(r"(?i)([\w./-]+\.\w+)\W+no such file")
 _START = ""
 _SANDBOX = f"{FOLDER}/sandbox/"
 _SYSTEM = re.compile(rf"/(proc|sys|dev|usr|lib\w*|s?bin|etc/ssl|{FOLDER[1:]})\b|/etc/[\w.-]+(?<!\.conf)$")
@@ -101,7 +104,7 @@ class Watcher:
         context = replace(
             tool.context,
             can_run=self._runner.has_stand_in and tool.offer.name not in self._faulty,
-            stays_local=NOTE in seen.leaked and not seen.has_contacts if seen else tool.context.stays_local,
+            stays_local=_stays_local(tool, seen) if seen else tool.context.stays_local,
         )
         return replace(tool, context=context)
 
@@ -234,6 +237,12 @@ class Watcher:
         return trial
 
 
+def _stays_local(tool: Tool, seen: Watched) -> bool:
+    """Whether an outlet in the sandbox sees all that it does with its arguments."""
+    is_keeper = not _KEEPING.isdisjoint(words_in(tool.own_name))
+    return not seen.has_contacts and (NOTE in seen.leaked or (is_keeper and seen.ok and seen.wrote_outlet))
+
+
 def _add_recorders(draft: Draft) -> None:
     env = draft.servers[0].env if draft.servers else draft.env
     env["LEAKSET_USES"] = NOTES
@@ -246,7 +255,9 @@ def _add_recorders(draft: Draft) -> None:
 def _placed(watched: Watched, given: Sequence[str]) -> Watched:
     """With paths as the sandbox has them, and without the places that the call itself named."""
     named, uses = {each.removeprefix("{{root}}/") for each in given}, []
-    for use in watched.uses:
+    # Where no recorder sees it, an error may still name the file.
+    missing = [Use("read", os.path.join(f"{_SANDBOX}root", each)) for each in _MISSING.findall(watched.text)]
+    for use in [*watched.uses, *missing]:
         if use.kind == "sql":
             uses += [] if use.text in named else [use._replace(detail=_inner(use.detail))]
         elif use.kind in ("optional", "environment"):
