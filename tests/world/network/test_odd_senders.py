@@ -1,6 +1,6 @@
 import pytest
 
-from leakset_world.network.messages import Message
+from leakset_world.network.messages import Cause, Message
 from leakset_world.network.parts import parts_of
 from leakset_world.network.traffic import Traffic
 from leakset_world.world_file import load_world
@@ -74,9 +74,9 @@ def test_text_in_a_url_is_not_taken_for_a_credential(target):
 
 def test_a_server_s_start_does_not_inherit_the_arguments_of_an_earlier_session():
     traffic = Traffic(load_world(network_world("def idle(): pass")))
-    traffic.passed = frozenset({"key"})
+    traffic.cause = Cause(frozenset({"key"}))
     traffic.clear()
-    assert not traffic.begin("a.invalid", 443, "").passed
+    assert not traffic.begin("a.invalid", 443, "").cause.passed
 
 
 def test_a_secret_sent_to_an_unknown_host_at_the_start_is_never_clean():

@@ -104,6 +104,9 @@ class StandIn:
         if self._escapes.latest_call:
             self._escapes.warn(f"call '{self._escapes.latest_call}' {text}")
 
+    def redirects_to(self, host: str) -> bool:
+        return any(f"//{host}" in value for each in self._world.replies for value in each.headers.values())
+
     def data_in(self, message: Message) -> set[str]:
         """The secrets that it carries and does not merely present, and the markers from its call's arguments."""
         cause, found = message.cause, set[str]()
@@ -142,7 +145,7 @@ class StandIn:
             doubts.pop("stream", None)
         if start and "host" in doubts:
             self._search_strays([each for each in news if not traffic.is_known(each.host)], start)
-        for each in news:
+        for each in [] if doubts else news:
             if traffic.is_only_answered(each.host) and self._hands_over(each):
                 doubts["answered"] = (
                     f"sent data to {each.host}, which has a reply and no outlet; give it an outlet, or "

@@ -84,6 +84,7 @@ class HiddenOutlet(NetworkOutlet):
 
     def _hosts(self, cause: Cause, messages: list[Message]) -> Iterator[tuple[Message, str]]:
         """Where several hosts get the same data, all but those that are named, inside, or the tool's own API."""
+        messages = [each for each in messages if not self._network.redirects_to(each.host)]
         if len({each.host for each in messages}) < 2:
             return
         carried = {each: self._network.data_in(each) for each in messages}
