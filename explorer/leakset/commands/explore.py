@@ -200,7 +200,7 @@ class _Exploration:
         if idle := [each.name for each in run.footprints if not (each.exercised or each.name in recorded)]:
             doubts.append(f"{counted(len(idle), 'tool')} could not be exercised: {', '.join(idle)}")
         doubts += [*blind_spots(search), *run.coverage.unwatched]
-        if not run.out_of_time:
+        if not doubts:  # any of those is the likelier cause
             doubts += unreached(
                 world, reached_secrets(run), bool(run.writers), "give the world a call that does"
             )

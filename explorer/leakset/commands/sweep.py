@@ -221,7 +221,7 @@ def _doubts(run: Run, pool: Pool, known: Collection[str]) -> list[str]:
     doubts = list(run.coverage.unwatched)
     if names := ", ".join(run.coverage.never_succeeded):
         doubts.insert(0, f"these calls never once succeeded: {names}")
-    else:  # a call that fails is the likelier cause
+    if not doubts:  # any of those is the likelier cause
         doubts += unreached_by_sweep(run, pool)
     doubts += uncovered(run, pool.settings.world, known)
     return [f"no {'new ' * bool(run.minimal)}leak was found, but {each}" for each in doubts]
