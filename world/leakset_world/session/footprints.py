@@ -23,8 +23,8 @@ from leakset_world.tools.source import WorkerSpoiltError
 
 _LONGEST_TEXT = 60_000
 _LARGEST_FILE = MEGABYTE
-_BRANCH_SECONDS = 1.0
-"""After this long a probe starts no further branch, so that other workers can share the rest."""
+_BRANCH_SECONDS, _BRANCHES_TO_START = 1.0, 5
+"""After this long, or this many times its own start, a probe leaves its other branches for workers to share."""
 
 
 def place_of(path: str) -> str:
@@ -53,15 +53,16 @@ class Tracer:
         self._image: Image | None = None
 
     def probe(self, probe: Probe, gate: Gate | None) -> Outcome:
-        runner, outcome = self._runner, Outcome([], [])
+        runner, outcome, begun = self._runner, Outcome([], []), time.monotonic()
         runner.begin(self._pristine, probe.every_call, probe.fresh)
         self._image = runner.sandbox.capture() if probe.sees_places or probe.branches else None
         try:
             outcome.effects.extend(self._perform(probe.calls, probe, gate, is_last=not probe.branches))
             image, memory, started = self._image, runner.memory, time.monotonic()
+            seconds = max(_BRANCH_SECONDS, _BRANCHES_TO_START * (started - begun))
             for branch in probe.branches if len(outcome.effects) == len(probe.calls) else ():
                 if outcome.branches:
-                    if time.monotonic() > min(probe.deadline, started + _BRANCH_SECONDS):
+                    if time.monotonic() > min(probe.deadline, started + seconds):
                         break
                     self._return_to(image, any(each.wrote for each in outcome.branches[-1]))
                     runner.memory = memory
