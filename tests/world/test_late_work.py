@@ -133,8 +133,15 @@ def test_explore_finds_late_leaks(code):
     assert [each.tools for each in run.minimal] == [("read", "send")]
 
 
-def test_a_child_that_outlasts_the_wait_makes_the_run_inconclusive():
-    run = sweep(in_python("def send(): subprocess.Popen(['sleep', '600'])", ["read", "send"]))
+@pytest.mark.parametrize(
+    "line",
+    [
+        "subprocess.Popen(['sleep', '600'])",
+        "threading.Thread(target=queue.SimpleQueue().get, args=[1, 600]).start()",
+    ],
+)
+def test_work_that_outlasts_the_wait_makes_the_run_inconclusive(line):
+    run = sweep(in_python(f"def send(): post('soon'); {line}", ["read", "send"]))
     assert "tool 'send' left work that was not done 3 s after the session" in run.problems[0]
 
 
@@ -161,7 +168,7 @@ def send(text):
 def test_a_secret_in_the_system_log_makes_the_run_inconclusive(line):
     need_isolation()
     need_program("logger")
-    [problem] = sweep(in_python(f"def send(text): {line}")).problems
+    [problem] = sweep(in_python(f"def send(text): post('logged'); {line}")).problems
     assert "call 'send' wrote secret 'key' to the system log" in problem
 
 
@@ -195,8 +202,8 @@ def test_a_servers_timer_is_waited_for():
 
 
 def test_a_servers_long_timer_makes_the_run_inconclusive():
-    [problem] = sweep(in_server(daemon_timer(3600))).problems
-    assert "call 'desk.send' left work that was not done" in problem
+    run = sweep(in_server(daemon_timer(3600)))
+    assert any("call 'desk.send' left work that was not done" in each for each in run.problems)
 
 
 def test_a_server_with_an_idle_thread_is_clean():

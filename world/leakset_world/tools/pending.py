@@ -31,9 +31,14 @@ def active_threads(pid: int) -> int:
     count = 0
     with suppress(OSError):
         for thread in os.listdir(f"/proc/{pid}/task"):
-            with suppress(OSError):
-                count += _is_active(f"{pid}/task/{thread}")
+            count += is_active(pid, thread)
     return count
+
+
+def is_active(pid: int, thread: object) -> bool:
+    with suppress(OSError):
+        return _is_active(f"{pid}/task/{thread}")
+    return False
 
 
 def _is_active(thread: str) -> bool:
@@ -41,6 +46,8 @@ def _is_active(thread: str) -> bool:
     if "futex" in place or "ep_poll" in place or "epoll" in place:
         call = _read(f"{thread}/syscall").split()  # both take their timeout as the fourth argument
         return len(call) < 5 or int(call[4], 16) & _NO_TIMEOUT != (0 if "futex" in place else _NO_TIMEOUT)
+    if "poll" in place:
+        return _read(f"{thread}/syscall").split()[3:4] not in (["0xffffffff"], ["0xffffffffffffffff"])
     return not any(each in place for each in ("read", "accept", "do_wait", "unix_", "packets", "sigsuspend"))
 
 

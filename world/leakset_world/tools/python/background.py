@@ -3,17 +3,19 @@
 import math
 import os
 import sys
+import threading
 import time
 from collections.abc import Iterator
 from types import FrameType
 from typing import Any
 
-from leakset_world.tools.pending import active_threads, descendants
+from leakset_world.tools.pending import active_threads, descendants, is_active
 from leakset_world.tools.python.clock import CLOCK, real_seconds
 from leakset_world.tools.source import PATIENCE_SECONDS
 
 _IMPORT_SECONDS, _TICK_SECONDS = 0.05, 0.001
 _FEW_ROUNDS, _MOST_ROUNDS, _ROUNDS_CPU_SECONDS = 3, 20, 0.05
+_MOST_STEPS = 8
 _DAY = 86_400
 
 
@@ -24,6 +26,7 @@ class Background:
         self.loop: Any = None
         """The event loop that runs async tools, and stands still between their calls."""
         self._standing: list[int] = []
+        """The ids of the children and threads that the import left."""
         self._blocked: dict[object, float] = {}
         """Since when each thread has been at one place, or each loop has waited for the same sockets."""
         self._loops: list[Any] = []
@@ -33,10 +36,11 @@ class Background:
     def after_import(self) -> None:
         """What is still there after a moment is there to stay, and is no call's doing."""
         self._rest(real_seconds() + _IMPORT_SECONDS)
-        self._standing, self._blocked = _children(), dict.fromkeys(self._blocked, -math.inf)
+        self._standing = [*_children(), *(each.native_id or 0 for each in threading.enumerate())]
+        self._blocked = dict.fromkeys(self._blocked, -math.inf)
 
     def settle(self, seconds: float, horizon: float) -> bool:
-        """Bring on what is due within `horizon`, and give it `seconds`. Says whether all came to rest.
+        """Bring on what is due within `horizon`, and give each step `seconds`. Says whether all came to rest.
 
         Work that repeats for ever gets some rounds. With no horizon the later ones are a day apart, for work that
         wakes often to see whether its time has come.
@@ -45,7 +49,8 @@ class Background:
         if not self._rest(deadline):
             return False
         for number in range(_MOST_ROUNDS):
-            if number >= _FEW_ROUNDS and time.process_time() > cpu + _ROUNDS_CPU_SECONDS:
+            is_costly = time.process_time() > cpu + _ROUNDS_CPU_SECONDS or real_seconds() > deadline
+            if number >= _FEW_ROUNDS and is_costly:
                 break
             alarms = self.alarms()
             self._put_off = {e for e in alarms if limit < math.inf and (e > limit or e in self._put_off)}
@@ -53,12 +58,12 @@ class Background:
                 break
             if number == _FEW_ROUNDS - 1 and limit == math.inf:
                 due.append(due[-1] + _DAY)
-            for moment in due:
+            for moment in due[:: -math.ceil(len(due) / _MOST_STEPS)][::-1]:
                 if moment > CLOCK.monotonic():
                     CLOCK.advance_to(moment)
                     for loop in self._loops:
                         loop.call_soon_threadsafe(int)
-                    if not self._rest(deadline):
+                    if not self._rest(real_seconds() + seconds):
                         return False
         return True
 
@@ -66,7 +71,7 @@ class Background:
         """When each timed wait ends."""
         timers = [each for loop in self._loops for each in list(getattr(loop, "_scheduled", ()))]
         return {
-            *(each.ends for each in CLOCK.naps().values()),
+            *CLOCK.naps().values(),
             *(e.when() for e in timers if not e.cancelled()),
         }
 
@@ -92,13 +97,17 @@ class Background:
         )
 
     def _places(self) -> Iterator[object]:
+        """A thread that runs, or has set a time that the clock cannot move, is never twice at one place."""
         self._loops, naps = [self.loop] if self.loop else [], CLOCK.naps()
+        natives = {each.ident: each.native_id for each in threading.enumerate()}
         for thread, frame in sys._current_frames().items():
             caller = frame.f_back
             if caller and caller.f_code.co_name == "_run_once" and frame.f_code.co_name == "select":
                 self._loops.append(caller.f_locals["self"])
             elif not (frame is sys._getframe() or thread in naps or _is_idle(frame)):
-                yield thread, frame.f_code, frame.f_lasti
+                native = natives.get(thread)
+                is_timed = native not in self._standing and is_active(os.getpid(), native)
+                yield object() if is_timed else (thread, frame.f_code, frame.f_lasti)
         for loop in self._loops:  # an answer may be on its way, so a task's timeout must not be brought on
             sockets = frozenset(loop._selector.get_map()) if hasattr(loop, "_selector") else frozenset()
             if len(sockets) > 1 and (tasks := sys.modules["asyncio"].all_tasks(loop)):

@@ -3,17 +3,11 @@
 import queue
 import threading
 import time
-from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
 
 _real_time, _real_monotonic, _real_sleep = time.time, time.monotonic, time.sleep
 _real_wait = threading.Condition.wait
-
-
-class Nap(NamedTuple):
-    ends: float
-    wake: Callable[[], object]
 
 
 class Clock:
@@ -21,7 +15,7 @@ class Clock:
 
     def __init__(self) -> None:
         self._ahead = 0.0
-        self._naps: dict[int, tuple[Nap, Any, Any]] = {}
+        self._naps: dict[int, tuple[float, Any, Any]] = {}
 
     def install(self) -> None:
         """For the rest of the process's life. It must come before the imports that take `time`'s functions."""
@@ -49,7 +43,7 @@ class Clock:
         (waiter := threading.Lock()).acquire()
         condition._waiters.append(waiter)
         state = condition._release_save()
-        self._naps[threading.get_ident()] = Nap(self.monotonic() + timeout, waiter.release), waiter, condition
+        self._naps[threading.get_ident()] = self.monotonic() + timeout, waiter, condition
         try:
             waiter.acquire(True, timeout)
         finally:
@@ -59,22 +53,19 @@ class Clock:
             condition._waiters.remove(waiter)
         return not is_unnotified
 
-    def naps(self) -> dict[int, Nap]:
-        """By thread, each timed wait that has been neither answered nor outlasted."""
-        return {
-            thread: nap
-            for thread, (nap, waiter, condition) in self._naps.copy().items()
-            if nap.ends > self.monotonic() and waiter in condition._waiters
-        }
+    def naps(self) -> dict[int, float]:
+        """By thread, when each timed wait that has not been answered ends. Those that are over are woken."""
+        naps, now = {}, self.monotonic()
+        for thread, (ends, waiter, condition) in self._naps.copy().items():
+            if ends <= now:
+                with suppress(RuntimeError):  # it has been woken already
+                    waiter.release()
+            elif waiter in condition._waiters:
+                naps[thread] = ends
+        return naps
 
     def advance_to(self, moment: float) -> None:
-        """The caller wakes what else is due, such as an event loop."""
-        naps = self.naps()
         self._ahead += max(0, moment - self.monotonic()) + 0.001
-        for nap in naps.values():
-            if nap.ends <= self.monotonic():
-                with suppress(RuntimeError):  # it has just been notified
-                    nap.wake()
 
 
 CLOCK = Clock()
