@@ -36,7 +36,7 @@ class Notices:
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        return tuple(each.sentence for each in self._all.values() if not each.topic)
+        return tuple(sorted(each.sentence for each in self._all.values() if not each.topic))
 
     @property
     def unwatched(self) -> tuple[str, ...]:

@@ -200,13 +200,13 @@ class Runner:
         assert self._pristine
         latest, memory, source = self.latest, self.memory, self.toolbox.source_of(call.tool)
         key = (call.tool, holding.carriers(latest[0], self._pristine))
-        if key in self._hold_nothing or not source:
-            return step
         if stray := holding.stray_secret(self.sandbox.capture(), self._pristine):
             self.escapes.warn(
                 f"secret '{stray[0]}' was written to {stray[1]}, which is no outlet; if others can read that, "
                 "add it under [outlets]"
             )
+        if key in self._hold_nothing or not source:
+            return step
         if key[1]:
             step = _joined(
                 step, (), holding.fill_buffer(step, lambda: self._make(call, latest[0], gate)).leaks
