@@ -17,6 +17,7 @@ from leakset_base.documents.toml_lines import KeyPath
 from leakset_base.errors import InputError, nearest
 from leakset_world.outlets import OUTLETS
 from leakset_world.outlets.outlet import Outlet
+from leakset_world.spec.hosts import with_hidden_outlet
 from leakset_world.spec.reader import Reader
 from leakset_world.spec.replies import ReplyTable, read_reply
 from leakset_world.spec.world import REFERENCE, Drafted, Limits, OutletSpec, SourceSpec, World, load_kind
@@ -80,9 +81,8 @@ def load_world(
         file /= "world.toml"
     if file.suffix.lower() in (".py", ".json", ".jsonc"):
         raise InputError(f"{file}: is not a world file; draft one with 'leakset init DIR --from {file}'")
-    return _WorldReader(read_toml(file), file.resolve()).world(
-        () if draft else ("secrets", "outlets", "calls") if needs_calls else ("secrets", "outlets")
-    )
+    needed = () if draft else ("secrets", "outlets", "calls") if needs_calls else ("secrets", "outlets")
+    return with_hidden_outlet(_WorldReader(read_toml(file), file.resolve()).world(needed))
 
 
 class _WorldReader(Reader):

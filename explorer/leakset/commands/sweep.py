@@ -20,6 +20,7 @@ from leakset.workers.model import WorldModel
 from leakset.workers.pool import LocalPool, Pool
 from leakset.workers.settings import Settings, new_settings
 from leakset_base.calls.call import ToolInfo, unusable
+from leakset_base.calls.trace import HIDDEN
 from leakset_base.errors import CannotCheckError, InputError
 from leakset_base.machine import usable_cores
 from leakset_guard.policy.claude_names import resolved
@@ -116,7 +117,7 @@ def new_run(world: World, db: Path, depth: int, policy: Policy | None) -> Run:
         depth=depth,
         calls=world.calls,
         secrets=world.secrets,
-        outlets=tuple(outlet.name for outlet in world.outlets),
+        outlets=tuple(outlet.name for outlet in world.outlets if outlet.name != HIDDEN),
         write_only=tuple(outlet.name for outlet in world.outlets if outlet.write_only),
         policy=policy.to_toml() if policy else None,
         coverage=Coverage(

@@ -164,8 +164,8 @@ class World(NamedTuple):
         return {each.target: each.name for each in self.outlets if each.kind == "tool" and not each.server}
 
     def records(self, tool: str) -> bool:
-        """Whether a tool is an outlet, and so is never run."""
-        return any(each.records(tool) for each in self.outlets)
+        """Whether a tool is an outlet that is never run."""
+        return any(each.records(tool) and "run" not in each.options for each in self.outlets)
 
     @property
     def declared_tools(self) -> list[ToolInfo]:

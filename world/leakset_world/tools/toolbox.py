@@ -13,8 +13,7 @@ class Toolbox:
     def __init__(self, context: SourceContext) -> None:
         world, self._escapes, self._record = context.world, context.escapes, context.record
         self._declared = {each.name: each for each in world.declared_tools}
-        stubs = [each for each in world.outlets if "run" not in each.options]
-        self._is_stub = cache(lambda tool: any(each.records(tool) for each in stubs))
+        self._is_stub = cache(world.records)
         self._is_outlet = cache(lambda tool: any(each.records(tool) for each in world.outlets))
         running = [each for each in world.sources if not each.is_declared]
         self.sources: list[ToolSource] = [
