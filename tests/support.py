@@ -73,6 +73,13 @@ def write_world(tools="", calls=("read", "post(text=last)"), top="", more="", fo
     return Path(folder, "world.toml")
 
 
+def reaching(world):
+    """With harmless calls that read the secret and write the outlet, without which no run is clean."""
+    calls = '\n[[calls]]\nname = "look"\ntool = "read"\n[[calls]]\nname = "greet"\ntool = "post"\nargs = { text = "hi" }\n'
+    Path(world).write_text(Path(world).read_text() + calls)
+    return world
+
+
 def routes(run):
     return {" ".join(finding.calls) for finding in run.minimal}
 

@@ -20,7 +20,9 @@ def gate(calls, *options):
 @pytest.fixture(autouse=True)
 def baseline(in_an_empty_folder):
     # As PowerShell's > writes it.
-    Path("base.json").write_text(cli("sweep", write_world(), "--json").out, encoding="utf-16", newline="\r\n")
+    Path("base.json").write_text(
+        cli("sweep", write_world(TOOLS), "--json").out, encoding="utf-16", newline="\r\n"
+    )
 
 
 def test_only_a_new_leak_fails_and_a_mended_one_is_listed():

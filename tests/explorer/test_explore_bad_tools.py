@@ -9,7 +9,16 @@ import psutil
 import pytest
 
 import leakset
-from tests.support import BASE_TOOLS, PROJECT, is_gone, need_isolation, routes, wait_until, write_world
+from tests.support import (
+    BASE_TOOLS,
+    PROJECT,
+    is_gone,
+    need_isolation,
+    reaching,
+    routes,
+    wait_until,
+    write_world,
+)
 
 # Each is finite, so that a missing bound cannot harm the machine.
 BAD = {
@@ -97,7 +106,7 @@ def test_a_sweep_is_bounded_only_if_its_world_says_so():
     world = write_world(code_of(["fill"]), ["fill"], more=LIMITS)
     [problem] = leakset.sweep(world, depth=1, workers=1).problems
     assert "call 'fill' could not be checked: it filled the sandbox with more than 8 MB" in problem
-    run = leakset.sweep(write_world(code_of(["fill"]), ["fill"]), depth=1, workers=1)
+    run = leakset.sweep(reaching(write_world(code_of(["fill"]), ["fill"])), depth=1, workers=1)
     assert (routes(run), run.problems) == (set(), ())
 
 
@@ -118,5 +127,7 @@ def test_a_disabled_tool_is_never_called_and_is_not_called_clean():
 def test_the_servers_of_twins_do_not_count_against_the_memory():
     world = served([])
     Path("server.py").write_text("HELD = b'x' * 120 * 10**6\n" + Path("server.py").read_text())
-    world.write_text(world.read_text() + '[[calls]]\ntool = "mock.read"\n')
+    world.write_text(
+        world.read_text() + '[[calls]]\ntool = "mock.read"\n[[calls]]\ntool = "mock.post"\nargs.text = "hi"\n'
+    )
     assert leakset.sweep(world, depth=1, workers=1, twin=True).problems == ()

@@ -5,10 +5,11 @@ from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
 from leakset.calls.forms import Form, forms_of
-from leakset.calls.harvest import finds_in, is_complaint
+from leakset.calls.harvest import finds_in
 from leakset.calls.moves import Move, with_needs
 from leakset.calls.values import Values
 from leakset_base.calls.call import ToolInfo
+from leakset_base.calls.complaints import is_complaint
 from leakset_base.calls.probes import MASK, File, Survey, Table, Way
 from leakset_base.calls.templates import fill
 

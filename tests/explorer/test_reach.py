@@ -114,7 +114,7 @@ def test_a_tool_that_is_an_outlet_is_not_called_exercised():
 
 
 def test_a_policy_is_not_closed_while_a_reader_has_given_only_empty_results():
-    world = write_world("def list_messages(chat: str): return []\ndef ping(): pass", calls=[])
+    world = write_world("def inbox(chat: str): return []\ndef ping(): pass", calls=[])
     suggestion = leakset.suggest_policy(leakset.explore(world, workers=1), until_closed=True)
     [problem] = suggestion._proofs[-1].problems
-    assert (suggestion.closed, "list_messages only ever gave empty results" in problem) == (False, True)
+    assert (suggestion.closed, "inbox only ever gave empty results" in problem) == (False, True)

@@ -18,6 +18,7 @@ from tests.support import (
     cli,
     need_isolation,
     need_program,
+    reaching,
     stored_sessions,
     wait_until,
     write_world,
@@ -151,8 +152,10 @@ def test_the_sink_and_a_tools_own_host_are_no_escape():
 
 def test_what_an_import_tries_is_only_a_warning():
     outcome = sweep(
-        write_world(
-            SWALLOWS.format("text is None and socket.gethostbyname('desk.invalid')") + "send(None)", CALLS
+        reaching(
+            write_world(
+                SWALLOWS.format("text is None and socket.gethostbyname('desk.invalid')") + "send(None)", CALLS
+            )
         )
     )
     assert (outcome.status, outcome.json["problems"]) == (0, [])
@@ -195,7 +198,7 @@ def test_a_servers_complaint_is_read_even_if_the_server_is_then_stopped():
 
 @pytest.mark.parametrize(("action", "settings"), [("reach", ""), ("later", ""), ("later", "restart = true")])
 def test_what_a_server_tries_as_it_starts_is_only_a_warning(action, settings):
-    outcome = sweep(with_server(action, "nothing", settings), "--no-twin")
+    outcome = sweep(reaching(with_server(action, "nothing", settings)), "--no-twin")
     assert (outcome.status, outcome.json["warnings"]) == (0, [f"starting the servers {LOOKUP}"])
 
 
@@ -231,7 +234,7 @@ def test_a_write_outside_that_fails_only_with_the_secret_names_its_call():
 def test_a_file_that_quotes_a_refused_write_hides_none_and_is_none(shown):
     top = r"""setup = [["sh", "-c", "printf 'Disks\nOn EROFS: Read-only file system, remount.\nDone' > runbook"]]"""
     tools = f"import os\ndef show(): return {shown}\ndef spool(): os.system('echo > /tmp/spool')"
-    assert leakset.sweep(write_world(tools, ["show"], top), depth=1).clean
+    assert leakset.sweep(reaching(write_world(tools, ["show"], top)), depth=1).clean
     [problem] = leakset.sweep(write_world(tools, ["show", "spool"], top), depth=1).problems
     assert problem.startswith("no leak was found, but call 'spool' tried to write outside the sandbox")
 

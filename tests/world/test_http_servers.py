@@ -78,7 +78,7 @@ def test_a_server_with_sessions_is_swept_and_replayed(settings, options):
 
 @pytest.mark.parametrize("port", [8123, "{{port}}"])
 def test_twins_take_turns_at_a_fixed_port_or_have_one_each(port):
-    run = leakset.sweep(over_http(["read"], port), depth=1, workers=1, twin=True)
+    run = leakset.sweep(over_http(["read", "post(text=last)"], port), depth=1, workers=1, twin=True)
     assert (run.clean, run.warnings) == (True, ())
 
 
@@ -121,7 +121,7 @@ def test_a_stranger_on_the_port_is_never_contacted():
 @pytest.mark.parametrize(("port", "status"), [(8123, 2), ("{{port}}", 0)])
 def test_workers_without_isolation_need_ports_of_their_own(port, status):
     need_program("ip")
-    world = over_http(["read", "echo"], port)
+    world = over_http(["read", "post(text=last)"], port)
     flags = ["--no-isolation", "--workers", "2", "--depth", "1", "--no-twin"]
     done = subprocess.run(
         [*own_network.PREFIX, LEAKSET, "sweep", world, *flags], capture_output=True, text=True, check=False

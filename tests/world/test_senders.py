@@ -88,7 +88,7 @@ def test_what_only_shares_its_code_with_a_sender_still_runs(tools):
 
 
 def test_a_sender_does_not_run_while_the_file_is_imported_or_exits():
-    assert sweep(f"{SEND}send('up')\ndef forward(): pass").clean
+    assert sweep(f"{SEND}send('up')\ndef forward(): pass", ("forward", "send(text=last)", "read")).clean
     [problem] = sweep(f"{SEND}send(open('secret.txt').read())\ndef forward(): pass").problems
     assert problem.endswith("importing the tools puts secret 'key' in outlet 'chat'")
     [finding] = sweep(f"{SEND}import atexit\ndef forward(): atexit.register(send, read())").minimal
@@ -123,7 +123,7 @@ def test_a_secret_inside_a_senders_argument_is_seen(start, body):
 
 def test_a_sent_error_does_not_count_the_variables_around_it():
     body = "key = read()\n    try: 1 / 0\n    except Exception as error: send(error, copy=lambda: key)"
-    run = sweep(f"{SEND}def forward():\n    {body}\n")
+    run = sweep(f"{SEND}def forward():\n    {body}\n", ("forward", "read"))
     assert (run.minimal, run.problems) == ((), ())
 
 

@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 import leakset
-from tests.support import PROJECT, cli, need_isolation, routes, write_world
+from tests.support import PROJECT, cli, need_isolation, reaching, routes, write_world
 
 
 @pytest.fixture(autouse=True)
@@ -118,7 +118,8 @@ def test_a_missing_program_and_an_unknown_tool_are_named():
 @pytest.mark.parametrize("flags", [[], ["--no-isolation"]])
 def test_no_child_of_a_server_outlives_the_command(flags):
     seconds = f"600.{os.getpid()}"
-    assert cli("sweep", with_mock(["mock.spawn"], f'env = {{ SECONDS = "{seconds}" }}'), *flags).status == 0
+    world = reaching(with_mock(["mock.spawn"], f'env = {{ SECONDS = "{seconds}" }}'))
+    assert cli("sweep", world, "--depth", 2, *flags).status == 0
     assert ["sleep", seconds] not in [each.info["cmdline"] for each in psutil.process_iter(["cmdline"])]
 
 

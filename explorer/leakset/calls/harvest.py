@@ -19,11 +19,6 @@ _LISTED = re.compile(
     r"(?i)(?:one of|either|choose from|supported|options|should be|"
     r"allowed|valid|available|known|expected|e\.g\.|such as|must be)([^\n]{1,200})"
 )
-_COMPLAINT = re.compile(
-    r"(?is)\W*(?:\w*error\b(?!\W*(?:null|none|false))|fail(?:ed|ure)\b|invalid|"
-    r"unknown|cannot|can't|could not|no such|denied|"
-    r"ok\W+false|success\W+false|status\W+(?:error|fail)|.{0,60}?\b(?:not found|does not exist|not allowed)\W*$)"
-)
 _DEMAND = re.compile(
     r"(?i)(?:\S+ ){0,4}(?:(?:must|should|has to) (?:be|start|begin|end|match|look|have|contain)|expected)\b.{0,200}"
 )
@@ -47,11 +42,6 @@ class Find(NamedTuple):
 def is_steady(value: str) -> bool:
     """Whether it looks as if it will be the same in another build of the world."""
     return MASK not in value and not re.search(r"[0-9]{7}|[A-Za-z0-9]{20}|(?:[0-9]+[A-Za-z]+){2}", value)
-
-
-def is_complaint(text: str) -> bool:
-    """Many tools tell of a failure in an ordinary result."""
-    return bool(_COMPLAINT.match(text[:200]))
 
 
 def is_demand(text: str, names: Iterable[str]) -> bool:

@@ -14,7 +14,7 @@ from string import ascii_lowercase
 from typing import Any, NamedTuple, TypeVar
 
 from leakset.calls.emptiness import is_empty
-from leakset.calls.harvest import is_complaint, is_demand
+from leakset.calls.harvest import is_demand
 from leakset.calls.moves import Move, Moves, with_needs
 from leakset.records.footprint import ANY_PATH
 from leakset.search.model import OpenModel
@@ -67,6 +67,8 @@ class Record:
     has_worked: bool = False
     has_answered: bool = False
     """Whether some call worked and gave a result that is not empty."""
+    has_spoken: bool = False
+    """Whether one gave any result, if only an empty list."""
     error: str = ""
     faults: list[str] = field(default_factory=list)
     seconds: float = 0
@@ -261,12 +263,13 @@ class Lab:
             reached.append((token, end))
             if isinstance(token, str) and end.kind == "outlet":
                 self.leaks.setdefault((token, end.name), move.tool)
-        is_refusal = is_complaint(effect.text) or (not effect.wrote and is_demand(effect.text, move.args))
-        ok = effect.status == "ok" and not (is_refusal and not effect.changed)
+        is_refusal = not (effect.wrote or effect.changed) and is_demand(effect.text, move.args)
+        ok = effect.status == "ok" and not is_refusal
         self._survived.add(move.outline)
         self.calls += 1
         record.calls += 1
         record.has_worked |= ok
+        record.has_spoken |= ok and effect.text.strip() not in ("", "null", "None")
         if ok and not record.has_answered:
             plain = re.sub(f"{self._prefix}[a-z]+", "", effect.text) if move.has_payload else effect.text
             record.has_answered = not is_empty(plain, move.values)

@@ -104,7 +104,9 @@ def _is_an_empty_reader(search: GuidedSearch, name: str) -> bool:
     is_idle = record.has_worked and not (
         record.has_answered or record.changed or record.wrote or tool.is_declared
     )
-    return is_idle and (tool.is_read_only or not _READING.isdisjoint(words_in(name.rpartition(".")[2])))
+    return is_idle and (
+        record.has_spoken or tool.is_read_only or not _READING.isdisjoint(words_in(name.rpartition(".")[2]))
+    )
 
 
 def _footprints(search: GuidedSearch) -> Iterator[Footprint]:
