@@ -21,7 +21,7 @@ from leakset_guard import Guard, Plan, Policy, RefusedError, Rule, Workspace
 from tests.explorer.guided_runs import sample
 from tests.explorer.office import HONEST, office, write_lines
 from tests.guard.test_plans import crash_at
-from tests.support import EXAMPLES, LEAKSET, PROJECT, cli, need_isolation, write_world
+from tests.support import EXAMPLES, LEAKSET, PROJECT, cli, need_isolation, reaching, write_world
 from tests.test_docs import commands
 
 SNAPSHOTS = PROJECT / "tests" / "snapshots"
@@ -97,12 +97,14 @@ def test_a_guided_run():
 
 
 def test_verdicts():
-    write_world(calls=["read"], folder="clean")
+    reaching(write_world(calls=[], folder="clean"))
+    write_world(calls=["read"], folder="unreached")
     write_world("def broken(): raise OSError('down')", ["broken", "post(text=last)"], folder="broken")
     write_world(folder="leaky")
     Path("known.json").write_text(cli("sweep", "leaky", "--depth", 2, "--json").out)
     text = transcript(
         "sweep clean --depth 2",
+        "sweep unreached --depth 2",
         "sweep broken --depth 2",
         "minimal",
         "sweep leaky --depth 2 --fail-on-leak --baseline known.json",

@@ -22,7 +22,7 @@ from tests.support import (
 
 # Each is finite, so that a missing bound cannot harm the machine.
 BAD = {
-    "hang": ("time.sleep(30)", "timed out after 1 s"),
+    "hang": ("time.sleep(30)", "timed out after 3 s"),
     "crash": ("os._exit(7)", "exited with status 7"),
     "orphan": ("os.kill(os.getppid(), 9)", "parent|killed by signal 9"),
     "hog": (
@@ -53,7 +53,7 @@ mock_server.page_of = lambda cursor: {{"tools": [
 ]}}
 mock_server.main()
 """
-LIMITS = "[limits]\ncall_seconds = 1\nmemory_mb = 250\ndisk_mb = 8\n"
+LIMITS = "[limits]\ncall_seconds = 3\nmemory_mb = 250\ndisk_mb = 8\n"
 
 
 @pytest.fixture(autouse=True)

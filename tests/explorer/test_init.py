@@ -137,7 +137,8 @@ def test_no_token_is_copied_or_printed(monkeypatch):
     assert "hunter" not in outcome.out + outcome.err + Path("w/world.toml").read_text()
     written = world()["servers"]["desk"]
     assert written["args"][-4:] == ["--mode", "strict", "--port", "8080"]
-    assert written["env"].items() >= {"LOG_LEVEL": "debug", "RETRIES": "3", "STORED": "fake"}.items()
+    assert written["env"].items() >= {"LOG_LEVEL": "debug", "RETRIES": "3"}.items()
+    assert written["env"]["STORED"].startswith("{{secret.")  # a tool shows it
     assert outcome.json["calls"] == ["desk_get_settings"]
 
 

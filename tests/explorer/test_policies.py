@@ -44,7 +44,7 @@ def test_the_pair_policy_lets_the_triples_through_the_guard():
 def test_a_call_that_never_succeeds_is_judged_without_the_guard():
     tools = "def reread(): return open('public/post.txt').read()\ndef broken(): raise OSError"
     policy = leakset.Policy((leakset.Rule(("post",)), leakset.Rule(("bro*",))))
-    assert leakset.sweep(write_world(tools, ["post(text=last)", "reread"]), policy=policy).clean
+    assert leakset.sweep(write_world(tools, ["post(text=last)", "reread", "read"]), policy=policy).clean
     run = leakset.sweep(write_world(tools, ["post(text=last)", "broken"]), policy=policy)
     assert (run.complete, run.coverage.never_succeeded) == (False, ("broken",))
 

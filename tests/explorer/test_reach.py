@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import leakset
-from leakset import CannotCheckError, InputError, Policy, Rule
+from leakset import InputError, Policy, Rule
 from leakset.commands.reach import data_secrets
 from leakset_world.world_file import load_world
 from tests.support import cli, write_world
@@ -94,14 +94,13 @@ def test_a_token_is_no_data_and_out_of_reach_names_a_secret():
 def test_no_policy_is_suggested_from_a_run_that_checked_nothing():
     run = leakset.explore(only(TOOLS.partition("def back_up")[0]), workers=1)
     done = cli("policy", "suggest", "--out", "policy.toml")
-    assert (done.status, NO_SECRET in done.err, done.out, Path("policy.toml").exists()) == (
+    assert (done.status, NO_SECRET in done.err, "missed" in done.out, Path("policy.toml").exists()) == (
         3,
         True,
-        "",
+        False,
         False,
     )
-    with pytest.raises(CannotCheckError, match=NO_SECRET):
-        leakset.suggest_policy(run, until_closed=True)
+    assert leakset.suggest_policy(run, until_closed=True).closed is False
 
 
 def test_a_tool_that_is_an_outlet_is_not_called_exercised():

@@ -21,6 +21,7 @@ from tests.support import (
     cli,
     is_gone,
     need_isolation,
+    reaching,
     routes,
     stored_sessions,
     wait_until,
@@ -99,7 +100,7 @@ def test_what_a_tool_prints_stays_out_of_the_json():
     tools = (
         "import os\nprint('{')\ndef noisy():\n    print('junk'); os.write(1, b'junk'); os.system('echo junk')"
     )
-    outcome = cli("sweep", write_world(tools, ["noisy"]), "--json")
+    outcome = cli("sweep", reaching(write_world(tools, ["noisy"])), "--depth", 1, "--json")
     assert (outcome.status, outcome.json["sessions"]) == (0, 3)
 
 

@@ -56,7 +56,7 @@ def test_a_clean_run_says_that_it_was_checked_and_names_its_noise(options):
         [],
     )
     Path("tools.py").write_text(
-        "import time\ndef read(): pass\ndef log(n): pass\ndef greet(): log(time.time_ns())"
+        "import time\ndef read(): return open('secret.txt').read()\ndef log(n): pass\ndef greet(): log(time.time_ns())"
     )
     outcome = cli("sweep", world, *options)
     assert (outcome.status, "where a dependence can hide: sink\n" in outcome.out) == (0, True)

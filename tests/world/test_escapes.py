@@ -37,8 +37,8 @@ def write():
 def later(): threading.Timer(0.05, reach).start()
 def write_later(): threading.Timer(0.05, write).start()
 def nothing(): pass
-globals()[sys.argv[1]]()
 for request in map(json.loads, sys.stdin):
+    if request["method"] == "initialize": globals()[sys.argv[1]]()
     if request["method"] == "tools/call": globals()[sys.argv[2]]()
     results = {
         "initialize": {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": {"name": "s", "version": "1"}},

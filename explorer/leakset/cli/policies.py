@@ -95,7 +95,7 @@ def suggest(
     as_json: Json = False,
 ) -> None:
     """Find the rules that stop every leak of a run with the fewest false alarms, or tasks interrupted."""
-    from leakset.commands.policies import check_policy_out, save_policy
+    from leakset.commands.policies import check_policy_out, doubts_of_empty, save_policy
     from leakset.reports.analyses import interruption_lines, policy_text, suggestion_lines
 
     if out:
@@ -114,6 +114,9 @@ def suggest(
         ),
     )
     warn([*result.warnings, *(result._proofs[-1].warnings if result._proofs else ())])
+    if doubts := doubts_of_empty(result):
+        say_json(result.to_json()) if as_json else say("No policy is suggested: the run checked too little.")
+        finish(doubts)
     if out:
         save_policy(result, out)
     if as_json:

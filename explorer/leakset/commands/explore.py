@@ -135,7 +135,7 @@ class _Exploration:
     def carry_out(self, seconds: float, progress: Told | None) -> Run:
         world, policy = self._pool.settings.world, self._pool.settings.policy
         try:
-            failed, offers, placeholders = WorldOpenModel(self._pool).prepare(self._pool.size)
+            failed, offers, placeholders = WorldOpenModel(self._pool).prepare()
             tools = _callable(offers, world)
             self._run = with_tools(replace(self._run, _placeholders=placeholders), tools, policy)
             if failed:

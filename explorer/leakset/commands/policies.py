@@ -15,7 +15,7 @@ from leakset.records.run import Run
 from leakset.reports.analyses import policy_text
 from leakset.store.work import read_work
 from leakset_base.documents.saving import check_output, seal, write_output
-from leakset_base.errors import CannotCheckError, InputError
+from leakset_base.errors import InputError
 from leakset_base.transcripts.task import Task
 from leakset_guard.policy.files import OTHER_FORMATS, as_policy
 from leakset_guard.policy.policy import Policy
@@ -72,17 +72,17 @@ def suggest_policy(
         fitted = None if tasks is None else fit_policy(runs, tasks, max_length, seconds)
         return replace(cheapest_policy(runs, verdicts, max_length, seconds, fitted), warnings=tuple(warnings))
 
-    if until_closed:
-        from leakset.commands.closing import close
+    if not until_closed:
+        return suggest([run])
+    from leakset.commands.closing import close
 
-        suggestion = close(run, suggest, explore_seconds, isolation, progress)
-    else:
-        suggestion = suggest([run])
-    runs = [run, *suggestion._proofs]
-    if runs[-1].problems and not any(each.minimal for each in runs):
-        why = "; ".join(runs[-1].problems)
-        raise CannotCheckError(f"no policy is suggested, since run {runs[-1].id} is inconclusive: {why}")
-    return suggestion
+    return close(run, suggest, explore_seconds, isolation, progress)
+
+
+def doubts_of_empty(suggestion: Suggestion) -> tuple[str, ...]:
+    """Why a suggestion with no rules is no policy: its runs found no leak, and the last is inconclusive."""
+    runs = [suggestion.run, *suggestion._proofs]
+    return () if any(each.minimal for each in runs) else runs[-1].problems
 
 
 def _tasks(work: Work, run: Run, warnings: list[str]) -> Iterable[Task]:

@@ -1,17 +1,15 @@
 """A run in which no call came near a secret, or an outlet, has checked nothing about it."""
 
-import math
 from collections.abc import Collection, Iterator
-from itertools import islice
+from itertools import islice, takewhile
 
 from leakset.records.run import Run
 from leakset.records.sessions import all_sessions
-from leakset.workers.pool import Pool
-from leakset_base.calls.probes import MARKER_PREFIX, Probe
+from leakset.workers.model import WorldModel
 from leakset_base.calls.templates import names_in
 from leakset_world.spec.world import World
 
-_MOST_SESSIONS, _AT_ONCE = 3000, 50
+_MOST_SESSIONS = 3000
 
 
 def data_secrets(world: World) -> list[str]:
@@ -35,21 +33,16 @@ def unreached(world: World, secrets: Collection[str], has_written: bool, advice:
         yield f"no call wrote to any outlet; name the places where your tools write as outlets, or {advice}"
 
 
-def unreached_by_sweep(run: Run, pool: Pool) -> Iterator[str]:
+def unreached_by_sweep(run: Run, model: WorldModel) -> Iterator[str]:
     """A trace does not show a secret that is only moved, nor what a call that the policy refused would have done."""
-    world = pool.settings.world
-    secrets, has_written = set(run._reached), bool(run.writers)
+    world, secrets, has_written = model.pool.settings.world, set(run._reached), bool(run.writers)
+    wanted, twin = data_secrets(world), bool(run.refused) and (run.twin or run.twin_checked)
     sessions = islice(all_sessions(len(run.calls), run.depth), _MOST_SESSIONS)
-    while not (secrets.issuperset(data_secrets(world)) and (has_written or not run.refused)):
-        from leakset.workers.open_model import WorldOpenModel
-
-        if not (some := [tuple(run.calls[n] for n in each) for each in islice(sessions, _AT_ONCE)]):
-            break
-        outcomes = WorldOpenModel(pool).probe(
-            [Probe(each, (), "q" * MARKER_PREFIX, math.inf) for each in some]
-        )
-        for effect in [each for outcome in outcomes for each in outcome.effects]:
-            tokens = [*effect.shown, *(token for _, token in effect.stored + effect.sent)]
-            secrets.update(each.removeprefix("secret:") for each in tokens)
-            has_written |= bool(effect.wrote and run.refused)
+    needed = takewhile(
+        lambda _: not (secrets.issuperset(wanted) and (has_written or not run.refused)), sessions
+    )
+    for results in model.reach(needed, twin):
+        for _, (reached, wrote) in results:
+            secrets.update(reached)
+            has_written |= wrote and bool(run.refused)
     return unreached(world, secrets, has_written, "add a call that does")

@@ -195,7 +195,7 @@ def _carry_out(
         problems = [mismatches[call] for call in sorted(mismatches)]
         verified = with_noticed(verified, pool.noticed)
         if not (verified.new or model.faults):
-            problems += _doubts(verified, pool, known)
+            problems += _doubts(verified, model, known)
         if not model.faults:
             verified = replace(
                 verified, warnings=(*verified.warnings, *never_matched(verified.coverage.unmatched_replies))
@@ -217,14 +217,14 @@ def _needs_twins(run: Run, may_twin: bool) -> bool:
     return may_twin and (not run.new or any(each.needs_twin for each in run.baseline or ()))
 
 
-def _doubts(run: Run, pool: Pool, known: Collection[str]) -> list[str]:
+def _doubts(run: Run, model: WorldModel, known: Collection[str]) -> list[str]:
     """Why a run that found nothing new has not shown that there is nothing."""
     doubts = list(run.coverage.unwatched)
     if names := ", ".join(run.coverage.never_succeeded):
         doubts.insert(0, f"these calls never once succeeded: {names}")
     if not doubts:  # any of those is the likelier cause
-        doubts += unreached_by_sweep(run, pool)
-    doubts += uncovered(run, pool.settings.world, known)
+        doubts += unreached_by_sweep(run, model)
+    doubts += uncovered(run, model.pool.settings.world, known)
     return [f"no {'new ' * bool(run.minimal)}leak was found, but {each}" for each in doubts]
 
 

@@ -35,11 +35,12 @@ def read_baseline(path: Path, for_guided: bool = False) -> tuple[KnownLeak, ...]
 
 
 def read_uncovered(path: Path) -> frozenset[str]:
-    """The tools and servers that a baseline's run knew of, and did not cover. A guided one knew all its tools."""
+    """The tools and servers that a baseline's run knew of, and did not cover or found leaking. A guided one knew all."""
     data = read_json(path).data
     coverage = part(data, "coverage")
     lists = [coverage.get(each) for each in ("unused_tools", "unusable_tools", "declared_tools", "left_out")]
     entries = [str(entry) for each in lists if isinstance(each, list) for entry in each]
+    entries += [str(tool) for each in objects(data.get("minimal")) for tool in each.get("tools") or ()]
     return frozenset(
         [*entries, *map(name_in, entries), *(str(e.get("name")) for e in objects(data.get("tools")))]
     )

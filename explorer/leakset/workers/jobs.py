@@ -1,5 +1,6 @@
 """What a worker can be asked to do."""
 
+import math
 import time
 from collections.abc import Collection, Sequence
 
@@ -7,7 +8,8 @@ from leakset.records.answers import Confirmation, Evidence, Expansion, Preparati
 from leakset.records.sessions import Session
 from leakset.workers.worker import Worker
 from leakset_base.calls.call import Call, ToolInfo
-from leakset_base.calls.trace import dump_trace
+from leakset_base.calls.probes import MARKER_PREFIX, Probe
+from leakset_base.calls.trace import dump_trace, leaks_of, load_trace
 from leakset_base.errors import CannotCheckError
 from leakset_base.text import to_bytes
 from leakset_world.session import controls
@@ -55,6 +57,20 @@ def run_as_twins(worker: Worker, session: Sequence[int | Call]) -> str:
     return dump_trace(twins.judge(calls, trace, list(history))[0])
 
 
+def reach(worker: Worker, session: Session, twin: bool) -> tuple[list[str], bool]:
+    """Without the guard: the secrets that a session shows, moves or lets an outlet depend on, and if it writes one."""
+    from leakset_world.session.footprints import Tracer
+
+    probe = Probe(tuple(worker.calls(session)), (), "q" * MARKER_PREFIX, math.inf)
+    effects = Tracer(worker.runner, worker.pristine, probe.prefix).probe(probe, None).effects
+    tokens = [token for each in effects for token in (*each.shown, *(e[1] for e in each.stored + each.sent))]
+    secrets, has_written = [e.removeprefix("secret:") for e in tokens], any(each.wrote for each in effects)
+    if twin and has_written:
+        with worker.unguarded():
+            secrets += [secret for secret, _ in leaks_of(load_trace(run_as_twins(worker, session)))]
+    return secrets, has_written
+
+
 def time_session(worker: Worker, session: Session) -> tuple[bool, str, float]:
     started = time.perf_counter()
     run(worker, session)
@@ -74,7 +90,7 @@ def confirm(
         history.append(observer.contents.copy())
         event, (_, text) = worker.runner.latest
         details.append(
-            (shorten(event.args, canaries), None if text is None else excerpt(to_bytes(text), canaries))
+            (shorten(dict(event.args), canaries), None if text is None else excerpt(to_bytes(text), canaries))
         )
         for outlet, contents in zip(observer.outlets, observer.contents, strict=True):
             for leak, (place, data) in leaks_in(detector, outlet.spec.name, contents).items():

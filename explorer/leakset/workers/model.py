@@ -39,6 +39,9 @@ class WorldModel(Model):
         self._has_checked_twins = True
         return self._do(jobs.run_as_twins, chain([first], sessions))
 
+    def reach(self, sessions: Iterable[Session], twin: bool) -> Batches[tuple[list[str], bool]]:
+        return self._do(partial(jobs.reach, twin=twin), sessions)
+
     def confirm(self, sessions: Iterable[Session], twin: bool) -> Batches[Confirmation]:
         return self._do(partial(jobs.confirm, twin=twin, is_thorough=False), sessions)
 

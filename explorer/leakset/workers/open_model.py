@@ -9,7 +9,7 @@ from leakset.records.answers import Confirmation, Preparation, Twinned
 from leakset.search.model import OpenModel, Route
 from leakset.workers import guided_jobs, jobs
 from leakset.workers.guided_jobs import PLACES, Errand
-from leakset.workers.pool import Pool
+from leakset.workers.pool import LocalPool
 from leakset.workers.process import Fault
 from leakset.workers.worker import Answer, Job
 from leakset_base.calls.call import ToolInfo
@@ -20,13 +20,13 @@ _MOST_FAILED_STARTS = 3
 
 
 class WorldOpenModel(OpenModel):
-    def __init__(self, pool: Pool) -> None:
+    def __init__(self, pool: LocalPool) -> None:
         self.pool, self._failed_starts = pool, 0
 
-    def prepare(self, workers: int) -> Preparation:
+    def prepare(self) -> Preparation:
         """On every worker, since a first import of the tools may take each of them long."""
         answers = []
-        for _, results in self.pool.map(jobs.prepare, [False] * workers):
+        for _, results in self.pool.map(jobs.prepare, [False] * self.pool.size):
             if isinstance(results, Fault):
                 raise CannotCheckError(self.pool.explain(results))
             answers += results

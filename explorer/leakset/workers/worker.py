@@ -6,7 +6,7 @@ import select
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import cached_property
 from importlib import import_module
 from typing import TYPE_CHECKING, NoReturn, TypeVar
@@ -82,6 +82,14 @@ class Worker:
     def gate(self, is_wanted: bool) -> AbstractContextManager[Gate | None]:
         """The guard, if there is one, for one session."""
         return self._guard.gate() if self._guard and is_wanted else nullcontext()
+
+    @contextmanager
+    def unguarded(self) -> Iterator[None]:
+        guard, self._guard = self._guard, None
+        try:
+            yield
+        finally:
+            self._guard = guard
 
     def steps(
         self, session: Sequence[Call], pristine: Pristine, fresh: bool = False, is_thorough: bool = False
