@@ -1,4 +1,7 @@
-"""A guided run from start to end: the controls, the search, and the stored run."""
+"""A guided run from start to end: the controls, the search, and the stored run.
+
+The search, with networkx, is imported while the workers start.
+"""
 
 import math
 import os
@@ -6,15 +9,13 @@ import time
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from leakset.commands.export import check_out, exporting
 from leakset.commands.gate import uncovered
 from leakset.commands.reach import unreached
 from leakset.commands.sweep import MAX_DEPTH, Interrupted, new_run, with_tools
 from leakset.records.run import DEFAULT_DB, Run, reached_secrets, with_noticed
-from leakset.search.guided.hurdles import Hurdles
-from leakset.search.guided.results import blind_spots, loose_ends, summarise
-from leakset.search.guided.search import GuidedSearch
 from leakset.store.baseline import read_baseline, read_uncovered
 from leakset.store.schema import connect
 from leakset.store.writer import RunWriter
@@ -31,6 +32,10 @@ from leakset_guard.policy.policy import Policy
 from leakset_world.isolation.bubblewrap import choose_isolation
 from leakset_world.spec.world import World
 from leakset_world.world_file import load_world
+
+if TYPE_CHECKING:
+    from leakset.search.guided.hurdles import Hurdles
+    from leakset.search.guided.search import GuidedSearch
 
 STOPPED_EARLY = "the search was stopped before it was done"
 DEFAULT_DEPTH = 5
@@ -115,7 +120,9 @@ def _callable(offers: list[ToolInfo], world: World) -> list[ToolInfo]:
     return list(tools.values())
 
 
-def _hurdles(policy: Policy, run: Run, world: World) -> Hurdles:
+def _hurdles(policy: Policy, run: Run, world: World) -> "Hurdles":
+    from leakset.search.guided.hurdles import Hurdles
+
     catch_alls = [each for each in world.outlets if each.kind == "network" and "*" in each.options["network"]]
     blind = [each for each in world.outlets if each.kind == "tool"]
     blind += [each for each in catch_alls if not each.options["except"]]
@@ -135,6 +142,8 @@ class _Exploration:
     def carry_out(self, seconds: float, progress: Told | None) -> Run:
         world, policy = self._pool.settings.world, self._pool.settings.policy
         try:
+            from leakset.search.guided.search import GuidedSearch
+
             failed, offers, placeholders = WorldOpenModel(self._pool).prepare()
             tools = _callable(offers, world)
             self._run = with_tools(replace(self._run, _placeholders=placeholders), tools, policy)
@@ -170,7 +179,7 @@ class _Exploration:
         except KeyboardInterrupt:
             raise Interrupted(self._store([STOPPED_EARLY])) from None
 
-    def _tell(self, search: GuidedSearch, progress: Told | None) -> None:
+    def _tell(self, search: "GuidedSearch", progress: Told | None) -> None:
         """New findings are stored as they come, so that even a kill keeps most."""
         found, (saved_at, saved) = len(search.prover.proved), self._saved
         if found > saved and time.monotonic() > saved_at + _SAVING_SECONDS:
@@ -181,11 +190,15 @@ class _Exploration:
             progress(sum(search.lab.records[each].has_worked for each in tools), len(tools), found)
 
     def _summary(self) -> Run:
+        from leakset.search.guided.results import summarise
+
         run = with_noticed(self._run, self._pool.noticed)
         return summarise(run, self._search, self._pool.settings.world.records) if self._search else run
 
-    def _doubts(self, search: GuidedSearch, seconds: float) -> Iterator[str]:
+    def _doubts(self, search: "GuidedSearch", seconds: float) -> Iterator[str]:
         """A run with nothing new must have looked everywhere. Any run must own up to a leak that it cannot show."""
+        from leakset.search.guided.results import blind_spots, loose_ends
+
         run = self._summary()
         ends = loose_ends(search, run.depth, run.policy is not None)
         if run.new:

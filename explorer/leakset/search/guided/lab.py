@@ -269,8 +269,8 @@ class Lab:
         self.calls += 1
         record.calls += 1
         record.has_worked |= ok
-        record.has_spoken |= ok and effect.text.strip() not in ("", "null", "None")
-        if ok and not record.has_answered:
+        if ok and not record.has_answered and effect.text.strip() not in ("", "null", "None"):
+            record.has_spoken = True
             plain = re.sub(f"{self._prefix}[a-z]+", "", effect.text) if move.has_payload else effect.text
             record.has_answered = not is_empty(plain, move.values)
         record.error = record.error if ok else effect.text[:2000]
