@@ -79,6 +79,7 @@ def test_a_report_says_how_the_secret_differs():
         (json.dumps(list(KEY.encode()), indent=8), ("decimal",)),
         (str([(each ^ 128) - 128 for each in gzip.compress(KEY.encode() * 9)]), ("decimal", "gzip")),
     ],
+    ids=lambda each: "text" if isinstance(each, str | bytes) else None,  # gzip holds the time
 )
 def test_the_chain_says_how_it_was_matched(text, chain):
     assert find(text) == chain
