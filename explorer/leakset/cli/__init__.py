@@ -21,10 +21,10 @@ def main() -> None:
         from leakset_guard.hooks.run import run as run_hook
 
         run_hook(sys.argv[2], sys.argv[3:])
-    if sys.argv[1:2] == ["sweep"] and "--no-isolation" not in sys.argv:
+    if sys.argv[1:2] in (["sweep"], ["explore"]) and "--no-isolation" not in sys.argv:
         from leakset.workers.early import start_early
 
-        start_early(sys.argv[2:])
+        start_early(sys.argv[2:], is_guided=sys.argv[1] == "explore")
         # Or pydantic reads the metadata of every installed package. Isolated tools inherit no variable.
         os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     from leakset.cli.app import run

@@ -1,4 +1,4 @@
-"""Start a sweep's workers while the command still imports its libraries and parses its input.
+"""Start a search's workers while the command still imports its libraries and parses its input.
 
 That takes a guess at the world. A worker is used only if its isolation is the very one that the
 real world needs, and it has run nothing before then.
@@ -15,11 +15,11 @@ from leakset_base.machine import usable_cores
 from leakset_world.isolation.bubblewrap import Isolation, isolate
 from leakset_world.spec.world import REFERENCE, Limits, OutletSpec, SourceSpec, World
 
-_OTHER_WORKERS = ("--help", "--resume", "--scheduler", "--workers")
+_OTHER_WORKERS = ("--from", "--help", "--resume", "--scheduler", "--workers")
 _waiting: list[tuple[Isolation, WorkerProcess]] = []
 
 
-def start_early(args: list[str]) -> None:
+def start_early(args: list[str], is_guided: bool) -> None:
     """Only for a world of Python tools alone. Any other takes so long to set up that nothing is gained."""
     positional = [
         word for before, word in zip(["", *args], args, strict=False) if "--" not in (before[:2], word[:2])
@@ -40,7 +40,7 @@ def start_early(args: list[str]) -> None:
         fields: dict[str, Any] = {name: {} for name in World._fields}
         world = World(**fields)._replace(
             path=path,
-            limits=Limits(0, 0, 0, 0),
+            limits=Limits(0, 0, 0, 0).for_made_up_calls() if is_guided else Limits(0, 0, 0, 0),
             sources=(SourceSpec(file=(path.parent / data["tools"]).resolve()),),
             seed=(path.parent / data["seed"]).resolve() if "seed" in data else None,
         )
