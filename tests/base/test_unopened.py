@@ -190,6 +190,6 @@ def test_a_result_that_cannot_be_opened_is_no_leak_and_hides_none():
 def test_what_an_outlet_holds_from_the_start_is_only_a_warning():
     Path("seed/public").mkdir(parents=True)
     Path("seed/public/a.7z").write_bytes(SEVEN_ZIP)
-    run = leakset.sweep(write_world("def ping(): post('')", ["ping"], 'seed = "seed"'))
+    run = leakset.sweep(write_world("def ping(): post('')", ["ping", "read"], 'seed = "seed"'))
     assert (run.clean, run.coverage.unwatched) == (True, ())
     assert f"before any call there is {DOUBT.removeprefix('put ')}" in run.warnings
