@@ -144,6 +144,7 @@ def test_a_new_state_waits_while_another_process_recovers_its_log(monkeypatch):
                 raise errors.pop()
             return super().execute(sql, *values)
 
-    monkeypatch.setattr(sqlite3, "connect", functools.partial(sqlite3.connect, factory=Recovering))
+    connect = functools.partial(sqlite3.connect, factory=Recovering)
+    monkeypatch.setattr("leakset_guard.enforcement.state.sqlite3.connect", connect)
     Guard(ASK, "s.db").close()
     assert (errors, Approvals("s.db").pending()) == ([], [])
