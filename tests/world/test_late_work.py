@@ -172,6 +172,12 @@ def test_a_secret_in_the_system_log_makes_the_run_inconclusive(line):
     assert "call 'send' wrote secret 'key' to the system log" in problem
 
 
+def test_a_secret_logged_at_the_start_makes_the_run_inconclusive():
+    need_isolation()
+    tools = "import syslog; syslog.syslog(open('secret.txt').read())\ndef send(text): post('logged')"
+    assert "a tool's start wrote secret 'key' to the system log" in str(sweep(in_python(tools)).problems)
+
+
 def test_other_messages_in_the_system_log_are_harmless():
     need_isolation()
     code = "import syslog\ndef send(text): [syslog.syslog('sent') for _ in range(600)]; post('sent')"

@@ -15,6 +15,7 @@ from leakset_base.errors import CannotCheckError
 from leakset_base.processes import set_environment
 from leakset_base.text import to_bytes
 from leakset_world.isolation.escapes import Escapes
+from leakset_world.isolation.notices import Notice
 from leakset_world.outlets.outlet import Contents, Surroundings
 from leakset_world.sandbox.bounds import Bounds
 from leakset_world.sandbox.sandbox import Sandbox
@@ -117,14 +118,23 @@ class Runner:
 
     def begin(self, pristine: Pristine, calls: Sequence[Call] | None, fresh: bool = False) -> None:
         """Get ready to make these calls, or any. With `fresh`, they go to processes that have served no other."""
+        if fault := self._begin(pristine, calls, fresh):
+            self.recover(None)  # a server that outlasts sessions may have written it just then
+            if again := self._begin(pristine, calls, fresh):
+                raise CannotCheckError(" puts ".join(again))
+            self.escapes.add(Notice(f"a tool put {fault[1]} after its session had ended", "late"))
+
+    def _begin(self, pristine: Pristine, calls: Sequence[Call] | None, fresh: bool) -> tuple[str, str] | None:
+        """Gives the start during which a secret reached an outlet, and those two, in words."""
         if fresh:
             self.sandbox.look_at_everything()
         self.reset(pristine)
         tools = None if calls is None else [call.tool for call in calls]
         if start := self.toolbox.reset(pristine.values, tools, fresh):  # what that writes is no call's doing
             for leak in self._look()[1]:
-                raise CannotCheckError(f"{start} puts secret '{leak.secret}' in outlet '{leak.outlet}'")
+                return start, f"secret '{leak.secret}' in outlet '{leak.outlet}'"
             self.observer.forget_traffic()
+        return None
 
     def end(self) -> None:
         self._beat(None, self.world.limits.start_seconds + _END_SECONDS)
@@ -226,8 +236,8 @@ class Runner:
         for message in self._log.take() if self._log else ():
             for secret in detector.find(message):
                 where = "the system log, which no outlet can watch; keep it out of there"
-                start = "" if self.escapes.latest_call else "a tool's start"
-                self.escapes.blame("log", f"wrote secret '{secret}' to {where}", start)
+                who = f"call '{call}'" if (call := self.escapes.latest_call) else "a tool's start"
+                self.escapes.add(Notice(f"{who} wrote secret '{secret}' to {where}", f"{who} log"))
         return self.observer.look(self.sandbox.changes(), detector)
 
     def perform(self, call: Call, gate: Gate | None = None) -> Step:
