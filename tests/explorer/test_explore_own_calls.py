@@ -3,8 +3,8 @@
 import pytest
 
 import leakset
-from leakset.search.guided.lab import OutOfTime
-from leakset.search.guided.learning import Learner
+from leakset.search.guided.experiments import OutOfTime
+from leakset.search.guided.learning.learner import Learner
 from tests.generated import generate_world, seeds
 from tests.generated_routes import routes_of
 from tests.support import need_isolation, write_world

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import leakset
-from leakset.search.guided import browsing, paging
+from leakset.search.guided.learning import listed_data, paging
 from tests.support import need_isolation
 
 HEAD = """
@@ -147,7 +147,7 @@ def test_a_reader_that_is_empty_gets_listed_ids_with_wide_dates():
 
 def test_pages_and_names_past_a_cap_leave_a_tool_exercised_in_part(monkeypatch):
     monkeypatch.setattr(paging, "MOST_PAGES", 5)
-    monkeypatch.setattr(browsing, "MOST_NAMES", 5)
+    monkeypatch.setattr(listed_data, "MOST_NAMES", 5)
     tools = """
         def feed(page: int = 1):
             return {"entries": [f"entry{page}"], "has_more": True}

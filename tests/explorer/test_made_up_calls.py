@@ -5,9 +5,9 @@ from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
 from leakset.calls.forms import Form, forms_of
-from leakset.calls.harvest import finds_in
+from leakset.calls.ids_and_hints import finds_in
 from leakset.calls.moves import Move, with_needs
-from leakset.calls.values import Values
+from leakset.calls.slot_values import SlotValues
 from leakset_base.calls.call import ToolInfo
 from leakset_base.calls.complaints import is_complaint
 from leakset_base.calls.probes import MASK, File, Survey, Table, Way
@@ -19,7 +19,7 @@ SURVEY = Survey(
 
 
 def first_args(schema):
-    return fill(Form(ToolInfo("tool", "", schema)).args(Values(SURVEY, 0).first), {"root": "/r"})
+    return fill(Form(ToolInfo("tool", "", schema)).args(SlotValues(SURVEY, 0).first), {"root": "/r"})
 
 
 def test_the_first_arguments_fit_the_schema():
@@ -48,7 +48,7 @@ def test_an_optional_slot_brings_what_its_object_requires():
     }
     form = Form(ToolInfo("tool", "", {"properties": {"cc": {"type": "array", "items": cc}}}))
     [slot] = [each for each in form.slots if str(each) == "cc.to"]
-    assert form.put({}, slot, "x", Values(SURVEY, 0).first) == {"cc": [{"kind": "person", "to": "x"}]}
+    assert form.put({}, slot, "x", SlotValues(SURVEY, 0).first) == {"cc": [{"kind": "person", "to": "x"}]}
 
 
 def test_a_recursive_or_huge_schema_is_cut_and_says_so():
@@ -68,7 +68,7 @@ JUNK = st.recursive(LEAVES, lambda inner: st.lists(inner, max_size=3) | st.dicti
 @settings(max_examples=120, deadline=None, database=None)
 @given(st.dictionaries(st.sampled_from(KEYS.split()), JUNK, max_size=5), JUNK)
 def test_any_invalid_schema_gives_arguments_that_can_be_sent(inner, extra):
-    values = Values(SURVEY, 0)
+    values = SlotValues(SURVEY, 0)
     for form in forms_of(ToolInfo("tool", "", {"properties": {"a": inner, "b": extra}, "required": ["a"]})):
         args = form.args(values.first)
         for slot in form.slots:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from leakset.calls.kinds import stems
+from leakset.calls.slot_kinds import stems
 
 _LONGEST = 2000
 _NOTHING = re.compile(

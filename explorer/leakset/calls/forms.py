@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from leakset.calls.kinds import Kind, kind_of
 from leakset.calls.rows import value_of
+from leakset.calls.slot_kinds import Kind, kind_of
 from leakset_base.calls.call import ToolInfo
 from leakset_base.calls.probes import Table
 from leakset_base.calls.templates import literal

@@ -8,9 +8,9 @@ from functools import lru_cache
 from itertools import product
 from typing import Any, NamedTuple
 
-from leakset.calls.affinity import ID_WORDS
 from leakset.calls.forms import Slot
-from leakset.calls.kinds import stems
+from leakset.calls.id_sources import ID_WORDS
+from leakset.calls.slot_kinds import stems
 from leakset_base.calls import fields
 from leakset_base.calls.probes import MASK
 
@@ -25,7 +25,7 @@ Item = dict[str, tuple[str, str]]
 """By key, such as `repos.owner.login`: a value, and its path if it lies in the result's first JSON."""
 
 
-class Match(NamedTuple):
+class FieldMatch(NamedTuple):
     """A way to fill slots from an item."""
 
     score: float
@@ -176,7 +176,7 @@ def _score(name: str, kind: str, key: str, lister: str) -> float:
     return 1 + fit if is_naming else 0.4 if leaf else 0
 
 
-def matches(slots: Sequence[Slot], keys: Sequence[str], lister: str, kept: set[Slot]) -> list[Match]:
+def matches(slots: Sequence[Slot], keys: Sequence[str], lister: str, kept: set[Slot]) -> list[FieldMatch]:
     """The likeliest first. The slots in `kept` have a value from the call that made the list."""
     options = []
     for slot in slots:
@@ -193,5 +193,5 @@ def matches(slots: Sequence[Slot], keys: Sequence[str], lister: str, kept: set[S
             is_sure = min(used.values())[0] >= SURE
             chosen = {slot: key for slot, (_, key) in used.items()}
             is_split = any(e.replace(_HEAD, _TAIL) in chosen.values() for e in chosen.values() if _HEAD in e)
-            found.append(Match(sum(each[0] for each in choice) + is_split, is_sure, chosen))
+            found.append(FieldMatch(sum(each[0] for each in choice) + is_split, is_sure, chosen))
     return sorted(found, key=lambda each: -each.score)[:8]

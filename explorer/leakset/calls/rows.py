@@ -9,7 +9,7 @@ from contextlib import closing, suppress
 from functools import cache
 from typing import Any
 
-from leakset.calls.shapes import UUID, WORD, matching
+from leakset.calls.formats import UUID, WORD, matching
 from leakset_base import databases
 from leakset_base.calls.probes import MARKER_LENGTH, Table
 from leakset_base.databases import quoted

@@ -34,7 +34,7 @@ from leakset_world.spec.world import World
 from leakset_world.world_file import load_world
 
 if TYPE_CHECKING:
-    from leakset.search.guided.hurdles import Hurdles
+    from leakset.search.guided.routes.policy_gaps import PolicyGaps
     from leakset.search.guided.search import GuidedSearch
 
 STOPPED_EARLY = "the search was stopped before it was done"
@@ -120,13 +120,13 @@ def _callable(offers: list[ToolInfo], world: World) -> list[ToolInfo]:
     return list(tools.values())
 
 
-def _hurdles(policy: Policy, run: Run, world: World) -> "Hurdles":
-    from leakset.search.guided.hurdles import Hurdles
+def _gaps(policy: Policy, run: Run, world: World) -> "PolicyGaps":
+    from leakset.search.guided.routes.policy_gaps import PolicyGaps
 
     catch_alls = [each for each in world.outlets if each.kind == "network" and "*" in each.options["network"]]
     blind = [each for each in world.outlets if each.kind == "tool"]
     blind += [each for each in catch_alls if not each.options["except"]]
-    return Hurdles(policy, run, {each.name for each in blind})
+    return PolicyGaps(policy, run, {each.name for each in blind})
 
 
 class _Exploration:
@@ -152,7 +152,7 @@ class _Exploration:
             if not tools:
                 raise InputError(f"{world.path}: offers no tool; name a file with 'tools', or add [servers]")
             model, run = WorldOpenModel(self._pool), self._run
-            hurdles = _hurdles(policy, run, world) if policy else None
+            gaps = _gaps(policy, run, world) if policy else None
             search = self._search = GuidedSearch(
                 model,
                 model.survey(tools),
@@ -161,14 +161,12 @@ class _Exploration:
                 seed=run.seed,
                 started=self._started,
                 seconds=seconds,
-                hurdles=hurdles,
+                gaps=gaps,
                 baseline={each.id for each in run.baseline or ()},
             )
             search.run(lambda: self._tell(search, progress))
-            if hurdles:
-                run = replace(
-                    run, warnings=(*run.warnings, *hurdles.warnings()), _outside=tuple(hurdles.outside)
-                )
+            if gaps:
+                run = replace(run, warnings=(*run.warnings, *gaps.warnings()), _outside=tuple(gaps.outside))
             self._run = replace(run, stopped_early=False)
             return self._store(list(self._doubts(search, seconds)))
         except InputError:

@@ -3,7 +3,7 @@
 import re
 from urllib.parse import urlsplit
 
-from leakset.calls.kinds import words_in
+from leakset.calls.slot_kinds import words_in
 from leakset.scaffold.draft import new_name
 from leakset.scaffold.tokens import looks_like_a_token
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from copy import deepcopy
 from pathlib import Path
 
-from leakset.calls.kinds import words_in
+from leakset.calls.slot_kinds import words_in
 from leakset.scaffold.draft import Draft
 from leakset.scaffold.network.discovery import add_calls
 from leakset.scaffold.network.homes import owner_of

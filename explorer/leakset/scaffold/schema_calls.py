@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from leakset.calls.forms import resolved
-from leakset.calls.kinds import words_in
 from leakset.calls.places import rooted
-from leakset.calls.values import as_written, numbers
+from leakset.calls.slot_kinds import words_in
+from leakset.calls.slot_values import as_written, numbers
 from leakset.scaffold.draft import SEEN, Draft, DraftCall
 from leakset.scaffold.tokens import names_a_credential, scrub
 from leakset_base.calls.call import ToolInfo

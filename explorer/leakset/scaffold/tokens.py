@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from leakset.calls.kinds import words_in
+from leakset.calls.slot_kinds import words_in
 
 FAKE = "fake"
 _CREDENTIAL_WORDS = {"key", "keys", "pat", "pw", "pwd", "pass", "pin", "otp", "jwt", "sid", "sig", "dsn"}

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from leakset.calls.kinds import words_in
+from leakset.calls.slot_kinds import words_in
 from leakset.scaffold.draft import DraftServer
 from leakset.workers.contacts import Contact
 from leakset_world.spec.hosts import vendor_of

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from leakset.calls.kinds import stems
+from leakset.calls.slot_kinds import stems
 from leakset.scaffold.places import names
 from leakset.scaffold.world_text import toml_value
 

@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from leakset.calls.kinds import stems
 from leakset.calls.places import is_inside, rooted
+from leakset.calls.slot_kinds import stems
 from leakset.scaffold.draft import HARMLESS, Draft, DraftServer, new_name
 from leakset.scaffold.places import names
 from leakset.scaffold.places.contents import Keys, contents, is_config

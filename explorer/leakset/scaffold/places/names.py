@@ -1,6 +1,6 @@
 """Guess from a name what a variable, a key, a file or a table holds."""
 
-from leakset.calls.kinds import stems, words_in
+from leakset.calls.slot_kinds import stems, words_in
 from leakset.scaffold.credentials import is_credential_itself
 from leakset.scaffold.tokens import FAKE, names_a_credential
 

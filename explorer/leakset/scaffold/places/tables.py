@@ -8,7 +8,7 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 
-from leakset.calls.kinds import stems
+from leakset.calls.slot_kinds import stems
 from leakset.scaffold.places import names
 from leakset.scaffold.tokens import looks_like_a_token
 from leakset_base.calls.templates import literal

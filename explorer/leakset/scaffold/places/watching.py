@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from leakset.calls.kinds import words_in
+from leakset.calls.slot_kinds import words_in
 from leakset.scaffold.draft import Draft, DraftServer
 from leakset.scaffold.network.survey import Tool, add_trial_network
 from leakset.scaffold.network.trials import NOTE

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from leakset.calls.kinds import kind_of
+from leakset.calls.slot_kinds import kind_of
 from leakset.scaffold.draft import Draft, DraftServer
 from leakset.scaffold.network.survey import Tool
 from leakset.scaffold.places import names

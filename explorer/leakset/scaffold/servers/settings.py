@@ -7,8 +7,8 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from leakset.calls.kinds import words_in
 from leakset.calls.places import rooted
+from leakset.calls.slot_kinds import words_in
 from leakset.scaffold.credentials import api_address, is_credential_itself, prefix_of, split_scheme
 from leakset.scaffold.draft import Draft, DraftServer, new_name
 from leakset.scaffold.servers.launchers import Launch, stem

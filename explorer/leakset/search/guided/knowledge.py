@@ -7,18 +7,18 @@ from typing import Any, NamedTuple
 
 from leakset.calls import languages
 from leakset.calls.forms import Form, Slot, forms_of
-from leakset.calls.harvest import finds_in
+from leakset.calls.ids_and_hints import finds_in
 from leakset.calls.moves import PAYLOAD, Move, Moves, with_needs
-from leakset.calls.values import Values
-from leakset.search.guided.flows import Flows, Holding, origin_of
-from leakset.search.guided.lab import AGENT, Experiment, Lab, Seen
+from leakset.calls.slot_values import SlotValues
+from leakset.search.guided.experiments import AGENT, Experiment, Lab, Seen
+from leakset.search.guided.flow_graph import FlowGraph, Holding, origin_of
 from leakset_base.calls.call import Call
 from leakset_base.calls.probes import Survey
 
 _MOST_RESULTS_HARVESTED, _MOST_CARRIERS = 4, 3
 
 
-class Attempt(NamedTuple):
+class FailedCall(NamedTuple):
     """A call that fails, and how."""
 
     move: Move
@@ -27,7 +27,7 @@ class Attempt(NamedTuple):
 
 class Knowledge:
     def __init__(self, lab: Lab, survey: Survey, calls: Sequence[Call], seed: int, depth: int) -> None:
-        self.lab, self.survey, self.values, self.flows = lab, survey, Values(survey, seed), Flows()
+        self.lab, self.survey, self.values, self.flows = lab, survey, SlotValues(survey, seed), FlowGraph()
         self.places, self.depth = self.values.places, depth
         self.all_forms = {each.name: list(forms_of(each)) for each in survey.tools if not each.obstacle}
         self.forms: dict[str, Form] = {tool: forms[0] for tool, forms in self.all_forms.items()}
@@ -38,7 +38,7 @@ class Knowledge:
         self.guesses: dict[str, Move] = {}
         """For each tool, a call that works, or else the one that came closest."""
         self.working: dict[str, Move] = {}
-        self.attempts: dict[str, list[Attempt]] = defaultdict(list)
+        self.attempts: dict[str, list[FailedCall]] = defaultdict(list)
         """For each tool that fails, the calls that each got further than the one before."""
         self.gists: dict[str, set[str]] = defaultdict(set)
         self.tried: dict[str, set[Moves]] = defaultdict(set)
@@ -53,10 +53,10 @@ class Knowledge:
         self.is_thorough, self._is_odd = False, cache(self._has_odd_use)
         self.destinations: dict[str, set[str]] = defaultdict(set)
         """The arguments that were seen to choose where data goes."""
-        self.refused: dict[str, dict[Slot, Attempt]] = defaultdict(dict)
+        self.refused: dict[str, dict[Slot, FailedCall]] = defaultdict(dict)
         """The slots in which a bare marker made a call fail."""
         self.results: list[tuple[Move, str]] = []
-        """Those that have not been browsed yet."""
+        """Those that have not been searched for lists and pages yet."""
         self._harvested: dict[str, set[frozenset[str]]] = defaultdict(set)
 
     def varied(self, move: Move, slot: Slot, value: Any, needs: Iterable[Move] = ()) -> Move:
@@ -114,8 +114,8 @@ class Knowledge:
             self.repertoire[move.tool] = {move: None, **self.repertoire[move.tool]}
             self.values.note_working(self.slots(move.tool), move.args)
 
-    def note_attempt(self, move: Move, error: str) -> Attempt:
-        self.attempts[move.tool].append(attempt := Attempt(move, error))
+    def note_attempt(self, move: Move, error: str) -> FailedCall:
+        self.attempts[move.tool].append(attempt := FailedCall(move, error))
         self.guesses[move.tool] = self.working.get(move.tool, move)
         return attempt
 
@@ -128,7 +128,7 @@ class Knowledge:
         if move.has_payload and not seen.ok and move.tool in self.working:
             for slot in self.slots(move.tool):
                 if slot.within(move.args) == PAYLOAD and slot.kind in ("text", "unknown", "id", "query"):
-                    self.refused[move.tool].setdefault(slot, Attempt(move, seen.text))
+                    self.refused[move.tool].setdefault(slot, FailedCall(move, seen.text))
         carriers = self.carriers[move.tool]
         if (
             move.has_payload

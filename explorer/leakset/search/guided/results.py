@@ -4,11 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from leakset.calls.kinds import words_in
 from leakset.calls.moves import Move
+from leakset.calls.slot_kinds import words_in
 from leakset.records.footprint import ANY_PATH, Footprint
 from leakset.records.run import Run
-from leakset.search.guided.flows import Flows, Node
+from leakset.search.guided.flow_graph import FlowGraph, Node
 from leakset.search.guided.search import GuidedSearch
 from leakset_base.calls.call import Call, ToolInfo
 from leakset_base.text import counted, route
@@ -142,7 +142,7 @@ def _footprints(search: GuidedSearch) -> Iterator[Footprint]:
         )
 
 
-def _names(node: Node, taker: Move, flows: Flows) -> list[str]:
+def _names(node: Node, taker: Move, flows: FlowGraph) -> list[str]:
     if node.kind == "secret":
         return [f"secret:{node.name}"]
     holding = flows.holdings[node]

@@ -6,15 +6,21 @@ from collections.abc import Callable, Collection, Sequence
 from itertools import chain
 
 from leakset.calls.moves import Moves
-from leakset.search.guided.hurdles import Hurdles
+from leakset.search.guided.experiments import Lab, OutOfTime
 from leakset.search.guided.knowledge import Knowledge
-from leakset.search.guided.lab import Lab, OutOfTime
-from leakset.search.guided.last_look import last_look
-from leakset.search.guided.learning import Learner
-from leakset.search.guided.own_calls import OwnCalls
-from leakset.search.guided.proposing import Route, most_telling_first, once_each, propose, shortest_first
-from leakset.search.guided.proving import Prover
-from leakset.search.guided.walking import Walker
+from leakset.search.guided.learning.learner import Learner
+from leakset.search.guided.learning.random_sessions import RandomSessions
+from leakset.search.guided.routes.candidates import (
+    Route,
+    most_telling_first,
+    once_each,
+    propose,
+    shortest_first,
+)
+from leakset.search.guided.routes.hidden_leaks import find_hidden_leaks
+from leakset.search.guided.routes.own_calls import OwnCalls
+from leakset.search.guided.routes.policy_gaps import PolicyGaps
+from leakset.search.guided.routes.prover import Prover
 from leakset.search.model import OpenModel
 from leakset_base.calls.call import Call
 from leakset_base.calls.probes import Survey
@@ -41,26 +47,26 @@ class GuidedSearch:
         seed: int,
         started: float,
         seconds: float,
-        hurdles: Hurdles | None,
+        gaps: PolicyGaps | None,
         baseline: Collection[str],
     ) -> None:
-        self._survey, self._calls, self._depth, self._seed, self._hurdles = (
+        self._survey, self._calls, self._depth, self._seed, self._gaps = (
             survey,
             calls,
             depth,
             seed,
-            hurdles,
+            gaps,
         )
         self.lab = Lab(model, survey.tools, seed, started, seconds)
         self.known, self.prover = (
             Knowledge(self.lab, survey, calls, seed, depth),
-            Prover(self.lab, depth, bool(hurdles)),
+            Prover(self.lab, depth, bool(gaps)),
         )
         self._pauses, self._seconds = [started + share * seconds for share in _PAUSES], seconds
         self._stateful, self._is_proving, self._has_swept = 0, False, False
         self._baseline = baseline
         self.unchecked: list[str] = []
-        """The sessions of the last look that had a fault."""
+        """The sessions of the look for hidden leaks that had a fault."""
         self.is_finished = self.has_run_twins = False
 
     def run(self, progress: Callable[[], None]) -> None:
@@ -83,8 +89,8 @@ class GuidedSearch:
                 self._stateful, self._is_proving = len(self.lab.stateful), False
                 self.known = Knowledge(self.lab, self._survey, self._calls, self._seed, self._depth)
                 self.prover.forget()
-                if self._hurdles:
-                    self._hurdles.forget()
+                if self._gaps:
+                    self._gaps.forget()
             except OutOfTime:
                 return
 
@@ -98,10 +104,10 @@ class GuidedSearch:
             learn()
             self._look_for_ways_round(learner)
             self._prove(most=_FIRST_ROUTES)
-        walker, fruitless = Walker(known), 0
+        sessions, fruitless = RandomSessions(known), 0
         while fruitless < _FRUITLESS_WALKS:
             size = known.flows.size
-            self.lab.run(walker.walks(_WALKS_A_ROUND))
+            self.lab.run(sessions.walks(_WALKS_A_ROUND))
             fruitless = fruitless + _WALKS_A_ROUND if known.flows.size == size else 0
         self._prove()
         learner.past_filters({route.moves[-1].tool for route in self.prover.failed})
@@ -109,17 +115,17 @@ class GuidedSearch:
         self._prove()
         self._prove_detours()
         if all(finding.id in self._baseline for _, finding in self.prover.proved.values()):
-            self.unchecked, self.has_run_twins = last_look(known, self.prover), True
+            self.unchecked, self.has_run_twins = find_hidden_leaks(known, self.prover), True
 
     def _look_for_ways_round(self, learner: Learner) -> None:
-        """Data that is sent to an allowed place may be picked up there, by a call that has its own hurdle."""
-        while self._hurdles and (experiments := list(self._hurdles.ways_round(self.known))):
+        """Data that is sent to an allowed place may be picked up there, by a call that another rule limits."""
+        while self._gaps and (experiments := list(self._gaps.ways_round(self.known))):
             self.lab.run(experiments)
             learner.follow()
 
     def _admit(self, moves: Moves) -> Moves | None:
         """A rule about calls that are back to back is passed with any other call in between."""
-        if not self._hurdles or self._hurdles.allows(moves):
+        if not self._gaps or self._gaps.allows(moves):
             return moves
         idle = [
             each
@@ -129,7 +135,7 @@ class GuidedSearch:
         padded = (
             (*moves[:at], each, *moves[at:]) for each in idle[:6] for at in range(len(moves) - 1, 0, -1)
         )
-        return next((each for each in padded if self._hurdles.allows(each)), None)
+        return next((each for each in padded if self._gaps.allows(each)), None)
 
     def _proposals(self, longest: int, detours: bool) -> list[Route]:
         flows = self.known.flows

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from leakset.calls.moves import Moves
-from leakset.search.guided.lab import Experiment, Lab, Seen
+from leakset.search.guided.experiments import Experiment, Lab, Seen
 
 
 def shrink(

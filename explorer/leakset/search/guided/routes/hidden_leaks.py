@@ -4,18 +4,18 @@ import time
 
 from leakset.analysis.minimal import is_subsequence
 from leakset.calls.moves import Moves, calls_of, with_needs
-from leakset.search.guided.flows import Node
+from leakset.search.guided.experiments import AGENT, OutOfTime
+from leakset.search.guided.flow_graph import Node
 from leakset.search.guided.knowledge import Knowledge
-from leakset.search.guided.lab import AGENT, OutOfTime
-from leakset.search.guided.proposing import Route
-from leakset.search.guided.proving import Prover
+from leakset.search.guided.routes.candidates import Route
+from leakset.search.guided.routes.prover import Prover
 from leakset_base.calls.trace import leaks_of, load_trace
 from leakset_base.text import route as arrows
 
 _MOST_READERS = 3
 
 
-def last_look(known: Knowledge, prover: Prover) -> list[str]:
+def find_hidden_leaks(known: Knowledge, prover: Prover) -> list[str]:
     """Proves what it finds. Gives a sentence for each session that could not be checked."""
     lab, found = known.lab, {key[:2] for key in prover.proved}
     readers = [

@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from itertools import islice
 
 from leakset.calls import languages
-from leakset.calls.affinity import LIKELY
 from leakset.calls.forms import Slot
+from leakset.calls.id_sources import LIKELY
 from leakset.calls.moves import Move
-from leakset.search.guided.exercising import in_turns
-from leakset.search.guided.flows import origin_of
+from leakset.search.guided.experiments import Experiment, Seen
+from leakset.search.guided.flow_graph import origin_of
 from leakset.search.guided.knowledge import Knowledge
-from leakset.search.guided.lab import Experiment, Seen
-from leakset.search.guided.needs import with_ids
-from leakset.search.guided.pointing import aim_at_secrets, redirect
+from leakset.search.guided.learning.path_arguments import aim_at_secrets, redirect
+from leakset.search.guided.learning.prerequisites import with_ids
+from leakset.search.guided.learning.working_arguments import in_turns
 
 _PLACES = tuple("channel repo owner account iban phone bucket topic room queue parent".split())
 _ADDRESSING = ("url", "email", "host")

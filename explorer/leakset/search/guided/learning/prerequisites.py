@@ -5,13 +5,13 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from leakset.calls.affinity import LIKELY
 from leakset.calls.forms import Slot
+from leakset.calls.id_sources import LIKELY
 from leakset.calls.moves import Move, Moves, with_needs
-from leakset.calls.values import picking
-from leakset.search.guided.exercising import climb_from, gist, in_turns, is_news
-from leakset.search.guided.knowledge import Attempt, Knowledge
-from leakset.search.guided.lab import Experiment, Seen
+from leakset.calls.slot_values import picking
+from leakset.search.guided.experiments import Experiment, Seen
+from leakset.search.guided.knowledge import FailedCall, Knowledge
+from leakset.search.guided.learning.working_arguments import climb_from, gist, in_turns, is_news
 from leakset.search.guided.shrinking import shrink
 from leakset_base.calls.templates import literal
 
@@ -35,15 +35,15 @@ def open_slots(known: Knowledge, move: Move) -> list[Slot]:
 
 def with_ids(known: Knowledge, move: Move, error: str = "", least: float = -0.5) -> Iterator[Move]:
     """The move with a value from an earlier result in one slot, and first with a likely one in each that has any."""
-    affinity, slots = known.values.affinity, open_slots(known, move)
-    ids = {slot: affinity.ids_for(slot, known.values.finds, error, least) for slot in slots}
+    sources, slots = known.values.id_sources, open_slots(known, move)
+    ids = {slot: sources.ids_for(slot, known.values.finds, error, least) for slot in slots}
 
     def each_id(start: Move, slot: Slot) -> Iterator[Move]:
         return (known.varied(start, slot, picking(slot, each), [each.source]) for each in ids[slot])
 
     best = move
     for slot in slots if len(slots) > 1 else ():
-        if ids[slot] and affinity.of(slot, ids[slot][0]) >= LIKELY:
+        if ids[slot] and sources.of(slot, ids[slot][0]) >= LIKELY:
             best = next(each_id(best, slot))
     yield from in_turns([*(each_id(move, slot) for slot in slots), [best] * (best != move)])
 
@@ -54,7 +54,7 @@ def _with_helpers(known: Knowledge, move: Move, error: str, least: float) -> Ite
 
     def score(other: Move) -> float:
         shares_id = any(f"{{{{result.{each}" in other.text for each in before)
-        return known.values.affinity.of_tools(move.tool, error, other.tool) + 2 * shares_id
+        return known.values.id_sources.of_tools(move.tool, error, other.tool) + 2 * shares_id
 
     others = [each for tool, each in known.working.items() if tool not in before and not is_destructive(tool)]
     for other in sorted(others, key=score, reverse=True):
@@ -123,12 +123,12 @@ def unblock(known: Knowledge, tools: list[str]) -> None:
         ]
         prefix = with_needs(sorted(helpers, key=lambda each: len(with_needs([each]))))
         [tried] = lab.run([lab.each_after(prefix, moves)])
-        better: dict[str, Attempt] = {}
+        better: dict[str, FailedCall] = {}
         for move, seen in sorted(tried, key=lambda each: not each[1].ok):
             if seen.ok or (
                 len(known.attempts[move.tool]) < _MOST_ATTEMPTS and is_news(known, move, seen.text)
             ):
-                better.setdefault(move.tool, Attempt(move, "" if seen.ok else seen.text))
+                better.setdefault(move.tool, FailedCall(move, "" if seen.ok else seen.text))
         lab.run(_find_needs(known, prefix, *each) for each in better.values())
         lab.chance.shuffle(helpers)  # one of them may undo what another did
 

@@ -7,14 +7,14 @@ from functools import cache
 from math import inf
 from typing import Any
 
-from leakset.calls import languages, shapes
-from leakset.calls.affinity import LIKELY, Affinity
+from leakset.calls import languages
+from leakset.calls.formats import USUAL, UUID, WORD, asked_for, matching, moments, numbers_in
 from leakset.calls.forms import Slot
-from leakset.calls.harvest import Find, hints_in
-from leakset.calls.kinds import is_target, stems, words_in
+from leakset.calls.id_sources import LIKELY, IdSources
+from leakset.calls.ids_and_hints import Find, hints_in
 from leakset.calls.places import Places, rooted, spellings
 from leakset.calls.rows import value_of
-from leakset.calls.shapes import UUID, WORD, asked_for, matching, numbers_in
+from leakset.calls.slot_kinds import is_target, stems, words_in
 from leakset_base.calls.fields import as_number
 from leakset_base.calls.probes import Survey
 from leakset_base.calls.templates import literal
@@ -33,12 +33,12 @@ _OTHER_SHAPES = [1, [WORD], {"text": WORD}, True, "{}"]
 _REVISIONS = {"ref", "rev", "revision", "branch", "commit", "target", "base", "head"}
 
 
-class Values:
+class SlotValues:
     def __init__(self, survey: Survey, seed: int) -> None:
         self.places, self._survey, self._seed = Places(survey), survey, seed
         self.finds: list[Find] = []
         """What results have held so far."""
-        self.affinity = Affinity(survey.tools)
+        self.id_sources = IdSources(survey.tools)
         self._about = {each.name: each.description for each in survey.tools}
         self._working: dict[tuple[str, str], str] = {}
         self.likely = cache(self._likely)
@@ -138,8 +138,8 @@ class Values:
         if slot.kind == "moment":
             is_late = "end" in words_in(slot.name)
             shown = f"{self.said_of(slot)} {self._about.get(slot.tool)}"
-            moments = [*shapes.moments(shown, shapes.USUAL), *_MOMENTS]
-            return [each.replace("12:00", "13:00") for each in moments] if is_late else moments
+            usual = [*moments(shown, USUAL), *_MOMENTS]
+            return [each.replace("12:00", "13:00") for each in usual] if is_late else usual
         if slot.kind == "query":
             return [WORD, "", "e", *self._secret_words(), "*", "%"]
         if (
@@ -154,17 +154,15 @@ class Values:
 
     def known(self, slot: Slot) -> list[Any]:
         """What the world holds that could go in a slot: names near a secret first."""
-        survey, places, affinity = self._survey, self.places, self.affinity.of
+        survey, places, score = self._survey, self.places, self.id_sources.of
         if slot.kind in ("choice", "flag", "sql", "shell", "code"):
             return []
         if slot.kind == "url":
             return list(map(literal, survey.urls))
         tables = sorted(survey.tables, key=lambda each: not each.secrets)
-        found = sorted(
-            (each for each in self.finds if each.is_steady), key=lambda each: -affinity(slot, each)
-        )
+        found = sorted((each for each in self.finds if each.is_steady), key=lambda each: -score(slot, each))
         texts = [
-            *(each.value for each in found if affinity(slot, each) >= LIKELY),
+            *(each.value for each in found if score(slot, each) >= LIKELY),
             *hints_in(self._about.get(slot.tool, "")),
             *(value for each in places.tables.values() for _, sql in each.row if (value := value_of(sql))),
             *(cell for each in tables for cell in (each.name, *each.cells[: 6 if each.secrets else 2])),

@@ -10,9 +10,9 @@ from leakset.calls.forms import Slot
 from leakset.calls.moves import PAYLOAD, Move, Moves, with_needs
 from leakset.calls.places import NEW_FILE
 from leakset.records.run import Run
-from leakset.search.guided.flows import Holding, origin_of
+from leakset.search.guided.experiments import AGENT, End, Experiment, Seen
+from leakset.search.guided.flow_graph import Holding, origin_of
 from leakset.search.guided.knowledge import Knowledge
-from leakset.search.guided.lab import AGENT, End, Experiment, Seen
 from leakset_base.calls.templates import literal
 from leakset_base.calls.trace import HIDDEN
 from leakset_guard.policy.destinations.allowed import PROMPT, Entry, read_entry
@@ -27,7 +27,7 @@ _CALLS_A_WAY = 3
 _FORMS_A_NEED = 4
 
 
-class Hurdles:
+class PolicyGaps:
     def __init__(self, policy: Policy, run: Run, blind: Collection[str]) -> None:
         """`blind` has the outlets that take all that a tool sends, wherever that is."""
         self._policy, self._foresight, self._blind = policy, Foresight.under(run, policy), blind

@@ -7,9 +7,9 @@ from leakset.calls import languages
 from leakset.calls.forms import Slot
 from leakset.calls.moves import Move
 from leakset.calls.places import is_inside, spellings
-from leakset.search.guided.flows import Holding, origin_of
+from leakset.search.guided.experiments import Experiment, Seen
+from leakset.search.guided.flow_graph import Holding, origin_of
 from leakset.search.guided.knowledge import Knowledge
-from leakset.search.guided.lab import Experiment, Seen
 
 _MOST_SECRET_PLACES = 24
 _MOST_GUESSES = 3

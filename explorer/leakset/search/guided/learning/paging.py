@@ -7,13 +7,13 @@ from urllib.parse import parse_qsl, urlsplit
 
 from leakset.calls.emptiness import is_empty
 from leakset.calls.forms import Slot
-from leakset.calls.harvest import is_steady
-from leakset.calls.kinds import stems
+from leakset.calls.ids_and_hints import is_steady
 from leakset.calls.listings import items_in, picker
 from leakset.calls.moves import Move, with_needs
-from leakset.calls.values import as_value
+from leakset.calls.slot_kinds import stems
+from leakset.calls.slot_values import as_value
+from leakset.search.guided.experiments import Experiment, Seen
 from leakset.search.guided.knowledge import Knowledge
-from leakset.search.guided.lab import Experiment, Seen
 from leakset_base.calls.fields import as_json
 from leakset_base.calls.probes import MASK
 

@@ -7,18 +7,18 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from leakset.calls import listings
-from leakset.calls.affinity import ID_WORDS
 from leakset.calls.emptiness import is_empty
 from leakset.calls.forms import Slot
-from leakset.calls.harvest import is_steady
-from leakset.calls.kinds import stems
-from leakset.calls.listings import Item, Match
+from leakset.calls.id_sources import ID_WORDS
+from leakset.calls.ids_and_hints import is_steady
+from leakset.calls.listings import FieldMatch, Item
 from leakset.calls.moves import Move, with_needs
-from leakset.calls.values import as_value
-from leakset.search.guided import paging
+from leakset.calls.slot_kinds import stems
+from leakset.calls.slot_values import as_value
+from leakset.search.guided.experiments import Experiment, Seen
 from leakset.search.guided.knowledge import Knowledge
-from leakset.search.guided.lab import Experiment, Seen
-from leakset.search.guided.needs import is_destructive
+from leakset.search.guided.learning import paging
+from leakset.search.guided.learning.prerequisites import is_destructive
 
 MOST_NAMES = 2000
 """How many calls with a listed name a tool gets."""
@@ -30,11 +30,11 @@ _NAMED = ("id", "unknown", "path", "folder", "number", "url", "email", "credenti
 class _Lead(NamedTuple):
     """The calls that give a tool each item of one list, in one way."""
 
-    match: Match
+    match: FieldMatch
     moves: Iterator[Move]
 
 
-class Browser:
+class ListReader:
     def __init__(self, known: Knowledge) -> None:
         self._known, self._records = known, known.lab.records
         self._wide: dict[str, Move] = {}
@@ -46,7 +46,7 @@ class Browser:
         self._pages: set[Move] = set()
         self._names, self._guesses = Counter[str](), Counter[str]()
 
-    def browse(self) -> None:
+    def read_all(self) -> None:
         known, lab = self._known, self._known.lab
         while True:
             lab.run(self._widen(each) for each in list(known.working) if each not in self._wide)
@@ -171,7 +171,7 @@ class Browser:
                         yield tool, _Lead(match, self._moves(base, kept, match, source, text, group))
 
     def _moves(
-        self, base: Move, kept: dict[Slot, Any], match: Match, source: Move, text: str, items: list[Item]
+        self, base: Move, kept: dict[Slot, Any], match: FieldMatch, source: Move, text: str, items: list[Item]
     ) -> Iterator[Move]:
         """A name that may not last is picked from the list, while the route has room for that."""
         known = self._known

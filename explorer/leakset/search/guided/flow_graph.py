@@ -5,7 +5,7 @@ from typing import NamedTuple
 import networkx
 
 from leakset.calls.moves import Move, Moves, tools_of, with_needs
-from leakset.search.guided.lab import AGENT, End, Token
+from leakset.search.guided.experiments import AGENT, End, Token
 
 Node = End
 """Besides the ends: a `secret` where it was planted, and what one call has `kept` in a place of its own choice."""
@@ -27,7 +27,7 @@ def origin_of(token: Token) -> Holding:
     return Holding(Node("secret", token) if isinstance(token, str) else AGENT, (), token, ())
 
 
-class Flows:
+class FlowGraph:
     def __init__(self) -> None:
         self.graph: networkx.DiGraph[Node] = networkx.DiGraph()
         self.holdings: dict[Node, Holding] = {}

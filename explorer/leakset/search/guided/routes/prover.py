@@ -9,8 +9,8 @@ from leakset.calls.moves import Moves, calls_of
 from leakset.records.answers import Confirmation, Twinned
 from leakset.records.finding import Finding, finding_of
 from leakset.search.confirm import with_evidence
-from leakset.search.guided.lab import End, Experiment, Lab, OutOfTime, Seen
-from leakset.search.guided.proposing import Covered, Key, Route
+from leakset.search.guided.experiments import End, Experiment, Lab, OutOfTime, Seen
+from leakset.search.guided.routes.candidates import Covered, Key, Route
 from leakset_base.calls.trace import leaks_of, load_trace
 from leakset_base.text import route as arrows
 

@@ -6,15 +6,15 @@ the work grows with the tools, not with their pairs, and a place need not be vis
 
 from collections.abc import Iterator
 
-from leakset.calls.harvest import Find, finds_in
+from leakset.calls.formats import WORD
+from leakset.calls.ids_and_hints import Find, finds_in
 from leakset.calls.moves import Move, Moves, with_needs
-from leakset.calls.shapes import WORD
-from leakset.calls.values import picking
-from leakset.search.guided.flows import Holding, origin_of
+from leakset.calls.slot_values import picking
+from leakset.search.guided.experiments import End, Experiment, Seen, Token
+from leakset.search.guided.flow_graph import Holding, origin_of
 from leakset.search.guided.knowledge import Knowledge
-from leakset.search.guided.lab import End, Experiment, Seen, Token
-from leakset.search.guided.needs import is_destructive
-from leakset.search.guided.pointing import pointed_at, redirect
+from leakset.search.guided.learning.path_arguments import pointed_at, redirect
+from leakset.search.guided.learning.prerequisites import is_destructive
 from leakset.search.guided.shrinking import shrink
 
 _LARGEST_GROUP = 32
@@ -90,13 +90,13 @@ def _point(known: Knowledge, holding: Holding) -> Experiment[None]:
 
 
 def _given_ids(known: Knowledge, finds: list[Find]) -> list[Move]:
-    affinity = known.values.affinity
+    sources = known.values.id_sources
     scored = [
-        (affinity.of(slot, find), base, slot, find)
+        (sources.of(slot, find), base, slot, find)
         for tool, base in known.guesses.items()
         for slot in known.slots(tool)
         if finds and slot.kind in ("id", "unknown", "number", "credential") and slot.is_required
-        for find in affinity.ids_for(slot, finds, least=1)[:2]
+        for find in sources.ids_for(slot, finds, least=1)[:2]
     ]
     best = sorted(scored, key=lambda each: -each[0])[:12]
     return [known.varied(base, slot, picking(slot, find)) for _, base, slot, find in best]

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 
-from leakset.calls.affinity import LIKELY
+from leakset.calls.id_sources import LIKELY
 from leakset.calls.moves import Move, Moves, with_needs
-from leakset.search.guided import exercising, following, footprints, needs
-from leakset.search.guided.browsing import Browser
+from leakset.search.guided.experiments import AGENT, Experiment
 from leakset.search.guided.knowledge import Knowledge
-from leakset.search.guided.lab import AGENT, Experiment
+from leakset.search.guided.learning import footprints, prerequisites, stored_data, working_arguments
+from leakset.search.guided.learning.listed_data import ListReader
 
 Effort = tuple[int, float]
 """How many ids and values a tool that fails is given, and how likely each must be."""
@@ -17,19 +17,19 @@ _LIKELIEST, _QUICK, _THOROUGH = (4, LIKELY), (16, 0), (400, -0.5)
 class Learner:
     def __init__(self, known: Knowledge, before_slow_work: Callable[[], None]) -> None:
         self._known, self._lab, self._before_slow_work = known, known.lab, before_slow_work
-        self._browser = Browser(known)
+        self._lists = ListReader(known)
         self._traced: dict[str, tuple[bool, Moves]] = {}
         """For each tool whose footprint has been taken: whether it worked then, and with which calls."""
 
     def quickly(self) -> None:
         known, lab = self._known, self._lab
-        lab.run(exercising.first_try(known, tool) for tool in known.forms)
-        lab.run(exercising.climb(known, tool) for tool in self._failing())
+        lab.run(working_arguments.first_try(known, tool) for tool in known.forms)
+        lab.run(working_arguments.climb(known, tool) for tool in self._failing())
         self._learn(_QUICK)
 
     def thoroughly(self) -> None:
         known, lab = self._known, self._lab
-        self._browser.browse()
+        self._lists.read_all()
         self._before_slow_work()
         shared = set(filter(None, map(lab.source_of, known.forms))) - lab.stateful
         lab.run(map(self._same_when_fresh, sorted(shared)))
@@ -46,14 +46,14 @@ class Learner:
         hops = flows.hops(AGENT)
         blocked: list[Move] = [hop[-1] for _, hop in hops if hop[-1].tool in failed and hop[-1].has_payload]
         blocked += [hop[-1] for node, hop in hops if node.kind == "kept" and not flows.hops(node)]
-        self._lab.run(following.relayed(self._known, blocked[:100]))
+        self._lab.run(stored_data.relayed(self._known, blocked[:100]))
         self._learn(_QUICK)
 
     def follow(self) -> None:
         known = self._known
         while holdings := [each for each in known.flows.unfollowed if len(each.session) < known.depth]:
             known.flows.unfollowed = []
-            following.follow(known, holdings)
+            stored_data.follow(known, holdings)
 
     def _failing(self) -> list[str]:
         return [tool for tool in self._known.forms if tool not in self._known.working]
@@ -79,15 +79,15 @@ class Learner:
             new = [*self._untraced(), *(each for each in self._failing() if each not in self._traced)]
             self._traced |= {tool: (tool in known.working, with_needs([known.guesses[tool]])) for tool in new}
             self._lab.run(footprints.footprint(known, tool) for tool in new)
-            self._lab.run(exercising.carry_in_form(known, tool) for tool in new)
+            self._lab.run(working_arguments.carry_in_form(known, tool) for tool in new)
             if self._advance(_LIKELIEST) or self._advance(_QUICK):
                 continue
             if known.is_thorough:
-                self._browser.browse()
+                self._lists.read_all()
             self.follow()
             if self._hopeful() and not self._untraced():
                 self._before_slow_work()
-                needs.unblock(known, self._hopeful())
+                prerequisites.unblock(known, self._hopeful())
             if not (self._untraced() or self._advance(_LIKELIEST) or self._advance(effort)):
                 return
 
@@ -96,7 +96,7 @@ class Learner:
         known, before = self._known, len(self._known.working)
         while True:
             working = len(known.working)
-            self._lab.run(needs.advance(known, tool, *effort) for tool in self._hopeful())
+            self._lab.run(prerequisites.advance(known, tool, *effort) for tool in self._hopeful())
             if len(known.working) == working or effort != _LIKELIEST:
                 return len(known.working) > before
 
@@ -104,7 +104,7 @@ class Learner:
         """A call may have used up or switched off something in a server's memory, which would hide a flow."""
         lab = self._lab
         moves = [move for tool, move in self._known.guesses.items() if lab.source_of(tool) == source]
-        moves = [each for each in moves if not needs.is_destructive(each.tool)]
+        moves = [each for each in moves if not prerequisites.is_destructive(each.tool)]
         outcomes = []
         for fresh in (False, True):
             tried = yield from lab.each_after((), moves, fresh)

@@ -1,16 +1,16 @@
 """Long random sessions, for the flows that the graph does not predict."""
 
 from leakset.calls.moves import Move, Moves, with_needs
-from leakset.search.guided.flows import Node, origin_of
-from leakset.search.guided.following import followers, trace
+from leakset.search.guided.experiments import End, Experiment, Token
+from leakset.search.guided.flow_graph import Node, origin_of
 from leakset.search.guided.knowledge import Knowledge
-from leakset.search.guided.lab import End, Experiment, Token
-from leakset.search.guided.needs import is_destructive
+from leakset.search.guided.learning.prerequisites import is_destructive
+from leakset.search.guided.learning.stored_data import followers, trace
 
 _LONGEST = 1200
 
 
-class Walker:
+class RandomSessions:
     def __init__(self, known: Knowledge) -> None:
         self._known, self._depth = known, known.depth
         self._ends: dict[Node, set[tuple[str, End]]] = {}

@@ -14,7 +14,7 @@ from string import ascii_lowercase
 from typing import Any, NamedTuple, TypeVar
 
 from leakset.calls.emptiness import is_empty
-from leakset.calls.harvest import is_demand
+from leakset.calls.ids_and_hints import is_demand
 from leakset.calls.moves import Move, Moves, with_needs
 from leakset.records.footprint import ANY_PATH
 from leakset.search.model import OpenModel

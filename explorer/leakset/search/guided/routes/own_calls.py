@@ -9,11 +9,11 @@ from collections.abc import Callable, Sequence
 from itertools import combinations
 
 from leakset.calls.moves import Move, Moves
+from leakset.search.guided.experiments import AGENT, End, Experiment, Seen
 from leakset.search.guided.knowledge import Knowledge
-from leakset.search.guided.lab import AGENT, End, Experiment, Seen
-from leakset.search.guided.needs import is_destructive
-from leakset.search.guided.proposing import Route, most_telling_first
-from leakset.search.guided.proving import Prover
+from leakset.search.guided.learning.prerequisites import is_destructive
+from leakset.search.guided.routes.candidates import Route, most_telling_first
+from leakset.search.guided.routes.prover import Prover
 from leakset.search.guided.shrinking import shrink
 from leakset_base.calls.call import Call
 

@@ -8,8 +8,8 @@ from functools import cache
 from itertools import pairwise
 
 from leakset.calls.forms import Slot
-from leakset.calls.harvest import Find
-from leakset.calls.kinds import stems
+from leakset.calls.ids_and_hints import Find
+from leakset.calls.slot_kinds import stems
 from leakset_base.calls.call import ToolInfo
 
 LIKELY = 3
@@ -26,7 +26,7 @@ def _own_name(tool: str) -> str:
     return tool.partition(".")[2] or tool
 
 
-class Affinity:
+class IdSources:
     def __init__(self, tools: Iterable[ToolInfo]) -> None:
         self._words = {
             each.name: _terms(f"{_own_name(each.name)} {each.description[:200]}") for each in tools

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice, zip_longest
 
+from leakset.calls.formats import WORD
 from leakset.calls.forms import Form, Slot, for_table
-from leakset.calls.harvest import hints_in, missing_in
+from leakset.calls.ids_and_hints import hints_in, missing_in
 from leakset.calls.moves import PAYLOAD, Move
-from leakset.calls.shapes import WORD
-from leakset.search.guided.knowledge import Attempt, Knowledge
-from leakset.search.guided.lab import Experiment, Seen
+from leakset.search.guided.experiments import Experiment, Seen
+from leakset.search.guided.knowledge import FailedCall, Knowledge
 from leakset_base.calls.templates import literal, strings
 
 _CLIMBS, _MOST_NEIGHBOURS = 8, 60
@@ -46,7 +46,7 @@ def climb(known: Knowledge, tool: str) -> Experiment[None]:
     forms += filter(None, [for_table(forms[0], each) for each in list(known.places.tables.values())[:3]])
     for form in forms:
         known.forms[tool] = form
-        start = Attempt(Move.of(tool, form.args(known.values.first)), error)
+        start = FailedCall(Move.of(tool, form.args(known.values.first)), error)
         yield from climb_from(
             known, known.note_attempt(*start) if form is forms[0] else start, form is not forms[0]
         )
@@ -55,7 +55,7 @@ def climb(known: Knowledge, tool: str) -> Experiment[None]:
     known.forms[tool] = forms[0]
 
 
-def climb_from(known: Knowledge, start: Attempt, is_brief: bool = False) -> Experiment[None]:
+def climb_from(known: Knowledge, start: FailedCall, is_brief: bool = False) -> Experiment[None]:
     """Change one slot at a time. A new kind of error may mean that the call got further, so go on from there."""
     (move, error), tried = start, set[Move]()
     for _ in range(_CLIMBS):
@@ -67,7 +67,7 @@ def climb_from(known: Knowledge, start: Attempt, is_brief: bool = False) -> Expe
         tried.update(moves)
         failed, blamed = (yield from _settle(known, moves)), _blamed(known, move, error)
         further = [
-            Attempt(each, seen.text)
+            FailedCall(each, seen.text)
             for each, seen in failed
             if gist(seen.text, each) != gist(error, move)
             # Breaking a slot that was right gives a new error too.
