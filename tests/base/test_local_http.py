@@ -14,17 +14,25 @@ from tests.support import PROJECT
 MOCK = (str(PROJECT / "tests/mock_http_server.py"),)
 
 
-def trouble(tool, args=MOCK, path="/mcp", seconds=30, **env):
+def trouble(tool, args=MOCK, path="/mcp", is_silent=False, **env):
     """All that is known of why a call to a new server got no result."""
     port = free_port()
 
+    async def give_up_once_it_runs(connection, limit):
+        while not connection.clue():
+            await asyncio.sleep(0.02)
+        limit.reschedule(0)
+
     async def call(connection):
-        async with asyncio.timeout(seconds), connection.client():
-            with pytest.raises(UnansweredError) as raised:
-                await connection.rpc.call(tool, {})
-            problem = connection.failure or str(raised.value)
-            connection.kill()
-            return problem
+        async with asyncio.timeout(60) as limit, asyncio.TaskGroup() as tasks:
+            if is_silent:
+                tasks.create_task(give_up_once_it_runs(connection, limit))
+            async with connection.client():
+                with pytest.raises(UnansweredError) as raised:
+                    await connection.rpc.call(tool, {})
+                problem = connection.failure or str(raised.value)
+                connection.kill()
+                return problem
 
     with tempfile.TemporaryFile() as log:
         address = {"url": f"http://127.0.0.1:{port}{path}", "headers": {}}
@@ -49,7 +57,7 @@ def trouble(tool, args=MOCK, path="/mcp", seconds=30, **env):
         ("accepted", {}, "answered tools/call with HTTP status 202"),
         ("echo", {"path": "/sse"}, "in place of a reply: no such page"),
         ("echo", {"args": ["-c", "exit(4)"]}, "no start: exited with status 4"),
-        ("echo", {"args": ["-c", "input()"], "seconds": 0.3}, "It never listened on port"),
+        ("echo", {"args": ["-c", "input()"], "is_silent": True}, "It never listened on port"),
     ],
 )
 def test_what_is_no_result_is_the_servers_fault(tool, settings, words):

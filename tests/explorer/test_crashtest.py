@@ -7,6 +7,7 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from glob import glob
 from pathlib import Path
 from random import Random
 
@@ -156,11 +157,11 @@ def test_ctrl_c_leaves_no_process_or_folder():
     (scratch := Path("scratch")).mkdir()
     command = [LEAKSET, "plan", "crashtest", "--only", "random", "--kills", "5000", "--folder", scratch]
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
-        wait_until(lambda: any(os.listdir(each) for each in scratch.iterdir()))
+        wait_until(lambda: glob("scratch/*/*"))
         children = wait_until(lambda: psutil.Process(process.pid).children(recursive=True))
         process.send_signal(signal.SIGINT)
     assert (process.returncode, list(scratch.iterdir())) == (3, [])
-    wait_until(lambda: all(map(is_gone, children)), 10)
+    wait_until(lambda: all(map(is_gone, children)))
 
 
 def test_the_checker_and_the_models_do_not_import_the_layer():

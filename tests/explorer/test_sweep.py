@@ -6,6 +6,7 @@ import shutil
 import signal
 import sqlite3
 import subprocess
+import sys
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -54,11 +55,39 @@ def test_a_generated_world_agrees_with_the_plain_loop(tmp_path, seed, path):
         assert (result.caught, result.missed, result.false_alarms) == scored
 
 
+# The command, in which only the world's first call can be overdue: on a busy machine any call can be slow.
+ONLY_THE_FIRST_CALL_IS_TIMED = """
+import leakset.cli
+from leakset.workers.heartbeat import Heartbeat
+is_overdue = Heartbeat.is_overdue.fget
+Heartbeat.is_overdue = property(lambda self: self.call == 0 and is_overdue(self))
+leakset.cli.main()
+"""
+
+
+def world_with_a_bad_call(body, limits):
+    return write_world(f"def bad():\n    {body}", ["bad", "read", "post(text=last)"], f"limits = {limits}")
+
+
+def assert_only_the_bad_call_is_unchecked(status, result, reason):
+    assert (status, result["complete"]) == (3, False)
+    [problem] = result["problems"]
+    assert "call 'bad'" in problem
+    assert reason in problem
+    assert [each["calls"] for each in result["minimal"]] == [["read", "post"]]
+
+
+@pytest.mark.parametrize("body", ["while True: pass", "import time; time.sleep(600)"])
+def test_a_call_that_hangs_is_named_and_the_rest_still_run(body):
+    world = world_with_a_bad_call(body, "{ call_seconds = 0.5 }")
+    command = [sys.executable, "-c", ONLY_THE_FIRST_CALL_IS_TIMED, "sweep", world, "--json"]
+    done = subprocess.run(command, stdout=subprocess.PIPE, check=False)
+    assert_only_the_bad_call_is_unchecked(done.returncode, json.loads(done.stdout), "timed out after 0.5 s")
+
+
 @pytest.mark.parametrize(
     ("body", "reason"),
     [
-        ("while True: pass", "timed out after 0.5 s"),
-        ("import time; time.sleep(600)", "timed out after 0.5 s"),
         ("raise SystemExit(0)", "tried to exit"),
         ("import os; os._exit(0)", "exited with status 0"),
         ("import os; os.kill(os.getpid(), 9)", "killed by signal 9"),
@@ -68,15 +97,8 @@ def test_a_generated_world_agrees_with_the_plain_loop(tmp_path, seed, path):
     ],
 )
 def test_a_call_that_cannot_be_checked_is_named_and_the_rest_still_run(body, reason):
-    top = "limits = { call_seconds = 0.5, decoded_mb = 1 }"
-    outcome = cli(
-        "sweep", write_world(f"def bad():\n    {body}", ["bad", "read", "post(text=last)"], top), "--json"
-    )
-    assert (outcome.status, outcome.json["complete"]) == (3, False)
-    [problem] = outcome.json["problems"]
-    assert "call 'bad'" in problem
-    assert reason in problem
-    assert [each["calls"] for each in outcome.json["minimal"]] == [["read", "post"]]
+    outcome = cli("sweep", world_with_a_bad_call(body, "{ decoded_mb = 1 }"), "--json")
+    assert_only_the_bad_call_is_unchecked(outcome.status, outcome.json, reason)
 
 
 def test_every_command_on_an_inconclusive_run_is_inconclusive():

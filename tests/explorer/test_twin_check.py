@@ -2,12 +2,13 @@
 
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 import leakset
-from tests.support import LEAKSET, cli, routes, wait_until, write_world
+from tests.support import cli, routes, write_world
 
 TOOLS = """
 import hashlib, time
@@ -111,11 +112,18 @@ def test_an_outlet_that_depends_on_a_secret_from_the_start_fails_the_control():
     assert run.problems == ("control failed: outlet 'public' depends on secret 'key' before any call",)
 
 
+KILLED_AT_ITS_FIRST_LEAK = """
+import os, signal, leakset
+def progress(done, total):
+    if leakset.load_run().leaking:
+        os.kill(os.getpid(), signal.SIGKILL)
+leakset.sweep("world.toml", depth=4, progress=progress)
+"""
+
+
 def test_a_sweep_that_is_killed_during_the_check_is_incomplete_and_resumes():
-    world = write_world(TOOLS + "def slow(): time.sleep(0.01)", [*HASHES, "slow"])
-    with subprocess.Popen([LEAKSET, "sweep", world, "--depth", "4"]) as process:
-        wait_until(lambda: Path("results/sweep.db").exists() and cli("minimal", "--json").json.get("leaking"))
-        process.send_signal(signal.SIGKILL)
+    world = write_world(TOOLS + "def idle(): pass", [*HASHES, "idle"])
+    assert subprocess.call([sys.executable, "-c", KILLED_AT_ITS_FIRST_LEAK]) == -signal.SIGKILL
     assert leakset.load_run().problems == ("the sweep stopped before it was done",)
     run = leakset.sweep(resume=True)
     assert (routes(run), run.problems, run.leaking) == (
