@@ -15,7 +15,6 @@ from urllib.parse import quote
 
 import pypdf
 import pytest
-from reportlab.pdfgen.canvas import Canvas
 
 import leakset
 from leakset_base.detection import Detector
@@ -106,6 +105,8 @@ def test_a_known_signature_is_reported(data, what):
 
 
 def a_pdf(**options):
+    from reportlab.pdfgen.canvas import Canvas  # which the quick tier lacks
+
     canvas = Canvas(file := io.BytesIO(), invariant=True, **options)
     canvas.drawString(50, 700, "Some words")
     canvas.save()
@@ -144,7 +145,7 @@ def test_a_damaged_stream_is_reported(what):
     assert unopened(damaged) == unopened(base64.b64encode(damaged)) == what
 
 
-@pytest.mark.parametrize("pack", [*PACKERS.values(), lambda _: a_pdf()])
+@pytest.mark.parametrize("pack", [*PACKERS.values(), lambda _: a_pdf()], ids="gzip bzip2 xz zip pdf".split())
 def test_a_stream_that_only_a_wrong_guess_damages_is_not_reported(pack):
     assert [unopened(each) for each in wrappings(pack(PROSE))] == [None] * 6
 
