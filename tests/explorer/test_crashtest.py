@@ -266,4 +266,4 @@ def test_the_record_meets_the_stated_sizes():
     assert campaigns["random"]["kills_inside_a_plan"] >= 10_000
     assert campaigns["syscalls"]["calls_tried"] == campaigns["syscalls"]["calls_seen"]
     assert campaigns["power"]["trials"] >= 5_000
-    assert record["command"] in (PROJECT / "docs" / "crash-testing.md").read_text()
+    assert record["command"] in (PROJECT / "docs" / "figures.md").read_text()

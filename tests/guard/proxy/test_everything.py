@@ -1,4 +1,4 @@
-"""Each difference that is allowed here is listed in docs/proxy.md."""
+"""A server that uses all of MCP answers the same through the proxy, but for the differences made here."""
 
 import base64
 import json
