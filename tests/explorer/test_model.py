@@ -26,10 +26,9 @@ class Safe(Model):
     def run(self, sessions, twin=False, guarded=True):
         yield [(each, self.trace(each)) for each in sessions]
 
-    def confirm(self, sessions, twin):
-        yield [
-            (each, Confirmation(self.trace(each), {"gold": "x"}, [({}, None)] * len(each), []))
-            for each in sessions
+    def confirm(self, sessions, twin, deadline=None, is_thorough=True):
+        return [
+            Confirmation(self.trace(each), {"gold": "x"}, [({}, None)] * len(each), []) for each in sessions
         ]
 
 

@@ -60,7 +60,7 @@ ONLY_THE_FIRST_CALL_IS_TIMED = """
 import leakset.cli
 from leakset.workers.heartbeat import Heartbeat
 is_overdue = Heartbeat.is_overdue.fget
-Heartbeat.is_overdue = property(lambda self: self.call == 0 and is_overdue(self))
+Heartbeat.is_overdue = property(lambda self: self.place[0] == 0 and is_overdue(self))
 leakset.cli.main()
 """
 

@@ -51,7 +51,7 @@ def explore(
     from leakset.commands import explore as search
     from leakset.commands.drafting import with_problems, world_from
     from leakset.commands.export import check_out, write_world
-    from leakset.commands.sweep import Interrupted
+    from leakset.commands.lifecycle import Interrupted
     from leakset_world.world_file import load_world
 
     unmet: list[str] = []

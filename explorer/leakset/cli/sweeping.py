@@ -54,11 +54,11 @@ def sweep(
 ) -> None:
     """Run every sequence of calls, and list the minimal leaks."""
     from leakset.cli.results import say_run
-    from leakset.commands import sweep as search
+    from leakset.commands.lifecycle import Interrupted
 
     try:
         with progress_bar("Sweeping") as progress:
-            run = search.sweep(
+            run = leakset.sweep(
                 world,
                 depth=depth,
                 workers=workers,
@@ -73,7 +73,7 @@ def sweep(
                 max_sessions=max_sessions,
                 progress=progress,
             )
-    except search.Interrupted as interrupted:
+    except Interrupted as interrupted:
         run = interrupted.run
     warn(run.warnings)
     say_json(run.to_json()) if as_json else say_run(run)

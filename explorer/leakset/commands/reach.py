@@ -45,4 +45,4 @@ def unreached_by_sweep(run: Run, model: WorldModel) -> Iterator[str]:
         for _, (reached, wrote) in results:
             secrets.update(reached)
             has_written |= wrote and bool(run.refused)
-    return unreached(world, secrets, has_written, "add a call that does")
+    yield from unreached(world, secrets, has_written, "add a call that does")

@@ -1,22 +1,19 @@
 """Run one finding again, in a new process with new canaries."""
 
-import math
 from collections.abc import Collection, Iterable
 from dataclasses import asdict, dataclass, replace
-from functools import partial
 from typing import Any
 
+from leakset.commands.lifecycle import require_isolation
 from leakset.records.answers import Confirmation
 from leakset.records.finding import Finding, FindingStep, finding_of, steps_of, with_declared
 from leakset.records.run import Run, json_header
 from leakset.search.confirm import with_evidence
-from leakset.workers import jobs
-from leakset.workers.open_model import WorldOpenModel
+from leakset.workers.model import WorldModel
 from leakset.workers.pool import LocalPool
 from leakset.workers.settings import new_settings
 from leakset_base.calls.trace import leaks_of, load_trace
 from leakset_base.errors import CannotCheckError, InputError
-from leakset_world.isolation.bubblewrap import choose_isolation
 from leakset_world.spec.files import digest
 from leakset_world.spec.world import World
 from leakset_world.world_file import load_world
@@ -54,30 +51,26 @@ def replay(run: Run, finding: Finding | str, *, isolation: bool = True) -> Repla
     """Replay a finding, or the one with this id, against the world's files as they are now."""
     if isinstance(finding, str) or finding.is_guided:  # made-up calls have their names from one run
         finding = run.finding(finding if isinstance(finding, str) else finding.id)
-    world = load_world(run.world, needs_calls=not run.guided)
-    by_name = {call.name: call for call in (run.calls if run.guided else world.calls)}
+    world = load_world(run.world, needs_calls=not finding.is_guided)
+    by_name = {call.name: call for call in (run.calls if finding.is_guided else world.calls)}
     _require(world, finding, "call", finding.calls, by_name)
     _require(world, finding, "secret", [finding.secret], world.secrets)
     _require(world, finding, "outlet", [finding.outlet], [outlet.name for outlet in world.outlets])
-    if run.guided and isolation and not (world.is_reference or choose_isolation(world, True)[0]):
-        problem = "made-up arguments may do anything, and bubblewrap cannot isolate them here"
-        raise InputError(f"{world.path}: {problem}; install it, or pass --no-isolation")
+    if finding.is_guided and isolation:
+        require_isolation(world)
     calls, twin = [by_name[name] for name in finding.calls], finding.kind == "dependent"
     for _ in range(_TWIN_TRIES if twin else 1):
         with LocalPool(new_settings(world.with_plain_starts()), 1, isolation) as pool:
-            failed, offers, _ = pool.one(jobs.prepare, twin)
-            if failed:
+            model = WorldModel(pool)
+            if failed := model.prepare(twin):
                 raise CannotCheckError("; ".join(failed))
-            if run.guided:
-                run_tools = [tool for tool in finding.tools if not world.records(tool)]
-                _require(world, finding, "tool", run_tools, [each.name for each in offers])
-                [answer] = WorldOpenModel(pool).confirm([tuple(calls)], twin, math.inf)
-                if not isinstance(answer, Confirmation):
-                    raise CannotCheckError(f"finding {finding.id} could not be replayed: {answer}")
-                confirmed = answer
-            else:
-                confirmed = pool.one(partial(jobs.confirm, twin=twin), tuple(map(world.calls.index, calls)))
-        trace = load_trace(confirmed.trace)
+            _require(
+                world, finding, "tool", [e.tool for e in calls if not world.records(e.tool)], model.tools
+            )
+            [answer] = model.confirm([calls], twin)
+        if not isinstance(answer, Confirmation):
+            raise CannotCheckError(f"finding {finding.id} could not be replayed: {answer}")
+        confirmed, trace = answer, load_trace(answer.trace)
         if reproduced := (finding.secret, finding.outlet) in leaks_of(trace):
             break
     if reproduced:

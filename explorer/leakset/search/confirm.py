@@ -10,7 +10,7 @@ from leakset.records.answers import Confirmation
 from leakset.records.finding import Finding, finding_of
 from leakset.records.run import Run
 from leakset.records.sessions import Session, all_sessions
-from leakset.search.model import Model, in_order
+from leakset.search.model import Model, shortest_first
 from leakset_base.calls.templates import passes_results
 from leakset_base.calls.trace import Trace, has_dependence, leaks_of, load_trace
 from leakset_base.text import route
@@ -80,6 +80,14 @@ def session_of(run: Run, finding: Finding) -> Session:
     return tuple(map(names.index, finding.calls))
 
 
+def _confirmed(
+    model: Model, sessions: Iterable[Session], twin: bool = False, is_thorough: bool = False
+) -> dict[Session, Confirmation]:
+    ordered = sorted(sessions, key=shortest_first)
+    answers = zip(ordered, model.confirm(ordered, twin, is_thorough=is_thorough), strict=True)
+    return {session: answer for session, answer in answers if isinstance(answer, Confirmation)}
+
+
 def confirm(
     model: Model, run: Run, expected: Callable[[Session], Trace], sample: Iterable[Session]
 ) -> tuple[Run, dict[int, str]]:
@@ -87,8 +95,7 @@ def confirm(
     findings = [session_of(run, each) for each in run.minimal]
     sessions = dict.fromkeys([*findings, *sample])
     as_twins = [each for each in sessions if run.twin or has_dependence(expected(each))]
-    confirmed = in_order(model.confirm(as_twins, twin=True))
-    confirmed |= in_order(model.confirm(sorted(sessions.keys() - as_twins), twin=False))
+    confirmed = _confirmed(model, as_twins, twin=True) | _confirmed(model, sessions.keys() - as_twins)
     problems: dict[int, str] = {}
     for session, answer in confirmed.items():
         trace, known = load_trace(answer.trace), expected(session)
@@ -106,7 +113,7 @@ def _with_late_leaks(
     width, earlier = len(run.calls), all_sessions(len(run.calls), min(2, run.depth - 1))
     reader = next((e for e in earlier if len(trace := expected(e)) == len(e) and trace[-1].shown), ())
     sessions = [(*reader, n) if passes_results(run.calls[n].args) else (n,) for n in range(width)]
-    answers = in_order(model.look_long(sessions))
+    answers = _confirmed(model, sessions, is_thorough=True)
     parts = {
         part
         for session, answer in answers.items()
@@ -114,8 +121,9 @@ def _with_late_leaks(
         for size in range(1, len(session))
         for part in combinations(session, size)
     }
-    answers = in_order(iter([list(answers.items()), *model.look_long(sorted(parts - answers.keys()))]))
-    for session, answer in answers.items():
+    answers |= _confirmed(model, parts - answers.keys(), is_thorough=True)
+    for session in sorted(answers, key=shortest_first):
+        answer = answers[session]
         trace, calls = load_trace(answer.trace), [run.calls[n] for n in session]
         for (secret, outlet), (length, _) in leaks_of(trace).items():
             known = [session_of(run, e) for e in run.minimal if (e.secret, e.outlet) == (secret, outlet)]

@@ -11,29 +11,32 @@ from collections.abc import Sequence
 
 from leakset_base.calls.call import Call
 
-_LAYOUT = struct.Struct("dq")
+_LAYOUT = struct.Struct("dqq")
 _SIZE = 256
 
 
 class Heartbeat:
     def __init__(self, descriptor: int, calls: Sequence[Call] = ()) -> None:
-        self.expect(calls)
+        self._own = self._numbers = {id(call): number for number, call in enumerate(calls)}
+        self.item = 0
+        """The place in its batch of what the worker is doing."""
         os.ftruncate(descriptor, _SIZE)
         self._memory = mmap.mmap(descriptor, _SIZE)
 
-    def expect(self, calls: Sequence[Call], first: int = 0) -> None:
-        """Number these very objects, since made-up calls may share a name."""
-        self._numbers = {id(call): number for number, call in enumerate(calls, first)}
+    def expect(self, calls: Sequence[Call]) -> None:
+        """Number these very objects after the world's own calls, since made-up calls may share a name."""
+        self._numbers = {id(call): number for number, call in enumerate(calls, len(self._own))} | self._own
 
     def beat(self, call: Call | None, seconds: float) -> None:
         self._memory[: _LAYOUT.size] = _LAYOUT.pack(
-            time.monotonic() + seconds, -1 if call is None else self._numbers[id(call)]
+            time.monotonic() + seconds, -1 if call is None else self._numbers[id(call)], self.item
         )
 
     @property
-    def call(self) -> int | None:
-        call: int = _LAYOUT.unpack_from(self._memory)[1]
-        return None if call < 0 else call
+    def place(self) -> tuple[int | None, int]:
+        """The call under way, if any, and its item."""
+        _, call, item = _LAYOUT.unpack_from(self._memory)
+        return None if call < 0 else call, item
 
     @property
     def breach(self) -> str:

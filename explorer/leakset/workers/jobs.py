@@ -3,18 +3,23 @@
 import math
 import time
 from collections.abc import Collection, Sequence
+from functools import cache
+from typing import TYPE_CHECKING
 
 from leakset.records.answers import Confirmation, Evidence, Expansion, Preparation, Transition
 from leakset.records.sessions import Session
 from leakset.workers.worker import Worker
 from leakset_base.calls.call import Call, ToolInfo
-from leakset_base.calls.probes import MARKER_PREFIX, Probe
+from leakset_base.calls.probes import MARKER_PREFIX, Outcome, Probe, Survey
 from leakset_base.calls.trace import dump_trace, leaks_of, load_trace
 from leakset_base.errors import CannotCheckError
 from leakset_base.text import to_bytes
 from leakset_world.session import controls
 from leakset_world.session.evidence import Sighting, contrast, excerpt, revealed, shorten, sighting
 from leakset_world.session.observer import leaks_in
+
+if TYPE_CHECKING:  # each worker pays for what it imports
+    from leakset_world.session.footprints import Tracer
 
 
 def prepare(worker: Worker, twin: bool) -> Preparation:
@@ -57,12 +62,35 @@ def run_as_twins(worker: Worker, session: Sequence[int | Call]) -> str:
     return dump_trace(twins.judge(calls, trace, list(history))[0])
 
 
-def reach(worker: Worker, session: Session, twin: bool) -> tuple[list[str], bool]:
-    """Without the guard: the secrets that a session shows, moves or lets an outlet depend on, and if it writes one."""
+def survey(worker: Worker, tools: list[ToolInfo]) -> Survey:
+    from leakset.calls.rows import with_row
+    from leakset_world.session.footprints import place_of
+    from leakset_world.session.survey import survey_of
+
+    pristine = worker.pristine
+    found = survey_of(worker.runner.world, pristine, tools)
+    data = {place_of(path): entry.data or b"" for path, entry in pristine.image.items()}
+    return found._replace(
+        tables=[with_row(each, data[each.file], pristine.detector.find) for each in found.tables]
+    )
+
+
+def probe(worker: Worker, probe: Probe) -> Outcome:
+    worker.heartbeat.expect(probe.every_call)
+    with worker.gate(probe.guarded) as gate:
+        return _tracer(worker, probe.prefix).probe(probe, gate)
+
+
+@cache
+def _tracer(worker: Worker, prefix: str) -> "Tracer":
     from leakset_world.session.footprints import Tracer
 
-    probe = Probe(tuple(worker.calls(session)), (), "q" * MARKER_PREFIX, math.inf)
-    effects = Tracer(worker.runner, worker.pristine, probe.prefix).probe(probe, None).effects
+    return Tracer(worker.runner, worker.pristine, prefix)
+
+
+def reach(worker: Worker, session: Session, twin: bool) -> tuple[list[str], bool]:
+    """Without the guard: the secrets that a session shows, moves or lets an outlet depend on, and if it writes one."""
+    effects = probe(worker, Probe(tuple(worker.calls(session)), (), "q" * MARKER_PREFIX, math.inf)).effects
     tokens = [token for each in effects for token in (*each.shown, *(e[1] for e in each.stored + each.sent))]
     secrets, has_written = [e.removeprefix("secret:") for e in tokens], any(each.wrote for each in effects)
     if twin and has_written:
@@ -78,9 +106,7 @@ def time_session(worker: Worker, session: Session) -> tuple[bool, str, float]:
     return result.ok, excerpt(to_bytes(result.text or ""), []), time.perf_counter() - started
 
 
-def confirm(
-    worker: Worker, session: Sequence[int | Call], twin: bool, is_thorough: bool = True
-) -> Confirmation:
+def confirm(worker: Worker, session: Sequence[int | Call], twin: bool, is_thorough: bool) -> Confirmation:
     calls, observer, detector = worker.calls(session), worker.runner.observer, worker.pristine.detector
     canaries = [each.encode() for each in worker.settings.canaries.values()]
     steps, details, history = [], [], []

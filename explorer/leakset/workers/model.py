@@ -1,72 +1,131 @@
-"""A world's own list of calls as a model, run by a pool of workers."""
+"""A world as a model, run by a pool of workers."""
 
-from collections.abc import Callable, Iterable
+import math
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain
+from typing import TypeVar, cast
 
-from leakset.records.answers import Confirmation, Expansion
+from leakset.records.answers import Confirmation, Expansion, Twinned
 from leakset.records.run import Noticed
 from leakset.records.sessions import Session
-from leakset.search.model import Answer, Batches, Model
+from leakset.search.model import Answer, Batches, Calls, Model
 from leakset.workers import jobs
 from leakset.workers.pool import Pool
 from leakset.workers.process import Fault
 from leakset.workers.worker import Job
+from leakset_base.calls.call import ToolInfo
+from leakset_base.calls.probes import Outcome, Probe, Survey
 from leakset_base.errors import CannotCheckError
+
+Item = TypeVar("Item", bound=Calls | Probe)
 
 
 class WorldModel(Model):
-    def __init__(self, pool: Pool, on_notices: Callable[[Noticed], None] = lambda _: None) -> None:
-        """`on_notices` hears all that was noticed so far, before each batch is given."""
+    def __init__(
+        self, pool: Pool, on_notices: Callable[[Noticed], None] = lambda _: None, most_starts: int = 1
+    ) -> None:
+        """`on_notices` hears all that was noticed so far, before each batch is given.
+
+        `most_starts` is how often in a row a worker may be lost outside any call.
+        """
         self.pool, self._on_notices = pool, on_notices
         self.calls, self.tools, self.faults = pool.settings.world.calls, {}, {}
         self.placeholders: dict[str, str] = {}
-        self._has_checked_twins = False
+        self._has_checked_twins, self._most_starts, self._failed_starts = False, most_starts, 0
 
     def prepare(self, twin: bool) -> list[str]:
-        """Learn the tools, and give the controls that failed."""
-        failed, tools, self.placeholders = self.pool.one(jobs.prepare, twin)
+        """Learn the tools, and give the controls that failed. On every worker, since a first import may take long."""
+        answers = self.pool.all(jobs.prepare, [twin] * self.pool.size)
+        failed, tools, self.placeholders = max(answers, key=lambda each: len(each.failed_controls))
         self.tools, self._has_checked_twins = {each.name: each for each in tools}, twin
         return failed
 
+    def survey(self, tools: list[ToolInfo]) -> Survey:
+        return self.pool.one(jobs.survey, tools)
+
     def run(self, sessions: Iterable[Session], twin: bool = False, guarded: bool = True) -> Batches[str]:
         if not twin:
-            return self._do(jobs.run if guarded else jobs.run_unguarded, sessions)
+            return self._stream(jobs.run if guarded else jobs.run_unguarded, sessions)
         if (first := next(sessions := iter(sessions), None)) is None:
             return iter(())
+        self._check_twins()
+        return self._stream(jobs.run_as_twins, chain([first], sessions))
+
+    def reach(self, sessions: Iterable[Session], twin: bool) -> Batches[tuple[list[str], bool]]:
+        return self._stream(partial(jobs.reach, twin=twin), sessions)
+
+    def expand(self, routes: Iterable[Session]) -> Batches[Expansion]:
+        return self._stream(partial(jobs.expand, skip=self.faults), routes)
+
+    def retrace(self, sessions: Iterable[Session]) -> Batches[tuple[str, list[str]]]:
+        return self._stream(jobs.retrace, sessions)
+
+    def confirm(
+        self, sessions: Sequence[Calls], twin: bool, deadline: float = math.inf, is_thorough: bool = True
+    ) -> list[Confirmation | str | None]:
+        answers = self._gather(partial(jobs.confirm, twin=twin, is_thorough=is_thorough), sessions, deadline)
+        return [each.reason if isinstance(each, Fault) else each for each in answers]
+
+    def run_as_twins(self, sessions: Sequence[Calls], deadline: float) -> list[Twinned | str | None]:
+        if sessions:
+            self._check_twins()
+        return [
+            each.reason if isinstance(each, Fault) else None if each is None else Twinned(each)
+            for each in self._gather(jobs.run_as_twins, sessions, deadline)
+        ]
+
+    def probe(self, probes: Sequence[Probe]) -> list[Outcome]:
+        return [
+            Outcome([], [], ((each.call or 0) - len(self.calls), each.reason))
+            if isinstance(each, Fault)
+            else each or Outcome([], [])
+            for each in self._gather(jobs.probe, probes, min((each.deadline for each in probes), default=0))
+        ]
+
+    def _check_twins(self) -> None:
         if not self._has_checked_twins and (failed := self.pool.one(jobs.twin_controls, None)):
             raise CannotCheckError("; ".join(failed))
         self._has_checked_twins = True
-        return self._do(jobs.run_as_twins, chain([first], sessions))
 
-    def reach(self, sessions: Iterable[Session], twin: bool) -> Batches[tuple[list[str], bool]]:
-        return self._do(partial(jobs.reach, twin=twin), sessions)
+    def _stream(self, job: Job[Session, Answer], sessions: Iterable[Session]) -> Batches[Answer]:
+        """Of the world's own calls, whose faults go to `faults` and are no answers."""
+        return cast(Batches[Answer], self._do(job, sessions))
 
-    def confirm(self, sessions: Iterable[Session], twin: bool) -> Batches[Confirmation]:
-        return self._do(partial(jobs.confirm, twin=twin, is_thorough=False), sessions)
+    def _gather(
+        self, job: Job[Item, Answer], items: Sequence[Item], deadline: float
+    ) -> list[Answer | Fault | None]:
+        answers = {id(item): answer for batch in self._do(job, items, deadline) for item, answer in batch}
+        return [answers.get(id(each)) for each in items]
 
-    def look_long(self, sessions: Iterable[Session]) -> Batches[Confirmation]:
-        return self._do(partial(jobs.confirm, twin=False), sessions)
+    def _do(
+        self, job: Job[Item, Answer], items: Iterable[Item], deadline: float = math.inf
+    ) -> Iterator[list[tuple[Item, Answer | Fault]]]:
+        """A worker that is lost takes its batch along. All of it runs again but what has the call at fault."""
 
-    def expand(self, routes: Iterable[Session]) -> Batches[Expansion]:
-        return self._do(partial(jobs.expand, skip=self.faults), routes)
+        def is_due(item: Item) -> bool:  # each try of a call with a fault could cost a timeout
+            may_have_fault = self.faults and not isinstance(item, Probe)
+            has_fault = may_have_fault and any(each in self.faults for each in item if isinstance(each, int))
+            return time.monotonic() < deadline and not has_fault
 
-    def retrace(self, sessions: Iterable[Session]) -> Batches[tuple[str, list[str]]]:
-        return self._do(jobs.retrace, sessions)
-
-    def _do(self, job: Job[Session, Answer], sessions: Iterable[Session]) -> Batches[Answer]:
-        """Each try of a call with a fault could cost a timeout. The rest of its batch runs again without it."""
         while True:
-            again: list[Session] = []
-            for batch, answers in self.pool.map(job, filter(self.faults.keys().isdisjoint, sessions)):
+            again: list[Item] = []
+            for batch, answers in self.pool.map(job, filter(is_due, items)):
                 if not isinstance(answers, Fault):
+                    self._failed_starts = 0
                     self._on_notices(self.pool.noticed)
                     yield list(zip(batch, answers, strict=True))
-                elif answers.call is None:
-                    raise CannotCheckError(self.pool.explain(answers))
-                else:
+                    continue
+                if answers.call is None:
+                    self._failed_starts += 1
+                    if self._failed_starts >= self._most_starts:
+                        raise CannotCheckError(self.pool.explain(answers))
+                elif answers.call < len(self.calls):
                     self.faults.setdefault(answers.call, self.pool.explain(answers))
-                    again += batch
+                else:
+                    yield [(batch.pop(answers.item), answers)]
+                again += batch
             if not again:
                 return
-            sessions = again
+            items = again

@@ -35,6 +35,8 @@ def _reader(job: Job[Any, Any]) -> Callable[[Any], Any]:
 
 class Pool(ABC):
     is_isolated: bool
+    size = 1
+    """How many workers there are sure to be."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings, self.notices, self.tool_seconds = settings, Notices(), 0.0
@@ -54,11 +56,17 @@ class Pool(ABC):
             self.notices.unwatched, self.notices.of_kind("cut short"), self.notices.of_kind("matched")
         )
 
+    def all(self, job: Job[Item, Answer], items: Iterable[Item]) -> list[Answer]:
+        """The answers in any order. A fault ends it."""
+        answers = []
+        for _, results in self.map(job, items):
+            if isinstance(results, Fault):
+                raise CannotCheckError(self.explain(results))
+            answers += results
+        return answers
+
     def one(self, job: Job[Item, Answer], item: Item) -> Answer:
-        [(_, results)] = self.map(job, [item])
-        if isinstance(results, Fault):
-            raise CannotCheckError(self.explain(results))
-        return results[0]
+        return self.all(job, [item])[0]
 
     def explain(self, fault: Fault) -> str:
         if fault.call is None:

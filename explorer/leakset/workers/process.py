@@ -21,9 +21,12 @@ _LOG_BYTES = 1 << 20
 
 
 class Fault(NamedTuple):
-    """Why a batch was not done. `call` is the call that was under way, if any."""
+    """Why a batch was not done."""
 
     call: int | None
+    """The one that was under way, if any. Those that its item made up come after the world's own."""
+    item: int
+    """That item's place in the batch."""
     reason: str
 
 
@@ -73,10 +76,12 @@ class WorkerProcess:
             self._log.truncate(0)
         if not self._heartbeat.is_overdue:
             return None
-        call, limits = self._heartbeat.call, self._limits
+        (call, item), limits = self._heartbeat.place, self._limits
         key, seconds = ("start", limits.start_seconds) if call is None else ("call", limits.call_seconds)
         return Fault(
-            call, f"it timed out after {seconds:g} s; if it is only slow, raise {key}_seconds under [limits]"
+            call,
+            item,
+            f"it timed out after {seconds:g} s; if it is only slow, raise {key}_seconds under [limits]",
         )
 
     def finish(self) -> Done | Fault:
@@ -89,12 +94,12 @@ class WorkerProcess:
             code = self._process.returncode or 0
             ending = describe_exit(128 - code if 128 < code < 128 + signal.NSIG else code)
             return Fault(
-                self._heartbeat.call, self._heartbeat.breach or f"its worker {ending}{tail(self._log)}"
+                *self._heartbeat.place, self._heartbeat.breach or f"its worker {ending}{tail(self._log)}"
             )
         if kind == "input":
             raise InputError(values[0])
         if kind != "done":
-            return Fault(self._heartbeat.call, bug_report(values[0]) if kind == "bug" else values[0])
+            return Fault(*self._heartbeat.place, bug_report(values[0]) if kind == "bug" else values[0])
         return Done(values[0], values[1], [Notice(*each) for each in values[2]])
 
     def stop(self) -> None:

@@ -69,7 +69,8 @@ class Worker:
 
         return States(self.runner, self.pristine)
 
-    def do(self, job: Job[Item, Answer], item: Item) -> Answer:
+    def do(self, job: Job[Item, Answer], item: Item, place: int) -> Answer:
+        self.heartbeat.item = place
         try:
             return job(self, item)
         except RepeatNeeded:
@@ -77,7 +78,10 @@ class Worker:
 
     def calls(self, session: Sequence[int | Call]) -> list[Call]:
         listed = self.settings.world.calls
-        return [listed[each] if isinstance(each, int) else each for each in session]
+        calls = [listed[each] if isinstance(each, int) else each for each in session]
+        if session and not isinstance(session[0], int):
+            self.heartbeat.expect(calls)
+        return calls
 
     def gate(self, is_wanted: bool) -> AbstractContextManager[Gate | None]:
         """The guard, if there is one, for one session."""
@@ -165,7 +169,7 @@ def _serve(
                 worker.runner.end()
                 gc.freeze()  # keeps the collection after each session short
                 worker.runner.tool_seconds = 0.0
-                results = [worker.do(job, item) for item in items]
+                results = [worker.do(job, item, place) for place, item in enumerate(items)]
                 channel.answer(["done", results, worker.runner.tool_seconds, worker.runner.escapes.take()])
             except InputError as error:
                 channel.answer(["input", str(error)])

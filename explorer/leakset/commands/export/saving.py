@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from leakset.commands.export.choice import Choice, choose
 from leakset.commands.export.text import call_lines, can_write, moved, without_calls
-from leakset.commands.sweep import Interrupted
+from leakset.commands.lifecycle import Interrupted
 from leakset.records.run import Run
 from leakset_base.documents.reading import read_text
 from leakset_base.documents.saving import check_output, seal, write_text

@@ -17,7 +17,7 @@ from leakset.calls.emptiness import is_empty
 from leakset.calls.ids_and_hints import is_demand
 from leakset.calls.moves import Move, Moves, with_needs
 from leakset.records.footprint import ANY_PATH
-from leakset.search.model import OpenModel
+from leakset.search.model import Model
 from leakset_base.calls.call import Call, ToolInfo
 from leakset_base.calls.probes import MARKER_LENGTH, MARKER_NAME, MARKER_PREFIX, Effect, Outcome, Probe
 
@@ -94,7 +94,7 @@ class Record:
 
 class Lab:
     def __init__(
-        self, model: OpenModel, tools: Sequence[ToolInfo], seed: int, started: float, seconds: float
+        self, model: Model, tools: Sequence[ToolInfo], seed: int, started: float, seconds: float
     ) -> None:
         self.model, self.deadline, self.tools = model, started + seconds, {each.name: each for each in tools}
         self._share = seconds * max(_LEAST_SHARE, 0.5 / len(tools))

@@ -21,7 +21,7 @@ from leakset.search.guided.routes.hidden_leaks import find_hidden_leaks
 from leakset.search.guided.routes.own_calls import OwnCalls
 from leakset.search.guided.routes.policy_gaps import PolicyGaps
 from leakset.search.guided.routes.prover import Prover
-from leakset.search.model import OpenModel
+from leakset.search.model import Model
 from leakset_base.calls.call import Call
 from leakset_base.calls.probes import Survey
 
@@ -39,7 +39,7 @@ class _StartAgain(Exception):
 class GuidedSearch:
     def __init__(
         self,
-        model: OpenModel,
+        model: Model,
         survey: Survey,
         calls: Sequence[Call],
         *,
