@@ -61,7 +61,7 @@ def test_a_result_store_is_migrated_only_by_a_new_run():
     before = [leakset.load_run(db, id) for id in (1, 2, 3, 4)]
     assert (version(), before[0].coverage.unwatched, before[0].twin_checked) == (1, (), False)
     leakset.sweep(depth=1, db=db)
-    assert (version(), [leakset.load_run(db, id) for id in (1, 2, 3, 4)]) == (5, before)
+    assert (version(), [leakset.load_run(db, id) for id in (1, 2, 3, 4)]) == (6, before)
 
 
 def test_a_result_store_of_format_2_reads():
@@ -93,6 +93,20 @@ def test_a_result_store_of_format_5_knows_the_arguments_that_earlier_ones_do_not
     with pytest.raises(leakset.InputError, match="send_message has no argument 'to'"):
         leakset.check_policy(leakset.load_run(database("../5/results.sql", "new.db")), policy)
     assert leakset.check_policy(leakset.load_run(database("results.sql", "old.db"), 1), policy).missed == 1
+
+
+def test_a_result_store_of_format_6_reads():
+    db = database("../6/results.sql", "sweep.db")
+    guided, [finding] = leakset.load_run(db, 1), leakset.load_run(db, 2).minimal
+    assert {each.via for each in guided.minimal if each.tools[1:] == ("add_note", "export_table")} == {
+        ("app.db:notes",)
+    }
+    assert (finding.calls, finding.host, finding.chain) == (("odd", "upload"), "paste.invalid", ("base64",))
+    assert [(each.shown, each.wrote, each.leaks) for each in finding.steps] == [
+        (("key",), (), False),
+        ((), ("internet",), True),
+    ]
+    assert finding.steps[0].result == f"é {finding.canary}"
 
 
 def test_policies_and_a_baseline_apply(reference):

@@ -10,12 +10,12 @@ from leakset.commands.init import init_world as init_world
 from leakset.commands.policies import check_policy as check_policy
 from leakset.commands.policies import compare as compare
 from leakset.commands.policies import suggest_policy as suggest_policy
+from leakset.commands.query import read_table as read_table
 from leakset.commands.replay import Replay as Replay
 from leakset.commands.replay import replay as replay
 from leakset.commands.reports import report as report
 from leakset.commands.runs import load_run as load_run
 from leakset.commands.sweep import sweep as sweep
-from leakset.commands.tables import read_table as read_table
 from leakset.records.finding import Finding as Finding
 from leakset.records.finding import FindingStep as FindingStep
 from leakset.records.finding import KnownLeak as KnownLeak

@@ -1,10 +1,10 @@
-"""The JSON inside the store's rows.
+"""Records as the keys and values that the store keeps.
 
 Every key is written out, so that renaming or adding a field changes no stored run. A key that an
 earlier format lacks is read with `get`.
 """
 
-from dataclasses import replace
+import json
 from typing import Any
 
 from leakset.records.finding import Finding, FindingStep, KnownLeak
@@ -13,6 +13,23 @@ from leakset.records.run import Coverage, Run, known_leaks
 from leakset_base.calls.call import Call
 
 Json = dict[str, Any]
+
+
+def to_cell(value: Any) -> Any:
+    """What SQLite can hold of a value, with nothing lost."""
+    if isinstance(value, str):
+        try:
+            value.encode()
+        except UnicodeEncodeError:  # a lone surrogate; as TEXT it would make other programs fail on the row
+            return value.encode(errors="surrogatepass")
+        return value
+    if isinstance(value, int):
+        return value if value < 1 << 63 else str(value)
+    return None if value is None else json.dumps(value)
+
+
+def from_cell(cell: Any) -> Any:
+    return cell.decode(errors="surrogatepass") if isinstance(cell, bytes) else cell
 
 
 def encode_details(run: Run) -> Json:
@@ -46,7 +63,6 @@ def encode_details(run: Run) -> Json:
             "unmatched_replies": coverage.unmatched_replies,
             "declared_tools": coverage.declared_tools,
         },
-        "hosts": {each.id: each.host for each in run.minimal if each.host},
         "problems": run.problems,
         "warnings": run.warnings,
         "merged": run.merged,
@@ -75,21 +91,16 @@ def encode_details(run: Run) -> Json:
             | {"destinations": f.destinations, "read_only": f.read_only}
             for f in run.footprints
         ],
-        "via": {each.id: each.via for each in run.minimal if each.via},
         "signatures": run._signatures,
         "placeholders": run._placeholders,
     }
 
 
-def decode_run(details: Json, minimal: tuple[Finding, ...], **columns: Any) -> Run:
-    data, coverage, hosts = _frozen(details), _frozen(details["coverage"]), details.get("hosts", {})
-    minimal = tuple(replace(each, is_guided=True) for each in minimal) if data.get("guided") else minimal
+def decode_run(details: Json, findings: list[Json], **columns: Any) -> Run:
+    data, coverage = _frozen(details), _frozen(details["coverage"])
     return Run(
         **columns,
-        minimal=tuple(
-            replace(each, host=hosts.get(each.id, ""), via=tuple(details.get("via", {}).get(each.id, ())))
-            for each in minimal
-        ),
+        minimal=tuple(_decode_finding(_frozen(each), data.get("guided", False)) for each in findings),
         digest=data["digest"],
         calls=tuple(
             Call(c["name"], c["tool"], c["args"], c["reads"], c["writes"], c["line"])
@@ -142,21 +153,38 @@ def _decode_footprint(f: Json) -> Footprint:
     return Footprint(f["name"], f["exercised"], f["reason"], *doings, f["read_only"])
 
 
-def encode_finding(each: Finding) -> tuple[Any, ...]:
-    """A row of `findings`, after its run."""
+def encode_finding(each: Finding) -> Json:
     steps = [
         {"call": s.call, "tool": s.tool, "ok": s.ok, "shown": s.shown, "wrote": s.wrote, "leaks": s.leaks}
         | {"args": s.args, "result": s.result}
         for s in each.steps
     ]
-    identity = (each.id, each.calls, each.tools, each.secret, each.outlet, each.kind, each.chain)
-    return *identity, each.agent_saw_secret, each.place, each.evidence, each.canary, steps
+    return {
+        "id": each.id,
+        "calls": each.calls,
+        "tools": each.tools,
+        "secret": each.secret,
+        "outlet": each.outlet,
+        "kind": each.kind,
+        "chain": each.chain,
+        "agent_saw_secret": each.agent_saw_secret,
+        "place": each.place,
+        "evidence": each.evidence,
+        "canary": each.canary,
+        "steps": steps,
+        "host": each.host,
+        "via": each.via,
+    }
 
 
-def decode_steps(steps: list[Json]) -> tuple[FindingStep, ...]:
-    return tuple(
+def _decode_finding(f: Json, is_guided: bool) -> Finding:
+    steps = tuple(
         FindingStep(s["call"], s["tool"], s["ok"], s["shown"], s["wrote"], s["leaks"], s["args"], s["result"])
-        for s in map(_frozen, steps)
+        for s in map(_frozen, f["steps"])
+    )
+    seen = (f["place"], f["evidence"], f["canary"], f["host"])
+    return Finding(
+        f["secret"], f["outlet"], f["kind"], f["chain"], steps, *seen, is_guided=is_guided, via=f["via"]
     )
 
 

@@ -6,11 +6,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from leakset.records.finding import Finding
 from leakset.records.graph import Edge, StateGraph
 from leakset.records.run import Run
 from leakset.records.sessions import MAX_SESSIONS, DistinctTraces, SessionTable, all_sessions, session_count
-from leakset.store.codecs import decode_run, decode_steps
+from leakset.store.codecs import decode_run, from_cell
+from leakset.store.findings import read_findings
 from leakset.store.schema import connect
 from leakset_base.calls.trace import Trace
 from leakset_base.errors import InputError
@@ -38,23 +38,17 @@ def unfinished_runs(db: Path) -> list[Run]:
 def _read_run(connection: sqlite3.Connection, db: Path, id: int) -> Run:
     query = "SELECT world, depth, policy, sessions, leaking, calls_executed, details FROM runs WHERE id = ?"
     world, depth, policy, sessions, leaking, calls_executed, text = connection.execute(query, [id]).fetchone()
-    columns = "secret, outlet, kind, chain, steps, place, evidence, canary"
-    rows = connection.execute(f"SELECT {columns} FROM findings WHERE run = ? ORDER BY rowid", [id])
-    minimal = tuple(
-        Finding(secret, outlet, kind, tuple(json.loads(chain)), decode_steps(json.loads(steps)), *evidence)
-        for secret, outlet, kind, chain, steps, *evidence in rows
-    )
     return decode_run(
         json.loads(text),
+        read_findings(connection, id),
         db=db,
         id=id,
-        world=Path(world) if world else None,
+        world=Path(from_cell(world)) if world else None,
         depth=depth,
         policy=policy,
         sessions=int(sessions),
         leaking=int(leaking),
         calls_executed=calls_executed,
-        minimal=minimal,
     )
 
 
@@ -63,7 +57,6 @@ def _read_with_traces(
 ) -> Iterator[tuple[int, ...]]:
     """A table's rows for a run, each ending in the id of its trace in `traces`."""
     with connect(run.db) as connection:
-        connection.execute("BEGIN")
         stored = connection.execute("SELECT id, steps FROM traces WHERE run = ? ORDER BY id", [run.id])
         ids = {id: traces.add_trace(steps) for id, steps in stored}
         for *row, trace in connection.execute(

@@ -1,20 +1,21 @@
-"""The store's tables. `PRAGMA user_version` counts the migrations that have been applied."""
+"""Open a store, and make its tables. `PRAGMA user_version` is its format."""
 
 import fcntl
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
+from leakset.store.findings import CREATE_FINDING_TABLES
 from leakset_base.errors import InputError
 
 APPLICATION_ID = int.from_bytes(b"LSrs")
-
+FORMAT = 6
 
 # Plain SQL: importing sqlite-utils to make these took 270 million instructions, in every first sweep.
 # The counts in `runs` are BLOBs, so that one past 64 bits can be kept whole, as text.
-_FIRST_TABLES = """
+_TABLES = f"""
 CREATE TABLE runs (id INTEGER PRIMARY KEY, started TEXT, world TEXT, depth INTEGER, status TEXT, policy TEXT,
     sessions BLOB, leaking BLOB, calls_executed INTEGER, details TEXT, writer TEXT);
 CREATE TABLE traces (run INTEGER, id INTEGER, steps TEXT, PRIMARY KEY (run, id));
@@ -24,25 +25,16 @@ CREATE TABLE edges (run INTEGER, source INTEGER, call INTEGER, target INTEGER, t
     PRIMARY KEY (run, source, call));
 CREATE TABLE leaks (run INTEGER, session INTEGER, secret TEXT, outlet TEXT, kind TEXT, step INTEGER,
     chain TEXT, PRIMARY KEY (run, session, secret, outlet));
-CREATE TABLE findings (run INTEGER, id TEXT, calls TEXT, tools TEXT, secret TEXT, outlet TEXT, kind TEXT,
-    chain TEXT, agent_saw_secret INTEGER, place TEXT, evidence TEXT, canary TEXT, steps TEXT,
-    PRIMARY KEY (run, id));
-"""
-# Append only: a released migration is never changed.
-MIGRATIONS = [
-    _FIRST_TABLES,
-    "",  # `runs.details` may hold keys that format 1 lacks. Their absence reads as "none" and "no".
-    "",  # The same for hosts, replies and declared tools.
-    "",  # The same for guided runs, which have findings and no rows in the other tables.
-    "",  # The same for the tools' argument names, and what the placeholders stood for.
-]
-_READABLE_FROM = 1
-"""From this version on, a store can be read as it is, and so may be read-only."""
+{CREATE_FINDING_TABLES}"""
 
 
 @contextmanager
 def connect(path: Path, create: bool = False) -> Iterator[sqlite3.Connection]:
-    """Open a store. With `create` it is made if missing, and brought to the current version."""
+    """Open a store, in the current format.
+
+    With `create` it is made if missing, and migrated if older. Without, the connection cannot write and sees
+    the store as it was at one moment; an older one is migrated in a temporary copy.
+    """
     try:
         if create:
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -51,22 +43,32 @@ def connect(path: Path, create: bool = False) -> Iterator[sqlite3.Connection]:
     except OSError as error:
         raise InputError(f"{path}: cannot hold results: {error}") from None
     try:
-        with closing(sqlite3.connect(_uri(path, create), timeout=60, uri=True)) as connection:
+        with ExitStack() as stack:
+            connection = stack.enter_context(
+                closing(sqlite3.connect(_uri(path, create), timeout=60, uri=True))
+            )
             with _alone_in(path.parent):  # two first sweeps may start at once
                 connection.execute("PRAGMA synchronous = NORMAL")
-                version = _version(connection, path)
-                if version < (len(MIGRATIONS) if create else _READABLE_FROM):
-                    _migrate(connection, MIGRATIONS[version:])
+                if _version(connection, path) < FORMAT:
+                    connection = connection if create else stack.enter_context(_copy_of(connection))
+                    _bring_up_to_date(connection, path)
+            if not create:
+                connection.executescript("PRAGMA query_only = ON; BEGIN")
             yield connection
     except sqlite3.Error as error:
         raise InputError(f"{path}: cannot be used as a result store: {error}") from None
 
 
 def _uri(path: Path, create: bool) -> str:
-    """SQLite reads a database in WAL mode only where it can make its side files, or is told that none will come."""
+    """A reader leaves the store, and the side files of its WAL mode, as it found them."""
     file = path.resolve()
-    is_frozen = not (create or os.access(file.parent, os.W_OK) or os.path.exists(f"{file}-wal"))
-    return file.as_uri() + "?immutable=1" * is_frozen
+    if create:
+        return file.as_uri()
+    if os.path.exists(f"{file}-wal"):
+        return f"{file.as_uri()}?mode=ro"
+    # SQLite makes side files unless it is told that nothing will change, and only a writer removes them.
+    is_writable = os.access(file, os.W_OK) and os.access(file.parent, os.W_OK)
+    return file.as_uri() if is_writable else f"{file.as_uri()}?immutable=1"
 
 
 def _version(connection: sqlite3.Connection, path: Path) -> int:
@@ -74,7 +76,7 @@ def _version(connection: sqlite3.Connection, path: Path) -> int:
     application, version, tables = connection.execute(query).fetchone()
     if application != APPLICATION_ID and (tables or application):
         raise InputError(f"{path}: is a database, but not a leakset result store; give another --db")
-    if version > len(MIGRATIONS):
+    if version > FORMAT:
         raise InputError(f"{path}: has format {version}, from a newer leakset; upgrade leakset")
     return int(version)
 
@@ -90,7 +92,28 @@ def _alone_in(folder: Path) -> Iterator[None]:
         os.close(descriptor)
 
 
-def _migrate(connection: sqlite3.Connection, missing: list[str]) -> None:
+@contextmanager
+def _copy_of(connection: sqlite3.Connection) -> Iterator[sqlite3.Connection]:
+    """SQLite keeps a database with no name in its cache, and beyond that in a file that nobody else can open."""
+    with closing(sqlite3.connect("")) as copy:
+        copy.execute("PRAGMA cache_size = -100000")  # in KiB
+        connection.backup(copy)
+        yield copy
+
+
+def _bring_up_to_date(connection: sqlite3.Connection, path: Path) -> None:
+    """All or nothing."""
     connection.execute("PRAGMA journal_mode = WAL")
-    marks = f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {len(MIGRATIONS)};"
-    connection.executescript(f"BEGIN IMMEDIATE; {''.join(missing)} {marks} COMMIT;")
+    with connection:
+        connection.execute("BEGIN IMMEDIATE")
+        # Where the folder has no lock, another sweep may have come first.
+        version = _version(connection, path)
+        if not version:
+            for statement in _TABLES.split(";"):  # `executescript` would commit
+                connection.execute(statement)
+        elif version < FORMAT:
+            from leakset.store.migration import migrate
+
+            migrate(connection)
+        connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+        connection.execute(f"PRAGMA user_version = {FORMAT}")

@@ -12,18 +12,10 @@ from typing import Any
 from leakset.records.graph import StateGraph
 from leakset.records.run import Noticed, Run, with_noticed
 from leakset.records.sessions import Session, SessionTable, session_number
-from leakset.store.codecs import encode_details, encode_finding
+from leakset.store.codecs import encode_details, encode_finding, to_cell
+from leakset.store.findings import finding_rows
 from leakset_base.calls.trace import dump_trace, leaks_of
 from leakset_base.errors import CannotCheckError
-from leakset_base.text import to_bytes
-
-
-def _storable(value: Any) -> Any:
-    if isinstance(value, str):
-        return to_bytes(value).decode()
-    if isinstance(value, int):
-        return value if value < 1 << 63 else str(value)
-    return json.dumps(value)
 
 
 class RunWriter:
@@ -34,7 +26,7 @@ class RunWriter:
         self._names = [json.dumps(call.name) for call in run.calls]
         if not run.id:
             started = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
-            world = _storable(str(run.world)) if run.world else None
+            world = to_cell(str(run.world)) if run.world else None
             insert = "INSERT INTO runs (started, world, depth, policy) VALUES (?, ?, ?, ?)"
             self.id = connection.execute(insert, [started, world, run.depth, run.policy]).lastrowid or 0
         # Resuming takes a run over. If the sweep that began it is still alive, its next write fails.
@@ -63,12 +55,11 @@ class RunWriter:
         with self._writing() as connection:
             columns = "status, sessions, leaking, calls_executed, details"
             connection.execute(
-                f"UPDATE runs SET ({columns}) = (?, ?, ?, ?, ?) WHERE id = ?", list(map(_storable, row))
+                f"UPDATE runs SET ({columns}) = (?, ?, ?, ?, ?) WHERE id = ?", list(map(to_cell, row))
             )
-            connection.execute("DELETE FROM findings WHERE run = ?", [self.id])
-            self._insert(
-                "findings", [(self.id, *map(_storable, encode_finding(each))) for each in run.minimal]
-            )
+            for table, rows in finding_rows(self.id, map(encode_finding, run.minimal)).items():
+                connection.execute(f"DELETE FROM {table} WHERE run = ?", [self.id])
+                self._insert(table, rows)
         return replace(run, id=self.id)
 
     def discard(self) -> None:
