@@ -10,6 +10,7 @@ from leakset.commands.init import init_world as init_world
 from leakset.commands.policies import check_policy as check_policy
 from leakset.commands.policies import compare as compare
 from leakset.commands.policies import suggest_policy as suggest_policy
+from leakset.commands.query import query as query
 from leakset.commands.query import read_table as read_table
 from leakset.commands.replay import Replay as Replay
 from leakset.commands.replay import replay as replay

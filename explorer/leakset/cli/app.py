@@ -20,6 +20,7 @@ COMMANDS = {
     "replay": "results",
     "report": "results",
     "record": "results",
+    "query": "results",
     "init": "init",
     "doctor": "sweeping",
     "proxy": "guard",

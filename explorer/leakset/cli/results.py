@@ -13,6 +13,7 @@ import leakset
 from leakset.cli.options import DEFAULT_DB, Db, Json, NoIsolation, RunId
 from leakset.cli.output import emit, finish, say, say_json, say_table, warn
 from leakset.reports import Format
+from leakset_base.errors import InputError
 from leakset_base.text import counted
 
 if TYPE_CHECKING:
@@ -149,6 +150,33 @@ def record(
     lines = [f"Wrote {file}" for file in files]
     say_json({**json_header(loaded), "files": files}) if as_json else say(*lines)
     finish(loaded.problems)
+
+
+def query(
+    sql: Annotated[str, typer.Argument(metavar="SQL", help="One SELECT statement.")],
+    db: Db = DEFAULT_DB,
+    as_json: Annotated[bool, typer.Option("--json", help="Print a JSON list, with an object a row.")] = False,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV, with a header.")] = False,
+) -> None:
+    """Read the result store with SQL. It holds every run, finished or not: see runs.status."""
+    from leakset.commands.query import select
+    from leakset.reports.csv import render_rows
+
+    if as_json and as_csv:
+        raise InputError("give --json or --csv, not both")
+    columns, found = select(sql, db)
+    # The store's only blobs are text that is not UTF-8.
+    rows = [
+        [cell.decode(errors="backslashreplace") if isinstance(cell, bytes) else cell for cell in row]
+        for row in found
+    ]
+    if as_json:
+        objects = (json.dumps(dict(zip(columns, row, strict=True))) for row in rows)
+        emit("[" + ",\n ".join(objects) + "]\n")
+    elif as_csv:
+        emit(render_rows([columns, *rows]), "utf-8")
+    else:
+        say_table(columns, [["" if cell is None else str(cell) for cell in row] for row in rows])
 
 
 _SUFFIXES: dict[str, Format] = {".sarif": "sarif", ".md": "markdown", ".csv": "csv"}

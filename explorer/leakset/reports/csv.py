@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator
 from functools import cache
+from typing import Any
 
 from leakset.analysis.groups import split_detours
 from leakset.analysis.verdicts import verdict_of
@@ -28,17 +29,24 @@ def _verdict(trace: Trace) -> tuple[int | str, int | str, str]:
 
 
 def render(run: Run, sessions: Iterable[tuple[list[str], Trace]]) -> str:
+    if run.guided:
+        return render_rows(_guided_rows(run))
     output = io.StringIO()
     writer = csv.writer(output)
-    if run.guided:
-        writer.writerows(_guided_rows(run))
-        return output.getvalue()
     writer.writerow(_HEADER)
     shown = declared.call_names(run).__getitem__
     for number, (calls, trace) in enumerate(sessions, 1):
         writer.writerow(
             [number, _text(" > ".join(map(shown, calls))), len(calls), *_verdict(trace), int(run.complete)]
         )
+    return output.getvalue()
+
+
+def render_rows(rows: Iterable[Iterable[Any]]) -> str:
+    output = io.StringIO()
+    csv.writer(output).writerows(
+        [_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
+    )
     return output.getvalue()
 
 
@@ -71,4 +79,4 @@ def _guided_rows(run: Run) -> Iterator[list[str]]:
     ]
     notes = [*(("Inconclusive", each) for each in run.problems), *sentences.bounds(run)]
     rows += [[heading.lower(), *[""] * (len(header) - 3), text] for heading, text in notes]
-    yield from ([*map(_text, row), str(int(run.complete))] for row in rows)
+    yield from ([*row, str(int(run.complete))] for row in rows)
