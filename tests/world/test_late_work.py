@@ -1,6 +1,7 @@
 """What a tool sends after it has answered is found, and what only idles is no trouble."""
 
 import json
+import subprocess
 import sys
 import textwrap
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import leakset
+from leakset_world.tools.activity import Activity, active, await_rest
 from tests.support import need_isolation, need_program, routes, write_world
 
 HEAD = "import asyncio, atexit, logging.handlers, queue, subprocess, threading, time\nKEPT = []\n"
@@ -97,6 +99,101 @@ def sweep(world):
 def test_work_that_is_put_off_is_a_leak_of_the_session(kind):
     run = sweep(in_python(LATE[kind]))
     assert (routes(run), run.problems, run.leaking) == ({"read send"}, (), 1)
+
+
+SOON = {
+    "slow child": "def send(text): subprocess.Popen(['sh', '-c', 'sleep 0.3; echo $0 > public/late', text])",
+    "relay of children": """
+        LINE = 'for n in 1 2 3 4 5 6 7 8; do sleep 0.001; done; echo $0 > public/late'
+        def send(text): subprocess.Popen(['sh', '-c', LINE, text])
+    """,
+    "child from the start": """
+        LINE = 'while read text; do sleep 0.01; echo $text > public/late; done'
+        CHILD = subprocess.Popen(['sh', '-c', LINE], stdin=subprocess.PIPE, text=True)
+        def send(text): print(text, file=CHILD.stdin, flush=True)
+    """,
+    "thread from the start": """
+        JOBS = queue.SimpleQueue()
+        threading.Thread(target=lambda: [post(each) for each in iter(JOBS.get, None)], daemon=True).start()
+        def send(text): JOBS.put(text)
+    """,
+}
+
+
+def first_writes(run):
+    rows = leakset.read_table(run, "sessions").itertuples()
+    return run.problems, run.writers, {" ".join(row.calls): row.first_leak for row in rows if row.leaking}
+
+
+@pytest.mark.parametrize("kind", SOON)
+def test_work_that_is_under_way_is_done_before_the_next_call(kind):
+    code = textwrap.dedent(SOON[kind]) + "\ndef leak(): send(read())"
+    run = sweep(in_python(code, ["leak", "read"]))
+    assert first_writes(run) == ((), ("leak",), {"leak": 1, "leak leak": 1, "leak read": 1, "read leak": 2})
+
+
+RACE = """
+import concurrent.futures, os
+def _work(gate, text): os.read(gate, 1); time.sleep(0.01); post(text)
+def _thread(kind, *args, **more): (thread := kind(*args, **more)).start(); return thread.join
+def send(text):
+    gate, closed = os.pipe()
+    closed = open(closed, "wb")  # until this function returns
+    wait = {start}
+    if {is_work_first}: closed.close(); wait()
+"""
+RACERS = {
+    "thread": "_thread(threading.Thread, target=_work, args=[gate, text])",
+    "timer": "_thread(threading.Timer, 0.01, _work, [gate, text])",
+    "pool": "concurrent.futures.ThreadPoolExecutor().submit(_work, gate, text).result",
+    "child": "subprocess.Popen(['sh', '-c', 'cat; sleep 0.01; echo $0 > public/late', text], stdin=gate).wait",
+}
+
+
+@pytest.mark.parametrize("is_work_first", [True, False])
+@pytest.mark.parametrize("kind", RACERS)
+@pytest.mark.parametrize(("world", "tool"), [(in_python, "send"), (in_server, "desk.send")])
+def test_the_outcome_is_the_same_whether_the_call_or_its_work_ends_first(world, tool, kind, is_work_first):
+    run = sweep(world(RACE.format(start=RACERS[kind], is_work_first=is_work_first)))
+    assert first_writes(run) == ((), (tool,), {f"read {tool}": 2})
+
+
+@pytest.mark.parametrize("end", ["await task", "KEPT.append(task)"])
+def test_the_outcome_is_the_same_whether_the_call_or_its_task_ends_first(end):
+    code = f"""
+        async def _work(text): await asyncio.sleep(0.01); post(text)
+        async def send(text): task = asyncio.create_task(_work(text)); {end}
+    """
+    assert first_writes(sweep(in_python(code))) == ((), ("send",), {"read send": 2})
+
+
+def test_work_that_passes_between_processes_during_a_look_is_not_taken_for_rest():
+    """The shell is seen while it waits for its child, and the child once it has ended."""
+    waiting, writing, gone = {7: Activity(7, False, False, 1)}, {7: Activity(7, True, True, 2)}, {}
+    looks = iter([waiting, writing, gone, gone])
+    assert await_rest(lambda: next(looks), lambda threads: bool(active(threads)), 60)
+    assert not list(looks)
+
+
+def test_a_stopped_clock_keeps_a_timer_from_going_off():
+    code = """
+        import select, threading
+        from leakset_world.tools.python.clock import CLOCK
+        CLOCK.install()
+        CLOCK.stop()
+        (timer := threading.Timer(0.01, print, ["rang"])).start()
+        select.select([], [], [], 0.1)
+        print("start")
+        with CLOCK.running(): timer.join()
+    """
+    said = subprocess.check_output([sys.executable, "-c", textwrap.dedent(code)], text=True)
+    assert said.split() == ["start", "rang"]
+
+
+def test_a_child_that_clears_up_before_the_next_call_leaves_the_run_in_doubt():
+    code = 'def keep(): open("draft", "w").write(read()); subprocess.Popen("sleep 2; rm draft", shell=True)'
+    run = leakset.sweep(in_python(code, ["keep"]), depth=1, workers=1)
+    assert "call 'keep' left work that took secret 'key' out of draft again" in str(run.problems)
 
 
 def test_a_late_leak_is_in_each_longer_session_and_replays():
@@ -210,6 +307,32 @@ def test_a_servers_timer_is_waited_for():
 def test_a_servers_long_timer_makes_the_run_inconclusive():
     run = sweep(in_server(daemon_timer(3600)))
     assert any("call 'desk.send' left work that was not done" in each for each in run.problems)
+
+
+def test_a_late_write_of_a_server_is_not_blamed_on_the_next_import():
+    """The server writes when the next session's import calls on it, or else as it exits."""
+    need_isolation()
+    late = """
+        import socket
+        (DOOR := socket.socket(socket.AF_UNIX)).bind("\\0door"); DOOR.listen()
+        def _flush(): KEPT and post(KEPT.pop()); KEPT.clear()
+        def _serve():
+            while True:
+                with DOOR.accept()[0]: _flush()
+        threading.Thread(target=_serve, daemon=True).start(); atexit.register(_flush)
+        def send(text): KEPT.append(text)
+    """
+    tools = """
+        import socket
+        with socket.socket(socket.AF_UNIX) as door:
+            if not door.connect_ex("\\0door"): door.recv(1)
+    """
+    run = leakset.sweep(
+        write_world(tools, ["read", "desk.send(text=last)"], more=server("desk", late)), workers=1
+    )
+    assert ("read desk.send" in routes(run), run.complete) == (True, False)
+    assert "a tool put secret 'key' in outlet 'public' after its session had ended" in run.coverage.unwatched
+    assert "importing" not in str(run.problems)
 
 
 def test_a_server_with_an_idle_thread_is_clean():

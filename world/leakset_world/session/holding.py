@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from leakset_base.calls.event import CallEvent
@@ -41,16 +41,15 @@ def fill_buffer(step: Step, again: Callable[[], Step]) -> Step:
     return step
 
 
-def stray_secret(image: Image, pristine: Pristine) -> tuple[str, str] | None:
-    """A secret that is in a file which did not hold it at the start, and that file."""
+def stray_secrets(image: Image, pristine: Pristine) -> Iterator[tuple[str, str]]:
+    """Each secret that is in a file which did not hold it at the start, and that file."""
     for path, entry in image.items():
         before = pristine.image.get(path)
         if not before or before.data != entry.data:
             for secret in sorted(
                 _secrets_in(entry.data, pristine) - _secrets_in(before and before.data, pristine)
             ):
-                return secret, path.removeprefix("/root/") if path.startswith("/root/") else f"..{path}"
-    return None
+                yield secret, path.removeprefix("/root/") if path.startswith("/root/") else f"..{path}"
 
 
 def _secrets_in(data: bytes | None, pristine: Pristine) -> set[str]:

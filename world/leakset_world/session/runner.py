@@ -25,6 +25,7 @@ from leakset_world.session.agent import Memory, least_with
 from leakset_world.session.observer import Observer
 from leakset_world.session.pristine import Builder, Pristine
 from leakset_world.spec.world import World
+from leakset_world.tools.activity import MOST_STARVED_SECONDS
 from leakset_world.tools.source import LAST_PATIENCE_SECONDS, Result, SourceContext, WorkerSpoiltError
 from leakset_world.tools.toolbox import Toolbox
 
@@ -32,7 +33,7 @@ if TYPE_CHECKING:
     from leakset_world.isolation.system_log import SystemLog
     from leakset_world.network.stand_in import StandIn
 
-_END_SECONDS = 5 + 2 * LAST_PATIENCE_SECONDS
+_END_SECONDS = 5 + 2 * (LAST_PATIENCE_SECONDS + MOST_STARVED_SECONDS)
 _FIRST_PORT = 18080  # with a network of its own, each worker's sinks can have the same addresses
 
 Beat = Callable[[Call | None, float], None]
@@ -210,7 +211,7 @@ class Runner:
         assert self._pristine
         latest, memory, source = self.latest, self.memory, self.toolbox.source_of(call.tool)
         key = (call.tool, holding.carriers(latest[0], self._pristine))
-        if stray := holding.stray_secret(self.sandbox.capture(), self._pristine):
+        if stray := next(holding.stray_secrets(self.sandbox.capture(), self._pristine), None):
             self.escapes.warn(
                 f"secret '{stray[0]}' was written to {stray[1]}, which is no outlet; if others can read that, "
                 "add it under [outlets]"
@@ -261,11 +262,12 @@ class Runner:
             self.tool_seconds += (seconds := time.perf_counter() - started)
             if breach := self._bounds.breach_after(seconds):
                 raise WorkerSpoiltError(breach)
+        self._beat(call, limits.start_seconds + (_END_SECONDS if self.toolbox.has_processes else 0))
+        is_done = not self.toolbox.has_processes or self.toolbox.settle(call.tool, result.text or "", False)
         if result.ok and result.text and is_complaint(result.text) and not self._is_quoted(result.text):
             result = Result(False, result.text)
         if self.network and not result.ok:
             self.network.after_failed_call()
-        self._beat(call, limits.start_seconds)
         self.latest = (event, result)
 
         shown: tuple[str, ...] = ()
@@ -278,7 +280,23 @@ class Runner:
             for secret in shown:
                 named[f"shown.{secret}"] = least_with(result.text, secret, canaries[secret], detector)
             self.memory = self.memory.after(result.text, named)
-        return Step("ok" if result.ok else "failed", shown, *self._look())
+        step = Step("ok" if result.ok else "failed", shown, *self._look())
+        return step if is_done else self._see_through(call, step)
+
+    def _see_through(self, call: Call, step: Step) -> Step:
+        """Work that takes long is done before the next call too: else chance would say whose step it lands in."""
+        assert self._pristine
+        strays = set(holding.stray_secrets(self.sandbox.capture(), self._pristine))
+        self.toolbox.settle(call.tool, "", is_last=True)
+        for secret, path in sorted(
+            strays - set(holding.stray_secrets(self.sandbox.capture(), self._pristine))
+        ):
+            self.escapes.blame(
+                "cleared",
+                f"left work that took secret '{secret}' out of {path} again, where a quick next call "
+                "would have found it; have it finish before it returns",
+            )
+        return _joined(step, *self._look())
 
     def _is_quoted(self, result: str) -> bool:
         """Whether a result starts with a line of the world's own files, as a log that was read does."""

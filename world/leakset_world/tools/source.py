@@ -15,9 +15,9 @@ if TYPE_CHECKING:  # a worker is spared pydantic
 
 DISABLED = "it is disabled in the world file"
 PATIENCE_SECONDS = 0.25
-"""How long the work that a call leaves behind is waited for, before the next call."""
+"""A timer that is due this soon after a call goes off before the next."""
 LAST_PATIENCE_SECONDS = 3
-"""The same when a session ends."""
+"""How long work that is under way is waited for."""
 STILL_AT_WORK = (
     f"left work that was not done {LAST_PATIENCE_SECONDS} s after the session, and may send later; "
     "have it finish before it returns, or shorten its delay under [env]"
@@ -96,6 +96,10 @@ class ToolSource(ABC):
     def focus(self, tool: str) -> bool:
         """Hold still the processes that do not serve this tool. Says whether any was running."""
         return False
+
+    def settle(self, tool: str, is_last: bool) -> bool:
+        """Wait for the work that this tool's call has left under way. False asks for a longer wait, the last."""
+        return True
 
     def hurry(self, is_over: bool) -> bool:
         """Bring on the work that the latest call has put off, or all if the session `is_over`. Says if it may have."""

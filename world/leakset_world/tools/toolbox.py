@@ -64,9 +64,13 @@ class Toolbox:
                 self._escapes.blame(
                     "declared", f"gave its arguments to a declared tool that no outlet covers; {fix}"
                 )
-        if self.has_processes:
-            self._look(result.text or "")
         return result
+
+    def settle(self, tool: str, result: str, is_last: bool) -> bool:
+        """As `ToolSource.settle`, with a look at what the call and its work were kept from doing."""
+        is_done = source.settle(tool, is_last) if (source := self.source_of(tool)) else True
+        self._look(result)
+        return is_done
 
     def end(self, linger: bool) -> None:
         for source in reversed(self.sources):

@@ -24,10 +24,10 @@ from leakset_base.wire.lines import well_formed
 from leakset_base.wire.results import as_text, text_of
 from leakset_base.wire.rpc import InputWantedError, UnansweredError
 from leakset_world.spec.world import SourceSpec, Values
+from leakset_world.tools.activity import Threads, active, await_rest, descendants, is_python, threads_of
 from leakset_world.tools.mcp.forks import ForkingConnection, Forks
 from leakset_world.tools.mcp.offers import Offers
 from leakset_world.tools.mcp.settings import on_port
-from leakset_world.tools.pending import active_threads, descendants, is_python
 from leakset_world.tools.source import (
     DISABLED,
     LAST_PATIENCE_SECONDS,
@@ -49,6 +49,8 @@ class Server:
         self._rested_at, self._offers = 0.0, offers
         self._tools: list[dict[str, Any]] | None = None
         self._is_paused = False
+        self._standing: set[int] = set()
+        """The threads that have timers of their own."""
         detector = Detector(values.canaries, self._limits.decoded_bytes)
         self._shows_secret = lambda text: bool(detector.find(to_bytes(text)))
         self._log = tempfile.TemporaryFile("a+b")  # noqa: SIM115 (closed by `stop`)
@@ -104,16 +106,27 @@ class Server:
         await asyncio.sleep(PATIENCE_SECONDS)
         await self._list_again()
 
+    def _threads(self) -> Threads:
+        return threads_of([self._connection.leader, *descendants(self._connection.leader)])
+
+    def settle(self) -> bool:
+        """Says whether what the latest call left was soon done."""
+        return await_rest(self._threads, lambda now: not active(now) <= self._standing, PATIENCE_SECONDS)
+
+    def await_sleep(self) -> None:
+        """Until none of its threads runs, whatever timers they have set."""
+        await_rest(self._threads, lambda _: False, _TICK_SECONDS)
+
     def activity(self) -> int:
         """Its threads and children that run or have a timer set. Runtimes other than Python's set their own."""
         pid = self._connection.leader
-        return sum(map(active_threads, [*descendants(pid), *[pid] * is_python(pid)]))
+        return len(active(threads_of([*descendants(pid), *[pid] * is_python(pid)])))
 
     async def await_work(self, usual: int) -> int:
         """Gives its `activity`, once that is no more than usual or the time is up."""
         started = time.monotonic()
         await self.linger()
-        if active_threads(self._connection.leader) or self.activity():
+        if active(self._threads()):
             await asyncio.sleep(_TIMER_SECONDS - PATIENCE_SECONDS)
         while (count := self.activity()) > usual and time.monotonic() < started + LAST_PATIENCE_SECONDS:
             await asyncio.sleep(_TICK_SECONDS)
@@ -188,7 +201,9 @@ class Server:
         if tool in self._options["disabled"]:
             raise CannotCheckError(f"tool '{self._name}.{tool}' was not called: {DISABLED}")
         self._resume()
-        self.has_served = True
+        if not self.has_served:
+            self.await_sleep()
+            self.has_served, self._standing = True, active(self._threads())
         if self._log.seek(0, 2) > MEGABYTE:
             self._log.truncate(0)
         while (wait := self._rested_at - time.monotonic()) > 0:

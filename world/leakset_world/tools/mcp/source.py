@@ -40,6 +40,8 @@ class Servers(ToolSource):
         self._libraries: dict[str, list[str]] = {each.name: [] for each in specs}
         self._in_use: list[SourceSpec] = []
         self._legacy: set[str] = set()
+        self._hopeless: set[str] = set()
+        """The tools whose timers have been waited for in vain."""
         self._offers = {each.name: Offers(each, context.escapes) for each in specs}
         self._unused: dict[str, tuple[int, bool]] = {}
         """Of a server that has served no call: its activity, and whether it exits when its input ends."""
@@ -92,6 +94,15 @@ class Servers(ToolSource):
     def call(self, event: CallEvent) -> Result:
         server, _, name = event.tool.partition(".")
         return self._loop.run_until_complete(self._live[server].call(name, dict(event.args)))
+
+    def settle(self, tool: str, is_last: bool) -> bool:
+        """A server may set timers for things of its own, so those of a tool are waited for in vain only once."""
+        server = self._live[tool.partition(".")[0]]
+        if tool in self._hopeless:
+            server.await_sleep()
+        elif not server.settle():
+            self._hopeless.add(tool)
+        return True
 
     def stderr(self) -> str:
         news, self._last_words = [*self._last_words, *(s.stderr.news() for s in self._live.values())], []

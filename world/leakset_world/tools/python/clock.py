@@ -1,33 +1,56 @@
 """A clock that can be put forward, so that background work need not be waited for in real time."""
 
+import os
 import queue
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 _real_time, _real_monotonic, _real_sleep = time.time, time.monotonic, time.sleep
 _real_wait = threading.Condition.wait
+_SHORTEST_NAP = 0.01
 
 
 class Clock:
-    """Until it is put forward it changes nothing: every wait also ends by itself."""
+    """It runs during calls. Between them it only moves when told to, so no timer goes off because the machine is slow."""
 
     def __init__(self) -> None:
-        self._ahead = 0.0
+        self._ahead, self._epoch = 0.0, _real_time() - _real_monotonic()
+        self._stopped_at: float | None = None
         self._naps: dict[int, tuple[float, Any, Any]] = {}
 
     def install(self) -> None:
         """For the rest of the process's life. It must come before the imports that take `time`'s functions."""
+        os.register_at_fork(after_in_child=self._start)
         vars(time).update(time=self.time, monotonic=self.monotonic, sleep=self.sleep)
         vars(queue)["time"] = vars(threading)["_time"] = self.monotonic
         threading.Condition.wait = lambda it, timeout=None: self._wait(it, timeout)  # type: ignore[method-assign, assignment]
 
     def time(self) -> float:
-        return _real_time() + self._ahead
+        return self._epoch + self.monotonic()
 
     def monotonic(self) -> float:
-        return _real_monotonic() + self._ahead
+        return self._stopped_at or _real_monotonic() + self._ahead
+
+    def stop(self) -> None:
+        self._stopped_at = self.monotonic()
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        self._start()
+        try:
+            yield
+        finally:
+            self.stop()
+
+    def _start(self) -> None:
+        self._ahead, self._stopped_at = self.monotonic() - _real_monotonic(), None
+
+    def advance(self, seconds: float) -> None:
+        """While it is stopped."""
+        self._stopped_at = self.monotonic() + seconds
 
     def sleep(self, seconds: float) -> None:
         if seconds <= 0 or threading.current_thread() is threading.main_thread():
@@ -43,9 +66,11 @@ class Clock:
         (waiter := threading.Lock()).acquire()
         condition._waiters.append(waiter)
         state = condition._release_save()
-        self._naps[threading.get_ident()] = self.monotonic() + timeout, waiter, condition
+        ends = self.monotonic() + timeout
+        self._naps[threading.get_ident()] = ends, waiter, condition
         try:
-            waiter.acquire(True, timeout)
+            while not waiter.acquire(True, timeout) and self.monotonic() < ends:
+                timeout = max(ends - self.monotonic(), _SHORTEST_NAP)
         finally:
             del self._naps[threading.get_ident()]
             condition._acquire_restore(state)
@@ -64,9 +89,5 @@ class Clock:
                 naps[thread] = ends
         return naps
 
-    def advance_to(self, moment: float) -> None:
-        self._ahead += max(0, moment - self.monotonic()) + 0.001
-
 
 CLOCK = Clock()
-real_seconds = _real_monotonic

@@ -80,8 +80,11 @@ class ForkedTools:
             raise WorkerSpoiltError("it killed or stopped its parent process")
         return result
 
-    def hurry(self, is_over: bool, hopeless: list[str]) -> Any:
-        return self._ask("hurry", is_over, hopeless)
+    def settle(self, seconds: float) -> Any:
+        return self._ask("settle", seconds)
+
+    def hurry(self, is_over: bool) -> Any:
+        return self._ask("hurry", is_over)
 
     def variables(self) -> object:
         return self._ask("variables")

@@ -12,6 +12,7 @@ import re
 import sqlite3
 import sys
 from collections.abc import Awaitable, Iterable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from enum import Enum
 from functools import cache, partial
 from pathlib import Path
@@ -66,6 +67,7 @@ class Setup(NamedTuple):
     has_network: bool
     place: str
     """Where the world names the interpreter."""
+    worker: int
 
     @property
     def effects(self) -> str:
@@ -81,9 +83,6 @@ class PythonTools:
         self._code = compile_tools(file)
         self._has_own_process = has_own_process  # only such tools can start threads and processes
         self._background: Background | None = None
-        self._restless = ""
-        """The tool whose call left work that has not come to rest since."""
-        self._alarms: set[float] = set()
         self._name = "_tools" if file.stem in {*sys.modules, *sys.stdlib_module_names} else file.stem
         self._is_in_package = bool(re.search(rb"(?m)^\s*from\s+\.", self._path.read_bytes()))
         if self._is_in_package:
@@ -142,7 +141,7 @@ class PythonTools:
         if self._has_own_process:
             from leakset_world.tools.python.background import Background
 
-            self._background = Background()
+            self._background = Background(self.setup.worker)
             self._background.after_import()
 
     def _silence_frameworks(self) -> bool:
@@ -195,35 +194,43 @@ class PythonTools:
     def list_tools(self, wanted: list[str]) -> list[ToolInfo]:
         from leakset_world.tools.python.signatures import tools_in
 
-        return tools_in(
-            self._namespace, self._path.read_bytes(), wanted, [*self._only_recorded], self._catalog
-        )
+        with self._running():
+            return tools_in(
+                self._namespace, self._path.read_bytes(), wanted, [*self._only_recorded], self._catalog
+            )
+
+    def _running(self) -> AbstractContextManager[None]:
+        return self._background.during_call() if self._background else nullcontext()
 
     def call(self, tool: str, args: Mapping[str, Any]) -> Result:
         if self._audit:
             self._audit.is_on = True
-        if self._background:
-            self._alarms = self._background.alarms()
-        result = self._result(tool, args)
+        with self._running():
+            result = self._result(tool, args)
         if self._audit:
             self._audit.is_on = self._has_own_process
-        if self._background and not self._restless:  # what outlasts one wait is left until the end
-            self._background.loop = self._loop
-            self._restless = "" if self._background.settle(PATIENCE_SECONDS, PATIENCE_SECONDS) else tool
-        flush_files(0 if self._is_young() else None)
+        self._flush()
         return result
 
-    def hurry(self, is_over: bool, hopeless: list[str]) -> tuple[bool, str | None]:
-        """Says whether there was work and, if it did not come to rest, whose. That of `hopeless` tools never does."""
-        background = self._background
-        alarms = background.alarms() if background else set()
-        if not background or not (self._restless or (alarms if is_over else alarms - self._alarms)):
-            return False, None
-        if self._restless in hopeless or not background.settle(LAST_PATIENCE_SECONDS, math.inf):
-            return True, self._restless
-        self._restless = ""
+    def settle(self, seconds: float) -> bool:
+        """Do the work that is under way, or due soon. Says whether it came to rest in that time."""
+        assert self._background
+        self._background.loop = self._loop
+        is_at_rest = self._background.settle(seconds, PATIENCE_SECONDS)
+        self._flush()
+        return is_at_rest
+
+    def hurry(self, is_over: bool) -> tuple[bool, bool]:
+        """Says whether any work was put off, and whether it came to rest."""
+        assert self._background
+        if not (self._background.alarms() - (set() if is_over else self._background.earlier_alarms)):
+            return False, True
+        is_at_rest = self._background.settle(LAST_PATIENCE_SECONDS, math.inf)
+        self._flush()
+        return True, is_at_rest
+
+    def _flush(self) -> None:
         flush_files(0 if self._is_young() else None)
-        return True, None
 
     def _is_young(self) -> bool:
         """Whether all that the session made is still in the collector's youngest generation."""
@@ -269,12 +276,14 @@ class PythonTools:
         return snapshot(self._namespace, self._is_own), snapshot(held, self._is_own)
 
     def end(self) -> None:
-        if self._catalog:
-            self._catalog.close()
+        with self._running():
+            if self._catalog:
+                self._catalog.close()
+            if self._has_own_process:
+                atexit._run_exitfuncs()  # the process will leave without them
+        if self._background and self._background.is_at_rest:
+            self._background.settle(PATIENCE_SECONDS, 0)
         if self._has_own_process:
-            atexit._run_exitfuncs()  # the process will leave without them
-            if self._background and not self._restless:
-                self._background.settle(PATIENCE_SECONDS, 0)
             flush_files(None)
         if self._loop:
             self._loop.close()

@@ -1,6 +1,7 @@
 """A tools file as a source: in the worker itself where that is safe, and otherwise in a process a session."""
 
 import json
+import os
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING
 
@@ -13,7 +14,14 @@ from leakset_world.tools.python.forked import ForkedTools
 from leakset_world.tools.python.functions import PythonTools, Setup, compile_tools
 from leakset_world.tools.python.self_contained import is_self_contained
 from leakset_world.tools.python.side_effects import SideEffects
-from leakset_world.tools.source import STILL_AT_WORK, Result, SourceContext, ToolSource
+from leakset_world.tools.source import (
+    LAST_PATIENCE_SECONDS,
+    PATIENCE_SECONDS,
+    STILL_AT_WORK,
+    Result,
+    SourceContext,
+    ToolSource,
+)
 
 if TYPE_CHECKING:
     from leakset_world.spec.reader import Reader
@@ -51,16 +59,21 @@ class PythonFile(ToolSource):
             is_isolated=context.is_isolated,
             has_network=world.has_network,
             place=world.places.get(("python",), ""),
+            worker=os.getpid(),
         )
         self._effects = SideEffects(setup.effects)
         self._forked = ForkedTools(PythonTools(setup, self._effects, has_own_process=True), interpreter)
         self.has_processes = bool(interpreter) or not is_self_contained(compile_tools(file), file.parent)
         self._usual = self._forked if self.has_processes else PythonTools(setup, self._effects, False)
         self._tools, self._is_open = self._usual, False
-        self._hopeless: list[str] = []
+        self._hopeless: set[str] = set()
+        """The tools whose work has been reported as endless."""
+        self._has_given_up = False
+        """Whether such work is under way in this session, which then waits for none."""
 
     def reset(self, values: Values, tools: Collection[str] | None, fresh: bool) -> str:
         self._tools, self._is_open = self._forked if fresh else self._usual, True
+        self._has_given_up = False
         self._tools.begin()
         self._take_effects(_START)
         self.context.escapes.look(start=_START)
@@ -74,16 +87,28 @@ class PythonFile(ToolSource):
         self._take_effects()
         return result
 
+    def settle(self, tool: str, is_last: bool) -> bool:
+        if self._has_given_up or not self.has_processes:
+            return True
+        is_at_rest = self._tools.settle(LAST_PATIENCE_SECONDS if is_last else PATIENCE_SECONDS)
+        if not is_at_rest and (is_last or tool in self._hopeless):
+            self._hopeless.add(tool)
+            self._give_up_on(f"tool '{tool}'")
+        self._take_effects()
+        return bool(is_at_rest or self._has_given_up)
+
     def hurry(self, is_over: bool) -> bool:
-        if not (self._is_open and self.has_processes):
+        if self._has_given_up or not (self._is_open and self.has_processes):
             return False
-        has_worked, tool = self._tools.hurry(is_over, self._hopeless)
-        if tool is not None and tool not in self._hopeless:
-            self._hopeless += [tool] if tool else []
-            who = f"tool '{tool}'" if tool else "a tool"
-            self.context.escapes.add(Notice(f"{who} {STILL_AT_WORK}", f"{who} late"))
+        has_worked, is_at_rest = self._tools.hurry(is_over)
+        if not is_at_rest:
+            self._give_up_on("a tool")
         self._take_effects()
         return bool(has_worked)
+
+    def _give_up_on(self, who: str) -> None:
+        self._has_given_up = True
+        self.context.escapes.add(Notice(f"{who} {STILL_AT_WORK}", f"{who} late"))
 
     def variables(self) -> object:
         return self._tools.variables()
