@@ -145,6 +145,6 @@ def test_a_new_state_waits_while_another_process_recovers_its_log(monkeypatch):
             return super().execute(sql, *values)
 
     connect = functools.partial(sqlite3.connect, factory=Recovering)
-    monkeypatch.setattr("leakset_guard.enforcement.state.sqlite3.connect", connect)
+    monkeypatch.setattr("leakset_guard.enforcement.state.database.sqlite3.connect", connect)
     Guard(ASK, "s.db").close()
     assert (errors, Approvals("s.db").pending()) == ([], [])

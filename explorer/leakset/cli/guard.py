@@ -64,7 +64,7 @@ def log(
     as_json: Json = False,
 ) -> None:
     """Show the audit log: every decision and grant."""
-    from leakset_guard.enforcement.approvals import audit_entries
+    from leakset_guard.enforcement.state.approvals import audit_entries
 
     with leakset_guard.Approvals(state) as approvals:
         entries = partial(audit_entries, approvals, conversation)

@@ -48,7 +48,7 @@ class Adapter:
     def conversation(self, name: object) -> Conversation:
         if name is None:
             raise InputError("the guard cannot tell which conversation this is part of; give the run an id")
-        return Conversation(self._guard, str(name))
+        return Conversation(self._guard._decider.in_conversation(str(name)))
 
     def may_ask(self, tool: str) -> bool:
         rules = () if self.watches else self._guard.policy.rules

@@ -9,10 +9,8 @@ from uuid import uuid4
 
 from leakset_base.calls.event import CallEvent
 from leakset_base.errors import InputError
-from leakset_guard.enforcement import asking
-from leakset_guard.enforcement.deciding import RefusedError
-from leakset_guard.enforcement.guard import Guard, in_conversation, open_history
-from leakset_guard.enforcement.history import History, storable
+from leakset_guard.enforcement.deciding import Case, Decider, RefusedError
+from leakset_guard.enforcement.state.history import History, storable
 
 _UNNAMED = "unnamed run "
 _REFUSALS = (" was refused", " was declined by the person", " needs an approval under the rule")
@@ -43,57 +41,53 @@ def caller() -> str | None:
 class Conversation:
     """Made for each use. It keeps nothing, and shares the connection of the guard that it is made from."""
 
-    def __init__(self, shared: Guard, name: str) -> None:
-        self.name, self.guard = name, in_conversation(shared, name)
+    def __init__(self, decider: Decider) -> None:
+        self.name, self.decider = decider.conversation, decider
 
     def catch_up(self, earlier: Sequence[EarlierCall]) -> None:
         """Give a conversation that the guard has never decided for the history that its messages show."""
         if not earlier:
             return
-        with self.unless_watching(), open_history(self.guard) as history:
-            for call, looks_refused in () if self._has_decisions(history) else earlier:
-                # A tool can return any text, so the policy must agree that this one was stopped.
-                if not looks_refused or history.decide(call).action == "allow":
-                    history.log(call, "allowed", "(found in the messages)")
+        with self.unless_watching():
+            with self.decider.history(writes=False) as history:
+                if self._has_decisions(history):
+                    return
+            judged = self.decider.judge([each.call for each in earlier])
+            with self.decider.history() as history:
+                for call, each in () if self._has_decisions(history) else zip(judged, earlier, strict=True):
+                    # A tool can return any text, so the policy must agree that this one was stopped.
+                    if not each.looks_refused or self.decider.by_policy(history, [call]).action == "allow":
+                        history.log(call.tool, "allowed", "(found in the messages)", unmet=call.unmet)
 
     def _has_decisions(self, history: History) -> bool:
-        """Only the first query has an index, and it nearly always settles the matter."""
-        anything = "SELECT 1 FROM decisions WHERE conversation = ?"
-        queries = [f"{anything} AND outcome IN ('allowed', 'approved')"]
-        queries += [] if self.name.startswith(_UNNAMED) else [anything]
-        return any(history.connection.execute(f"{each} LIMIT 1", [self.name]).fetchone() for each in queries)
+        """Only the first look has an index, and it nearly always settles the matter."""
+        is_named = not self.name.startswith(_UNNAMED)
+        return history.has_logged(only_made=True) or (is_named and history.has_logged(only_made=False))
 
     def is_new(self) -> bool:
         """Whether it has no prompt yet."""
-        with self.unless_watching(), open_history(self.guard) as history:
-            return not any(history.prompts())
+        with self.unless_watching():
+            return not any(self.decider.prompts())
         return False
 
     def hear(self, prompts: Iterable[str]) -> None:
         """Each new one begins a task in recorded work."""
         with self.unless_watching():
-            with open_history(self.guard) as history:
-                known = set(history.prompts())
+            known = set(self.decider.prompts())
             for text in dict.fromkeys(prompts):
                 if text and storable(text) not in known:
-                    self.guard.prompt(text)
+                    self.decider.hear(text)
 
     def question(self, call: CallEvent) -> str | None:
-        return asking.question(self.guard, call)
+        return self.decider.question(Case(call))
 
-    def refusal(self, call: CallEvent, is_approved: bool = False) -> str | None:
-        """Admit the call, or say why not. An `ask` that no person was asked about files a request."""
+    def refusal(self, call: CallEvent, answer: bool | None) -> str | None:
+        """Admit the call, or say why not. An `ask` that no person has answered files a request."""
         try:
-            if is_approved:
-                asking.admit_approved(self.guard, call)
-            else:
-                self.guard.admit(call.tool, call.args)
+            self.decider.admit(Case(call), answer)
         except RefusedError as error:
             return str(error)
         return None
-
-    def decline(self, call: CallEvent) -> str:
-        return str(asking.decline(self.guard, call))
 
     @contextmanager
     def calling(self) -> Iterator[None]:
@@ -106,7 +100,7 @@ class Conversation:
 
     def unless_watching(self) -> suppress:
         """Watching must not get in the agent's way, and each call warns of a state that cannot be used."""
-        return suppress(*[InputError] if self.guard._work else [])
+        return suppress(*[InputError] if self.decider.work else [])
 
 
 def warn_of_lost_history(remedy: str) -> None:

@@ -16,7 +16,6 @@ from leakset_base.calls.event import CallEvent
 from leakset_base.errors import InputError
 from leakset_guard.adapters.conversation import Conversation
 from leakset_guard.adapters.graph_runs import current_task, name_of, settings
-from leakset_guard.enforcement.guard import open_history
 
 _MOST_RESULTS = 256
 _RESULTS: OrderedDict[str, Any] = OrderedDict()
@@ -32,7 +31,7 @@ class _Note:
 
 
 class Step:
-    """While the task is paused, a note of each call waits in the state's table of questions."""
+    """While the task is paused, a note of each call waits in the state."""
 
     def __init__(self, conversation: Conversation, *, may_pause: bool = True) -> None:
         self.conversation, self._task = conversation, current_task()
@@ -54,33 +53,22 @@ class Step:
                 self._save()
             raise
         if self.is_resumed:  # an error leaves the notes, since the task may be tried again
-            with suppress(InputError), open_history(self.conversation.guard) as history:
-                self._delete(history.connection)
+            with suppress(InputError), self.conversation.decider.history() as history:
+                history.end_task(self._task)
             for key in self._notes:
                 _RESULTS.pop(key, None)
 
     def _load(self) -> None:
-        query = "SELECT rule FROM asked WHERE conversation = ? AND call = ?"
-        with self.conversation.unless_watching(), open_history(self.conversation.guard) as history:
-            for (notes,) in history.connection.execute(query, [self.conversation.name, self._task]):
-                self._notes = {key: _Note(**each) for key, each in json.loads(notes).items()}
-                self.is_resumed = True
+        with self.conversation.unless_watching(), self.conversation.decider.history(writes=False) as history:
+            if (notes := history.paused_task(self._task)) is not None:
+                self._notes, self.is_resumed = {key: _Note(**each) for key, each in notes.items()}, True
 
     def _save(self) -> None:
-        notes = json.dumps({key: asdict(each) for key, each in self._notes.items()})
-        insert = (
-            "INSERT INTO asked (conversation, call, rule, tool, unmet, is_open) VALUES (?, ?, ?, '', '', 0)"
-        )
-        with self.conversation.unless_watching(), open_history(self.conversation.guard) as history:
-            self._delete(history.connection)
-            history.connection.execute(insert, [self.conversation.name, self._task, notes])
+        with self.conversation.unless_watching(), self.conversation.decider.history() as history:
+            history.pause_task(self._task, {key: asdict(each) for key, each in self._notes.items()})
         _RESULTS.update(self._results)
         while len(_RESULTS) > _MOST_RESULTS:
             _RESULTS.popitem(last=False)
-
-    def _delete(self, connection: Any) -> None:
-        query = "DELETE FROM asked WHERE conversation = ? AND call = ?"
-        connection.execute(query, [self.conversation.name, self._task])
 
     def _key(self, request: Any) -> str:
         call = [self.conversation.name, self._task, request["id"], request["name"], request["args"]]
@@ -95,14 +83,9 @@ class Step:
         note = self._notes.setdefault(key, _Note())
         if self._can_pause and not (note.question or note.is_decided):
             note.question = self.conversation.question(call)
-        answer = interrupt(_review(request, note.question)) if note.question else None
-        if note.is_decided:
-            return
-        if note.question and not _is_yes(answer):
-            note.refusal = self.conversation.decline(call)
-        else:
-            note.refusal = self.conversation.refusal(call, is_approved=bool(note.question))
-        note.is_decided = True
+        answer = _is_yes(interrupt(_review(request, note.question))) if note.question else None
+        if not note.is_decided:
+            note.refusal, note.is_decided = self.conversation.refusal(call, answer), True
 
     def instead(self, request: Any) -> Any:
         """The result of a call that must not be run now, or None."""

@@ -82,7 +82,7 @@ class GuardedRun:
             self._asked = [each for each in self._asked if each is not item]
             call = CallEvent(self._adapter.name_of(item.qualified_name), _parsed(item.arguments) or {})
             if self._conversation.question(call):  # the SDK gives the model its own refusal
-                self._conversation.decline(call)
+                self._conversation.refusal(call, False)
         return [self._guarded(each) if _needs_guard(each) else each for each in tools]
 
     def _earlier_calls(self, items: Sequence[Any]) -> Iterator[EarlierCall]:
@@ -135,8 +135,7 @@ class GuardedRun:
             invocation = context._tool_invocations.get(context.tool_call_id)
             if invocation and not invocation.executed:
                 return None  # it is about to pause, and guardrails are run again afterwards
-        answer = _answer(context, item)
-        return self._conversation.refusal(CallEvent(name, args), is_approved=answer is True)
+        return self._conversation.refusal(CallEvent(name, args), _answer(context, item) is True or None)
 
 
 def is_guarding() -> bool:

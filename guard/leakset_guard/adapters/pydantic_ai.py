@@ -77,7 +77,7 @@ class GuardCapability(AbstractCapability):  # type: ignore[misc]
             for call, result in self._answered(ctx.messages):
                 is_latest = any(result is each for each in ctx.messages[-1].parts)
                 if is_latest and _is_denied(result) and conversation.question(call):
-                    conversation.decline(call)
+                    conversation.refusal(call, False)
         return request_context
 
     async def prepare_model_request(self, ctx: Any, request_context: Any) -> Any:
@@ -97,7 +97,7 @@ class GuardCapability(AbstractCapability):  # type: ignore[misc]
         # The pause of an agent that a tool runs would end in that tool, so it files a request instead.
         if not (ctx.tool_call_approved or caller()) and (question := conversation.question(event)):
             raise ApprovalRequired({"question": question})
-        if refusal := conversation.refusal(event, ctx.tool_call_approved):
+        if refusal := conversation.refusal(event, ctx.tool_call_approved or None):
             raise ToolFailed(refusal)
         with self._calling(ctx):
             return await handler(args)

@@ -1,12 +1,27 @@
-"""One call, from its decision to its line in the log. A guard and a hook both come here."""
+"""The one path from a call to its decision, its line in the log and its refusal.
 
-from collections.abc import Mapping
-from typing import Any
+A guard, a hook, the proxy, the adapters and plans all come here. A hook pays for each import, so those
+that only an approval needs are left until then.
+"""
 
-from leakset_base.errors import LeaksetError
-from leakset_guard.enforcement.history import History
-from leakset_guard.policy.matcher import Decision, Judged
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from functools import cache
+from typing import TYPE_CHECKING, Literal
+
+from leakset_base.calls.event import CallEvent
+from leakset_base.errors import InputError, LeaksetError
+from leakset_guard.enforcement.state.database import GuardState
+from leakset_guard.enforcement.state.history import History, Outcome, Subject, open_history
+from leakset_guard.policy.matcher import Decision, Judged, Matcher
 from leakset_guard.policy.patterns import OR
+
+if TYPE_CHECKING:
+    from leakset_guard.enforcement.watching import WorkFile
+
+Asker = Literal["nobody", "caller", "client"]
+"""Who can put an `ask` to a person. A caller comes back with the answer, which a client never tells."""
+UNDECIDABLE = (InputError, ValueError, RecursionError)
 
 
 class RefusedError(LeaksetError):
@@ -20,35 +35,166 @@ class RefusedError(LeaksetError):
         """The id that a person can grant, if the rule asks for an approval."""
 
 
-def refusal(subject: str, decision: Decision, request: str | None) -> RefusedError:
-    rule, why = decision.rule, decision.explained
-    if request is None:
-        return RefusedError(f"{subject} was refused by the rule {why}", rule)
-    advice = f"Once a person has granted request {request}, repeat it exactly"
-    return RefusedError(f"{subject} needs an approval under the rule {why}. {advice}", rule, request)
+def undecided(name: str, error: Exception) -> RefusedError:
+    cause = "it is nested too deeply" if isinstance(error, RecursionError) else error
+    return RefusedError(f"{name} was refused, because {cause}")
 
 
-def settle(
-    history: History, call: Judged, decision: Decision, given: Mapping[str, Any]
-) -> RefusedError | None:
-    """Log the call, and give its refusal if it has one. An `ask` spends a grant for `given`, or files a request."""
-    tool = call.tool.partition(OR)[0]
-    if decision.action != "ask":
-        history.log(call, "allowed" if decision.action == "allow" else "denied", decision.rule)
-        return None if decision.action == "allow" else refusal(tool, decision, None)
-    from leakset_guard.enforcement import requests
-    from leakset_guard.enforcement.methods import approvable
+class Case:
+    """A call that is put to the guard."""
 
-    try:
-        subject = requests.Subject(history.conversation, tool, approvable(given))
-    except (TypeError, RecursionError) as error:
-        return settle(
-            history, call, decision._replace(action="deny", rule=f"{decision.rule}; {error}"), given
-        )
-    if grant := requests.usable_grant(history.connection, subject):
-        requests.spend(history.connection, grant)
-        history.log(call, "approved", decision.rule, grant)
+    def __init__(self, call: CallEvent, own: Decision | None = None, id: str = "") -> None:
+        """`own` is what a built-in rule, or one of the client's, says. It holds even if the policy is only watched."""
+        self.call, self.own, self.id = call, own, id
+        self.name = call.tool.partition(OR)[0]
+        self.steps: Sequence[CallEvent] = [call]
+        """What the policy judges, and the history takes."""
+
+    def shown(self) -> str:
+        """The arguments as a person approves them. Raises TypeError if they cannot be shown exactly."""
+        from leakset_guard.enforcement.arguments import canonical
+
+        return canonical(self.call.args)
+
+    def subject(self, history: History) -> Subject:
+        return Subject(history, self.call.tool.partition(OR)[0], self.shown())
+
+    def take_grant(self, history: History, subject: Subject) -> str | None:
+        grant = subject.usable_grant()
+        return grant if grant and history.spend(grant) else None
+
+    def earlier_decision(self, history: History) -> Decision | None:
+        """If its steps are in the history already, the decision with which they came there."""
         return None
-    request = requests.file_request(history.connection, subject, decision.rule)
-    history.log(call, "held", decision.rule, request)
-    return refusal(tool, decision, request)
+
+    def admitted(self, history: History, rule: str) -> None:
+        """Its steps have been logged."""
+
+
+class Decider:
+    """One conversation under one policy. With `work`, the policy is only watched, and the calls are recorded there."""
+
+    def __init__(
+        self,
+        state: GuardState,
+        conversation: str,
+        matcher: Matcher,
+        digest: str,
+        work: "WorkFile | None" = None,
+    ) -> None:
+        if not (conversation and conversation.isprintable()):
+            raise InputError(f"{conversation!r} cannot name a conversation; use visible characters")
+        self.state, self.conversation, self.work = state, conversation, work
+        self.matcher, self.digest = matcher, digest
+        self._prompts: dict[int, str] = {}
+
+    def in_conversation(self, name: str) -> "Decider":
+        """It goes on with that conversation's latest task."""
+        return Decider(self.state, name, self.matcher, self.digest, self.work and self.work.continuing(name))
+
+    def history(self, *, writes: bool = True) -> AbstractContextManager[History]:
+        return open_history(self.state, self.conversation, writes=writes)
+
+    def prompts(self) -> list[str]:
+        with self.history(writes=False) as history:
+            return history.prompts(self._prompts)
+
+    def hear(self, prompt: str) -> None:
+        with self.history() as history:
+            history.add_prompt(prompt)
+        if self.work:
+            self.work.begin_task(prompt)
+
+    def judge(self, calls: Sequence[CallEvent]) -> list[Judged]:
+        """Outside the state's lock, so that a large call holds up no other."""
+        prompts = cache(self.prompts)
+        return [self.matcher.judge(each, prompts) for each in calls]
+
+    def by_policy(self, history: History, steps: Sequence[Judged]) -> Decision:
+        return self.matcher.conclude_all(history.progress(self.matcher, self.digest), steps)
+
+    def question(self, case: Case) -> str | None:
+        """What to ask a person, if an `ask` holds the case now. Nothing is admitted or logged."""
+        try:
+            steps = self.judge(case.steps)
+            with self.history() as history:
+                decision = self._decision(history, steps, case.own)
+        except UNDECIDABLE:
+            return None  # `admit` refuses it, and says why
+        return _question(case, decision) if decision.action == "ask" else None
+
+    def admit(self, case: Case, answer: bool | None = None, *, asker: Asker = "nobody") -> str | None:
+        """Gives None if the case may run, once that is on disk, or a question for `asker`. Or raises RefusedError.
+
+        `answer` is what a person has just said to that question. No yes gets past a `deny`.
+        """
+        work = None if case.own or answer is False else self.work
+        if work:
+            for each in case.steps:
+                work.add(each)
+        try:
+            steps = self.judge(case.steps)
+            with self.history() as history:
+                objection = self._settle(history, case, steps, answer, asker)
+        except UNDECIDABLE as error:
+            if not work:
+                raise undecided(case.name, error) from None
+            import warnings
+
+            warnings.warn(f"{case.name} is missing from the history: {error}", stacklevel=3)
+            return None
+        if isinstance(objection, RefusedError):  # only now, or its line in the log would be rolled back
+            raise objection
+        return objection
+
+    def _decision(self, history: History, steps: Sequence[Judged], own: Decision | None) -> Decision:
+        """The stricter of the policy's and the case's own."""
+        decision = self.by_policy(history, steps)
+        if self.work:
+            decision = Decision("allow", decision.rule and f"{decision.rule} (only watching)")
+        if own and own.action == decision.action == "ask":
+            return decision._replace(rule=f"{own.rule}; {decision.rule}")
+        return own if own and decision.action != "deny" else decision
+
+    def _settle(
+        self, history: History, case: Case, steps: Sequence[Judged], answer: bool | None, asker: Asker
+    ) -> RefusedError | str | None:
+        earlier = case.earlier_decision(history)
+        decision = earlier or self._decision(history, steps, case.own)
+        tool, rule, grant = case.call.tool, decision.rule, None
+        if answer is False:
+            history.log(tool, "denied", f"{rule}; declined")
+            declined = f"{case.name} was declined by the person who was asked, under the rule '{rule}'"
+            return RefusedError(declined, rule)
+        if decision.action == "deny":
+            return _deny(history, case, decision)
+        if decision.action == "ask" and asker == "client":
+            history.log(tool, "held", rule)
+            history.open_dialog(case.id, steps[0], rule)
+            return _question(case, decision)
+        if decision.action == "ask" and not answer:
+            try:
+                subject = case.subject(history)
+            except (TypeError, RecursionError) as error:
+                return _deny(history, case, decision._replace(rule=f"{rule}; {error}"))
+            grant = case.take_grant(history, subject)
+            if not grant and asker == "caller":
+                return _question(case, decision)
+            if not grant:
+                history.log(tool, "held", rule, request := subject.file_request(rule))
+                advice = f"Once a person has granted request {request}, repeat it exactly"
+                return RefusedError(f"{_question(case, decision)}. {advice}", rule, request)
+        outcome: Outcome = "approved" if decision.action == "ask" else "allowed"
+        for each in () if earlier else steps:
+            history.log(each.tool, outcome, rule, grant, each.unmet)
+        case.admitted(history, rule)
+        return None
+
+
+def _question(case: Case, decision: Decision) -> str:
+    return f"{case.name} needs an approval under the rule {decision.explained}"
+
+
+def _deny(history: History, case: Case, decision: Decision) -> RefusedError:
+    history.log(case.call.tool, "denied", decision.rule)
+    return RefusedError(f"{case.name} was refused by the rule {decision.explained}", decision.rule)

@@ -1,24 +1,21 @@
-"""Decide each call from the policy and the conversation's history."""
+"""The guard as a program uses it: around its own functions, or before each call that it dispatches."""
 
-import copy
 import functools
 import inspect
 import os
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from typing import Any, ParamSpec, TypeVar, cast
 
 from leakset_base.calls.event import CallEvent
 from leakset_base.errors import InputError
-from leakset_guard.enforcement.deciding import RefusedError, settle
-from leakset_guard.enforcement.history import History, add_prompt, prompts_of
-from leakset_guard.enforcement.methods import CallArguments, by_name
+from leakset_guard.enforcement.deciding import Case, Decider, RefusedError
+from leakset_guard.enforcement.methods import WrappedCall
 from leakset_guard.enforcement.naming import Naming
-from leakset_guard.enforcement.state import State
+from leakset_guard.enforcement.state.database import GuardState
 from leakset_guard.enforcement.watching import WorkFile
 from leakset_guard.policy.dead_rules import check_arguments, own_warnings, policy_warnings
-from leakset_guard.policy.matcher import Judged
 from leakset_guard.policy.policy import Policy, digest_of
 from leakset_guard.policy.signatures import signature_of_function
 
@@ -55,34 +52,23 @@ class Guard(AbstractContextManager["Guard"]):
             untold = policy_warnings(policy)
         for each in untold if watch is None else ():
             warnings.warn(each, stacklevel=2)
-        self.policy, self.conversation = policy, _checked(conversation)
-        self._policy_digest = digest_of(policy)
-        self._prompts: dict[int, str] = {}
-        self._state = State(state, create=True)
-        self._work = None if watch is None else WorkFile(watch, conversation, self._state.path)
+        self.policy, opened = policy, GuardState(state, create=True)
+        work = None if watch is None else WorkFile(watch, conversation, opened.path)
+        self._decider = Decider(opened, conversation, policy.matcher, digest_of(policy), work)
+
+    @property
+    def conversation(self) -> str:
+        return self._decider.conversation
 
     def prompt(self, text: str) -> None:
         """Record what the user wrote, for `$prompt`. Never give it a tool's result, or the agent's words."""
         if not isinstance(text, str):
             raise InputError(f"a prompt is text, not {type(text).__name__}")
-        with open_history(self) as history:
-            add_prompt(history.connection, self.conversation, text)
-        if self._work:
-            self._work.begin_task(text)
+        self._decider.hear(text)
 
     def admit(self, tool: str, args: Mapping[str, Any] | None = None) -> None:
         """Return if the call may run, once that is on disk; otherwise raise RefusedError."""
-        call = CallEvent(tool, by_name(args or {}))
-        if watches(self, [call]):
-            return
-        try:
-            judged = judge(self, call)
-            with open_history(self) as history:
-                refused = settle(history, judged, history.decide(judged), args or {})
-        except (InputError, ValueError) as error:
-            raise RefusedError(f"{tool} was refused, because {error}") from None
-        if refused:
-            raise refused
+        self._decider.admit(Case(CallEvent(tool, args or {})))
 
     def wrap(
         self, function: Callable[Parameters, Value], *, name: str | None = None
@@ -100,7 +86,9 @@ class Guard(AbstractContextManager["Guard"]):
         def admit(args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
             named, guessed = naming.named(args, kwargs)
             try:
-                self.admit(tool, CallArguments(function, signature.bind(*args, **kwargs), named))
+                self._decider.admit(
+                    WrappedCall(CallEvent(tool, named), function, signature.bind(*args, **kwargs))
+                )
             except RefusedError as refused:
                 if guessed:
                     cause = f"Values without a name were judged as {' and '.join(guessed)}"
@@ -121,57 +109,7 @@ class Guard(AbstractContextManager["Guard"]):
         return cast(Callable[Parameters, Value], guarded_async) if is_async else guarded
 
     def close(self) -> None:
-        self._state.close()
+        self._decider.state.close()
 
     def __exit__(self, *error: object) -> None:
         self.close()
-
-
-def in_conversation(guard: Guard, conversation: str) -> Guard:
-    """A guard that shares the connection, and so is never closed. It goes on with the conversation's latest task."""
-    other = copy.copy(guard)
-    other.conversation, other._prompts = _checked(conversation), {}
-    other._work = guard._work and guard._work.continuing(conversation)
-    return other
-
-
-def _checked(conversation: str) -> str:
-    if not (conversation and conversation.isprintable()):
-        raise InputError(f"{conversation!r} cannot name a conversation; use visible characters")
-    return conversation
-
-
-def judge(guard: Guard, call: CallEvent) -> Judged:
-    """Outside the state's lock, so that a large call holds up no other."""
-
-    @functools.cache
-    def prompts() -> list[str]:
-        with guard._state.reading() as connection:
-            return prompts_of(connection, guard.conversation, guard._prompts)
-
-    return guard.policy.matcher.judge(call, prompts)
-
-
-@contextmanager
-def open_history(guard: Guard) -> Iterator[History]:
-    """What is logged within the block is on disk when it ends, and nobody else decides meanwhile."""
-    with guard._state.transaction() as connection:
-        yield History(
-            connection, guard.conversation, guard.policy.matcher, guard._policy_digest, guard._prompts
-        )
-
-
-def watches(guard: Guard, calls: Sequence[CallEvent]) -> bool:
-    """Whether the guard only watches. It has then recorded the calls, each with the rule that it would have met."""
-    if not guard._work:
-        return False
-    for call in calls:
-        guard._work.add(call)
-        try:
-            judged = judge(guard, call)
-            with open_history(guard) as history:
-                rule = history.decide(judged).rule
-                history.log(judged, "allowed", rule and f"{rule} (only watching)")
-        except InputError as error:
-            warnings.warn(f"{call.tool} is missing from the history: {error}", stacklevel=3)
-    return True

@@ -2,39 +2,31 @@
 
 import hashlib
 import inspect
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from types import FunctionType, MemberDescriptorType
 from typing import Any
 
+from leakset_base.calls.event import CallEvent
 from leakset_guard.enforcement.arguments import canonical
+from leakset_guard.enforcement.deciding import Case
 
 
-class CallArguments(dict[str, Any]):
-    """The arguments of a wrapped call, as an approval shows them. A rule judges those in `named`."""
+class WrappedCall(Case):
+    """A rule judges its values under the names that `call` has. An approval shows them as they were passed."""
 
-    def __init__(
-        self, function: Callable[..., Any], bound: inspect.BoundArguments, named: Mapping[str, Any]
-    ) -> None:
-        super().__init__(bound.arguments)
-        self.function, self.bound, self.named = function, bound, named
+    def __init__(self, call: CallEvent, function: Callable[..., Any], bound: inspect.BoundArguments) -> None:
+        super().__init__(call)
+        self._function, self._bound = function, bound
 
-
-def by_name(args: Mapping[str, Any]) -> Mapping[str, Any]:
-    return args.named if isinstance(args, CallArguments) else args
-
-
-def approvable(args: Mapping[str, Any]) -> str:
-    """`canonical`, with a label for a method's object if that cannot be shown whole."""
-    if not (isinstance(args, CallArguments) and args.bound.args):
-        return canonical(args)
-    name, first = next(iter(args)), args.bound.args[0]
-    if _is_plain(first) or not is_method_of(first, args.function):
-        return canonical(args)
-    is_packed = args.bound.signature.parameters[name].kind is inspect.Parameter.VAR_POSITIONAL
-    return canonical(
-        {**args, name: (_object_label(first), *args[name][1:]) if is_packed else _object_label(first)}
-    )
+    def shown(self) -> str:
+        """With a label for a method's object, if that cannot be shown whole."""
+        args, passed = self._bound.arguments, self._bound.args
+        if not passed or _is_plain(passed[0]) or not is_method_of(passed[0], self._function):
+            return canonical(args)
+        name, label = next(iter(args)), _object_label(passed[0])
+        is_packed = self._bound.signature.parameters[name].kind is inspect.Parameter.VAR_POSITIONAL
+        return canonical({**args, name: (label, *args[name][1:]) if is_packed else label})
 
 
 def _is_plain(value: Any) -> bool:

@@ -4,17 +4,17 @@ import os
 from typing import Any
 
 from leakset_base.errors import InputError
-from leakset_guard.enforcement.state import NoStateError, State
+from leakset_guard.enforcement.state.database import GuardState, NoStateError
 from leakset_guard.hooks.clients.fields import folder_of
 from leakset_guard.hooks.events import Files
 
 
-def open_state(files: Files, event: dict[str, Any], wait_seconds: float) -> State:
+def open_state(files: Files, event: dict[str, Any], wait_seconds: float) -> GuardState:
     try:
-        return State(files.state, False, wait_seconds)
+        return GuardState(files.state, False, wait_seconds)
     except NoStateError as error:
         if not (settings := _installed_in(files, event)):
-            return State(files.state, True, wait_seconds)
+            return GuardState(files.state, True, wait_seconds)
         import shlex
 
         again = f"leakset hook install {files.client} --settings {shlex.quote(settings)}"

@@ -5,7 +5,7 @@ import os
 from typing import Any
 
 from leakset_base.errors import InputError
-from leakset_guard.enforcement.state import State
+from leakset_guard.enforcement.state.database import GuardState
 from leakset_guard.hooks.events import Client, Files
 from leakset_guard.hooks.names import may_name
 from leakset_guard.policy.matcher import Matcher, PlainRule
@@ -15,16 +15,13 @@ _VERSION = b"2 "
 """Raise it when a file comes to be read differently."""
 
 
-def matcher_of(files: Files, client: Client, state: State) -> tuple[Matcher, str]:
+def matcher_of(files: Files, client: Client, state: GuardState) -> tuple[Matcher, str]:
     """With the policy's digest. The file's bytes are compared each time, so an edit holds at once."""
     key, source = os.fsencode(files.policy), _source(files.policy)
-    with state.reading() as connection:
-        query = "SELECT read FROM policies WHERE (path, source) = (?, ?)"
-        row = connection.execute(query, [key, source]).fetchone()
-    text = row[0] if row else _read(files.policy)
-    if not row and source == _source(files.policy):
-        with state.transaction() as connection:
-            connection.execute("REPLACE INTO policies VALUES (?, ?, ?)", [key, source, text])
+    if (text := state.cached_policy(key, source)) is None:
+        text = _read(files.policy)
+        if source == _source(files.policy):
+            state.cache_policy(key, source, text)
     rules, lists_pairs, digest = _frozen(json.loads(text))
     plain = [PlainRule(*each) for each in rules]
     plain = [each._replace(only=tuple(Narrowing(*table) for table in each.only)) for each in plain]

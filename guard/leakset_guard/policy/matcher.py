@@ -205,9 +205,12 @@ class Matcher:
     def decide_all(
         self, progress: Progress, calls: Iterable[CallEvent], prompts: "Prompts" = tuple
     ) -> Decision:
+        return self.conclude_all(progress, (self.judge(each, prompts) for each in calls))
+
+    def conclude_all(self, progress: Progress, calls: Iterable[Judged]) -> Decision:
         """The strictest decision on a row of calls, each made after the one before."""
         decisions = [Decision("allow")]
         for call in calls:
-            decisions.append(self.decide(progress, call, prompts))
-            progress = self.advance(progress, call)
+            decisions.append(self.conclude(progress, call))
+            progress = self.advance(progress, CallEvent(call.tool), call.unmet)
         return max(decisions, key=lambda each: ("allow", "ask", "deny").index(each.action))

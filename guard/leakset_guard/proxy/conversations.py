@@ -7,35 +7,37 @@ the client is seen to have joins it, and brings a later process back to it.
 import hashlib
 import os
 from collections.abc import Mapping
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
+from leakset_base.errors import InputError
 from leakset_base.text import to_bytes
-from leakset_guard.enforcement.state import State
+from leakset_guard.enforcement.deciding import Decider
 from leakset_guard.proxy.client.host import Host
 
 
 class Conversations:
-    def __init__(self, state: State, host: Host, own: str) -> None:
-        """`own` is the conversation of the client's process."""
-        self._state, self._host, self._own = state, host, own
-        self._of_chat = lru_cache(1)(self._join)
+    def __init__(self, own: Decider, host: Host, is_named: bool) -> None:
+        """`own` has the conversation of the client's process, or with `is_named` the one that the user chose."""
+        self._own, self._host, self._is_named = own, host, is_named
+        self._of_chat, self._in = lru_cache(1)(self._join), cache(own.in_conversation)
 
-    def current(self, meta: Mapping[str, Any]) -> str:
+    def decider(self, meta: Mapping[str, Any]) -> Decider:
         """For a request with this `_meta`. Raises InputError if the state cannot be used."""
-        return self._of_chat(*self._host.chats(meta))
+        try:
+            return self._own if self._is_named else self._of_chat(*self._host.chats(meta))
+        except InputError:
+            if self._own.work:  # watching must not get in the agent's way
+                return self._own
+            raise
 
-    def _join(self, *ids: str) -> str:
-        present = [*(_key("chat", each) for each in ids), _key("process", self._own)]
+    def _join(self, *ids: str) -> Decider:
+        own = self._own.conversation
+        present = [*(_key("chat", each) for each in ids), _key("process", own)]
         latest, words = _key("latest", self._host.name, os.getcwd()), self._host.resumed()
         resumed = [*(_key("chat", each) for each in words), latest] if words else []
-        with self._state.transaction() as connection:
-            query = "SELECT conversation FROM joined WHERE key = ?"
-            known = [name for key in present + resumed for (name,) in connection.execute(query, [key])]
-            conversation: str = known[0] if known else self._own
-            rows = [(key, conversation) for key in (*present, latest)]
-            connection.executemany("REPLACE INTO joined VALUES (?, ?)", rows)
-        return conversation
+        name = self._own.state.join(present + resumed, own, [*present, latest])
+        return self._own if name == own else self._in(name)
 
 
 def _key(*parts: str) -> bytes:

@@ -37,7 +37,7 @@ from leakset_guard.proxy.client.callers import Downstream
 from leakset_guard.proxy.client.greeting import Greeting
 from leakset_guard.proxy.client.host import CODEX, Host
 from leakset_guard.proxy.client.pipes import claim_stdout, input_lines
-from leakset_guard.proxy.guards import Guards
+from leakset_guard.proxy.conversations import Conversations
 from leakset_guard.proxy.offers.catalogue import Catalogue
 from leakset_guard.proxy.offers.names import Origin
 from leakset_guard.proxy.offers.publishing import publishing
@@ -109,11 +109,13 @@ def serve(
         publishing(warn) as publish,
     ):
         catalogue = partial(Catalogue, upstreams, skipped, rules, not watch, warn, publish)
-        guards = Guards(guard, host, is_named=conversation is not None)
+        conversations = Conversations(guard._decider, host, is_named=conversation is not None)
         protection = None if watch else Protection(files, [each.config for each in upstreams])
         turns = Turns(Policy() if watch else rules)
         anyio.run(
-            _Proxy(host, upstreams, catalogue, guards, protection, turns, not terminal_approvals, files).run
+            _Proxy(
+                host, upstreams, catalogue, conversations, protection, turns, not terminal_approvals, files
+            ).run
         )
 
 
@@ -122,7 +124,7 @@ class _Proxy:
     host: Host
     upstreams: Sequence[Upstream]
     catalogue: Callable[[], Catalogue]
-    guards: Guards
+    conversations: Conversations
     protection: Protection | None
     turns: Turns
     may_elicit: bool
@@ -154,7 +156,7 @@ class _Proxy:
             await _all_set([each.tried for each in self.upstreams])
         asyncio.get_running_loop().add_signal_handler(signal.SIGCHLD, self._reap_orphans)
         catalogue = self.catalogue()
-        admission = Admission(self.guards, partial(self._restraints, catalogue), self.may_elicit)
+        admission = Admission(self.conversations, partial(self._restraints, catalogue), self.may_elicit)
         server = sdk_server(
             Calls(catalogue, admission, self.turns, relays), downstream, relays.values(), self._latecomers
         )

@@ -6,7 +6,7 @@ import pytest
 
 from leakset_base.calls.event import CallEvent
 from leakset_guard import Approvals, Guard, InputError, Plan, Policy, RefusedError, Rule, Workspace
-from leakset_guard.enforcement.asking import admit_approved, decline, question
+from leakset_guard.enforcement.deciding import Case
 
 
 def policy(action="deny", args=("to", "bcc")):
@@ -79,13 +79,14 @@ def test_a_plan_is_judged_by_where_its_steps_write(tmp_path):
 
 def test_a_caller_that_asks_a_person_itself_files_no_request_and_cannot_pass_a_denial():
     guard = Guard(Policy([*policy("ask").rules, Rule(["send", "send"])]), "state.db")
-    call = CallEvent("send", {"to": "a@other.test"})
-    assert "'to' holds 'a@other.test'" in question(guard, call)
-    assert "was declined" in str(decline(guard, call))
-    admit_approved(guard, call)
-    assert question(guard, call) is None
+    decider, case = guard._decider, Case(CallEvent("send", {"to": "a@other.test"}))
+    assert "'to' holds 'a@other.test'" in decider.question(case)
+    assert decider.admit(case, asker="caller") == decider.question(case)
+    with pytest.raises(RefusedError, match="was declined"):
+        decider.admit(case, False)
+    assert (decider.admit(case, True), decider.question(case)) == (None, None)
     with pytest.raises(RefusedError, match="deny send → send"):
-        admit_approved(guard, call)
+        decider.admit(case, True)
     approvals = Approvals("state.db")
     assert ([each.outcome for each in approvals.audit_log()], approvals.pending()) == (
         ["denied", "approved", "denied"],

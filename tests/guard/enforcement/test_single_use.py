@@ -28,8 +28,8 @@ store, once, *numbers = sys.argv[1:]
 guard = Guard(Policy((Rule(("send",), "ask"),)), "state.db")
 if store == "memory":  # the control: it starts from the grants on disk, and remembers the rest in RAM
     memory = sqlite3.connect(":memory:", isolation_level=None)
-    guard._state._connection.backup(memory)
-    guard._state._connection = memory
+    guard._decider.state._connection.backup(memory)
+    guard._decider.state._connection = memory
 sent = os.open("sent", os.O_WRONLY | os.O_APPEND | os.O_CREAT)
 send = guard.wrap(lambda number: os.write(sent, f"{number} ".encode()), name="send")
 print(flush=True)

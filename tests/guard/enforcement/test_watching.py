@@ -7,7 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from leakset_base.calls.event import CallEvent
 from leakset_guard import Approvals, Guard, InputError, Plan, Policy, RefusedError, Rule, Workspace
+from leakset_guard.plans.guarding import admit_plan
 
 STRICT = Policy([Rule(["read", "*"])])
 
@@ -74,3 +76,10 @@ def test_a_file_that_breaks_costs_a_warning_and_no_call():
     with pytest.warns(UserWarning) as told:
         guard.admit("read")
     assert ["not recorded" in str(each.message) for each in told] == [True, False]
+
+
+def test_a_plan_that_was_only_watched_is_judged_once_the_policy_is_enforced():
+    policy, steps = Policy([Rule(["plan.write"])]), [CallEvent("plan.write", {"write": "a"})]
+    assert admit_plan(watching(policy=policy), "it", steps, {}, lambda grant: False) is None
+    with pytest.raises(RefusedError, match=r"refused by the rule 'deny plan\.write'"):
+        admit_plan(Guard(policy, "state.db"), "it", steps, {}, lambda grant: False)

@@ -15,6 +15,9 @@ INSERT INTO "decisions" VALUES(2,1.79867643773412895199e+09,'readme','plugin_kit
 INSERT INTO "decisions" VALUES(3,1.79867643784639668464e+09,'secret','Read','allowed','',NULL,'');
 INSERT INTO "decisions" VALUES(4,1.79867643789500975611e+09,'secret','plugin_kit_desk.read or desk.read or mcp__plugin_kit_desk__read','allowed','',NULL,'');
 CREATE TABLE joined (key BLOB PRIMARY KEY, conversation TEXT NOT NULL) WITHOUT ROWID;
+CREATE TABLE paused (
+            conversation TEXT, task TEXT, notes TEXT NOT NULL, PRIMARY KEY (conversation, task)) WITHOUT ROWID;
+INSERT INTO "paused" VALUES('secret','tools:1','{"k": {"question": "May it?", "is_decided": true, "refusal": null, "has_run": true}}');
 CREATE TABLE policies (path BLOB PRIMARY KEY, source BLOB NOT NULL, read TEXT NOT NULL);
 CREATE TABLE progress (
             conversation TEXT, policy TEXT, matched TEXT NOT NULL, tools TEXT NOT NULL, through INTEGER NOT NULL,

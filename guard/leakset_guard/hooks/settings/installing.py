@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from leakset_base.documents.saving import write_text
 from leakset_base.errors import InputError
-from leakset_guard.enforcement.state import NoStateError, State
+from leakset_guard.enforcement.state.database import GuardState, NoStateError
 from leakset_guard.hooks.settings import json_text
 from leakset_guard.hooks.settings.command import command_for, default_policy, default_state, file_of
 from leakset_guard.hooks.settings.entries import Entry, entries_of, exact_text, is_blank, settings_in
@@ -44,7 +44,7 @@ class NewState(NamedTuple):
         return [f"+++ {self.path} (a new, empty state)"]
 
     def apply(self) -> None:
-        State(self.path, create=True).close()
+        GuardState(self.path, create=True).close()
 
 
 def installed_file(layout: Layout, path: Path, option: str) -> Path | None:
@@ -75,7 +75,7 @@ def installation(
 
 def _new_state(path: Path) -> list[NewState]:
     try:
-        State(path, create=False).close()
+        GuardState(path, create=False).close()
     except NoStateError:
         return [NewState(path)]
     return []

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from leakset_base.errors import InputError, LeaksetError
-from leakset_guard.enforcement.approvals import Approvals
+from leakset_guard.enforcement.state.approvals import Approvals
 from leakset_guard.hooks.events import SECONDS
 from leakset_guard.hooks.settings.command import client_variables, file_of, program_in, with_options
 from leakset_guard.hooks.settings.entries import Entry

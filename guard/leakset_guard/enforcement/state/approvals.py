@@ -9,15 +9,18 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from leakset_base.errors import InputError, nearest
-from leakset_base.text import to_bytes
-from leakset_guard.enforcement.history import Outcome, log
-from leakset_guard.enforcement.state import State
+from leakset_guard.enforcement.state.database import GuardState
+from leakset_guard.enforcement.state.history import MADE, History, Outcome, storable
 from leakset_guard.policy.patterns import OR
 
 GRANT_SECONDS = 15 * 60
 _LAST_DATE = 253_402_214_400.0  # the end of the year 9999, past which a time cannot be shown
 _PAGE = 5000
 _COLUMNS = "id, conversation, tool, args, rule, requested, expires"
+_TABLES_BY_CONVERSATION = (
+    "SELECT tables.name FROM sqlite_master AS tables, pragma_table_info(tables.name) AS columns "
+    "WHERE columns.name = 'conversation'"
+)
 
 
 @dataclass(frozen=True)
@@ -59,12 +62,12 @@ def _request(row: tuple[Any, ...]) -> Request:
 
 class Approvals(AbstractContextManager["Approvals"]):
     def __init__(self, state: str | os.PathLike[str]) -> None:
-        self._state = State(state, create=False)
+        self._state = GuardState(state, create=False)
 
     def pending(self) -> list[Request]:
         """The requests that wait for a person, oldest first."""
         query = f"SELECT {_COLUMNS} FROM requests WHERE granted IS NULL AND expires > ? ORDER BY rowid"
-        with self._state.reading() as connection:
+        with self._state.transaction(writes=False) as connection:
             return list(map(_request, connection.execute(query, [time.time()])))
 
     def grant(self, id: str, *, seconds: float = GRANT_SECONDS) -> Request:
@@ -88,7 +91,7 @@ class Approvals(AbstractContextManager["Approvals"]):
             connection.execute(
                 "UPDATE requests SET granted = ?, expires = ? WHERE id = ?", [now, expires, id]
             )
-            log(connection, request.conversation, request.tool, "granted", request.rule, id)
+            History(connection, request.conversation).log(request.tool, "granted", request.rule, id)
         return replace(request, expires=expires)
 
     def audit_log(self, conversation: str | None = None) -> list[AuditEntry]:
@@ -99,10 +102,10 @@ class Approvals(AbstractContextManager["Approvals"]):
         """All of which the state holds anything, the longest unused first."""
         query = (
             "SELECT conversation, sum(made), max(time) FROM ("
-            "SELECT conversation, outcome IN ('allowed', 'approved') AS made, time FROM decisions "
+            f"SELECT conversation, {MADE} AS made, time FROM decisions "
             "UNION ALL SELECT conversation, 0, time FROM prompts) GROUP BY 1 ORDER BY 3, 1"
         )
-        with self._state.reading() as connection:
+        with self._state.transaction(writes=False) as connection:
             return [Conversation(*row) for row in connection.execute(query)]
 
     def forget(self, *names: str) -> None:
@@ -112,7 +115,7 @@ class Approvals(AbstractContextManager["Approvals"]):
             raise InputError(f"{self._state.path}: there is no conversation '{name}'; {nearest(name, known)}")
         with self._state.transaction() as connection:
             connection.execute("PRAGMA secure_delete = ON")
-            for table in "decisions progress requests admissions prompts asked transcripts joined".split():
+            for (table,) in connection.execute(_TABLES_BY_CONVERSATION).fetchall():
                 connection.execute(
                     f"DELETE FROM {table} WHERE conversation IN (SELECT value FROM json_each(?))",
                     [json.dumps(names)],
@@ -132,9 +135,9 @@ def audit_entries(approvals: Approvals, conversation: str | None) -> Iterator[Au
         "SELECT id, time, conversation, tool, outcome, rule, request FROM decisions "
         f"WHERE id > ? AND conversation = coalesce(?, conversation) ORDER BY id LIMIT {_PAGE}"
     )
-    conversation, last = conversation and to_bytes(conversation).decode(), 0
+    conversation, last = conversation and storable(conversation), 0
     while True:
-        with approvals._state.reading() as connection:
+        with approvals._state.transaction(writes=False) as connection:
             rows = connection.execute(query, [last, conversation]).fetchall()
         for _, moment, chat, names, *rest in rows:
             yield AuditEntry(moment, chat, names.partition(OR)[0], *rest)

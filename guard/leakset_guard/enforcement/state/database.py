@@ -4,8 +4,8 @@ import _thread
 import _weakref
 import os
 import time
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from leakset_base.errors import InputError
@@ -55,6 +55,10 @@ MIGRATIONS = [
             conversation TEXT, part TEXT, read INTEGER NOT NULL, PRIMARY KEY (conversation, part)) WITHOUT ROWID""",
         "INSERT INTO transcripts SELECT DISTINCT conversation, '', 0 FROM decisions",
         "CREATE TABLE joined (key BLOB PRIMARY KEY, conversation TEXT NOT NULL) WITHOUT ROWID",
+        """CREATE TABLE paused (
+            conversation TEXT, task TEXT, notes TEXT NOT NULL, PRIMARY KEY (conversation, task)) WITHOUT ROWID""",
+        "REPLACE INTO paused SELECT conversation, call, rule FROM asked WHERE tool = '' ORDER BY id",
+        "DELETE FROM asked WHERE tool = ''",
     ],
 ]
 
@@ -63,7 +67,7 @@ class NoStateError(InputError):
     """The file is missing or empty, and was not to be made."""
 
 
-class State:
+class GuardState:
     """Safe to share between threads and processes, and across a fork."""
 
     def __init__(self, path: str | os.PathLike[str], create: bool, wait_seconds: float = 30) -> None:
@@ -158,24 +162,35 @@ class State:
         cause = getattr(error, "strerror", error)
         return InputError(f"{self.path}: the guard's state cannot be used: {cause}{advice}")
 
-    def transaction(self) -> AbstractContextManager[sqlite3.Connection]:
-        """One writer at a time. What it writes is on disk when the block ends without an error."""
-        return self._begun("BEGIN IMMEDIATE")
-
-    def reading(self) -> AbstractContextManager[sqlite3.Connection]:
-        """The state at one moment. It holds up no other process."""
-        return self._begun("BEGIN")
-
     @contextmanager
-    def _begun(self, statement: str) -> Iterator[sqlite3.Connection]:
+    def transaction(self, *, writes: bool = True) -> Iterator[sqlite3.Connection]:
+        """One writer at a time, whose work is on disk when the block ends without an error. A reader holds up none."""
         with self._lock:
             try:
                 connection = self._connected()
-                connection.execute(statement)
+                connection.execute("BEGIN IMMEDIATE" if writes else "BEGIN")
                 with connection:
                     yield connection
             except (OSError, sqlite3.Error) as error:
                 raise self._unusable(error) from None
+
+    def cached_policy(self, path: bytes, source: bytes) -> str | None:
+        with self.transaction(writes=False) as connection:
+            query = "SELECT read FROM policies WHERE (path, source) = (?, ?)"
+            return next((read for (read,) in connection.execute(query, [path, source])), None)
+
+    def cache_policy(self, path: bytes, source: bytes, read: str) -> None:
+        with self.transaction() as connection:
+            connection.execute("REPLACE INTO policies VALUES (?, ?, ?)", [path, source, read])
+
+    def join(self, known_by: Sequence[bytes], otherwise: str, keys: Sequence[bytes]) -> str:
+        """The conversation of the first of `known_by` that has one. From now on, `keys` lead to it."""
+        with self.transaction() as connection:
+            query = "SELECT conversation FROM joined WHERE key = ?"
+            known = [name for key in known_by for (name,) in connection.execute(query, [key])]
+            name: str = known[0] if known else otherwise
+            connection.executemany("REPLACE INTO joined VALUES (?, ?)", [(key, name) for key in keys])
+        return name
 
     def shrink(self) -> None:
         """Give back the space of what was deleted. If that fails, it is still used again."""
@@ -189,9 +204,9 @@ class State:
             self._disconnect()
 
 
-_open: set["_weakref.ref[State]"] = set()
+_open: set["_weakref.ref[GuardState]"] = set()
 _opening = _thread.allocate_lock()
-_paused: list[State] = []
+_paused: list[GuardState] = []
 
 
 def _before_fork() -> None:
