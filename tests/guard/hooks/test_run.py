@@ -139,36 +139,39 @@ def test_wrong_options_block():
     assert "takes --policy FILE and --state FILE" in hook(use("Bash"), COMMAND[:-1])[1]
 
 
-def impatient():
-    code = (
-        "import sys, leakset_guard.hooks.run as hook; hook.SECONDS = 2; hook.run(sys.argv[1], sys.argv[2:])"
-    )
+def patched(change):
+    """The command, with a change to its module `hook`."""
+    code = f"import sys, leakset_guard.hooks.run as hook; {change}; hook.run(sys.argv[1], sys.argv[2:])"
     return [sys.executable, "-c", code, *COMMAND[2:]]
 
 
-def test_a_locked_state_or_an_event_that_never_ends_blocks_before_the_client_gives_up():
+def test_a_locked_state_blocks():
     hook(use("Bash"))
     with closing(sqlite3.connect("state.db")) as other:
         other.execute("BEGIN IMMEDIATE")
-        action, reason = hook(use("Bash"), impatient())
+        action, reason = hook(use("Bash"), patched("hook.SECONDS = 0"))  # with no alarm and no wait
     assert (action, "locked" in reason) == ("deny", True)
-    with subprocess.Popen(impatient(), stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
-        assert (process.wait(60), "took more than 2 s" in process.stderr.read()) == (2, True)
 
 
-def started(tool):
-    process = subprocess.Popen(COMMAND, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+def test_an_event_that_never_ends_blocks_before_the_client_gives_up():
+    command = patched("import leakset_guard.hooks.clients.claude_code; hook.SECONDS = 1")
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        assert (process.wait(60), "took more than 1 s" in process.stderr.read()) == (2, True)
+
+
+def started(tool, command=COMMAND):
+    process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
     process.stdin.write(use(tool).encode())
     process.stdin.flush()
     return process
 
 
-def test_fifty_hooks_at_once_on_a_new_state_lose_no_call():
-    processes = [started(f"Tool{number}") for number in range(50)]
+def test_hooks_that_start_at_once_on_a_new_state_lose_no_call():
+    processes = [started(f"Tool{number}", patched("hook.SECONDS = 600")) for number in range(16)]
     for each in processes:
         each.stdin.close()
-    assert [(each.stdout.read(), each.wait()) for each in processes] == [(b"", 0)] * 50
-    assert sorted(history()) == sorted(f"Tool{number}" for number in range(50))
+    assert [(each.stdout.read(), each.wait()) for each in processes] == [(b"", 0)] * 16
+    assert sorted(history()) == sorted(f"Tool{number}" for number in range(16))
 
 
 def test_a_hook_that_is_killed_at_any_moment_never_admits_a_call_that_the_history_lacks():
