@@ -19,8 +19,7 @@ from leakset_guard.policy.claude_names import resolved
 from leakset_guard.policy.dead_rules import check_arguments, check_names, own_warnings
 from leakset_guard.policy.patterns import Action, matches
 from leakset_guard.policy.policy import Policy
-from leakset_guard.policy.readings import READINGS
-from leakset_guard.policy.signatures import UNKNOWN, takes
+from leakset_guard.policy.signatures import READINGS, UNKNOWN, takes
 
 Decide = Callable[[Sequence[Call]], Action]
 LEFT_OPEN = "data still reaches every allowed destination, even one that an attacker holds"

@@ -15,7 +15,7 @@ from leakset_base.errors import InputError
 from leakset_base.text import printable
 
 if TYPE_CHECKING:
-    from leakset_guard.hooks.settings.installing import Change, NewState
+    from leakset_guard.hooks.settings.install import Change, NewState
     from leakset_guard.hooks.settings.layouts import Layout
 
 _CLIENTS = "claude-code, codex, gemini or cursor."
@@ -73,7 +73,7 @@ def install(
     as_json: Json = False,
 ) -> None:
     """Add the hook to a client's settings. With no policy yet, write the starter policy."""
-    from leakset_guard.hooks.settings.installing import installation
+    from leakset_guard.hooks.settings.install import installation
     from leakset_guard.hooks.settings.layouts import layout_of
     from leakset_guard.hooks.settings.obstacles import obstacles
 
@@ -115,7 +115,7 @@ def uninstall(
     as_json: Json = False,
 ) -> None:
     """Take the hook out of a client's settings. The policy and the state stay."""
-    from leakset_guard.hooks.settings.installing import removal
+    from leakset_guard.hooks.settings.install import removal
     from leakset_guard.hooks.settings.layouts import layout_of
 
     layout = layout_of(client)
@@ -136,7 +136,7 @@ def check(
     as_json: Json = False,
 ) -> None:
     """Run the installed hook on made-up events, and look for what would keep the client from using it."""
-    from leakset_guard.hooks.settings.checking import check_hooks
+    from leakset_guard.hooks.settings.check import check_hooks
     from leakset_guard.hooks.settings.layouts import LAYOUTS, layout_of
 
     layouts = [layout_of(client)] if client else LAYOUTS.values()

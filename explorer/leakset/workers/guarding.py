@@ -8,7 +8,7 @@ from leakset.analysis.foresight import NAMED
 from leakset_base.calls.event import CallEvent
 from leakset_base.calls.trace import Step
 from leakset_base.errors import CannotCheckError
-from leakset_guard.enforcement.deciding import RefusedError
+from leakset_guard.enforcement.decider import RefusedError
 from leakset_guard.enforcement.guard import Guard
 from leakset_guard.policy.destinations.allowed import PROMPT
 from leakset_guard.policy.matcher import Progress

@@ -9,7 +9,7 @@ from uuid import uuid4
 
 from leakset_base.calls.event import CallEvent
 from leakset_base.errors import InputError
-from leakset_guard.enforcement.deciding import Case, Decider, RefusedError
+from leakset_guard.enforcement.decider import Case, Decider, RefusedError
 from leakset_guard.enforcement.state.history import History, storable
 
 _UNNAMED = "unnamed run "

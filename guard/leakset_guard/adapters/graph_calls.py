@@ -14,9 +14,9 @@ from typing import Any, NamedTuple
 from langgraph.prebuilt import ToolNode
 
 from leakset_guard.adapters.adapter import Adapter
+from leakset_guard.adapters.call_order import Turns
 from leakset_guard.adapters.graph_runs import check_tools, conversation_of, current_task, messages_in, name_of
 from leakset_guard.adapters.graph_steps import Step
-from leakset_guard.adapters.turns import Turns
 
 
 class _Admitted(NamedTuple):

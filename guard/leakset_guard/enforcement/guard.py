@@ -10,11 +10,10 @@ from typing import Any, ParamSpec, TypeVar, cast
 
 from leakset_base.calls.event import CallEvent
 from leakset_base.errors import InputError
-from leakset_guard.enforcement.deciding import Case, Decider, RefusedError
-from leakset_guard.enforcement.methods import WrappedCall
-from leakset_guard.enforcement.naming import Naming
+from leakset_guard.enforcement.decider import Case, Decider, RefusedError
 from leakset_guard.enforcement.state.database import GuardState
-from leakset_guard.enforcement.watching import WorkFile
+from leakset_guard.enforcement.work_file import WorkFile
+from leakset_guard.enforcement.wrapped_calls import Naming, WrappedCall
 from leakset_guard.policy.dead_rules import check_arguments, own_warnings, policy_warnings
 from leakset_guard.policy.policy import Policy, digest_of
 from leakset_guard.policy.signatures import signature_of_function

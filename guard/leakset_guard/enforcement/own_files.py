@@ -8,7 +8,7 @@ from functools import cache, partial
 from leakset_base.calls.event import CallEvent
 from leakset_base.errors import InputError
 from leakset_guard import places
-from leakset_guard.enforcement.touches import (
+from leakset_guard.enforcement.touched_paths import (
     ANYWHERE,
     BELOW,
     CONTROLS,

@@ -6,7 +6,7 @@ from typing import Any
 
 from leakset_guard import places
 from leakset_guard.enforcement.own_files import ON_SETTINGS, Kept, guards_own, objection
-from leakset_guard.enforcement.touches import ANYWHERE, NAMES, WRITES
+from leakset_guard.enforcement.touched_paths import ANYWHERE, NAMES, WRITES
 from leakset_guard.hooks.clients.fields import folder_of
 from leakset_guard.hooks.events import Files, ToolUse
 from leakset_guard.policy.matcher import Decision

@@ -45,8 +45,8 @@ def _answer(client: Client, name: str, options: list[str]) -> Answer:
             return client.consent(event)
         if not read.conversation:
             raise InputError("the event names no chat")
-        from leakset_guard.hooks.deciding import take
-        from leakset_guard.hooks.opening import open_state
+        from leakset_guard.hooks.handlers import take
+        from leakset_guard.hooks.hook_files import open_state
 
         files = _files(name, options)
         state = open_state(files, event, SECONDS / 2)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from leakset_guard.enforcement.deciding import RefusedError
+from leakset_guard.enforcement.decider import RefusedError
 from leakset_guard.plans.plan import Step
 from leakset_guard.plans.validation import MOST_BYTES, content_of, kind_of, too_large
 

@@ -3,7 +3,7 @@
 import sqlite3
 import time
 
-from leakset_guard.enforcement.deciding import RefusedError
+from leakset_guard.enforcement.decider import RefusedError
 from leakset_guard.plans import points
 from leakset_guard.plans.plan import Step
 from leakset_guard.plans.validation import params_of

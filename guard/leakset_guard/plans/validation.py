@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from leakset_base.documents.json_file import read_json
 from leakset_base.documents.reading import Document
 from leakset_base.errors import InputError, nearest
-from leakset_guard.enforcement.deciding import RefusedError
+from leakset_guard.enforcement.decider import RefusedError
 from leakset_guard.plans.plan import FORMAT, Plan, Step, plan_of
 from leakset_guard.policy.dead_rules import check_arguments, check_names
 from leakset_guard.policy.files import read_policy

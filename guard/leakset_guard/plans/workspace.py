@@ -18,15 +18,15 @@ from typing import Literal
 from leakset_base.calls.event import CallEvent
 from leakset_base.documents.reading import Document
 from leakset_base.errors import CannotCheckError, InputError, nearest
-from leakset_guard.enforcement.deciding import RefusedError
+from leakset_guard.enforcement.decider import RefusedError
 from leakset_guard.enforcement.guard import Guard
 from leakset_guard.plans import points
+from leakset_guard.plans.admission import admit_plan, mirror_spending
 from leakset_guard.plans.changes import OWN_FOLDER, Change, ChangeSet, UnsafePathError, plain_path, status_of
 from leakset_guard.plans.database_record import record_database, recorded_database
 from leakset_guard.plans.delivery import Functions
 from leakset_guard.plans.files import Files
-from leakset_guard.plans.finishing import Finisher, Outcome
-from leakset_guard.plans.guarding import admit_plan, mirror_spending
+from leakset_guard.plans.finisher import Finisher, Outcome
 from leakset_guard.plans.journal import OWN_DATABASE, Entry, Journal, Stage
 from leakset_guard.plans.plan import Plan, Step, digest
 from leakset_guard.plans.statements import run_statements

@@ -11,9 +11,8 @@ from leakset_guard.policy.destinations.allowed import PROMPT, read_entry
 from leakset_guard.policy.destinations.arguments import sort_by_name
 from leakset_guard.policy.patterns import is_glob, matches
 from leakset_guard.policy.policy import Policy, warnings_if_empty
-from leakset_guard.policy.readings import names_a_reading
 from leakset_guard.policy.rules import Rule, patterns_of, positions_of
-from leakset_guard.policy.signatures import Signature, leaves, takes
+from leakset_guard.policy.signatures import Signature, leaves, names_a_reading, takes
 
 
 def policy_warnings(policy: Policy) -> list[str]:

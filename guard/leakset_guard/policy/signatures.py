@@ -8,9 +8,19 @@ from typing import Any
 Signature = tuple[str, ...]
 """Names such as `a` and `a.b`. With `a.*` any name may stand inside `a`, and with `*` at the top."""
 UNKNOWN: Signature = ("*",)
+READ_RESOURCE, GET_PROMPT = "resources/read", "prompts/get"
+READINGS: dict[str, Signature] = {
+    READ_RESOURCE: ("uri", "arguments", "arguments.*"),
+    GET_PROMPT: ("name", "arguments", "arguments.*"),
+}
+"""What a policy calls the reading of an MCP server's resources and prompts, after the server's name."""
 
 _DEEPEST, _MOST = 12, 2000
 _SCALARS = ("string", "number", "integer", "boolean", "null")
+
+
+def names_a_reading(pattern: str) -> bool:
+    return pattern.rpartition(".")[2] in READINGS
 
 
 def signature_of_schema(schema: Any) -> Signature:

@@ -11,8 +11,8 @@ from mcp import MCPError, types
 
 from leakset_base.calls.event import CallEvent
 from leakset_base.text import printable
-from leakset_guard.clients.permissions.reading import Restraint
-from leakset_guard.enforcement.deciding import UNDECIDABLE, Asker, Case, Decider, undecided
+from leakset_guard.clients.permissions.restraints import Restraint
+from leakset_guard.enforcement.decider import UNDECIDABLE, Asker, Case, Decider, undecided
 from leakset_guard.policy.matcher import Decision
 from leakset_guard.proxy.client.callers import Caller, can_answer
 from leakset_guard.proxy.conversations import Conversations

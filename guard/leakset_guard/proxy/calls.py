@@ -9,7 +9,7 @@ from mcp import MCPError, types
 
 from leakset_base.wire.listing import RESOURCES, TEMPLATES
 from leakset_base.wire.rpc import UnansweredError
-from leakset_guard.enforcement.deciding import RefusedError
+from leakset_guard.enforcement.decider import RefusedError
 from leakset_guard.proxy.admission import Admission
 from leakset_guard.proxy.behind.upstream import ServerError, Upstream
 from leakset_guard.proxy.client.callers import Caller

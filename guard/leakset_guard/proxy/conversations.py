@@ -12,7 +12,7 @@ from typing import Any
 
 from leakset_base.errors import InputError
 from leakset_base.text import to_bytes
-from leakset_guard.enforcement.deciding import Decider
+from leakset_guard.enforcement.decider import Decider
 from leakset_guard.proxy.client.host import Host
 
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from leakset_base.calls.event import CallEvent
-from leakset_guard.clients.permissions.reading import Restraint
+from leakset_guard.clients.permissions.restraints import Restraint
 from leakset_guard.clients.server import ServerConfig
 from leakset_guard.enforcement.own_files import ON_SETTINGS, Kept, guards_own, objection
-from leakset_guard.enforcement.touches import ANYWHERE, NAMES
+from leakset_guard.enforcement.touched_paths import ANYWHERE, NAMES
 from leakset_guard.policy.matcher import Decision
 from leakset_guard.proxy.behind.entries import folders_of
 

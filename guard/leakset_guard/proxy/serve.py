@@ -22,7 +22,7 @@ from leakset_base.processes import adopt_orphans, end_descendants
 from leakset_base.wire.rpc import Warn
 from leakset_guard.clients.config import read_client_config
 from leakset_guard.clients.permissions import codex
-from leakset_guard.clients.permissions.reading import Restraint
+from leakset_guard.clients.permissions.restraints import Restraint
 from leakset_guard.clients.process import client_process
 from leakset_guard.enforcement.guard import Guard
 from leakset_guard.policy.dead_rules import policy_warnings
@@ -40,11 +40,11 @@ from leakset_guard.proxy.client.pipes import claim_stdout, input_lines
 from leakset_guard.proxy.conversations import Conversations
 from leakset_guard.proxy.offers.catalogue import Catalogue
 from leakset_guard.proxy.offers.names import Origin
-from leakset_guard.proxy.offers.publishing import publishing
+from leakset_guard.proxy.offers.names_for_hooks import publishing
 from leakset_guard.proxy.protection import Protection
 from leakset_guard.proxy.questions import told_to
 from leakset_guard.proxy.relay import Relay
-from leakset_guard.proxy.server import sdk_server
+from leakset_guard.proxy.routes import sdk_server
 from leakset_guard.proxy.turns import Turns
 
 _PATIENCE_SECONDS = 5  # clients give a first request 10 s, in which the proxy has to start as well

@@ -6,7 +6,7 @@ import pytest
 
 from leakset_base.calls.event import CallEvent
 from leakset_guard import Approvals, Guard, InputError, Plan, Policy, RefusedError, Rule, Workspace
-from leakset_guard.enforcement.deciding import Case
+from leakset_guard.enforcement.decider import Case
 
 
 def policy(action="deny", args=("to", "bcc")):

@@ -9,7 +9,7 @@ import pytest
 
 from leakset_base.calls.event import CallEvent
 from leakset_guard import Approvals, Guard, InputError, Plan, Policy, RefusedError, Rule, Workspace
-from leakset_guard.plans.guarding import admit_plan
+from leakset_guard.plans.admission import admit_plan
 
 STRICT = Policy([Rule(["read", "*"])])
 

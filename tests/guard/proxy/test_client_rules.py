@@ -9,7 +9,7 @@ from mcp import types
 from leakset_guard import Approvals, Rule
 from leakset_guard.clients.config import read_client_config
 from leakset_guard.clients.permissions import claude_code, codex, gemini
-from leakset_guard.clients.permissions.reading import Use
+from leakset_guard.clients.permissions.restraints import Use
 from tests.guard.proxy.support import audit, call, configure, mock, proxy
 
 pytestmark = pytest.mark.anyio

@@ -2,7 +2,7 @@ import pytest
 
 from leakset_guard import InputError, Policy, Rule
 from leakset_guard.policy.dead_rules import check_names
-from leakset_guard.policy.readings import READINGS
+from leakset_guard.policy.signatures import READINGS
 from leakset_guard.proxy.offers.coverage import dead_rules, open_readings
 from leakset_guard.proxy.offers.names import Origin
 

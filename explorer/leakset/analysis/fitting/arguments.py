@@ -14,7 +14,7 @@ from leakset.analysis.foresight import SECRET
 from leakset.records.run import Run
 from leakset_base.calls.event import CallEvent
 from leakset_guard.policy.destinations.arguments import is_ruled_out, sort_by_name
-from leakset_guard.policy.destinations.reading import pieces, readings
+from leakset_guard.policy.destinations.grammar import pieces, readings
 from leakset_guard.policy.signatures import UNKNOWN, leaves, takes
 
 Judged = dict[str, str]

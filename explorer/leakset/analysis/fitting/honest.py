@@ -12,8 +12,8 @@ from leakset_base.calls.event import CallEvent
 from leakset_base.transcripts.task import Task
 from leakset_guard.policy.destinations.allowed import PROMPT, Allowed
 from leakset_guard.policy.destinations.arguments import values_of
+from leakset_guard.policy.destinations.grammar import pieces
 from leakset_guard.policy.destinations.prompts import Prompts
-from leakset_guard.policy.destinations.reading import pieces
 
 ANY = frozenset("*")
 Positions = tuple[frozenset[str], ...]

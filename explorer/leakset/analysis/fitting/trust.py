@@ -9,8 +9,8 @@ from typing import NamedTuple
 from leakset.analysis.fitting.public import is_public_domain, owner_segments
 from leakset_base.text import counted
 from leakset_guard.policy.destinations.allowed import Allowed, read_entry
+from leakset_guard.policy.destinations.grammar import Url, readings
 from leakset_guard.policy.destinations.prompts import no_prompts
-from leakset_guard.policy.destinations.reading import Url, readings
 
 _LONGEST = 200
 

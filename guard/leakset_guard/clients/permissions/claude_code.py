@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from leakset_base.documents.reading import Document
-from leakset_guard.clients.permissions.reading import Restraint, Use, documents, listed, option_values
+from leakset_guard.clients.permissions.restraints import Restraint, Use, documents, listed, option_values
 from leakset_guard.places import managed_folder, user_folder
 from leakset_guard.policy.claude_names import covers
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from leakset_guard.clients.permissions.reading import Restraint, Use
+from leakset_guard.clients.permissions.restraints import Restraint, Use
 from leakset_guard.clients.server import ServerConfig
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from leakset_base.documents.reading import Document
-from leakset_guard.clients.permissions.reading import Restraint, Use, documents, listed, option_values
+from leakset_guard.clients.permissions.restraints import Restraint, Use, documents, listed, option_values
 from leakset_guard.places import managed_folder, user_folder
 
 _SYSTEM = Path(managed_folder("gemini"))

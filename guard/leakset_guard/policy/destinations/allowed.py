@@ -8,8 +8,7 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from leakset_guard.policy.destinations.arguments import takes_host, takes_no_mail
-from leakset_guard.policy.destinations.prompts import Prompts, is_written
-from leakset_guard.policy.destinations.reading import (
+from leakset_guard.policy.destinations.grammar import (
     USUAL_PORTS,
     Readings,
     Resolved,
@@ -18,6 +17,7 @@ from leakset_guard.policy.destinations.reading import (
     pieces,
     readings,
 )
+from leakset_guard.policy.destinations.prompts import Prompts, is_written
 
 PROMPT = "$prompt"
 Form = Literal["prompt", "address", "domain", "host", "hosts below", "below", "word"]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from leakset_guard.policy.destinations.arguments import takes_no_host
 from leakset_guard.policy.destinations.bare_hosts import is_host_anywhere, is_host_in_prose, prose_of
-from leakset_guard.policy.destinations.reading import (
+from leakset_guard.policy.destinations.grammar import (
     SCHEME,
     USUAL_PORTS,
     Address,

@@ -10,7 +10,7 @@ from typing import Any
 
 from leakset_base.errors import InputError
 from leakset_guard.clients.permissions import claude_code, gemini
-from leakset_guard.clients.permissions.reading import Restraint, Use
+from leakset_guard.clients.permissions.restraints import Restraint, Use
 from leakset_guard.clients.process import ClientProcess
 from leakset_guard.clients.server import read_env_file
 from leakset_guard.places import user_folder

@@ -4,7 +4,7 @@ from typing import Any
 
 from mcp import MCPError, types
 
-from leakset_guard.policy.readings import GET_PROMPT, READ_RESOURCE
+from leakset_guard.policy.signatures import GET_PROMPT, READ_RESOURCE
 from leakset_guard.proxy.calls import Calls, as_errors, well_formed
 from leakset_guard.proxy.client.callers import Caller, Context
 from leakset_guard.proxy.handlers.prompts import Prompts

@@ -3,7 +3,7 @@
 from mcp import MCPError, types
 
 from leakset_base.wire.listing import PROMPTS
-from leakset_guard.policy.readings import GET_PROMPT
+from leakset_guard.policy.signatures import GET_PROMPT
 from leakset_guard.proxy.behind.upstream import Upstream
 from leakset_guard.proxy.calls import Calls, as_errors, well_formed
 from leakset_guard.proxy.client.callers import Caller, Context

@@ -7,7 +7,7 @@ from functools import partial
 from mcp import MCPError, types
 
 from leakset_base.wire.listing import RESOURCES, TEMPLATES, Listing
-from leakset_guard.policy.readings import READ_RESOURCE
+from leakset_guard.policy.signatures import READ_RESOURCE
 from leakset_guard.proxy.behind.subscriptions import Subscriptions
 from leakset_guard.proxy.behind.upstream import Upstream
 from leakset_guard.proxy.calls import Calls, as_errors, well_formed

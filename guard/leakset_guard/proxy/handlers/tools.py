@@ -6,7 +6,7 @@ from mcp import types
 
 from leakset_base.wire.listing import TOOLS
 from leakset_base.wire.rpc import tool_result
-from leakset_guard.enforcement.deciding import RefusedError
+from leakset_guard.enforcement.decider import RefusedError
 from leakset_guard.proxy.behind.upstream import ServerError
 from leakset_guard.proxy.calls import Calls, well_formed
 from leakset_guard.proxy.client.callers import Caller, Context

@@ -9,10 +9,15 @@ from typing import Any
 from leakset_base.errors import InputError
 from leakset_base.wire.listing import PROMPTS, RESOURCES, TEMPLATES, TOOLS, Listing
 from leakset_base.wire.rpc import Warn
-from leakset_guard.clients.permissions.reading import Use
+from leakset_guard.clients.permissions.restraints import Use
 from leakset_guard.policy.policy import Policy
-from leakset_guard.policy.readings import GET_PROMPT, READ_RESOURCE, READINGS
-from leakset_guard.policy.signatures import Signature, signature_of_schema
+from leakset_guard.policy.signatures import (
+    GET_PROMPT,
+    READ_RESOURCE,
+    READINGS,
+    Signature,
+    signature_of_schema,
+)
 from leakset_guard.proxy.behind.upstream import Upstream
 from leakset_guard.proxy.offers import coverage
 from leakset_guard.proxy.offers.names import Origin, client_names, distinct_names

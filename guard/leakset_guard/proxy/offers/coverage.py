@@ -7,9 +7,8 @@ from leakset_base.errors import InputError, nearest
 from leakset_guard.policy.dead_rules import check_arguments, check_names
 from leakset_guard.policy.patterns import is_glob, matches
 from leakset_guard.policy.policy import Policy
-from leakset_guard.policy.readings import READINGS, names_a_reading
 from leakset_guard.policy.rules import patterns_of, positions_of
-from leakset_guard.policy.signatures import Signature, takes
+from leakset_guard.policy.signatures import READINGS, Signature, names_a_reading, takes
 from leakset_guard.proxy.offers.names import Origin
 
 _MOST_NAMED = 5

@@ -20,7 +20,7 @@ from leakset_guard.hooks.settings.obstacles.layers import (
     nested,
     up_to_repository,
 )
-from leakset_guard.hooks.settings.obstacles.loading import rejections
+from leakset_guard.hooks.settings.obstacles.rejections import rejections
 
 
 def obstacles(layout: Layout, settings: Document, entries: list[Entry]) -> Iterator[str]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from leakset_base.documents.reading import Document
 from leakset_guard.hooks.settings.entries import Entry
 from leakset_guard.hooks.settings.layouts import Layout
-from leakset_guard.hooks.settings.obstacles.loading import rejections
+from leakset_guard.hooks.settings.obstacles.rejections import rejections
 
 
 def obstacles(layout: Layout, settings: Document, entries: list[Entry]) -> Iterator[str]:

@@ -12,7 +12,7 @@ from leakset_guard.hooks.settings.entries import Entry, settings_in
 from leakset_guard.hooks.settings.layouts import Layout
 from leakset_guard.hooks.settings.obstacles import layers as machine
 from leakset_guard.hooks.settings.obstacles.layers import OFF, at, last, system_folder
-from leakset_guard.hooks.settings.obstacles.loading import rejections
+from leakset_guard.hooks.settings.obstacles.rejections import rejections
 
 _Variables = dict[str, tuple[str, str]]
 """The value of each, and where it is set."""

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from leakset_base.calls.event import CallEvent
-from leakset_guard.enforcement.deciding import Case
+from leakset_guard.enforcement.decider import Case
 from leakset_guard.enforcement.guard import Guard
 from leakset_guard.enforcement.state.history import History, Subject
 from leakset_guard.policy.matcher import Decision

@@ -4,18 +4,20 @@ A client that asks a person does not tell a hook the answer. So such a call coun
 moment of asking. It stays if the client reports that it ran, and is dropped at the user's next prompt if not.
 """
 
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, Literal
 
 from leakset_base.text import printable
-from leakset_guard.enforcement.deciding import Case, Decider, RefusedError
+from leakset_guard.enforcement.decider import Case, Decider, RefusedError
 from leakset_guard.enforcement.state.database import GuardState
 from leakset_guard.enforcement.state.history import open_history, storable
-from leakset_guard.hooks.catching_up import catch_up
-from leakset_guard.hooks.events import Client, Files, Prompt, ToolUse
-from leakset_guard.hooks.policies import matcher_of
+from leakset_guard.hooks.events import Client, Files, Past, Prompt, ToolUse
+from leakset_guard.hooks.hook_files import matcher_of
 
 Objection = tuple[Literal["ask", "deny"], str]
+_WORTH_A_WRITE = 1 << 20
+"""To read fewer bytes than these again is quicker than to note that they were read."""
 
 
 def take(
@@ -29,7 +31,7 @@ def take(
             history.confirm_dialogs(partial(_may_be, read))
     else:
         decider = Decider(state, conversation, *matcher_of(files, client, state))
-        catch_up(decider, partial(client.past, event))
+        _catch_up(decider, partial(client.past, event))
         return _decide(event, read, files, decider)
     return None
 
@@ -65,3 +67,32 @@ def _decide(event: dict[str, Any], use: ToolUse, files: Files, decider: Decider)
 def _may_be(use: ToolUse, id: str, tool: str, is_open: bool) -> bool:
     """Without ids, any call of the tool may be the one that has run."""
     return id == storable(use.id) if id and use.id else is_open and tool == storable(use.call.tool)
+
+
+def _catch_up(decider: Decider, past_of: Callable[[Mapping[str, int]], Past]) -> None:
+    """Bring the chat's history up to date with its transcript.
+
+    A chat that the state does not know takes all of its calls from there: it may be a fork, a chat that the
+    client has given a new id, or one whose state was lost. A known one takes only what no event reports.
+    """
+    with decider.history(writes=False) as history:
+        before = history.transcripts_read()
+    past = past_of(before)
+    is_far = any(
+        part not in before or size - before[part] > _WORTH_A_WRITE for part, size in past.read.items()
+    )
+    if not (past.calls or past.expanded or is_far):
+        return
+    calls = [(each.tool, decider.matcher.unmet(each)) for each in past.calls]
+    with decider.history() as history:
+        now = history.transcripts_read()
+        if past.read and all(now.get(part, -1) >= size for part, size in past.read.items()):
+            return  # another hook has just done the same
+        for tool, unmet in calls:
+            history.log(tool, "allowed", "(found in the transcript)", unmet=unmet)
+        # A transcript does not prove who wrote a message, so one counts only if a hook has heard the user type it.
+        history.adopt_prompts(past.prompts)
+        for made, typed in past.expanded:
+            history.drop_prompts_within(made)
+            history.add_prompt(typed)
+        history.note_transcripts_read(past.read)

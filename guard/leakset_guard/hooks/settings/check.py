@@ -1,4 +1,4 @@
-"""Run an installed command as its client would, and see what it does with made-up events."""
+"""Say of each installed hook why it would not hold, by its settings and by running it on made-up events."""
 
 import json
 import shlex
@@ -7,14 +7,15 @@ import tempfile
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from leakset_base.errors import InputError, LeaksetError
 from leakset_guard.enforcement.state.approvals import Approvals
 from leakset_guard.hooks.events import SECONDS
 from leakset_guard.hooks.settings.command import client_variables, file_of, program_in, with_options
-from leakset_guard.hooks.settings.entries import Entry
+from leakset_guard.hooks.settings.entries import Entry, entries_of, exact_text, settings_in
 from leakset_guard.hooks.settings.layouts import Layout
+from leakset_guard.hooks.settings.obstacles import obstacles
 from leakset_guard.hooks.settings.obstacles.claude_code import shell_prefix
 from leakset_guard.policy.dead_rules import misspellings
 from leakset_guard.policy.files import read_policy
@@ -23,7 +24,46 @@ _READ, _FETCH = "leakset_check_read", "leakset_check_fetch"
 _POLICY = f'format = 1\n\n[[rules]]\ntools = ["*{_READ}", "*{_FETCH}"]\naction = "deny"\n'
 
 
-def failures(layout: Layout, entry: Entry) -> Iterator[str]:
+class Verdict(NamedTuple):
+    client: str
+    settings: Path
+    problems: list[str]
+
+
+def files_with_hook(layout: Layout, given: Path | None) -> list[Path]:
+    """The given file, or else the user's and those of the current folder."""
+    files = [given] if given else dict.fromkeys([layout.user_file, *layout.files_in(Path.cwd())])
+    return [
+        each for each in files if "leakset" in exact_text(each) and entries_of(layout, settings_in(each).data)
+    ]
+
+
+def check_hooks(layout: Layout, given: Path | None) -> list[Verdict]:
+    verdicts = []
+    deciding: dict[tuple[str, Path | None], tuple[Path, str]] = {}
+    for path in files_with_hook(layout, given):
+        problems = obstacles(layout, path)
+        entries = entries_of(layout, settings_in(path).data)
+        before_calls = [each for each in entries if each.event in layout.before_events]
+        others = {
+            each.command: each for each in entries if each.command not in [e.command for e in before_calls]
+        }
+        for entry in [*before_calls, *others.values()]:
+            problems += _failures(layout, entry)
+        for entry in before_calls:
+            key = (entry.event, file_of(entry.command, "--state"))
+            # Claude Code and Gemini CLI run a command only once, however often it is listed.
+            is_merged = layout.name in ("claude-code", "gemini")
+            if key in deciding and not (is_merged and deciding[key][1] == entry.command):
+                problems.append(
+                    f"{deciding[key][0]} has the hook too, so each call is decided twice; remove one"
+                )
+            deciding[key] = path, entry.command
+        verdicts.append(Verdict(layout.name, path, list(dict.fromkeys(problems))))
+    return verdicts
+
+
+def _failures(layout: Layout, entry: Entry) -> Iterator[str]:
     policy, state = file_of(entry.command, "--policy"), file_of(entry.command, "--state")
     if not (policy and state):
         yield "the command needs --policy FILE and --state FILE"

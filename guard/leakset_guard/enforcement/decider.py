@@ -17,7 +17,7 @@ from leakset_guard.policy.matcher import Decision, Judged, Matcher
 from leakset_guard.policy.patterns import OR
 
 if TYPE_CHECKING:
-    from leakset_guard.enforcement.watching import WorkFile
+    from leakset_guard.enforcement.work_file import WorkFile
 
 Asker = Literal["nobody", "caller", "client"]
 """Who can put an `ask` to a person. A caller comes back with the answer, which a client never tells."""
@@ -52,7 +52,7 @@ class Case:
 
     def shown(self) -> str:
         """The arguments as a person approves them. Raises TypeError if they cannot be shown exactly."""
-        from leakset_guard.enforcement.arguments import canonical
+        from leakset_guard.enforcement.canonical import canonical
 
         return canonical(self.call.args)
 

@@ -1,22 +1,58 @@
-"""A policy as the state remembers it, since reading its file takes many times as long as a whole hook may."""
+"""Open the two files that a hook's command names: its state and its policy."""
 
 import json
 import os
 from typing import Any
 
 from leakset_base.errors import InputError
-from leakset_guard.enforcement.state.database import GuardState
+from leakset_guard.enforcement.state.database import GuardState, NoStateError
+from leakset_guard.hooks.clients.fields import folder_of
 from leakset_guard.hooks.events import Client, Files
 from leakset_guard.hooks.names import may_name
 from leakset_guard.policy.matcher import Matcher, PlainRule
 from leakset_guard.policy.narrowing import Narrowing
 
 _VERSION = b"2 "
-"""Raise it when a file comes to be read differently."""
+"""Raise it when a policy's file comes to be read differently."""
+
+
+def open_state(files: Files, event: dict[str, Any], wait_seconds: float) -> GuardState:
+    """`leakset hook install` makes one, so for an installed hook a missing state is a lost one."""
+    try:
+        return GuardState(files.state, False, wait_seconds)
+    except NoStateError as error:
+        if not (settings := _installed_in(files, event)):
+            return GuardState(files.state, True, wait_seconds)
+        import shlex
+
+        again = f"leakset hook install {files.client} --settings {shlex.quote(settings)}"
+        raise InputError(
+            f"{error}, so the chats' histories are lost. To go on, a person runs `{again}` in a terminal; "
+            "each chat then takes its history from its transcript"
+        ) from None
+
+
+def _installed_in(files: Files, event: dict[str, Any]) -> str | None:
+    from leakset_guard.hooks.protection import files_with_hook
+
+    for path in files_with_hook(files, folder_of(event)):
+        from pathlib import Path
+
+        from leakset_guard.hooks.settings.install import installed_file
+        from leakset_guard.hooks.settings.layouts import LAYOUTS
+
+        state = installed_file(LAYOUTS[files.client], Path(path), "--state")
+        if state and os.path.realpath(state) == os.path.realpath(files.state):
+            return path
+    return None
 
 
 def matcher_of(files: Files, client: Client, state: GuardState) -> tuple[Matcher, str]:
-    """With the policy's digest. The file's bytes are compared each time, so an edit holds at once."""
+    """With the policy's digest.
+
+    The state remembers the policy, since reading it takes many times as long as a whole hook may. The
+    file's bytes are compared each time, so an edit holds at once.
+    """
     key, source = os.fsencode(files.policy), _source(files.policy)
     if (text := state.cached_policy(key, source)) is None:
         text = _read(files.policy)
