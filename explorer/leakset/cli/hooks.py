@@ -15,8 +15,8 @@ from leakset_base.errors import InputError
 from leakset_base.text import printable
 
 if TYPE_CHECKING:
-    from leakset_guard.hooks.settings.install import Change, NewState
-    from leakset_guard.hooks.settings.layouts import Layout
+    from leakset_guard.hooks.settings.install import Edit, NewState
+    from leakset_guard.hooks.settings.layouts import HookLayout
 
 _CLIENTS = "claude-code, codex, gemini or cursor."
 Client = Annotated[str, typer.Argument(help=_CLIENTS)]
@@ -37,7 +37,7 @@ def _absolute(path: Path) -> Path:
     return Path(os.path.abspath(path.expanduser()))
 
 
-def _settings_files(layout: "Layout", project: bool, settings: Path | None) -> list[Path]:
+def _settings_files(layout: "HookLayout", project: bool, settings: Path | None) -> list[Path]:
     if project and settings:
         raise InputError("give --project or --settings, not both")
     return (
@@ -45,7 +45,7 @@ def _settings_files(layout: "Layout", project: bool, settings: Path | None) -> l
     )
 
 
-def _carry_out(changes: Sequence["Change | NewState"], dry_run: bool, yes: bool, as_json: bool) -> None:
+def _carry_out(changes: Sequence["Edit | NewState"], dry_run: bool, yes: bool, as_json: bool) -> None:
     for line in [line for change in changes for line in change.diff]:
         (announce if as_json else say)(line.expandtabs(4))
     if dry_run or not changes:
@@ -58,7 +58,7 @@ def _carry_out(changes: Sequence["Change | NewState"], dry_run: bool, yes: bool,
         change.apply()
 
 
-def _listed(changes: Sequence["Change | NewState"]) -> list[dict[str, str]]:
+def _listed(changes: Sequence["Edit | NewState"]) -> list[dict[str, str]]:
     return [{"file": str(each.path), "diff": "\n".join(each.diff)} for each in changes]
 
 

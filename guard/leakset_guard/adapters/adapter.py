@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
 
 from leakset_base.errors import InputError
-from leakset_guard.adapters.conversation import Conversation
+from leakset_guard.adapters.conversation import AgentThread
 from leakset_guard.enforcement.guard import Guard
 from leakset_guard.policy.dead_rules import check_arguments, check_names
 from leakset_guard.policy.patterns import matches
@@ -45,10 +45,10 @@ class Adapter:
     def __deepcopy__(self, memo: object) -> "Adapter":
         return self
 
-    def conversation(self, name: object) -> Conversation:
+    def conversation(self, name: object) -> AgentThread:
         if name is None:
             raise InputError("the guard cannot tell which conversation this is part of; give the run an id")
-        return Conversation(self._guard._decider.in_conversation(str(name)))
+        return AgentThread(self._guard._decider.in_conversation(str(name)))
 
     def may_ask(self, tool: str) -> bool:
         rules = () if self.watches else self._guard.policy.rules

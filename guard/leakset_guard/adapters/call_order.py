@@ -12,7 +12,7 @@ _LONGEST_WAIT_SECONDS = 2
 _POLL_SECONDS = 0.002
 
 
-class Turns:
+class CallOrder:
     """A wait is bounded, since other middleware may keep an earlier call from ever coming."""
 
     def __init__(self) -> None:

@@ -38,7 +38,7 @@ def caller() -> str | None:
     return _CALLER.get()
 
 
-class Conversation:
+class AgentThread:
     """Made for each use. It keeps nothing, and shares the connection of the guard that it is made from."""
 
     def __init__(self, decider: Decider) -> None:

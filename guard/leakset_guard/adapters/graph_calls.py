@@ -14,9 +14,9 @@ from typing import Any, NamedTuple
 from langgraph.prebuilt import ToolNode
 
 from leakset_guard.adapters.adapter import Adapter
-from leakset_guard.adapters.call_order import Turns
+from leakset_guard.adapters.call_order import CallOrder
 from leakset_guard.adapters.graph_runs import check_tools, conversation_of, current_task, messages_in, name_of
-from leakset_guard.adapters.graph_steps import Step
+from leakset_guard.adapters.graph_steps import GraphStep
 
 
 class _Admitted(NamedTuple):
@@ -25,7 +25,7 @@ class _Admitted(NamedTuple):
     call: str
 
 
-_TURNS = Turns()
+_ORDER = CallOrder()
 _ADMITTED: ContextVar[_Admitted | None] = ContextVar("leakset_admitted", default=None)
 _IS_ALONE: ContextVar[bool] = ContextVar("leakset_is_alone", default=False)
 """Whether the node that is running has one call. A pause would run the others again."""
@@ -57,7 +57,7 @@ def guarded(
 ) -> Any:
     step = _step(adapter, request, may_pause)
     with step.resumable():
-        with _TURNS.take(*_turn(request, step, messages)):
+        with _ORDER.take(*_turn(request, step, messages)):
             step.decide(request.tool_call, request.tool)
         with step.conversation.calling(), admitted(adapter, request):
             return step.instead(request.tool_call) or run(request)
@@ -72,18 +72,18 @@ async def guarded_async(
 ) -> Any:
     step = _step(adapter, request, may_pause)
     with step.resumable():
-        async with _TURNS.take_in_task(*_turn(request, step, messages)):
+        async with _ORDER.take_in_task(*_turn(request, step, messages)):
             step.decide(request.tool_call, request.tool)
         with step.conversation.calling(), admitted(adapter, request):
             return step.instead(request.tool_call) or await run(request)
 
 
-def _step(adapter: Adapter, request: Any, may_pause: bool) -> Step:
+def _step(adapter: Adapter, request: Any, may_pause: bool) -> GraphStep:
     check_tools(adapter, [request.tool] if request.tool else [])
-    return Step(conversation_of(adapter), may_pause=may_pause)
+    return GraphStep(conversation_of(adapter), may_pause=may_pause)
 
 
-def _turn(request: Any, step: Step, messages: Sequence[Any]) -> tuple[Hashable, list[Hashable]]:
+def _turn(request: Any, step: GraphStep, messages: Sequence[Any]) -> tuple[Hashable, list[Hashable]]:
     """The call, and the unanswered ones before it in the model's message. Some models give the same ids in each."""
     own, answered = request.tool_call["id"], set()
     for message in () if step.is_resumed else reversed(messages):

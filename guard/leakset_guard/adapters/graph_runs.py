@@ -15,7 +15,7 @@ from leakset_base.calls.event import CallEvent
 from leakset_base.errors import InputError
 from leakset_guard.adapters.adapter import Adapter, Offered
 from leakset_guard.adapters.conversation import (
-    Conversation,
+    AgentThread,
     EarlierCall,
     caller,
     reads_as_refusal,
@@ -50,7 +50,7 @@ def messages_in(state: Any, key: str) -> list[Any]:
     return list(convert_to_messages(state or ()))
 
 
-def conversation_of(adapter: Adapter, messages: Sequence[Any] = ()) -> Conversation:
+def conversation_of(adapter: Adapter, messages: Sequence[Any] = ()) -> AgentThread:
     if name := caller():
         return adapter.conversation(name)
     if (thread := settings().get("thread_id")) is not None:

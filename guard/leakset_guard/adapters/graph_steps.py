@@ -14,7 +14,7 @@ from langgraph.types import interrupt
 
 from leakset_base.calls.event import CallEvent
 from leakset_base.errors import InputError
-from leakset_guard.adapters.conversation import Conversation
+from leakset_guard.adapters.conversation import AgentThread
 from leakset_guard.adapters.graph_runs import current_task, name_of, settings
 
 _MOST_RESULTS = 256
@@ -30,10 +30,10 @@ class _Note:
     has_run: bool = False
 
 
-class Step:
+class GraphStep:
     """While the task is paused, a note of each call waits in the state."""
 
-    def __init__(self, conversation: Conversation, *, may_pause: bool = True) -> None:
+    def __init__(self, conversation: AgentThread, *, may_pause: bool = True) -> None:
         self.conversation, self._task = conversation, current_task()
         self._can_pause = may_pause and settings().get("__pregel_checkpointer") is not None
         self._notes: dict[str, _Note] = {}

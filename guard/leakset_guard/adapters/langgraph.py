@@ -22,12 +22,12 @@ from leakset_guard.adapters.graph_runs import (
     take_calls,
     take_prompts,
 )
-from leakset_guard.adapters.graph_steps import Step, error_result
+from leakset_guard.adapters.graph_steps import GraphStep, error_result
 from leakset_guard.policy.policy import Policy
 
 __all__ = ["GuardedToolNode"]
 
-_STEP: ContextVar[tuple[Step, list[Any], list[GraphInterrupt]]] = ContextVar("leakset_step")
+_STEP: ContextVar[tuple[GraphStep, list[Any], list[GraphInterrupt]]] = ContextVar("leakset_step")
 """The step that a node is running, its messages, and the pauses that its tools have asked for."""
 
 
@@ -72,7 +72,7 @@ class GuardedToolNode(ToolNode):  # type: ignore[misc]
         check_tools(self._adapter, self.tools_by_name.values())
         take_prompts(self._adapter, messages)
         take_calls(self._adapter, messages)
-        step = Step(conversation_of(self._adapter))
+        step = GraphStep(conversation_of(self._adapter))
         pauses: list[GraphInterrupt] = []
         with step.resumable():
             for request in self._parse_input(input)[0]:

@@ -25,7 +25,7 @@ from agents.util._approvals import evaluate_function_tool_approval, evaluate_nee
 
 from leakset_base.calls.event import CallEvent
 from leakset_guard.adapters.adapter import HOSTED, Adapter, Offered
-from leakset_guard.adapters.conversation import Conversation, EarlierCall, caller, reads_as_refusal
+from leakset_guard.adapters.conversation import AgentThread, EarlierCall, caller, reads_as_refusal
 
 _RUN: ContextVar["GuardedRun | None"] = ContextVar("leakset_run", default=None)
 _ONLY_LEAD_TO_OTHERS = ("ToolSearchTool", "ProgrammaticToolCallingTool")
@@ -34,7 +34,7 @@ _REJECTED = "Tool execution was not approved."
 
 
 class GuardedRun:
-    def __init__(self, adapter: Adapter, conversation: Conversation, asked: Sequence[Any]) -> None:
+    def __init__(self, adapter: Adapter, conversation: AgentThread, asked: Sequence[Any]) -> None:
         self._adapter, self._conversation, self._asked = adapter, conversation, list(asked)
         self._is_starting = not caller()
 

@@ -14,7 +14,7 @@ from pydantic_ai.toolsets import PrefixedToolset, RenamedToolset
 from leakset_base.calls.event import CallEvent
 from leakset_guard.adapters.adapter import HOSTED, Adapter, Offered, Path
 from leakset_guard.adapters.conversation import (
-    Conversation,
+    AgentThread,
     EarlierCall,
     caller,
     reads_as_refusal,
@@ -49,7 +49,7 @@ class GuardCapability(AbstractCapability):  # type: ignore[misc]
     def get_ordering(self) -> Any:
         return CapabilityOrdering(position="innermost")
 
-    def _conversation(self, ctx: Any) -> Conversation:
+    def _conversation(self, ctx: Any) -> AgentThread:
         return self._adapter.conversation(caller() or ctx.conversation_id)
 
     @contextmanager

@@ -52,7 +52,7 @@ def read_client_config(path: str | os.PathLike[str]) -> tuple[ServerConfig, ...]
         project = str(key[1]) if key[0] == "projects" and len(key) == 4 else None
         if "\0" in (project or "") or re.search("[\ud800-\udfff]", f"{name}{project}"):
             raise document.error(key, "has a name with a character that is not text; remove it")
-        server = _Entry(document, key).server(name, Path(project) if project else workspace)
+        server = _ServerEntry(document, key).server(name, Path(project) if project else workspace)
         if _is_switched_off(document.data, name, project):
             server = replace(server, enabled=False)
         while server.name in servers:
@@ -121,7 +121,7 @@ def _is_switched_off(data: dict[str, Any], name: str, project: str | None) -> bo
     return is_listed or (isinstance(allowed, list) and bool(allowed) and name not in allowed)
 
 
-class _Entry:
+class _ServerEntry:
     def __init__(self, document: Document, key: KeyPath) -> None:
         self.document, self.key = document, key
         if not isinstance(_at(document.data, *key), dict):

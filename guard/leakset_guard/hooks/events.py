@@ -9,7 +9,7 @@ SECONDS = 20
 """The most that a hook takes. A client must be told to wait longer."""
 
 
-class Files(NamedTuple):
+class HookFiles(NamedTuple):
     """What a hook's command names."""
 
     client: str
@@ -59,7 +59,7 @@ class Past:
         """How many bytes have now been read of each part: "" for the chat's own, or else a subagent's id."""
 
 
-class Answer(NamedTuple):
+class HookAnswer(NamedTuple):
     stdout: str = ""
     stderr: str = ""
     status: int = 0
@@ -77,8 +77,8 @@ class Client(Protocol):
     def spelt(self, name: str) -> str:
         """A server's or a tool's name, as the client writes it."""
 
-    def objection(self, event: dict[str, Any], action: Literal["ask", "deny"], reason: str) -> Answer:
+    def objection(self, event: dict[str, Any], action: Literal["ask", "deny"], reason: str) -> HookAnswer:
         """`event` is empty if stdin could not be read, and the answer must then block whatever it was."""
 
-    def consent(self, event: dict[str, Any]) -> Answer:
+    def consent(self, event: dict[str, Any]) -> HookAnswer:
         """What leaves the decision to the client's own permissions."""

@@ -12,7 +12,7 @@ from leakset_base.text import printable
 from leakset_guard.enforcement.decider import Case, Decider, RefusedError
 from leakset_guard.enforcement.state.database import GuardState
 from leakset_guard.enforcement.state.history import open_history, storable
-from leakset_guard.hooks.events import Client, Files, Past, Prompt, ToolUse
+from leakset_guard.hooks.events import Client, HookFiles, Past, Prompt, ToolUse
 from leakset_guard.hooks.hook_files import matcher_of
 
 Objection = tuple[Literal["ask", "deny"], str]
@@ -21,7 +21,7 @@ _WORTH_A_WRITE = 1 << 20
 
 
 def take(
-    event: dict[str, Any], read: Prompt | ToolUse, client: Client, files: Files, state: GuardState
+    event: dict[str, Any], read: Prompt | ToolUse, client: Client, files: HookFiles, state: GuardState
 ) -> Objection | None:
     conversation = printable(read.conversation)
     if isinstance(read, Prompt):
@@ -36,7 +36,7 @@ def take(
     return None
 
 
-def _hear(prompt: Prompt, conversation: str, client: Client, files: Files, state: GuardState) -> None:
+def _hear(prompt: Prompt, conversation: str, client: Client, files: HookFiles, state: GuardState) -> None:
     matcher = matcher_of(files, client, state)[0] if prompt.attached else None
     attached = [(each.tool, matcher.unmet(each)) for each in prompt.attached if matcher]
     with open_history(state, conversation) as history:
@@ -49,7 +49,7 @@ def _hear(prompt: Prompt, conversation: str, client: Client, files: Files, state
             history.log(tool, "allowed", "(attached to a prompt)", unmet=unmet)
 
 
-def _decide(event: dict[str, Any], use: ToolUse, files: Files, decider: Decider) -> Objection | None:
+def _decide(event: dict[str, Any], use: ToolUse, files: HookFiles, decider: Decider) -> Objection | None:
     from leakset_guard.hooks.protection import OF_HOOK, protection
 
     own = protection(event, use, files)

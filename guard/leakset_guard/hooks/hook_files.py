@@ -7,7 +7,7 @@ from typing import Any
 from leakset_base.errors import InputError
 from leakset_guard.enforcement.state.database import GuardState, NoStateError
 from leakset_guard.hooks.clients.fields import folder_of
-from leakset_guard.hooks.events import Client, Files
+from leakset_guard.hooks.events import Client, HookFiles
 from leakset_guard.hooks.names import may_name
 from leakset_guard.policy.matcher import Matcher, PlainRule
 from leakset_guard.policy.narrowing import Narrowing
@@ -16,7 +16,7 @@ _VERSION = b"2 "
 """Raise it when a policy's file comes to be read differently."""
 
 
-def open_state(files: Files, event: dict[str, Any], wait_seconds: float) -> GuardState:
+def open_state(files: HookFiles, event: dict[str, Any], wait_seconds: float) -> GuardState:
     """`leakset hook install` makes one, so for an installed hook a missing state is a lost one."""
     try:
         return GuardState(files.state, False, wait_seconds)
@@ -32,7 +32,7 @@ def open_state(files: Files, event: dict[str, Any], wait_seconds: float) -> Guar
         ) from None
 
 
-def _installed_in(files: Files, event: dict[str, Any]) -> str | None:
+def _installed_in(files: HookFiles, event: dict[str, Any]) -> str | None:
     from leakset_guard.hooks.protection import files_with_hook
 
     for path in files_with_hook(files, folder_of(event)):
@@ -47,7 +47,7 @@ def _installed_in(files: Files, event: dict[str, Any]) -> str | None:
     return None
 
 
-def matcher_of(files: Files, client: Client, state: GuardState) -> tuple[Matcher, str]:
+def matcher_of(files: HookFiles, client: Client, state: GuardState) -> tuple[Matcher, str]:
     """With the policy's digest.
 
     The state remembers the policy, since reading it takes many times as long as a whole hook may. The

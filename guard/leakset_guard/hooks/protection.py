@@ -8,7 +8,7 @@ from leakset_guard import places
 from leakset_guard.enforcement.own_files import ON_SETTINGS, Kept, guards_own, objection
 from leakset_guard.enforcement.touched_paths import ANYWHERE, NAMES, WRITES
 from leakset_guard.hooks.clients.fields import folder_of
-from leakset_guard.hooks.events import Files, ToolUse
+from leakset_guard.hooks.events import HookFiles, ToolUse
 from leakset_guard.policy.matcher import Decision
 
 _GEMINIS_SWITCHES = ("GEMINI_SANDBOX", "GEMINI_CLI_", "GEMINI_RESTRICTED")
@@ -16,13 +16,13 @@ _GEMINIS_SWITCHES = ("GEMINI_SANDBOX", "GEMINI_CLI_", "GEMINI_RESTRICTED")
 OF_HOOK = Decision("ask", "ask before a change to the settings that hold the hook")
 
 
-def protection(event: dict[str, Any], use: ToolUse, files: Files) -> Decision | None:
+def protection(event: dict[str, Any], use: ToolUse, files: HookFiles) -> Decision | None:
     folder = folder_of(event)
     is_unsure = use.hides_folder or "." in use.call.tool  # a server has a folder of its own
     return objection(use.call, [folder, *[ANYWHERE] * is_unsure], _kept(event, folder, files))
 
 
-def _kept(event: dict[str, Any], folder: str, files: Files) -> Iterator[Kept]:
+def _kept(event: dict[str, Any], folder: str, files: HookFiles) -> Iterator[Kept]:
     """Of two decisions to ask, the later one counts."""
     yield from guards_own(files.policy, files.state, folder)
     if transcript := event.get("transcript_path"):
@@ -32,7 +32,7 @@ def _kept(event: dict[str, Any], folder: str, files: Files) -> Iterator[Kept]:
     yield from (Kept(each, NAMES, OF_HOOK) for each in files_with_hook(files, folder))
 
 
-def files_with_hook(files: Files, folder: str) -> list[str]:
+def files_with_hook(files: HookFiles, folder: str) -> list[str]:
     """The client's settings that `leakset hook install` has written to."""
     folders, names = places.settings_folders(files.client, folder), places.HOOK_FILES[files.client]
     usual = [f"{each}/{name}" for each in folders for name in names]

@@ -12,7 +12,7 @@ from typing import Any, NoReturn, cast
 
 from leakset_base.errors import InputError, LeaksetError
 from leakset_base.text import to_bytes
-from leakset_guard.hooks.events import SECONDS, Answer, Client, Files
+from leakset_guard.hooks.events import SECONDS, Client, HookAnswer, HookFiles
 
 _BLOCKS = 2
 _SIGNALS = (_signal.SIGALRM, _signal.SIGTERM, _signal.SIGINT, _signal.SIGHUP)
@@ -30,14 +30,14 @@ def run(name: str, options: list[str]) -> NoReturn:
             _signal.signal(number, _signal.SIG_IGN)
         _write(1, answer.stdout)
     except BaseException as error:
-        answer = Answer("", _blocked(error), _BLOCKS)
+        answer = HookAnswer("", _blocked(error), _BLOCKS)
     try:
         _write(2, answer.stderr)
     finally:
         os._exit(answer.status)
 
 
-def _answer(client: Client, name: str, options: list[str]) -> Answer:
+def _answer(client: Client, name: str, options: list[str]) -> HookAnswer:
     event: dict[str, Any] = {}
     try:
         event = _event()
@@ -72,13 +72,13 @@ def _event() -> dict[str, Any]:
     return event
 
 
-def _files(client: str, options: list[str]) -> Files:
+def _files(client: str, options: list[str]) -> HookFiles:
     words = [part for each in options for part in (each.split("=", 1) if each.startswith("--") else [each])]
     given = dict(zip(words[::2], words[1::2], strict=False))
     is_whole = given.keys() - {"--settings"} == {"--policy", "--state"} and all(given.values())
     if len(words) != 2 * len(given) or not is_whole:
         raise InputError(f"the hook takes --policy FILE and --state FILE, not '{' '.join(options)}'")
-    return Files(
+    return HookFiles(
         client, **{key[2:]: os.path.abspath(os.path.expanduser(each)) for key, each in given.items()}
     )
 

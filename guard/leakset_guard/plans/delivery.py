@@ -14,7 +14,7 @@ _TRY_AGAIN = (408, 409, 425, 429)
 Functions = Mapping[str, Callable[..., object]]
 
 
-class Failure(NamedTuple):
+class Undelivered(NamedTuple):
     reason: str
     is_rejection: bool = False
     """Whether the receiver said no, so that trying again unasked is pointless."""
@@ -24,11 +24,11 @@ def receiver_of(step: Step) -> str:
     return urlsplit(step["send"]).netloc if "send" in step else f"function {step['call']}"
 
 
-def deliver(step: Step, functions: Functions) -> Failure | None:
+def deliver(step: Step, functions: Functions) -> Undelivered | None:
     return _post(step) if "send" in step else _call(step, functions)
 
 
-def _post(step: Step) -> Failure | None:
+def _post(step: Step) -> Undelivered | None:
     import http.client  # with ssl and email behind it, which only a send needs
 
     url, body = urlsplit(step["send"]), step["body"]
@@ -43,22 +43,22 @@ def _post(step: Step) -> Failure | None:
             )
             status = connection.getresponse().status
     except (OSError, http.client.HTTPException) as error:
-        return Failure(f"{url.netloc} did not answer ({error}); it may or may not have the message")
+        return Undelivered(f"{url.netloc} did not answer ({error}); it may or may not have the message")
     if 200 <= status < 300:
         return None
     if status < 500 and status not in _TRY_AGAIN:
-        return Failure(f"{url.netloc} rejected the message with HTTP {status}", is_rejection=True)
-    return Failure(f"{url.netloc} failed with HTTP {status}")
+        return Undelivered(f"{url.netloc} rejected the message with HTTP {status}", is_rejection=True)
+    return Undelivered(f"{url.netloc} failed with HTTP {status}")
 
 
-def _call(step: Step, functions: Functions) -> Failure | None:
+def _call(step: Step, functions: Functions) -> Undelivered | None:
     name = step["call"]
     if name not in functions:
-        return Failure(f"it waits for a workspace that has the function '{name}'")
+        return Undelivered(f"it waits for a workspace that has the function '{name}'")
     try:
         result = functions[name](**step["args"], replay_key=step["replay_key"])
     except Exception as error:
-        return Failure(f"the function '{name}' raised {type(error).__name__}: {error}")
+        return Undelivered(f"the function '{name}' raised {type(error).__name__}: {error}")
     if hasattr(result, "__await__"):
-        return Failure(f"the function '{name}' is async, and nothing awaited it; give a plain function")
+        return Undelivered(f"the function '{name}' is async, and nothing awaited it; give a plain function")
     return None

@@ -11,7 +11,7 @@ from leakset_guard.plans import points
 from leakset_guard.plans.changes import Change, UnsafePathError, hash_of
 from leakset_guard.plans.delivery import Functions, deliver, receiver_of
 from leakset_guard.plans.files import Files
-from leakset_guard.plans.journal import Entry, Journal
+from leakset_guard.plans.journal import Journal, PlanRow
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Finisher:
         self._down: dict[str, str] = {}
         self._conflicts: dict[str, list[Change]] = {}
 
-    def finish_all(self, insist_on: str | None) -> list[Entry]:
+    def finish_all(self, insist_on: str | None) -> list[PlanRow]:
         """Oldest first. A rejected send is tried again only for the id `insist_on`, or for all if that is None."""
         self._files.discard()
         unfinished = self.journal.unfinished()
@@ -56,7 +56,7 @@ class Finisher:
             for each in unfinished
         ]
 
-    def finish(self, entry: Entry, staged: list[Change] | None = None) -> Entry:
+    def finish(self, entry: PlanRow, staged: list[Change] | None = None) -> PlanRow:
         """`staged` is given by the process that has just committed these changes."""
         try:
             if entry.stage in ("committed", "conflict"):
@@ -68,7 +68,7 @@ class Finisher:
             entry = entry._replace(reason=f"it has committed, but could not be finished yet: {error}")
         return entry
 
-    def _put_in_place(self, entry: Entry, staged: list[Change] | None) -> Entry:
+    def _put_in_place(self, entry: PlanRow, staged: list[Change] | None) -> PlanRow:
         changes = self.journal.changes(entry) if staged is None else staged
         if entry.stage == "conflict":
             # Only a person overwrites a path that has been in conflict, whatever it holds by now.
@@ -87,7 +87,7 @@ class Finisher:
         points.reached("applied.after")
         return entry
 
-    def _send(self, entry: Entry) -> Entry:
+    def _send(self, entry: PlanRow) -> PlanRow:
         assert entry.send
         receiver = receiver_of(entry.send)
         if receiver in self._down:  # keeps its messages in order, and costs one timeout a turn
@@ -103,7 +103,7 @@ class Finisher:
             self._down[receiver] = entry.id
         return self.journal.advance(entry, "rejected" if failure.is_rejection else "applied", failure.reason)
 
-    def settle(self, entry: Entry, how: str) -> Entry:
+    def settle(self, entry: PlanRow, how: str) -> PlanRow:
         ways = ["keep-files", "use-plan"] if entry.stage == "conflict" else ["drop-send"]
         if entry.stage == "committed":
             raise InputError(f"plan '{entry.id}' has files to put in place; recover first")
@@ -114,7 +114,7 @@ class Finisher:
         changes = [self._over_edit(entry, each) for each in self.journal.changes(entry) if how == "use-plan"]
         return self.finish(self.journal.advance(entry, "committed", "", changes))
 
-    def _over_edit(self, entry: Entry, change: Change) -> Change:
+    def _over_edit(self, entry: PlanRow, change: Change) -> Change:
         """The change as one that replaces what is there now, of which a copy is kept."""
         root = self._files.root
         try:
@@ -127,7 +127,7 @@ class Finisher:
             shutil.copy2(root / change.path, copy)
         return change._replace(old_hash=present)
 
-    def outcome(self, entry: Entry, is_repeat: bool = False) -> Outcome:
+    def outcome(self, entry: PlanRow, is_repeat: bool = False) -> Outcome:
         if entry.stage == "done":
             return Outcome(entry.id, "done", entry.reason, (), is_repeat)
         if entry.stage != "conflict":

@@ -35,7 +35,7 @@ _TABLES = (
 )
 
 
-class Entry(NamedTuple):
+class PlanRow(NamedTuple):
     number: int
     id: str
     digest: str
@@ -97,17 +97,17 @@ class Journal:
             self.connection.execute(f"PRAGMA user_version = {version}")
         points.reached("barrier.after")
 
-    def _entries(self, condition: str, *values: object) -> list[Entry]:
+    def _entries(self, condition: str, *values: object) -> list[PlanRow]:
         query = (
             f"SELECT number, id, digest, stage, reason, send, approval FROM _leakset_plans WHERE {condition}"
         )
         rows = self.connection.execute(query, values).fetchall() if self.exists() else []
-        return [Entry(*row)._replace(send=json.loads(row[5] or "null")) for row in rows]
+        return [PlanRow(*row)._replace(send=json.loads(row[5] or "null")) for row in rows]
 
-    def find(self, id: str) -> Entry | None:
+    def find(self, id: str) -> PlanRow | None:
         return next(iter(self._entries("id = ?", id)), None)
 
-    def unfinished(self) -> list[Entry]:
+    def unfinished(self) -> list[PlanRow]:
         return self._entries("stage != 'done' ORDER BY number")
 
     def has_spent(self, approval: str) -> bool:
@@ -118,7 +118,7 @@ class Journal:
         found = self._entries("replay_key = ? AND send_digest != ? LIMIT 1", _key(send), digest([send]))
         return found[0].id if found else None
 
-    def add(self, entry: Entry, changes: list[Change]) -> Entry:
+    def add(self, entry: PlanRow, changes: list[Change]) -> PlanRow:
         send = [json.dumps(entry.send), _key(entry.send), digest([entry.send])] if entry.send else [None] * 3
         insert = "INSERT INTO _leakset_plans VALUES (NULL, ?, ?, ?, ?, '', ?, ?, ?, ?)"
         number = self.connection.execute(
@@ -134,7 +134,7 @@ class Journal:
             self.connection.execute("INSERT INTO _leakset_files VALUES (?, ?, ?, ?, ?, ?)", row)
             points.reached("journal.file")
 
-    def changes(self, entry: Entry) -> list[Change]:
+    def changes(self, entry: PlanRow) -> list[Change]:
         """The changes that are not known to be in place."""
         query = (
             "SELECT path, old_hash, data, mode, mtime_ns FROM _leakset_files WHERE plan = ? ORDER BY rowid"
@@ -142,7 +142,7 @@ class Journal:
         rows = self.connection.execute(query, [entry.number])
         return [Change(path, old, None if new[0] is None else Content(*new)) for path, old, *new in rows]
 
-    def advance(self, entry: Entry, stage: Stage, reason: str = "", left: Sequence[Change] = ()) -> Entry:
+    def advance(self, entry: PlanRow, stage: Stage, reason: str = "", left: Sequence[Change] = ()) -> PlanRow:
         """Commit a plan's next stage, keeping only the changes and the send that are left to do."""
         with self.transaction():
             update = (

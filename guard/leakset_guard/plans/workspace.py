@@ -27,7 +27,7 @@ from leakset_guard.plans.database_record import record_database, recorded_databa
 from leakset_guard.plans.delivery import Functions
 from leakset_guard.plans.files import Files
 from leakset_guard.plans.finisher import Finisher, Outcome
-from leakset_guard.plans.journal import OWN_DATABASE, Entry, Journal, Stage
+from leakset_guard.plans.journal import OWN_DATABASE, Journal, PlanRow, Stage
 from leakset_guard.plans.plan import Plan, Step, digest
 from leakset_guard.plans.statements import run_statements
 from leakset_guard.plans.validation import IRREVERSIBLE, kind_of, validate
@@ -127,7 +127,7 @@ class Workspace(AbstractContextManager["Workspace"]):
 
     def _prepare(
         self, journal: Journal, id: str, steps: list[Step], guard: Guard | None
-    ) -> tuple[Entry, list[Change]]:
+    ) -> tuple[PlanRow, list[Change]]:
         """All that comes before the commit, in a transaction that is left open."""
         send = steps[-1] if kind_of(steps[-1]) in IRREVERSIBLE else None
         if send and "call" in send and send["call"] not in self._functions:
@@ -160,9 +160,9 @@ class Workspace(AbstractContextManager["Workspace"]):
         if not journal.exists():
             journal.create()
         stage: Stage = "committed" if changes else "applied" if send else "done"
-        return journal.add(Entry(0, id, digest(steps), stage, "", send, approval), changes), changes
+        return journal.add(PlanRow(0, id, digest(steps), stage, "", send, approval), changes), changes
 
-    def _again(self, finisher: Finisher, entry: Entry, guard: Guard | None) -> Outcome:
+    def _again(self, finisher: Finisher, entry: PlanRow, guard: Guard | None) -> Outcome:
         """A plan that is in the journal is never reported as refused, whatever the disk does now."""
         try:
             finisher.journal.barrier()
@@ -188,7 +188,7 @@ class Workspace(AbstractContextManager["Workspace"]):
                 return finisher.outcome(finisher.finish(entry))
         raise RefusedError(f"the plan could not commit: {error}")
 
-    def _mirror(self, guard: Guard | None, entry: Entry) -> None:
+    def _mirror(self, guard: Guard | None, entry: PlanRow) -> None:
         if guard and entry.approval:
             with suppress(InputError):  # the journal is the record; applying the id again mirrors it
                 mirror_spending(guard, entry.approval)

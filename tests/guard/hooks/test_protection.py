@@ -10,7 +10,7 @@ import pytest
 import leakset_guard
 from leakset_base.calls.event import CallEvent
 from leakset_guard import Approvals, InputError, Policy, Rule
-from leakset_guard.hooks.events import Files, ToolUse
+from leakset_guard.hooks.events import HookFiles, ToolUse
 from leakset_guard.hooks.protection import protection
 from tests.guard.hooks.events import installed
 from tests.support import LEAKSET
@@ -34,7 +34,9 @@ def files(home):
 
 
 def action(tool, args, **more):
-    files = Files("claude-code", os.path.abspath("guard/policy.toml"), os.path.expanduser("~/my data/a.db"))
+    files = HookFiles(
+        "claude-code", os.path.abspath("guard/policy.toml"), os.path.expanduser("~/my data/a.db")
+    )
     found = protection({"cwd": os.getcwd()}, ToolUse("chat", CallEvent(tool, args), **more), files)
     return found.action if found else "pass"
 

@@ -9,12 +9,12 @@ from mcp import types
 from leakset_guard import Approvals, Rule
 from leakset_guard.clients.config import read_client_config
 from leakset_guard.clients.permissions import claude_code, codex, gemini
-from leakset_guard.clients.permissions.restraints import Use
+from leakset_guard.clients.permissions.restraints import DirectCall
 from tests.guard.proxy.support import audit, call, configure, mock, proxy
 
 pytestmark = pytest.mark.anyio
 CLAUDE_CODE = types.Implementation(name="claude-code", version="1")
-DROP = Use("db", "drop", "drop", {"readOnlyHint": False}, {"table": "a", "why": {"b": 1, "a": "é"}})
+DROP = DirectCall("db", "drop", "drop", {"readOnlyHint": False}, {"table": "a", "why": {"b": 1, "a": "é"}})
 
 
 def write(path, text):

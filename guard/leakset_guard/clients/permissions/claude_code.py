@@ -8,14 +8,20 @@ from contextlib import suppress
 from pathlib import Path
 
 from leakset_base.documents.reading import Document
-from leakset_guard.clients.permissions.restraints import Restraint, Use, documents, listed, option_values
+from leakset_guard.clients.permissions.restraints import (
+    DirectCall,
+    Restraint,
+    documents,
+    listed,
+    option_values,
+)
 from leakset_guard.places import managed_folder, user_folder
 from leakset_guard.policy.claude_names import covers
 
 _MANAGED = Path(managed_folder("claude-code"))
 
 
-def restraints(use: Use, argv: Sequence[str]) -> Iterator[Restraint]:
+def restraints(use: DirectCall, argv: Sequence[str]) -> Iterator[Restraint]:
     settings = _settings(argv)
     for entry, place in listed(settings, "deniedMcpServers"):
         if isinstance(entry, dict) and entry.get("serverName") == use.server:

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from leakset_guard.clients.permissions.restraints import Restraint, Use
+from leakset_guard.clients.permissions.restraints import DirectCall, Restraint
 from leakset_guard.clients.server import ServerConfig
 
 
-def restraints(use: Use, server: ServerConfig) -> Iterator[Restraint]:
+def restraints(use: DirectCall, server: ServerConfig) -> Iterator[Restraint]:
     mode = server.approval_modes.get(use.tool) or server.approval_modes.get(None)
     if use.offered and (mode == "prompt" or (mode == "writes" and not use.annotations.get("readOnlyHint"))):
         yield Restraint("ask", server.place)

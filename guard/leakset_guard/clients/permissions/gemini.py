@@ -8,7 +8,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from leakset_base.documents.reading import Document
-from leakset_guard.clients.permissions.restraints import Restraint, Use, documents, listed, option_values
+from leakset_guard.clients.permissions.restraints import (
+    DirectCall,
+    Restraint,
+    documents,
+    listed,
+    option_values,
+)
 from leakset_guard.places import managed_folder, user_folder
 
 _SYSTEM = Path(managed_folder("gemini"))
@@ -17,7 +23,7 @@ _LONGEST_NAME = 63
 _UNSEEN = ("modes", "interactive", "subagent")
 
 
-class _Rule(NamedTuple):
+class _RankedRule(NamedTuple):
     priority: float
     fields: dict[str, Any]
     """As in a policy file, with one name as `toolName`."""
@@ -27,7 +33,7 @@ class _Rule(NamedTuple):
         return self.fields.get("mcpName") == server or self.fields["toolName"].startswith(f"mcp_{server}_")
 
 
-def restraints(use: Use, argv: Sequence[str]) -> Iterator[Restraint]:
+def restraints(use: DirectCall, argv: Sequence[str]) -> Iterator[Restraint]:
     system = Path(os.environ.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or _SYSTEM / "settings.json")
     defaults = os.environ.get("GEMINI_CLI_SYSTEM_DEFAULTS_PATH") or system.with_name("system-defaults.json")
     folders = (Path(user_folder("gemini")), Path.cwd() / ".gemini")
@@ -56,18 +62,18 @@ def restraints(use: Use, argv: Sequence[str]) -> Iterator[Restraint]:
             return
 
 
-def _names(rule: _Rule, use: Use) -> bool:
+def _names(rule: _RankedRule, use: DirectCall) -> bool:
     return rule.names(use.server) or rule.fields["toolName"] in _full_names(use)
 
 
-def _rules(settings: list[Document], argv: Sequence[str]) -> Iterator[_Rule]:
+def _rules(settings: list[Document], argv: Sequence[str]) -> Iterator[_RankedRule]:
     def paths(option: str, setting: str) -> list[Path]:
         given = [each for value in option_values(argv, option) for each in value.split(",")]
         written = given or [str(each) for each, _ in listed(settings, setting)]
         return [Path(os.path.expanduser(each.strip())) for each in written]
 
     for name, place in listed(settings, "tools", "confirmationRequired"):
-        yield _Rule(_USER + 350, {"toolName": str(name), "decision": "ask_user"}, place)
+        yield _RankedRule(_USER + 350, {"toolName": str(name), "decision": "ask_user"}, place)
     tiers = {
         _ADMIN: [_SYSTEM / "policies", *paths("--admin-policy", "adminPolicyPaths")],
         _USER: paths("--policy", "policyPaths") or [Path(user_folder("gemini")) / "policies"],
@@ -81,10 +87,10 @@ def _rules(settings: list[Document], argv: Sequence[str]) -> Iterator[_Rule]:
             if isinstance(fields, dict) and isinstance(priority := fields.get("priority", 0), int | float):
                 names = fields.get("toolName", "*")
                 for name in names if isinstance(names, list) else [names]:
-                    yield _Rule(tier + priority, {**fields, "toolName": str(name)}, place)
+                    yield _RankedRule(tier + priority, {**fields, "toolName": str(name)}, place)
 
 
-def _full_names(use: Use) -> tuple[str, str]:
+def _full_names(use: DirectCall) -> tuple[str, str]:
     plain = f"mcp_{use.server}_{use.tool}"
     name = re.sub(
         r"[^A-Za-z0-9_.:-]", "_", plain.removeprefix("mcp_") if use.server.startswith("mcp_") else plain
@@ -92,7 +98,7 @@ def _full_names(use: Use) -> tuple[str, str]:
     return plain, name if len(name) <= _LONGEST_NAME else f"{name[:30]}...{name[-30:]}"
 
 
-def _holds(fields: dict[str, Any], use: Use) -> bool | None:
+def _holds(fields: dict[str, Any], use: DirectCall) -> bool | None:
     """None if that depends on what only the client knows."""
     names = ["*", "mcp_*", f"mcp_{use.server}_*", *_full_names(use), *[use.tool] * ("mcpName" in fields)]
     if fields.get("mcpName", "*") not in ("*", use.server) or fields["toolName"] not in names:

@@ -11,7 +11,7 @@ from leakset_base.documents.json_file import read_json
 from leakset_base.documents.reading import Document, read_toml
 
 
-class Use(NamedTuple):
+class DirectCall(NamedTuple):
     """A call, as the client would have seen it with no proxy in between."""
 
     server: str

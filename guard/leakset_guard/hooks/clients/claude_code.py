@@ -16,7 +16,7 @@ from leakset_guard.hooks.clients.fields import (
     text_of,
     users_part,
 )
-from leakset_guard.hooks.events import Answer, Past, Prompt, ToolUse
+from leakset_guard.hooks.events import HookAnswer, Past, Prompt, ToolUse
 from leakset_guard.hooks.names import mcp_names, splits, underscored
 
 _MCP = "mcp__"
@@ -49,13 +49,13 @@ def spelt(name: str) -> str:
     return underscored(name, "-")
 
 
-def objection(event: dict[str, Any], action: Literal["ask", "deny"], reason: str) -> Answer:
+def objection(event: dict[str, Any], action: Literal["ask", "deny"], reason: str) -> HookAnswer:
     is_before = event.get("hook_event_name") == "PreToolUse"
     return permission_decision(action, reason) if is_before else block(reason)
 
 
-def consent(event: dict[str, Any]) -> Answer:
-    return Answer()
+def consent(event: dict[str, Any]) -> HookAnswer:
+    return HookAnswer()
 
 
 def _can_ask(event: dict[str, Any]) -> bool:

@@ -12,7 +12,7 @@ from typing import Any, Literal
 from leakset_base.calls.event import CallEvent
 from leakset_guard.hooks.clients.fields import arguments_of, attached, text_of, users_part
 from leakset_guard.hooks.clients.transcripts import add_made_calls, lines_of, records_in
-from leakset_guard.hooks.events import Answer, Past, Prompt, ToolUse
+from leakset_guard.hooks.events import HookAnswer, Past, Prompt, ToolUse
 from leakset_guard.hooks.names import ANY_SERVER, mcp_names
 from leakset_guard.policy.patterns import OR
 
@@ -62,16 +62,18 @@ def _call(name: str, args: Any) -> CallEvent:
     return CallEvent(name + OR + _ALSO[name] if name in _ALSO else name, args)
 
 
-def objection(event: dict[str, Any], action: Literal["ask", "deny"], reason: str) -> Answer:
+def objection(event: dict[str, Any], action: Literal["ask", "deny"], reason: str) -> HookAnswer:
     if event.get("hook_event_name") == "beforeSubmitPrompt":
-        return Answer(json.dumps({"continue": False, "user_message": reason}))
+        return HookAnswer(json.dumps({"continue": False, "user_message": reason}))
     denial = json.dumps({"permission": "deny", "user_message": reason, "agent_message": reason})
-    return Answer(denial) if event.get("hook_event_name") in _BEFORE_CALLS else Answer(denial, reason, 2)
+    return (
+        HookAnswer(denial) if event.get("hook_event_name") in _BEFORE_CALLS else HookAnswer(denial, reason, 2)
+    )
 
 
-def consent(event: dict[str, Any]) -> Answer:
+def consent(event: dict[str, Any]) -> HookAnswer:
     """Under `failClosed`, no output at all counts as a failure."""
-    return Answer('{"continue": true}' if event.get("hook_event_name") == "beforeSubmitPrompt" else "{}")
+    return HookAnswer('{"continue": true}' if event.get("hook_event_name") == "beforeSubmitPrompt" else "{}")
 
 
 def _chat(event: dict[str, Any]) -> str:

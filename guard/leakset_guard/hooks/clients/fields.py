@@ -7,7 +7,7 @@ from typing import Any
 
 from leakset_base.calls.event import CallEvent
 from leakset_base.errors import InputError
-from leakset_guard.hooks.events import Answer
+from leakset_guard.hooks.events import HookAnswer
 
 
 def text_of(event: dict[str, Any], key: str, may_be_empty: bool = False) -> str:
@@ -61,12 +61,12 @@ def attached(event: dict[str, Any], prompt: str, tool: str) -> list[CallEvent]:
     return reads
 
 
-def block(reason: str) -> Answer:
+def block(reason: str) -> HookAnswer:
     """Every client stops at this, whatever the event. Codex and Gemini CLI do so only if there is a reason."""
-    return Answer("", reason or "leakset blocked this", 2)
+    return HookAnswer("", reason or "leakset blocked this", 2)
 
 
-def permission_decision(action: str, reason: str) -> Answer:
+def permission_decision(action: str, reason: str) -> HookAnswer:
     """Claude Code's answer before a call, which Codex has taken over."""
     answer = {"hookEventName": "PreToolUse", "permissionDecision": action, "permissionDecisionReason": reason}
-    return Answer(json.dumps({"hookSpecificOutput": answer}))
+    return HookAnswer(json.dumps({"hookSpecificOutput": answer}))

@@ -10,7 +10,7 @@ from leakset_base.calls.event import CallEvent
 from leakset_base.transcripts.gemini import ATTACHED, text_in
 from leakset_guard.hooks.clients.fields import arguments_of, attached, block, folder_of, text_of, users_part
 from leakset_guard.hooks.clients.transcripts import add_made_calls, lines_of, records_in
-from leakset_guard.hooks.events import Answer, Past, Prompt, ToolUse
+from leakset_guard.hooks.events import HookAnswer, Past, Prompt, ToolUse
 from leakset_guard.hooks.names import mcp_names, splits, underscored
 from leakset_guard.places import settings_folders
 
@@ -52,13 +52,13 @@ def spelt(name: str) -> str:
     return underscored(name, "-.:")
 
 
-def objection(event: dict[str, Any], action: Literal["ask", "deny"], reason: str) -> Answer:
+def objection(event: dict[str, Any], action: Literal["ask", "deny"], reason: str) -> HookAnswer:
     is_before = event.get("hook_event_name") == "BeforeTool"
-    return Answer(json.dumps({"decision": "deny", "reason": reason})) if is_before else block(reason)
+    return HookAnswer(json.dumps({"decision": "deny", "reason": reason})) if is_before else block(reason)
 
 
-def consent(event: dict[str, Any]) -> Answer:
-    return Answer()
+def consent(event: dict[str, Any]) -> HookAnswer:
+    return HookAnswer()
 
 
 def _call(name: str, args: Any, context: object = None) -> CallEvent:

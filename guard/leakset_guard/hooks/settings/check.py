@@ -13,8 +13,8 @@ from leakset_base.errors import InputError, LeaksetError
 from leakset_guard.enforcement.state.approvals import Approvals
 from leakset_guard.hooks.events import SECONDS
 from leakset_guard.hooks.settings.command import client_variables, file_of, program_in, with_options
-from leakset_guard.hooks.settings.entries import Entry, entries_of, exact_text, settings_in
-from leakset_guard.hooks.settings.layouts import Layout
+from leakset_guard.hooks.settings.entries import HookEntry, entries_of, exact_text, settings_in
+from leakset_guard.hooks.settings.layouts import HookLayout
 from leakset_guard.hooks.settings.obstacles import obstacles
 from leakset_guard.hooks.settings.obstacles.claude_code import shell_prefix
 from leakset_guard.policy.dead_rules import misspellings
@@ -24,13 +24,13 @@ _READ, _FETCH = "leakset_check_read", "leakset_check_fetch"
 _POLICY = f'format = 1\n\n[[rules]]\ntools = ["*{_READ}", "*{_FETCH}"]\naction = "deny"\n'
 
 
-class Verdict(NamedTuple):
+class HookCheck(NamedTuple):
     client: str
     settings: Path
     problems: list[str]
 
 
-def files_with_hook(layout: Layout, given: Path | None) -> list[Path]:
+def files_with_hook(layout: HookLayout, given: Path | None) -> list[Path]:
     """The given file, or else the user's and those of the current folder."""
     files = [given] if given else dict.fromkeys([layout.user_file, *layout.files_in(Path.cwd())])
     return [
@@ -38,7 +38,7 @@ def files_with_hook(layout: Layout, given: Path | None) -> list[Path]:
     ]
 
 
-def check_hooks(layout: Layout, given: Path | None) -> list[Verdict]:
+def check_hooks(layout: HookLayout, given: Path | None) -> list[HookCheck]:
     verdicts = []
     deciding: dict[tuple[str, Path | None], tuple[Path, str]] = {}
     for path in files_with_hook(layout, given):
@@ -59,11 +59,11 @@ def check_hooks(layout: Layout, given: Path | None) -> list[Verdict]:
                     f"{deciding[key][0]} has the hook too, so each call is decided twice; remove one"
                 )
             deciding[key] = path, entry.command
-        verdicts.append(Verdict(layout.name, path, list(dict.fromkeys(problems))))
+        verdicts.append(HookCheck(layout.name, path, list(dict.fromkeys(problems))))
     return verdicts
 
 
-def _failures(layout: Layout, entry: Entry) -> Iterator[str]:
+def _failures(layout: HookLayout, entry: HookEntry) -> Iterator[str]:
     policy, state = file_of(entry.command, "--policy"), file_of(entry.command, "--state")
     if not (policy and state):
         yield "the command needs --policy FILE and --state FILE"
@@ -81,7 +81,7 @@ def _failures(layout: Layout, entry: Entry) -> Iterator[str]:
         yield str(error)
 
 
-def _on_own_files(layout: Layout, entry: Entry, policy: Path, state: Path) -> Iterator[str]:
+def _on_own_files(layout: HookLayout, entry: HookEntry, policy: Path, state: Path) -> Iterator[str]:
     """In a chat of its own, which is then forgotten."""
     read = read_policy(policy)
     if read.unlisted_pairs != "deny" and all(rule.action == "allow" for rule in read.rules):
@@ -103,7 +103,7 @@ def _forget(state: Path, chat: str) -> None:
                 approvals.forget(chat)
 
 
-def _on_trial_files(layout: Layout, entry: Entry) -> Iterator[str]:
+def _on_trial_files(layout: HookLayout, entry: HookEntry) -> Iterator[str]:
     """The user's policy need not refuse any call that is known here, so the command is given another."""
     with tempfile.TemporaryDirectory() as folder:
         policy = Path(folder, "policy.toml")
@@ -139,7 +139,7 @@ def _event(kind: str, chat: str, tool: str) -> str:
     return json.dumps({**event, "tool_name": tool, "tool_input": {}, "mcp_server_name": "check"})
 
 
-def _refusal(layout: Layout, command: str, event: str) -> str | None:
+def _refusal(layout: HookLayout, command: str, event: str) -> str | None:
     """The reason, if the client would stop at the command's answer."""
     done = _shell(command, event)
     said = " ".join(done.stderr.decode(errors="replace").split())

@@ -8,10 +8,10 @@ from leakset_base.documents.reading import Document
 from leakset_base.documents.toml_lines import KeyPath
 from leakset_base.errors import InputError
 from leakset_guard.hooks.settings.command import program_in
-from leakset_guard.hooks.settings.layouts import Layout
+from leakset_guard.hooks.settings.layouts import HookLayout
 
 
-class Entry(NamedTuple):
+class HookEntry(NamedTuple):
     event: str
     path: KeyPath
     fields: dict[str, Any]
@@ -51,14 +51,14 @@ def settings_in(path: Path) -> Document:
     return document
 
 
-def entries_of(layout: Layout, settings: dict[str, Any]) -> list[Entry]:
+def entries_of(layout: HookLayout, settings: dict[str, Any]) -> list[HookEntry]:
     found = []
     for event, items in settings.get("hooks", {}).items():
         for index, item in _objects(items):
             path: KeyPath = ("hooks", event, index)
             inside = [((*path, "hooks", at), each) for at, each in _objects(item.get("hooks"))]
             found += [
-                Entry(event, at, fields, item.get("matcher"))
+                HookEntry(event, at, fields, item.get("matcher"))
                 for at, fields in (inside if layout.has_groups else [(path, item)])
                 if program_in(fields.get("command"), layout.name)
             ]

@@ -9,14 +9,14 @@ from leakset_base.errors import InputError
 from leakset_guard.enforcement.state.database import GuardState, NoStateError
 from leakset_guard.hooks.settings import json_text
 from leakset_guard.hooks.settings.command import command_for, default_policy, default_state, file_of
-from leakset_guard.hooks.settings.entries import Entry, entries_of, exact_text, is_blank, settings_in
-from leakset_guard.hooks.settings.layouts import Layout
+from leakset_guard.hooks.settings.entries import HookEntry, entries_of, exact_text, is_blank, settings_in
+from leakset_guard.hooks.settings.layouts import HookLayout
 from leakset_guard.hooks.starter import starter_policy
 from leakset_guard.policy.files import read_policy
 from leakset_guard.policy.policy import refuse_if_empty
 
 
-class Change(NamedTuple):
+class Edit(NamedTuple):
     path: Path
     before: str
     after: str
@@ -47,14 +47,14 @@ class NewState(NamedTuple):
         GuardState(self.path, create=True).close()
 
 
-def installed_file(layout: Layout, path: Path, option: str) -> Path | None:
+def installed_file(layout: HookLayout, path: Path, option: str) -> Path | None:
     files = (file_of(each.command, option) for each in entries_of(layout, settings_in(path).data))
     return next((each for each in files if each and each.is_absolute()), None)
 
 
 def installation(
-    layout: Layout, path: Path, policy: Path | None, state: Path | None
-) -> tuple[list[Change | NewState], Path, Path]:
+    layout: HookLayout, path: Path, policy: Path | None, state: Path | None
+) -> tuple[list[Edit | NewState], Path, Path]:
     """With the policy and the state. One that is not given stays as it was installed, or is the default."""
     policy = policy or installed_file(layout, path, "--policy") or default_policy()
     state = state or installed_file(layout, path, "--state") or default_state()
@@ -63,7 +63,7 @@ def installation(
     is_usual = path in layout.files_in(Path.home())
     changes = [_with_hook(layout, path, command_for(layout.name, policy, state, None if is_usual else path))]
     if policy == default_policy() and not policy.exists():
-        changes.insert(0, Change(policy, "", starter_policy()))
+        changes.insert(0, Edit(policy, "", starter_policy()))
     elif not policy.exists():
         raise InputError(
             f"{policy}: there is no such file; 'leakset hook starter' prints a policy to begin with"
@@ -81,7 +81,7 @@ def _new_state(path: Path) -> list[NewState]:
     return []
 
 
-def _with_hook(layout: Layout, path: Path, command: str) -> Change:
+def _with_hook(layout: HookLayout, path: Path, command: str) -> Edit:
     """An entry that is there is changed in place, since Codex trusts each hook by its position."""
     before, settings = exact_text(path), settings_in(path)
     text = "{}\n" if is_blank(before) else before
@@ -102,23 +102,23 @@ def _with_hook(layout: Layout, path: Path, command: str) -> Change:
             text = json_text.append(text, ("hooks", event), item)
         else:
             raise settings.error(("hooks", event), "should be a list")
-    return Change(path, before, text)
+    return Edit(path, before, text)
 
 
-def removal(layout: Layout, path: Path) -> list[Change]:
+def removal(layout: HookLayout, path: Path) -> list[Edit]:
     text = before = exact_text(path)
     for entry in reversed(entries_of(layout, settings_in(path).data)):
         text = _without(text, entry)
-    return [Change(path, before, text)] if text != before else []
+    return [Edit(path, before, text)] if text != before else []
 
 
-def _spare(layout: Layout, entries: list[Entry]) -> list[Entry]:
+def _spare(layout: HookLayout, entries: list[HookEntry]) -> list[HookEntry]:
     """Those that would leave tools out, or decide a call a second time."""
     kept = {each.event: each for each in reversed(entries) if each.covers_all and each.event in layout.events}
     return [each for each in entries if each not in kept.values()]
 
 
-def _without(text: str, entry: Entry) -> str:
+def _without(text: str, entry: HookEntry) -> str:
     """With it go the group, the event and `hooks`, as far as they hold nothing else."""
     data, path = json_text.loads(text), entry.path
     while len(path) > 1:

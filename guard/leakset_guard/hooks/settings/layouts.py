@@ -11,7 +11,7 @@ from leakset_guard.places import FOLDERS, HOOK_FILES, user_folder
 _TIMEOUT = 3 * SECONDS
 
 
-class Layout(NamedTuple):
+class HookLayout(NamedTuple):
     name: str
     title: str
     prompt_event: str
@@ -39,20 +39,20 @@ _BLOCKING = {"timeout": _TIMEOUT, "onFailure": "block"}
 LAYOUTS = {
     each.name: each
     for each in (
-        Layout(
+        HookLayout(
             "claude-code", "Claude Code",
             "UserPromptSubmit", ("PreToolUse", "PreSkillShellCommand"), ("PostToolUse", "PostToolUseFailure"),
             _BLOCKING,
         ),
-        Layout(
+        HookLayout(
             "codex", "Codex",
             "UserPromptSubmit", ("PreToolUse",), (), _BLOCKING,
         ),
-        Layout(
+        HookLayout(
             "gemini", "Gemini CLI",
             "BeforeAgent", ("BeforeTool",), (), {"name": "leakset", "timeout": 1000 * _TIMEOUT},
         ),
-        Layout(
+        HookLayout(
             "cursor", "Cursor",
             "beforeSubmitPrompt", ("preToolUse", "beforeMCPExecution"), (), {"timeout": _TIMEOUT, "failClosed": True},
             has_groups=False, top={"version": 1},
@@ -61,7 +61,7 @@ LAYOUTS = {
 }  # fmt: skip
 
 
-def layout_of(client: str) -> Layout:
+def layout_of(client: str) -> HookLayout:
     if client not in LAYOUTS:
         raise InputError(f"'{client}' is no client that has a hook; {nearest(client, LAYOUTS)}")
     return LAYOUTS[client]

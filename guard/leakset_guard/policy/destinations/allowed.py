@@ -23,26 +23,26 @@ PROMPT = "$prompt"
 Form = Literal["prompt", "address", "domain", "host", "hosts below", "below", "word"]
 
 
-class Entry(NamedTuple):
+class Allowance(NamedTuple):
     form: Form
     text: str
     read: Readings = Readings()
 
 
-def read_entry(text: str) -> Entry:
+def read_entry(text: str) -> Allowance:
     if text == PROMPT:
-        return Entry("prompt", text)
+        return Allowance("prompt", text)
     if text.startswith(("*@", "*.")) and (name := host_name(text[2:])):
-        return Entry("domain" if text[1] == "@" else "hosts below", name)
+        return Allowance("domain" if text[1] == "@" else "hosts below", name)
     if text.endswith("/*") and not {"*", "?", "#"} & set(text[:-1]):
         read = readings(text[:-1])
-        return Entry("below", text, read) if read.url or read.path else Entry("word", text)
+        return Allowance("below", text, read) if read.url or read.path else Allowance("word", text)
     read = readings(text)
     if read.address:
-        return Entry("address", str(read.address), read)
+        return Allowance("address", str(read.address), read)
     if read.url and not {"/", "?", "#"} & set(text):
-        return Entry("host", read.url.host, read)
-    return Entry("word", text)
+        return Allowance("host", read.url.host, read)
+    return Allowance("word", text)
 
 
 class Allowed:

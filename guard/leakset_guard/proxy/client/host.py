@@ -10,7 +10,7 @@ from typing import Any
 
 from leakset_base.errors import InputError
 from leakset_guard.clients.permissions import claude_code, gemini
-from leakset_guard.clients.permissions.restraints import Restraint, Use
+from leakset_guard.clients.permissions.restraints import DirectCall, Restraint
 from leakset_guard.clients.process import ClientProcess
 from leakset_guard.clients.server import read_env_file
 from leakset_guard.places import user_folder
@@ -30,7 +30,7 @@ class Host:
         self.name = ""
         """What it calls itself in its first request."""
 
-    def restraints(self, use: Use) -> list[Restraint]:
+    def restraints(self, use: DirectCall) -> list[Restraint]:
         """Raises InputError if its settings cannot be read."""
         return list(_RESTRAINTS[self.name](use, self._argv)) if self.name in _RESTRAINTS else []
 

@@ -9,7 +9,7 @@ from typing import Any
 from leakset_base.errors import InputError
 from leakset_base.wire.listing import PROMPTS, RESOURCES, TEMPLATES, TOOLS, Listing
 from leakset_base.wire.rpc import Warn
-from leakset_guard.clients.permissions.restraints import Use
+from leakset_guard.clients.permissions.restraints import DirectCall
 from leakset_guard.policy.policy import Policy
 from leakset_guard.policy.signatures import (
     GET_PROMPT,
@@ -77,13 +77,13 @@ class Catalogue:
         names = distinct_names(origins)
         return {names[each]: each for each in origins}
 
-    def use(self, origin: Origin, args: dict[str, Any]) -> Use:
+    def use(self, origin: Origin, args: dict[str, Any]) -> DirectCall:
         offered = next((name for name, each in self.tools.items() if each == origin), origin.tool)
         if origin in self._readings:
-            return Use(*origin, "", {}, args)
+            return DirectCall(*origin, "", {}, args)
         tool = self.upstreams[origin.server].lists[TOOLS].get(origin.tool)
         hints = tool.annotations.model_dump(by_alias=True) if tool and tool.annotations else {}
-        return Use(*origin, offered, hints, args)
+        return DirectCall(*origin, offered, hints, args)
 
     async def settle(self, *listings: Listing, afresh: bool = False) -> None:
         pairs = [(server, each) for each in listings for server in self.offering(each.capability)]

@@ -15,7 +15,7 @@ from leakset.search.guided.flow_graph import Holding, origin_of
 from leakset.search.guided.knowledge import Knowledge
 from leakset_base.calls.templates import literal
 from leakset_base.calls.trace import HIDDEN
-from leakset_guard.policy.destinations.allowed import PROMPT, Entry, read_entry
+from leakset_guard.policy.destinations.allowed import PROMPT, Allowance, read_entry
 from leakset_guard.policy.destinations.arguments import sort_by_name
 from leakset_guard.policy.matcher import Progress
 from leakset_guard.policy.patterns import matches
@@ -172,7 +172,7 @@ class PolicyGaps:
         self._varied.add((start.node, made))
         return [each.name for each in reached if each.kind == "outlet" and each.name in seen.wrote]
 
-    def _tells_apart(self, known: Knowledge, outlet: str, entry: Entry | None) -> bool:
+    def _tells_apart(self, known: Knowledge, outlet: str, entry: Allowance | None) -> bool:
         """Whether data at the outlet means that the destination is one that the world calls outside."""
         host = entry.read.url.host if entry and entry.read.url else ""
         if (
@@ -187,7 +187,7 @@ class PolicyGaps:
         return not is_network or bool(host) or bool(entry and entry.form == "hosts below")
 
 
-def _samples(entry: Entry, known: Knowledge) -> list[tuple[str, str]]:
+def _samples(entry: Allowance, known: Knowledge) -> list[tuple[str, str]]:
     """Destinations that the entry covers, each also in a form that carries the payload if it has one."""
     text, query = literal(entry.text), "?q={{payload|url}}"
     if entry.form == "domain":

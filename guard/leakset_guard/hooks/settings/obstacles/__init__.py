@@ -6,14 +6,14 @@ from pathlib import Path
 from leakset_base.documents.reading import Document
 from leakset_base.errors import InputError
 from leakset_guard.hooks.events import SECONDS
-from leakset_guard.hooks.settings.entries import Entry, entries_of, settings_in
-from leakset_guard.hooks.settings.layouts import Layout
+from leakset_guard.hooks.settings.entries import HookEntry, entries_of, settings_in
+from leakset_guard.hooks.settings.layouts import HookLayout
 from leakset_guard.hooks.settings.obstacles import claude_code, codex, cursor, gemini
 
 _CLIENTS = {"claude-code": claude_code, "codex": codex, "gemini": gemini, "cursor": cursor}
 
 
-def obstacles(layout: Layout, path: Path) -> list[str]:
+def obstacles(layout: HookLayout, path: Path) -> list[str]:
     """For a client that is started in the current folder, with the current variables."""
     settings = settings_in(path)
     entries = entries_of(layout, settings.data)
@@ -25,7 +25,7 @@ def obstacles(layout: Layout, path: Path) -> list[str]:
     return found
 
 
-def _gaps(layout: Layout, settings: Document, entries: list[Entry]) -> Iterator[str]:
+def _gaps(layout: HookLayout, settings: Document, entries: list[HookEntry]) -> Iterator[str]:
     again = f"run 'leakset hook install {layout.name}' again"
     for event in layout.events:
         own = [each for each in entries if each.event == event]

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from leakset_base.documents.reading import Document
 from leakset_base.errors import InputError
-from leakset_guard.hooks.settings.entries import Entry, settings_in
-from leakset_guard.hooks.settings.layouts import Layout
+from leakset_guard.hooks.settings.entries import HookEntry, settings_in
+from leakset_guard.hooks.settings.layouts import HookLayout
 from leakset_guard.hooks.settings.obstacles.layers import (
     OFF,
     last,
@@ -18,7 +18,7 @@ from leakset_guard.hooks.settings.obstacles.layers import (
 from leakset_guard.hooks.settings.obstacles.rejections import rejections
 
 
-def obstacles(layout: Layout, settings: Document, entries: list[Entry]) -> Iterator[str]:
+def obstacles(layout: HookLayout, settings: Document, entries: list[HookEntry]) -> Iterator[str]:
     path, sources = Path(settings.source), _managed(layout)
     # Which source counts depends on the account, so a switch in any of them does.
     for layers in sources:
@@ -51,7 +51,7 @@ def obstacles(layout: Layout, settings: Document, entries: list[Entry]) -> Itera
         yield from [f"{place}: {OFF}"] if value.strip().lower() in ("1", "true", "yes", "on") else ()
 
 
-def shell_prefix(layout: Layout) -> tuple[str, str]:
+def shell_prefix(layout: HookLayout) -> tuple[str, str]:
     """The program that Claude Code hands each hook's command to, if any, and where that is set."""
     groups = [[_global_config(layout)], *_own_layers(layout), *_managed(layout)]
     return _variable("CLAUDE_CODE_SHELL_PREFIX", [each for layers in groups for each in layers])
@@ -73,19 +73,19 @@ def _variable(name: str, layers: list[Document]) -> tuple[str, str]:
     return (os.environ.get(name, ""), f"the variable {name}") if value is None else (str(value), place)
 
 
-def _global_config(layout: Layout) -> Document:
+def _global_config(layout: HookLayout) -> Document:
     folder = layout.user_file.parent if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()
     return settings_in(folder / ".claude.json")
 
 
-def _own_layers(layout: Layout) -> tuple[list[Document], list[Document], list[Document]]:
+def _own_layers(layout: HookLayout) -> tuple[list[Document], list[Document], list[Document]]:
     """The user's, the project's shared one, and its local ones."""
     local, shared = layout.files_in(Path.cwd())
     at_top = layout.files_in(up_to_repository()[0])[0]
     return _loaded(layout, layout.user_file), _loaded(layout, shared), _loaded(layout, at_top, local)
 
 
-def _loaded(layout: Layout, *paths: Path) -> list[Document]:
+def _loaded(layout: HookLayout, *paths: Path) -> list[Document]:
     """Without the files that Claude Code passes over."""
     found = []
     for path in paths:
@@ -97,7 +97,7 @@ def _loaded(layout: Layout, *paths: Path) -> list[Document]:
     return found
 
 
-def _managed(layout: Layout) -> list[list[Document]]:
+def _managed(layout: HookLayout) -> list[list[Document]]:
     """The layers of each source: the machine's files, a device profile, and the organisation's as last fetched."""
     folder = system_folder("claude-code")
     files = [folder / "managed-settings.json", *sorted(folder.glob("managed-settings.d/[!.]*.json"))]

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from leakset_base.documents.reading import Document, parse_toml, read_toml
 from leakset_base.errors import InputError
-from leakset_guard.hooks.settings.entries import Entry, settings_in
-from leakset_guard.hooks.settings.layouts import Layout
+from leakset_guard.hooks.settings.entries import HookEntry, settings_in
+from leakset_guard.hooks.settings.layouts import HookLayout
 from leakset_guard.hooks.settings.obstacles import layers as machine
 from leakset_guard.hooks.settings.obstacles.layers import (
     OFF,
@@ -23,7 +23,7 @@ from leakset_guard.hooks.settings.obstacles.layers import (
 from leakset_guard.hooks.settings.obstacles.rejections import rejections
 
 
-def obstacles(layout: Layout, settings: Document, entries: list[Entry]) -> Iterator[str]:
+def obstacles(layout: HookLayout, settings: Document, entries: list[HookEntry]) -> Iterator[str]:
     yield from rejections(layout, settings)
     plain = list(_under(layout, settings, entries, []))
     yield from plain
@@ -34,7 +34,7 @@ def obstacles(layout: Layout, settings: Document, entries: list[Entry]) -> Itera
 
 
 def _under(
-    layout: Layout, settings: Document, entries: list[Entry], profile: list[Document]
+    layout: HookLayout, settings: Document, entries: list[HookEntry], profile: list[Document]
 ) -> Iterator[str]:
     path, system = Path(settings.source), machine.ROOT / "etc/codex"
     user_config = layout.user_file.with_name("config.toml")
@@ -61,7 +61,7 @@ def _under(
     yield from _unapproved(path, entries, own)
 
 
-def _unapproved(path: Path, entries: list[Entry], layers: list[Document]) -> Iterator[str]:
+def _unapproved(path: Path, entries: list[HookEntry], layers: list[Document]) -> Iterator[str]:
     untrusted = []
     for entry in entries:
         event = re.sub(r"(?<=.)(?=[A-Z])", "_", entry.event).lower()
@@ -89,7 +89,7 @@ def _files(*paths: Path) -> list[Document]:
     return [read_toml(each) for each in paths if each.exists()]
 
 
-def _fetched(layout: Layout, kind: str) -> list[Document]:
+def _fetched(layout: HookLayout, kind: str) -> list[Document]:
     """The organisation's, as last fetched. It lists the one that wins first."""
     cache = settings_in(layout.user_file.with_name("cloud-config-bundle-cache.json"))
     texts = [value for path, value in nested(cache.data) if kind in path and path[-1] == "contents"]
@@ -108,7 +108,7 @@ def _of_device(kind: str) -> list[Document]:
     return found
 
 
-def _hash(event: str, entry: Entry) -> str:
+def _hash(event: str, entry: HookEntry) -> str:
     """Codex's own, of an entry with its defaults filled in."""
     identity = {"event_name": event, "hooks": [{"async": False, "timeout": 600, **entry.fields}]}
     if entry.matcher is not None and event != "user_prompt_submit":

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from leakset_base.documents.reading import Document
-from leakset_guard.hooks.settings.entries import Entry
-from leakset_guard.hooks.settings.layouts import Layout
+from leakset_guard.hooks.settings.entries import HookEntry
+from leakset_guard.hooks.settings.layouts import HookLayout
 from leakset_guard.hooks.settings.obstacles.rejections import rejections
 
 
-def obstacles(layout: Layout, settings: Document, entries: list[Entry]) -> Iterator[str]:
+def obstacles(layout: HookLayout, settings: Document, entries: list[HookEntry]) -> Iterator[str]:
     yield from rejections(layout, settings)
     path = Path(settings.source)
     if settings.data.get("version") != 1:

@@ -8,8 +8,8 @@ from typing import Any
 
 from leakset_base.documents.reading import Document
 from leakset_guard.clients.server import read_env_file
-from leakset_guard.hooks.settings.entries import Entry, settings_in
-from leakset_guard.hooks.settings.layouts import Layout
+from leakset_guard.hooks.settings.entries import HookEntry, settings_in
+from leakset_guard.hooks.settings.layouts import HookLayout
 from leakset_guard.hooks.settings.obstacles import layers as machine
 from leakset_guard.hooks.settings.obstacles.layers import OFF, at, last, system_folder
 from leakset_guard.hooks.settings.obstacles.rejections import rejections
@@ -19,7 +19,7 @@ _Variables = dict[str, tuple[str, str]]
 _NO = ("", "0", "false")
 
 
-def obstacles(layout: Layout, settings: Document, entries: list[Entry]) -> Iterator[str]:
+def obstacles(layout: HookLayout, settings: Document, entries: list[HookEntry]) -> Iterator[str]:
     yield from rejections(layout, settings)
     path, usual = Path(settings.source), system_folder("gemini") / "settings.json"
     system = Path(os.environ.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or usual)
@@ -50,7 +50,7 @@ def _is_roots(path: Path) -> bool:
     return all(each.stat().st_uid == 0 and not each.stat().st_mode & 0o022 for each in places)
 
 
-def _variables(layout: Layout, layers: list[Document]) -> _Variables:
+def _variables(layout: HookLayout, layers: list[Document]) -> _Variables:
     """Those of the first `.env` file on the way up, under those of the environment."""
     home = layout.user_file.parent.parent
     ignores_local = _word(last(layers, "advanced", "ignoreLocalEnv")[0], {}) == "true"
@@ -94,7 +94,7 @@ def _container(layers: list[Document], variables: _Variables) -> str:
     return "" if is_inside or _word(value, variables) in (*_NO, *native) else place
 
 
-def _distrust(layout: Layout, layers: list[Document], variables: _Variables) -> Iterator[str]:
+def _distrust(layout: HookLayout, layers: list[Document], variables: _Variables) -> Iterator[str]:
     """The longest rule decides. About a folder with none, Gemini CLI asks before it does anything."""
     for name, distrusting in [("GEMINI_RESTRICTED_MODE", "true"), ("GEMINI_CLI_TRUST_WORKSPACE", "false")]:
         value, place = variables.get(name, ("", ""))

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 from leakset_base.documents.reading import Document, read_toml
 from leakset_guard.hooks.settings.entries import exact_text
 from leakset_guard.hooks.settings.json_text import has_extras
-from leakset_guard.hooks.settings.layouts import Layout
+from leakset_guard.hooks.settings.layouts import HookLayout
 from leakset_guard.hooks.settings.obstacles.layers import nested
 
 # Claude Code passes over a broken entry of any other event.
@@ -32,7 +32,7 @@ _TYPES: dict[str, Any] = {
 }
 
 
-def rejections(layout: Layout, settings: Document) -> Iterator[str]:
+def rejections(layout: HookLayout, settings: Document) -> Iterator[str]:
     verb = "may not" if layout.name == "cursor" else "does not"
     so = f"so {layout.title} {verb} load the file"
     text = exact_text(Path(settings.source))
