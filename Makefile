@@ -1,25 +1,34 @@
 PYTHON ?= python3
-EXTRAS ?= dev
 BIN := .venv/bin
 # As pip does for a wheel. Isolated workers cannot write bytecode themselves.
-COMPILE := $(BIN)/python -m compileall -q base world/leakset_world guard explorer
+COMPILE := $(BIN)/python -m compileall -q -j 0
+SOURCE := base world/leakset_world guard explorer
 # For what only the tests need. It takes seconds where pip takes minutes.
-INSTALL := .servers/uv.env/bin/uv pip install --quiet --system-certs --compile-bytecode --link-mode copy --python
+INSTALL := $(BIN)/uv pip install --quiet --system-certs --link-mode copy --python
 NPM := npm install --silent --no-audit --no-fund --ignore-scripts --prefix
+# One worker more than there are cores, since tests also wait.
+WORKERS ?= $$(($$(getconf _NPROCESSORS_ONLN) + 1))
+PYTEST := $(BIN)/pytest -n $(WORKERS) --dist loadgroup
 
-.PHONY: sweep test snapshots servers lint results
+.PHONY: sweep test test-all snapshots servers lint results
 
 sweep: .venv/product
 	$(BIN)/leakset sweep
 	$(BIN)/leakset compare
 
-test: .venv/dev servers
-	$(BIN)/pytest -n $$(($$(getconf _NPROCESSORS_ONLN) + 1)) --dist loadgroup
+# tests/tiers.toml says which tests are quick.
+test: .venv/test
+	$(PYTEST) --tier quick
 
-snapshots: .venv/dev
+# The installs mostly wait for the network, so they run side by side.
+test-all: test
+	$(MAKE) -j .venv/dev servers
+	$(PYTEST) --tier slow --durations 25
+
+snapshots: .venv/test
 	REWRITE_SNAPSHOTS=1 $(BIN)/pytest tests/test_snapshots.py
 
-lint: .venv/dev
+lint: .venv/lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -35,40 +44,41 @@ $(BIN)/pip:
 
 .venv/product: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable .
-	$(COMPILE)
+	$(COMPILE) $(SOURCE)
 	touch $@
 
-.venv/dev: pyproject.toml | $(BIN)/pip .servers/uv
-	$(INSTALL) .venv --editable '.[$(EXTRAS)]'
-	$(COMPILE)
+# Each is named for the extra that it installs. Much of a library is its own tests, which nothing imports,
+# and one may ship a file that is not for this Python.
+.venv/test .venv/lint .venv/dev: pyproject.toml | $(BIN)/uv
+	$(INSTALL) .venv --editable '.[$(@F)]'
+	$(COMPILE) -q -x /tests/ .venv/lib || true
+	$(COMPILE) $(SOURCE)
 	touch $@ .venv/product
 
-.servers/uv:
-	$(PYTHON) -m venv $@.env
-	$@.env/bin/pip install --quiet 'uv==0.13.*'
-	mkdir -p .servers/bin && touch $@
+$(BIN)/uv: | $(BIN)/pip
+	$(BIN)/pip install --quiet 'uv==0.13.*'
 
 # Real servers and frameworks, for the tests, the examples and the benchmarks. Commands go in .servers/bin.
 servers: .servers/python .servers/sqlite .servers/frameworks $(if $(shell command -v npm),.servers/node .servers/saas .servers/clients .servers/everything)
 
-.servers/python: | .servers/uv
+.servers/python: | $(BIN)/uv
 	$(PYTHON) -m venv --without-pip $@.env
-	$(INSTALL) $@.env mcp-server-git==2026.10.19 mcp-server-fetch==2026.10.24
-	ln -sf ../python.env/bin/mcp-server-git ../python.env/bin/mcp-server-fetch .servers/bin
+	$(INSTALL) $@.env --compile-bytecode mcp-server-git==2026.10.19 mcp-server-fetch==2026.10.24
+	mkdir -p .servers/bin && ln -sf ../python.env/bin/mcp-server-git ../python.env/bin/mcp-server-fetch .servers/bin
 	touch $@
 
 # This one does not run under mcp 2.
-.servers/sqlite: | .servers/uv
+.servers/sqlite: | $(BIN)/uv
 	$(PYTHON) -m venv --without-pip $@.env
-	$(INSTALL) $@.env mcp-server-sqlite==2025.4.25 'mcp<2'
-	ln -sf ../sqlite.env/bin/mcp-server-sqlite .servers/bin
+	$(INSTALL) $@.env --compile-bytecode mcp-server-sqlite==2025.4.25 'mcp<2'
+	mkdir -p .servers/bin && ln -sf ../sqlite.env/bin/mcp-server-sqlite .servers/bin
 	touch $@
 
 # A project's own environment: it has the frameworks, and not leakset.
-.servers/frameworks: | .servers/uv
+.servers/frameworks: | $(BIN)/uv
 	$(PYTHON) -m venv --without-pip $@.env
-	$(INSTALL) $@.env langchain==1.7.1 langgraph==1.3.6 openai-agents==0.28.0 pydantic-ai-slim==2.85.0 fastmcp==4.2.10 \
-		deepagents==0.7.32
+	$(INSTALL) $@.env --compile-bytecode langchain==1.7.1 langgraph==1.3.6 openai-agents==0.28.0 \
+		pydantic-ai-slim==2.85.0 fastmcp==4.2.10 deepagents==0.7.32
 	touch $@
 
 .servers/node:

@@ -5,6 +5,7 @@ import pytest
 import leakset
 
 pytest.register_assert_rewrite("tests.support", "tests.guard.hooks.real_clients")
+pytest_plugins = ["tests.tiers"]
 
 # A script starts a background job with SIGINT ignored, and every command would inherit that. A
 # handler is not inherited, so with one here the commands can be interrupted again.

@@ -18,6 +18,8 @@ PROJECT = Path(__file__).parent.parent
 EXAMPLES = PROJECT / "world" / "examples"
 SERVERS = PROJECT / ".servers" / "bin"
 LEAKSET = str(Path(sys.executable).with_name("leakset"))
+NOT_QUICK = "a quick test may need only bubblewrap and git; add this one to `but_not` in tests/tiers.toml"
+is_quick_tier = False
 
 BASE_TOOLS = """
 def read():
@@ -84,14 +86,16 @@ def routes(run):
     return {" ".join(finding.calls) for finding in run.minimal}
 
 
-def need(available, reason):
+def need(available, reason, in_quick_tier=False):
     """Skip for a user who lacks something; fail in CI, which must have it."""
     if not available:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+    if is_quick_tier and not in_quick_tier:
+        pytest.fail(NOT_QUICK)
 
 
 def need_program(name):
-    need(shutil.which(name), f"{name} is not installed")
+    need(shutil.which(name), f"{name} is not installed", in_quick_tier=name == "git")
     return shutil.which(name)
 
 
@@ -114,7 +118,7 @@ def need_isolation():
     works = shutil.which("bwrap") and not subprocess.call(
         ["bwrap", "--unshare-all", "--ro-bind", "/", "/", "true"]
     )
-    need(works, "bubblewrap is not installed, or cannot start")
+    need(works, "bubblewrap is not installed, or cannot start", in_quick_tier=True)
 
 
 def walled(folder, memory_mb, own_tmp=False):
