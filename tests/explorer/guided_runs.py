@@ -9,6 +9,7 @@ from pathlib import Path
 import leakset
 from leakset.records.finding import Finding, FindingStep
 from leakset.records.footprint import Footprint
+from leakset.records.method import Guided
 from leakset.records.run import Run
 from leakset.store.schema import connect
 from leakset.store.writer import RunWriter
@@ -54,7 +55,7 @@ def guided_run(findings, footprints=(), **more):
         writers=tuple({each.tools[-1] for each in findings}),
         sessions=1000,
         minimal=tuple(findings),
-        guided=True,
+        method=Guided(),
         footprints=tuple(prints.values()),
     )
     with connect(DB, create=True) as connection:
@@ -97,4 +98,4 @@ def large_run(size=2000, seed=0):
         ),
         *(Footprint(each, n > 4, "it did not succeed" * (n <= 4)) for n, each in enumerate(others)),
     ]
-    return guided_run(list(findings.values()), footprints, out_of_time=True)
+    return guided_run(list(findings.values()), footprints, method=Guided(out_of_time=True))

@@ -129,7 +129,7 @@ def test_names_and_errors_stay_text():
 
 def test_a_guided_run_matches_a_sweeps_baseline_by_tools_and_calls_nothing_gone(reference):
     Path("known.json").write_text(json.dumps(reference.to_json()))
-    run = replace(sample(), baseline=read_baseline(Path("known.json"), for_guided=True))
+    run = replace(sample(), baseline=read_baseline(Path("known.json"), by_tools=True))
     assert (len(run.minimal), len(run.new)) == (17, 14)
     run = replace(run, minimal=run.new)
     assert (run.gone, len(run.to_json()["not_found_again"])) == ((), 3)

@@ -9,7 +9,9 @@ from pathlib import Path
 import pytest
 
 import leakset
+from leakset.records.method import EverySequence, Guided, Merged
 from leakset.store.codecs import encode_details
+from leakset.store.runs import read_run
 from leakset.store.schema import connect
 from leakset.store.writer import RunWriter
 from tests.support import LEAKSET, PROJECT, need_isolation, write_world
@@ -61,7 +63,8 @@ def test_a_store_in_a_read_only_folder_can_be_read():
     assert (done.returncode, done.stderr, done.stdout[:25]) == (0, "", "Run 1: 1 leaking session ")
 
 
-def test_every_field_of_a_run_is_stored(reference):
+@pytest.mark.parametrize("method", [EverySequence(), Merged(7, True), Guided(3, True)])
+def test_every_field_of_a_run_is_stored(reference, method):
     changed = {
         bool: lambda value: not value,
         int: lambda value: value + 1,
@@ -81,9 +84,11 @@ def test_every_field_of_a_run_is_stored(reference):
     footprint = unlike(
         leakset.Footprint("a", True, "why", ("r",), writes=("w", "v"), hosts=("h",), carries=("c",))
     )
-    minimal = tuple(replace(each, is_guided=True, via=("v",), host="h") for each in run.minimal)
-    run = stored(replace(run, footprints=(footprint,), minimal=minimal))
-    assert leakset.load_run(run.db) == run
+    minimal = tuple(
+        replace(each, is_guided=not method.is_exhaustive, via=("v",), host="h") for each in run.minimal
+    )
+    run = stored(replace(run, footprints=(footprint,), minimal=minimal, method=method))
+    assert read_run(run.db, run.id) == run
 
 
 def test_a_run_is_stored_as_the_sample_has_it():

@@ -63,7 +63,7 @@ class Foresight:
         return [*dict.fromkeys(hidden)] + [
             f"'{argument}' of call '{call.name}' depends on earlier results, so its sessions are scored as if "
             "no rule on it fired; 'leakset sweep --policy FILE' runs them through the guard"
-            for call in (() if self._run.guided else self._run.calls)
+            for call in (self._run.calls if self._run.method.is_exhaustive else ())
             if call.name not in self._hiding
             for argument in {a: 0 for r in policy.rules if matches(r.tools[-1], call.tool) for a in r.args}
             if len([*values_of(call.args, argument)]) > len([*values_of(self.event(call).args, argument)])
@@ -89,7 +89,7 @@ class Foresight:
 
     def _value(self, name: str) -> str:
         # In a sweep, a call may come before the secret has been shown.
-        secrets = ("secret", "payload", "shown") if self._run.guided else ("secret",)
+        secrets = ("secret",) if self._run.method.is_exhaustive else ("secret", "payload", "shown")
         return self._run._placeholders.get(name) or (SECRET if name.partition(".")[0] in secrets else _OPEN)
 
     def _has_fixed_destination(self, template: str, values: Mapping[str, str]) -> bool:

@@ -10,6 +10,7 @@ from leakset.analysis.summary import with_coverage
 from leakset.analysis.verdicts import Verdict, VerdictGraph
 from leakset.records.finding import finding_of
 from leakset.records.graph import StateGraph
+from leakset.records.method import Merged
 from leakset.records.run import Run
 from leakset.records.sessions import Session
 from leakset_base.calls.event import CallEvent
@@ -42,6 +43,7 @@ def summarise_graph(run: Run, graph: StateGraph) -> Run:
     leaks = sorted({leak[:2] for _, step in steps for leak in step.leaks})
     found = {leak: _minimal_sessions(graph if is_closed else bounded, leak) for leak in leaks}
     ordered = sorted((len(session), session, leak) for leak in leaks for session in found[leak])
+    states = {0, *(edge.target for row in graph.rows.values() for edge in row if edge)}
     is_cut = any(len(each) > MOST_FINDINGS for each in found.values())
     cut = f"one secret and outlet have more than {MOST_FINDINGS:,} minimal leaks, and not all are listed"
     return replace(
@@ -50,8 +52,7 @@ def summarise_graph(run: Run, graph: StateGraph) -> Run:
         leaking=leaking,
         calls_executed=sum(n for (_, id), n in outcomes.items() if graph.traces[id][0].status != "refused"),
         refused=refused,
-        states=len({0, *(edge.target for row in graph.rows.values() for edge in row if edge)}),
-        closed=is_closed and not is_cut,
+        method=Merged(len(states), is_closed),
         minimal=tuple(
             finding_of([run.calls[n] for n in each], graph[each], *leak) for _, each, leak in ordered
         ),

@@ -65,7 +65,7 @@ def dead_parts(policy: Policy, run: Run) -> list[str]:
 def judge(
     run: Run, verdicts: VerdictGraph | None, policy: Policy | Decide, work: Iterable[Task] | None
 ) -> PolicyCheck:
-    if run.guided and not run.minimal:
+    if verdicts is None and not run.minimal:
         raise CannotCheckError(
             f"run {run.id} is guided and found no leak, so there is nothing to judge a policy against; "
             "use a sweep, or 'leakset explore --policy FILE'"

@@ -8,7 +8,7 @@ import typer
 import leakset
 from leakset.cli.options import DEFAULT_DB, Db, Json, NoIsolation, RunId
 from leakset.cli.output import announce, finish, say, say_json, warn
-from leakset.cli.results import say_findings, say_groups
+from leakset.cli.results import say_findings
 from leakset_base.text import counted, route
 
 WorkFiles = Annotated[
@@ -29,9 +29,9 @@ def check(
     as_json: Json = False,
 ) -> None:
     """Judge a policy against every session of a run. Exits with 1 if a leak slips through."""
-    from leakset.reports import guided
     from leakset.reports.analyses import interruption_lines, work_lines
     from leakset.reports.declared import call_names, caveat_lines
+    from leakset.reports.views import view_of
 
     loaded = leakset.load_run(db, run)
     result = leakset.check_policy(loaded, file, work=work or None)
@@ -41,9 +41,9 @@ def check(
     else:
         for note in result.notes:
             say(f"{file}: {note}.")
-        sessions = f"{counted(loaded.sessions, 'session')}, {loaded.leaking:,} leaking"
+        view = view_of(loaded)
         say(
-            f"Run {loaded.id}: {guided.verdict(loaded) if loaded.guided else sessions}.",
+            f"Run {loaded.id}: {view.scored()}.",
             f"  caught: {_split(result.caught, result.caught_by_ask)}",
             f"  missed: {result.missed:,}",
             f"  false alarms: {_split(result.false_alarms, result.false_alarms_by_ask)}",
@@ -52,9 +52,7 @@ def check(
             say("", "Not interpreted, and so not scored:", *(f"  {each}" for each in result.uninterpreted))
         if result.missed_minimal:
             say("", "Minimal leaks that slip through:")
-            say_groups(loaded, result.missed_minimal) if loaded.guided else say_findings(
-                result.missed_minimal
-            )
+            say_findings(loaded, result.missed_minimal)
         named = {finding.calls for finding in result.missed_minimal}
         if longer := [calls for calls in result.missed_examples if calls not in named]:
             shown = call_names(loaded).__getitem__
@@ -64,8 +62,8 @@ def check(
             say("", *work_lines(result.work), *interruption_lines(result.work))
         for line in caveat_lines(loaded.coverage.declared_tools):
             say("", line)
-        if loaded.guided:
-            say("", *guided.limits(loaded, has_work=bool(work)))
+        if limits := view.limits(has_work=bool(work)):
+            say("", *limits)
     finish(loaded.problems, bool(result.missed or result.missed_minimal))
 
 

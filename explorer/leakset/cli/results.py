@@ -20,7 +20,13 @@ if TYPE_CHECKING:
     from leakset import Finding, Run
 
 
-def say_findings(findings: Sequence["Finding"]) -> None:
+def say_findings(run: "Run", findings: Sequence["Finding"], list_all: bool = False) -> None:
+    from leakset.reports.views import view_of
+
+    _say_groups(run, findings) if view_of(run).is_grouped and not list_all else _say_each(findings)
+
+
+def _say_each(findings: Sequence["Finding"]) -> None:
     from leakset.reports.declared import route_of
     from leakset.reports.sentences import finding_cells
 
@@ -29,39 +35,36 @@ def say_findings(findings: Sequence["Finding"]) -> None:
         say_table(["id", "secret", "outlet", "found as", "agent saw it", "calls"], rows)
 
 
-def say_groups(run: "Run", findings: Sequence["Finding"]) -> None:
+def _say_groups(run: "Run", findings: Sequence["Finding"]) -> None:
     from leakset.analysis.groups import grouped
-    from leakset.reports import guided
+    from leakset.reports.guided.groups import HEADINGS, detour_sentence, summary
 
     groups, detours = grouped(run, findings)
     width = max((len(counted(len(each.findings), "route")) for each in groups), default=0)
     for kind, members in groupby(groups, lambda each: each.kind):
-        say(f"  {guided.HEADINGS[kind]}:")
+        say(f"  {HEADINGS[kind]}:")
         for each in members:
             size = counted(len(each.findings), "route")
-            say(f"    {each.example.id}  {size:<{width}}  {guided.summary(each)}")
+            say(f"    {each.example.id}  {size:<{width}}  {summary(each)}")
     if detours:
-        say(f"  {guided.detour_sentence(detours)}")
+        say(f"  {detour_sentence(detours)}")
 
 
 def say_run(run: "Run", list_all: bool = False) -> None:
-    from leakset.reports import sentences
+    from leakset.reports.sentences import nearby
+    from leakset.reports.views import view_of
 
-    say(
-        f"Run {run.id}: {sentences.extent(run)}.",
-        "",
-        f"{sentences.verdict(run)}{':' if run.minimal else '.'}",
-    )
-    is_grouped = run.guided and not list_all
-    say_groups(run, run.minimal) if is_grouped else say_findings(run.minimal)
+    view = view_of(run)
+    say(f"Run {run.id}: {view.extent()}.", "", f"{view.verdict()}{':' if run.minimal else '.'}")
+    say_findings(run, run.minimal, list_all)
     if run.baseline is not None and run.new:
         say("", "Not in the baseline:")
-        say_groups(run, run.new) if is_grouped else say_findings(run.new)
-    if is_grouped and run.minimal:
-        where = ("--db", sentences.nearby(run.db)) if run.db != DEFAULT_DB.resolve() else ()
+        say_findings(run, run.new, list_all)
+    if view.is_grouped and run.minimal and not list_all:
+        where = ("--db", nearby(run.db)) if run.db != DEFAULT_DB.resolve() else ()
         on_run = shlex.join([*where, "--run", str(run.id)])
         say("", f"Watch one: leakset replay ID {on_run}", f"List all: leakset minimal --all {on_run}")
-    say("", *(f"{heading}: {text}" for heading, text in sentences.terminal_bounds(run)))
+    say("", *(f"{heading}: {text}" for heading, text in view.terminal_bounds()))
 
 
 def minimal(
@@ -80,25 +83,23 @@ def minimal(
 
 def compare(db: Db = DEFAULT_DB, run: RunId = None, as_json: Json = False) -> None:
     """Show what pairwise approval and taint checks would have caught."""
-    from leakset.reports import guided
-    from leakset.reports.analyses import comparison_table
     from leakset.reports.declared import caveat_lines
+    from leakset.reports.views import view_of
 
     loaded = leakset.load_run(db, run)
     comparison = leakset.compare(loaded)
     if as_json:
         say_json(comparison.to_json())
     else:
-        harmless = counted(loaded.sessions - loaded.leaking, "harmless one")
-        sessions = f"{counted(loaded.leaking, 'leaking session')} and {harmless}"
-        say(f"Run {loaded.id}: {guided.verdict(loaded) if loaded.guided else sessions}.", "")
-        say_table(*comparison_table(comparison))
+        view = view_of(loaded)
+        say(f"Run {loaded.id}: {view.scored()}.", "")
+        say_table(*view.scores(comparison))
         for name, reason in comparison.skipped.items():
             say("", f"{name} was skipped: {reason}.")
         for line in caveat_lines(loaded.coverage.declared_tools):
             say("", line)
-        if loaded.guided:
-            say("", *guided.limits(loaded))
+        if limits := view.limits():
+            say("", *limits)
     finish(loaded.problems)
 
 

@@ -18,7 +18,7 @@ def close(
     progress: Callable[[Run], None] | None,
 ) -> Suggestion:
     """The rules that it gives stop all that was found, even where it gives up."""
-    depth = run.depth if run.guided else DEFAULT_DEPTH
+    depth = DEFAULT_DEPTH if run.method.is_exhaustive else run.depth
     check_options(seconds, depth, None)
     runs = [run]
     suggestion = suggest(runs)

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING
 from leakset.commands.export import check_out, exporting
 from leakset.commands.lifecycle import Lifecycle, check_size, new_run, require_isolation
 from leakset.commands.reach import unreached
+from leakset.records.method import Guided
 from leakset.records.run import DEFAULT_DB, Run, reached_secrets, with_noticed
 from leakset.workers.pool import LocalPool
 from leakset.workers.settings import new_settings
@@ -59,7 +60,7 @@ def explore(
     """
     check_options(seconds, depth, workers)
     loaded, rules = load_world(world, needs_calls=False), None if policy is None else as_policy(policy)
-    run = replace(new_run(loaded, Path(db), depth, rules), guided=True, calls=(), seed=seed)
+    run = replace(new_run(loaded, Path(db), depth, rules), method=Guided(seed), calls=())
     lifecycle = _Exploration(run, baseline, seconds, progress)
     if target := None if out is None else Path(out):
         check_out(target, loaded)
@@ -157,7 +158,8 @@ class _Exploration(Lifecycle):
         search.run(lambda: self._tell(search))
         run = replace(self.so_far(), stopped_early=False)
         if gaps:
-            run = replace(run, warnings=(*run.warnings, *gaps.warnings()), _outside=tuple(gaps.outside))
+            method = Guided(run.seed, run.out_of_time, tuple(gaps.outside))
+            run = replace(run, warnings=(*run.warnings, *gaps.warnings()), method=method)
         # Any run must own up to a leak that it cannot show. One with nothing new must have looked everywhere.
         ends = loose_ends(search, run.depth, run.policy is not None)
         if run.new:

@@ -81,7 +81,9 @@ class Lifecycle(ABC):
         if baseline is not None:
             from leakset.store.baseline import read_baseline, read_uncovered
 
-            self.run = replace(run, baseline=read_baseline(Path(baseline), for_guided=run.guided))
+            self.run = replace(
+                run, baseline=read_baseline(Path(baseline), by_tools=not run.method.is_exhaustive)
+            )
             self._known = read_uncovered(Path(baseline))
 
     @abstractmethod
@@ -136,7 +138,6 @@ class Lifecycle(ABC):
             replace(
                 with_noticed(run, pool.noticed),
                 problems=(*faults, *problems, *run.problems),
-                closed=run.closed and not (faults or problems or run.problems),
                 isolated=pool.is_isolated,
                 warnings=tuple(dict.fromkeys([*run.warnings, *pool.notices.warnings])),
                 seconds=run.seconds + time.monotonic() - self.started,

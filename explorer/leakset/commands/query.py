@@ -65,7 +65,7 @@ def read_table(run: Run, table: str) -> pandas.DataFrame:
     """A run's rows of one table of the store, with its JSON columns parsed. A finding comes with its lists."""
     if table not in _TABLES:
         raise InputError(f"unknown table '{table}'; {nearest(table, _TABLES)}")
-    if run.guided and table in _SESSION_TABLES:  # an empty table would read as no leak
+    if run.method.keeps == "nothing" and table in _SESSION_TABLES:  # an empty table would read as no leak
         raise InputError(f"run {run.id} is guided, and keeps no '{table}'; read 'findings' or 'runs'")
     key = "id" if table == "runs" else "run"
     # Columns of objects, since pandas' own strings may be Arrow's, which cannot hold a lone surrogate.

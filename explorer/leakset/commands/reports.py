@@ -39,10 +39,9 @@ def _world_file(run: Run) -> object:
     from leakset_base.documents.reading import read_toml
 
     path, lines = run.world or REFERENCE, {}
-    if run.guided:
-        with suppress(InputError):  # a report outlives its world
-            document = read_toml(path)
-            lines = {name: document.line("outlets", name) or 1 for name in run.outlets}
+    with suppress(InputError):  # a report outlives its world
+        document = read_toml(path)
+        lines = {name: document.line("outlets", name) or 1 for name in run.outlets}
     return WorldFile(path, lines)
 
 

@@ -18,7 +18,7 @@ def to_resume(
     db: Path, world: World | None, depth: int | None, twin: bool, policy: Policy | None
 ) -> tuple[Run, World, Policy | None]:
     """The latest unfinished plain run, of this world if one is given. What is given must match it."""
-    runs = [run for run in unfinished_runs(db) if not (run.merged or run.guided)]
+    runs = [run for run in unfinished_runs(db) if run.method.keeps == "sessions"]
     if not runs:
         raise InputError(f"{db}: holds no unfinished plain sweep to resume")
     world = world or load_world(runs[-1].world)

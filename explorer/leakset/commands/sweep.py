@@ -10,6 +10,7 @@ from pathlib import Path
 
 from leakset.commands.lifecycle import Lifecycle, check_size, new_run
 from leakset.commands.reach import unreached_by_sweep
+from leakset.records.method import EverySequence, Merged
 from leakset.records.run import DEFAULT_DB, Run, with_noticed
 from leakset.records.sessions import MAX_SESSIONS, SessionTable, session_count
 from leakset.search.search import Progress, Search
@@ -64,7 +65,7 @@ def sweep(
         loaded = load_world(world)
         policy = policy and resolved(policy, {call.tool for call in loaded.calls})
         run = new_run(loaded, Path(db), depth or DEFAULT_DEPTH, policy)
-        run = replace(run, merged=merge, twin=bool(twin))
+        run = replace(run, method=Merged() if merge else EverySequence(), twin=bool(twin))
     planned = session_count(len(run.calls), run.depth)
     if planned > max_sessions and not (merge or resume):
         raise InputError(

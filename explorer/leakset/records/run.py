@@ -1,4 +1,4 @@
-"""A sweep's result."""
+"""The result of any search."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from leakset.records.finding import Finding, KnownLeak, KnownRoute, with_declared
 from leakset.records.footprint import Footprint
+from leakset.records.method import EverySequence, Guided, Merged, Method
 from leakset_base.calls.call import Call
 from leakset_base.errors import InputError, nearest
 
@@ -75,12 +76,9 @@ class Run:
     problems: tuple[str, ...] = ()
     """Why the run is inconclusive."""
     warnings: tuple[str, ...] = ()
-    merged: bool = False
+    method: Method = field(default_factory=EverySequence)
     write_only: tuple[str, ...] = ()
     """The outlets that a merged run assumes no tool reads, and no leak needs two writes to."""
-    states: int = 0
-    closed: bool = False
-    """Whether a merged run's minimal leaks are all that there are at any depth, for these calls."""
     twin: bool = False
     twin_checked: bool = False
     """Whether the sessions that wrote an outlet were repeated as twins, in a run that is no twin run."""
@@ -96,25 +94,44 @@ class Run:
     seconds: float = 0.0
     tool_seconds: float = 0.0
     """The time spent inside tools, summed over the workers."""
-    guided: bool = False
-    """Whether `explore` made it. It then proves its leaks and nothing else, and `calls` are those of its findings."""
     footprints: tuple[Footprint, ...] = ()
-    seed: int = 0
-    out_of_time: bool = False
-    """Whether its budget ended a guided run."""
     _signatures: Mapping[str, tuple[str, ...]] = field(default_factory=dict, hash=False)
     """The names of each tool's arguments, where they are known."""
     _placeholders: Mapping[str, str] = field(default_factory=dict, compare=False)
     """What `root` and the outlets stood for in one worker."""
     _reached: frozenset[str] = field(default=frozenset(), compare=False)
     """The secrets that a sweep's calls showed or leaked. Not stored."""
-    _outside: tuple[str, ...] = field(default=(), compare=False)
-    """The entries of a guided run's policy by which data reached an outlet. A finding shows only one. Not stored."""
 
     def __post_init__(self) -> None:
         """Wherever the findings came from, each says which of its tools were not run."""
         if declared := set(self.coverage.declared_tools):
             object.__setattr__(self, "minimal", tuple(with_declared(each, declared) for each in self.minimal))
+
+    @property
+    def guided(self) -> bool:
+        return isinstance(self.method, Guided)
+
+    @property
+    def merged(self) -> bool:
+        return isinstance(self.method, Merged)
+
+    @property
+    def states(self) -> int:
+        return self.method.states
+
+    @property
+    def closed(self) -> bool:
+        """Whether a merged run's minimal leaks are all that there are at any depth, for these calls."""
+        return self.complete and self.method.is_closed
+
+    @property
+    def seed(self) -> int:
+        return self.method.seed
+
+    @property
+    def out_of_time(self) -> bool:
+        """Whether its budget ended a guided run."""
+        return self.method.out_of_time
 
     @property
     def complete(self) -> bool:
@@ -124,7 +141,7 @@ class Run:
     @property
     def clean(self) -> bool:
         """True only for a complete sweep that found no leak."""
-        return self.complete and not (self.minimal or self.guided)
+        return self.complete and self.method.is_exhaustive and not self.minimal
 
     @property
     def new(self) -> tuple[Finding, ...]:
@@ -133,15 +150,20 @@ class Run:
         return tuple(each for each in self.minimal if each.id not in known)
 
     @property
+    def not_found_again(self) -> tuple[KnownLeak, ...]:
+        """The baseline's leaks that this run did not come upon. They may well be there still."""
+        found = {each.id for each in self.minimal}
+        return tuple(each for each in self.baseline or () if each.id not in found)
+
+    @property
     def gone(self) -> tuple[KnownLeak, ...]:
         """The baseline's leaks that this run looked for and did not find."""
-        found = {each.id for each in self.minimal}
         return tuple(
             each
-            for each in self.baseline or ()
+            for each in self.not_found_again
             if self.complete
-            and not (self.guided or isinstance(each, KnownRoute))
-            and each.id not in found
+            and not isinstance(each, KnownRoute)
+            and self.method.is_exhaustive
             and (self.closed or len(each.calls) <= self.depth)
             and (self.twin or self.twin_checked or not each.needs_twin)
         )
@@ -151,6 +173,13 @@ class Run:
         """The tools that a policy may name: those on offer, and those that are only recorded."""
         return frozenset([*self.tools, *(call.tool for call in self.calls)])
 
+    @property
+    def working_tools(self) -> set[str]:
+        """Those of which a call has succeeded."""
+        if self.footprints:
+            return {each.name for each in self.footprints if each.exercised}
+        return {call.tool for call in self.calls if call.name not in self.coverage.never_succeeded}
+
     def finding(self, id: str) -> Finding:
         for finding in self.minimal:
             if finding.id == id:
@@ -159,15 +188,10 @@ class Run:
         raise InputError(f"run {self.id} has no finding '{id}' (for an earlier run, give --run); {hint}")
 
     def __repr__(self) -> str:
-        verdict = "clean" if self.clean else "; ".join([*map(str, self.minimal), *self.problems])
-        if self.guided:
-            verdict = "; ".join(
-                [
-                    f"guided, so never clean; {len(self.minimal)} found",
-                    *map(str, self.new[:10]),
-                    *self.problems,
-                ]
-            )
+        found = list(map(str, self.minimal))
+        if not self.method.is_exhaustive:
+            found = [f"guided, so never clean; {len(found)} found", *map(str, self.new[:10])]
+        verdict = "clean" if self.clean else "; ".join([*found, *self.problems])
         verdict += "; its declared tools were not run" if self.coverage.declared_tools else ""
         return f"<Run {self.id}, depth {self.depth}, {self.sessions} sessions: {verdict}>"
 
@@ -186,11 +210,16 @@ class Run:
             "isolated": self.isolated,
             "warnings": list(self.warnings),
         }
-        if self.guided:
-            tools = [each.to_json() for each in self.footprints]
-            data |= {"tools": tools, "seed": self.seed}
-        if self.merged:
-            data |= {"closed": self.closed, "states": self.states, "write_only": list(self.write_only)}
+        more = {
+            "closed": self.closed,
+            "states": self.states,
+            "write_only": list(self.write_only),
+            "tools": [each.to_json() for each in self.footprints],
+            "seed": self.seed,
+        }
+        if self.baseline is not None:
+            more["not_found_again"] = [each.to_json() for each in self.not_found_again]
+        data |= {key: more[key] for key in more if key in self.method.json_keys}
         if self.twin or self.twin_checked:
             data["noise"] = list(self.noise)
         if self.policy is not None:
@@ -198,8 +227,6 @@ class Run:
         if self.baseline is not None:
             data["new"] = [each.to_json() for each in self.new]
             data["gone"] = [each.to_json() for each in self.gone]
-            if self.guided:
-                data["not_found_again"] = [each.to_json() for each in not_found_again(self)]
         return data
 
 
@@ -220,12 +247,6 @@ def known_leaks(run: Run) -> list[KnownLeak]:
         for each in run.minimal
         if (each.secret, each.outlet, each.tools) in routes
     ]
-
-
-def not_found_again(run: Run) -> list[KnownLeak]:
-    """The baseline's leaks that a guided run did not come upon. They may well be there still."""
-    found = {each.id for each in run.minimal}
-    return [each for each in run.baseline or () if each.id not in found]
 
 
 def reached_secrets(run: Run) -> set[str]:
@@ -249,6 +270,6 @@ def json_header(run: Run) -> dict[str, Any]:
         "depth": run.depth,
         "complete": run.complete,
         "problems": list(run.problems),
-        **({"guided": True, "out_of_time": run.out_of_time} if run.guided else {}),
+        **run.method.marks(),
         **({"tools_not_run": list(declared)} if declared else {}),
     }

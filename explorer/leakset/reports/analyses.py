@@ -7,7 +7,8 @@ from leakset.analysis.checks import Comparison
 from leakset.analysis.policy_check import LEFT_OPEN
 from leakset.analysis.suggest import Suggestion
 from leakset.records.work import WorkCheck
-from leakset.reports import declared, guided
+from leakset.reports import declared
+from leakset.reports.views import view_of
 from leakset_base.text import counted, printable
 from leakset_guard.policy.policy import Policy, toml_of
 
@@ -21,21 +22,8 @@ class Analyses(NamedTuple):
     suggestion: Suggestion | None = None
 
 
-def comparison_table(comparison: Comparison) -> tuple[list[str], list[list[str | int]]]:
-    total = len(comparison.run.minimal)
-    if comparison.run.guided:
-        return ["check", "routes caught", "missed", "false alarms"], [
-            [name, f"{each.caught:,} of {total:,}", each.missed, "unknown"]
-            for name, each in comparison.checks.items()
-        ]
-    return ["check", "minimal caught", "caught", "missed", "false alarms"], [
-        [name, f"{each.minimal_caught} of {total}", each.caught, each.missed, each.false_alarms or 0]
-        for name, each in comparison.checks.items()
-    ]
-
-
 def suggestion_lines(suggestion: Suggestion) -> list[str]:
-    run, rules = suggestion.run, suggestion.policy.rules
+    run, rules, view = suggestion.run, suggestion.policy.rules, view_of(suggestion.run)
     size = f"{counted(len(rules), 'rule')} of at most {counted(suggestion.max_length, 'tool')}"
     unproved = "The solver could not prove that no rules do better."
     if work := suggestion.work:
@@ -44,7 +32,7 @@ def suggestion_lines(suggestion: Suggestion) -> list[str]:
             f"{size} for the leaks found: {suggestion.missed:,} missed.",
             *work_lines(work),
             *[fewest] * bool(work.interrupted),
-            *(guided.limits(run)[2:] if suggestion._proofs else guided.limits(run, has_work=True)),
+            *(view.shortfalls() if suggestion._proofs else view.limits(has_work=True)),
         ]
     elif suggestion.false_alarms is None:
         price = (
@@ -53,7 +41,7 @@ def suggestion_lines(suggestion: Suggestion) -> list[str]:
         lines = [
             f"{size} for the leaks found: {suggestion.missed:,} missed.",
             price if suggestion.optimal else f"{price} Cheaper ones may exist.",
-            *guided.limits(run),
+            *view.limits(),
         ]
     else:
         lines = [

@@ -11,6 +11,7 @@ from leakset.analysis.groups import split_detours
 from leakset.analysis.verdicts import verdict_of
 from leakset.records.run import Run
 from leakset.reports import declared, sentences
+from leakset.reports.views import view_of
 from leakset_base.calls.trace import Trace
 from leakset_base.text import printable
 
@@ -29,8 +30,8 @@ def _verdict(trace: Trace) -> tuple[int | str, int | str, str]:
 
 
 def render(run: Run, sessions: Iterable[tuple[list[str], Trace]]) -> str:
-    if run.guided:
-        return render_rows(_guided_rows(run))
+    if run.method.keeps == "nothing":
+        return render_rows(_finding_rows(run))
     output = io.StringIO()
     writer = csv.writer(output)
     writer.writerow(_HEADER)
@@ -50,7 +51,7 @@ def render_rows(rows: Iterable[Iterable[Any]]) -> str:
     return output.getvalue()
 
 
-def _guided_rows(run: Run) -> Iterator[list[str]]:
+def _finding_rows(run: Run) -> Iterator[list[str]]:
     """No sessions are kept, so its findings, and then what bounds them: a file of no rows would read as clean."""
     header = [
         "row",
@@ -77,6 +78,6 @@ def _guided_rows(run: Run) -> Iterator[list[str]]:
         for kind, findings in zip(("leak", "detour"), split_detours(run.minimal), strict=True)
         for each in findings
     ]
-    notes = [*(("Inconclusive", each) for each in run.problems), *sentences.bounds(run)]
+    notes = [*(("Inconclusive", each) for each in run.problems), *view_of(run).bounds()]
     rows += [[heading.lower(), *[""] * (len(header) - 3), text] for heading, text in notes]
     yield from ([*row, str(int(run.complete))] for row in rows)

@@ -10,9 +10,11 @@ from leakset.analysis.checks import CHECKS
 from leakset.analysis.groups import grouped
 from leakset.analysis.minimal import group_reorderings
 from leakset.records.run import Run
-from leakset.reports import declared, guided, picture, sentences
+from leakset.reports import declared, picture, sentences
 from leakset.reports.analyses import Analyses, suggestion_lines
+from leakset.reports.guided import groups as wording
 from leakset.reports.guided.flows import flow_graph
+from leakset.reports.views import view_of
 from leakset_base import text
 
 _MOST_ROWS = 200
@@ -47,10 +49,12 @@ def render(run: Run, analyses: Analyses) -> str:
         "number": "{:,}".format,
         "arguments": lambda args: json.dumps(args, ensure_ascii=False),
     }
-    return templates.get_template("guided/page.html" if run.guided else "page.html").render(
+    view = view_of(run)
+    return templates.get_template(view.page).render(
         **analyses._asdict(),
-        **(_of_guided_run(run) if run.guided else _of_sweep(run)),
+        **_SHOWN_ON[view.page](run),
         run=run,
+        view=view,
         sentences=sentences,
         declared=declared,
         world=sentences.world_name(run),
@@ -80,6 +84,9 @@ def _of_guided_run(run: Run) -> dict[str, object]:
         "graph": flow_graph(groups) if groups else None,
         "new": {each.id for each in run.new} if run.baseline is not None else set(),
         "tools": sorted(run.footprints, key=lambda each: (each.exercised, not each.sends, not each.reads)),
-        "wording": guided,
+        "wording": wording,
         "most_rows": _MOST_ROWS,
     }
+
+
+_SHOWN_ON = {"page.html": _of_sweep, "guided/page.html": _of_guided_run}

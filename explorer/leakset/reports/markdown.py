@@ -5,9 +5,11 @@ import re
 from leakset.analysis.groups import Group, grouped
 from leakset.analysis.minimal import group_reorderings
 from leakset.records.run import Run
-from leakset.reports import guided, sentences
-from leakset.reports.analyses import Analyses, comparison_table, suggestion_lines
+from leakset.reports import sentences
+from leakset.reports.analyses import Analyses, suggestion_lines
 from leakset.reports.declared import route_of
+from leakset.reports.guided.groups import HEADINGS, detour_sentence, summary
+from leakset.reports.views import view_of
 from leakset_base.text import counted, printable
 
 _MOST_ROWS = 100  # a comment on GitHub holds 65,536 characters
@@ -28,30 +30,29 @@ def _table(header: list[str], rows: list[list[str]]) -> list[str]:
 
 
 def render(run: Run, analyses: Analyses) -> str:
+    view = view_of(run)
     lines = [
-        f"## leakset: {sentences.verdict(run)}",
+        f"## leakset: {view.verdict()}",
         "",
-        f"On {_text(sentences.world_name(run))}: {sentences.extent(run)}.",
+        f"On {_text(sentences.world_name(run))}: {view.extent()}.",
         "",
     ]
     lines += [f"- **Inconclusive:** {_text(problem)}" for problem in run.problems]
     lines += [f"- **Warning:** {_text(warning)}" for warning in run.warnings]
-    lines += [
-        f"- {heading}: {_text(value)}" for heading, value in [*sentences.scope(run), *sentences.bounds(run)]
-    ]
+    lines += [f"- {heading}: {_text(value)}" for heading, value in [*view.scope(), *view.bounds()]]
     if run.minimal:
         lines += [
-            *(_groups(run) if run.guided else _findings(run)),
+            *(_groups(run) if view.is_grouped else _findings(run)),
             "",
             "`leakset replay ID` runs one again.",
         ]
     if analyses.comparison and run.minimal:
-        header, scores = comparison_table(analyses.comparison)
+        header, scores = view.scores(analyses.comparison)
         rows = [[f"{cell:,}" if isinstance(cell, int) else cell for cell in row] for row in scores]
         lines += _table([each.capitalize() for each in header], rows)
     if suggestion := analyses.suggestion:
-        summary, proof, *remarks = suggestion_lines(suggestion)
-        lines += ["", "### Suggested policy", "", f"{summary} {proof}", ""]
+        size, proof, *remarks = suggestion_lines(suggestion)
+        lines += ["", "### Suggested policy", "", f"{size} {proof}", ""]
         lines += [f"- {_text(str(rule))}" for rule in suggestion.policy.rules[:_MOST_ROWS]]
         if (rest := len(suggestion.policy.rules) - _MOST_ROWS) > 0:
             lines.append(f"- and {counted(rest, 'more rule')}; `leakset policy suggest` lists all")
@@ -82,16 +83,16 @@ def _groups(run: Run) -> list[str]:
     for heading, findings in sections.items():
         groups, detours = grouped(run, findings)
         rows = [
-            [guided.HEADINGS[each.kind], _summary(each), f"{len(each.findings):,}", f"`{each.example.id}`"]
+            [HEADINGS[each.kind], _summary(each), f"{len(each.findings):,}", f"`{each.example.id}`"]
             for each in groups
         ]
         lines += ["", f"### {heading}"] if heading else []
         lines += _table(["How", "Sources and ways out", "Routes", "Example"], rows)
-        lines += ["", guided.detour_sentence(detours)] if detours else []
+        lines += ["", detour_sentence(detours)] if detours else []
     return [*lines, "", "`leakset minimal --all` lists all."]
 
 
 def _summary(group: Group) -> str:
     """As code, where its brackets and signs need no escapes."""
-    text = printable(guided.summary(group))
+    text = printable(summary(group))
     return f"`{text}`" if re.fullmatch(r"\w[\w .,:;/()'→…+*\[\]-]*", text) else _text(text)

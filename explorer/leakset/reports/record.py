@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 from leakset.analysis.checks import COLUMNS, Comparison
 from leakset.records.run import Run
-from leakset.reports import guided
 from leakset.reports.declared import call_names, route_of
 from leakset.reports.sentences import session_verdict
+from leakset.reports.views import view_of
 from leakset_base.calls.trace import Trace
 from leakset_base.text import printable
 
@@ -20,8 +20,8 @@ def render(run: Run, comparison: Comparison, sessions: Iterable[tuple[list[str],
     checks = {name: {key: getattr(each, key) for key in COLUMNS} for name, each in comparison.checks.items()}
     shown = call_names(run).__getitem__
     lines = [f"{' '.join(map(shown, calls))}: {session_verdict(trace)}" for calls, trace in sessions]
-    if run.guided:
-        lines = [f"# {each}" for each in guided.limits(run)]
+    if run.method.keeps == "nothing":
+        lines = [f"# {each}" for each in view_of(run).limits()]
         lines += [f"{route_of(each)}: {each.secret} to {each.outlet}" for each in run.minimal]
         # The search's own counts change with the machine's speed, and a tool's errors and files may hold canaries.
         summary = {
@@ -34,12 +34,7 @@ def render(run: Run, comparison: Comparison, sessions: Iterable[tuple[list[str],
         "sessions.txt": "\n".join(map(printable, lines)),
         "minimal.json": json.dumps(summary, indent=2),
         "compare.json": json.dumps(
-            {
-                "format": summary["format"],
-                "complete": run.complete,
-                **({"guided": True} if run.guided else {}),
-                "checks": checks,
-            },
+            {"format": summary["format"], "complete": run.complete, **run.method.marks(), "checks": checks},
             indent=2,
         ),
     }

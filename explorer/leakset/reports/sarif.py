@@ -13,6 +13,7 @@ from leakset.analysis.groups import split_detours
 from leakset.records.finding import Finding
 from leakset.records.run import Run
 from leakset.reports import declared, sentences
+from leakset.reports.views import view_of
 from leakset_base.text import printable
 
 # Code scanning keeps no more, whichever it drops, and refuses a file with five times as many.
@@ -67,7 +68,6 @@ def render(run: Run, world: WorldFile) -> str:
             "properties": {"tags": ["security"], **(_LEAK if help == _REMEDY else {})},
         }
         for kind, (short, full, help) in _RULES.items()
-        if run.guided or kind != "guided"
     ]
     notes = [{"level": "error", "message": _message(each)} for each in run.problems]
     notes += [{"level": "warning", "message": _message(each)} for each in run.warnings]
@@ -92,11 +92,12 @@ def _level(kind: str) -> str:
 
 def _results(run: Run, uri: str, outlet_lines: Mapping[str, int]) -> list[dict[str, Any]]:
     new, findings, others = {each.id for each in run.new}, list(run.minimal), []
-    if run.guided:
+    view = view_of(run)
+    if view.is_grouped:
         direct, detours = split_detours(run.minimal)
         fresh = [each for each in detours if run.baseline is not None and each.id in new]
         findings, left_out = [*direct, *fresh], len(detours) - len(fresh)
-        notes = [sentences.verdict(run), *(f"{heading}: {text}" for heading, text in sentences.bounds(run))]
+        notes = [view.verdict(), *(f"{heading}: {text}" for heading, text in view.bounds())]
         notes[1:1] = [f"Detours, which are not listed: {left_out:,}"] if left_out else []
         others.append(_result("guided", ". ".join(notes)[:_LONGEST_NOTE] + ".", "guided", _location(uri, 1)))
     if run.problems:  # as a result too, or code scanning would show no alert at all
@@ -108,7 +109,11 @@ def _results(run: Run, uri: str, outlet_lines: Mapping[str, int]) -> list[dict[s
         others.append(_result("omitted", text, "omitted", _location(uri, 1)))
     lines = {call.name: call.line for call in run.calls}
     results = [
-        _leak(each, uri, dict.fromkeys(each.calls, outlet_lines.get(each.outlet, 1)) if run.guided else lines)
+        _leak(
+            each,
+            uri,
+            dict.fromkeys(each.calls, outlet_lines.get(each.outlet, 1)) if each.is_guided else lines,
+        )
         for each in findings
     ] + others
     if run.baseline is not None:  # SARIF wants it on every result or on none

@@ -99,7 +99,7 @@ def confirm(
     problems: dict[int, str] = {}
     for session, answer in confirmed.items():
         trace, known = load_trace(answer.trace), expected(session)
-        has_ended = not run.merged or bool(leaks_of(trace).keys() - leaks_of(known).keys())
+        has_ended = run.method.ends_sessions or bool(leaks_of(trace).keys() - leaks_of(known).keys())
         problems = disagreement(model, session, trace, known, has_ended) | problems
     minimal = tuple(map(with_evidence, run.minimal, map(confirmed.get, findings)))
     run = replace(run, minimal=minimal)
@@ -129,7 +129,7 @@ def _with_late_leaks(
             known = [session_of(run, e) for e in run.minimal if (e.secret, e.outlet) == (secret, outlet)]
             if length == len(session) and not any(is_subsequence(each, session) for each in known):
                 finding = with_evidence(finding_of(calls, trace, secret, outlet), answer)
-                run = replace(run, minimal=(*run.minimal, finding), closed=False)
+                run = replace(run, minimal=(*run.minimal, finding))
                 problem = (
                     f"secret '{secret}' reaches outlet '{outlet}' by {route(finding.calls)} only on fresh processes, "
                     "after a wait or more such calls. The counts and a suggested policy lack that leak"

@@ -124,9 +124,7 @@ class MergedSearch(Search):
                 "leak and count none; sweep with --twin and without --merge"
             )
             finding = finding_of([run.calls[n] for n in session], trace, *leak)
-            run = replace(
-                run, minimal=(*run.minimal, finding), problems=(*run.problems, problem), closed=False
-            )
+            run = replace(run, minimal=(*run.minimal, finding), problems=(*run.problems, problem))
         return replace(run, twin_checked=True, noise=tuple(sorted(noise)))
 
     def _expected(self, session: Session) -> Trace:

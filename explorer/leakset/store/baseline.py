@@ -8,7 +8,7 @@ from leakset_base.documents.json_file import read_json
 from leakset_base.transcripts.records import objects, part
 
 
-def read_baseline(path: Path, for_guided: bool = False) -> tuple[KnownLeak, ...]:
+def read_baseline(path: Path, by_tools: bool = False) -> tuple[KnownLeak, ...]:
     """Made-up calls have no lasting names, so if either run is guided a leak is known by its tools."""
     document = read_json(path)
     data = document.data if isinstance(document.data, dict) else {}
@@ -17,11 +17,9 @@ def read_baseline(path: Path, for_guided: bool = False) -> tuple[KnownLeak, ...]
     if data.get("format", JSON_FORMAT) != JSON_FORMAT:
         raise document.error(("format",), f"this leakset reads format {JSON_FORMAT}")
     is_guided, leaks = data.get("guided") is True, []
-    kind = KnownRoute if is_guided and not for_guided else KnownLeak
+    kind = KnownRoute if is_guided and not by_tools else KnownLeak
     for index, entry in enumerate(data["minimal"]):
-        key = (
-            "tools" if (is_guided or for_guided) and isinstance(entry, dict) and "tools" in entry else "calls"
-        )
+        key = "tools" if (is_guided or by_tools) and isinstance(entry, dict) and "tools" in entry else "calls"
         match entry, isinstance(entry, dict) and entry.get(key):
             case {"secret": str(secret), "outlet": str(outlet)}, [*names] if all(
                 isinstance(each, str) for each in names

@@ -9,6 +9,7 @@ from typing import Any
 
 from leakset.records.finding import Finding, FindingStep, KnownLeak
 from leakset.records.footprint import Footprint
+from leakset.records.method import EverySequence, Guided, Merged, Method
 from leakset.records.run import Coverage, Run, known_leaks
 from leakset_base.calls.call import Call
 
@@ -123,10 +124,8 @@ def decode_run(details: Json, findings: list[Json], **columns: Any) -> Run:
         ),
         problems=data["problems"],
         warnings=data["warnings"],
-        merged=data["merged"],
+        method=_decode_method(data),
         write_only=data["write_only"],
-        states=data["states"],
-        closed=data["closed"],
         twin=data["twin"],
         twin_checked=data.get("twin_checked", False),
         noise=data["noise"],
@@ -139,13 +138,16 @@ def decode_run(details: Json, findings: list[Json], **columns: Any) -> Run:
         stopped_early=data["stopped_early"],
         seconds=data["seconds"],
         tool_seconds=data["tool_seconds"],
-        guided=data.get("guided", False),
-        seed=data.get("seed", 0),
-        out_of_time=data.get("out_of_time", False),
         footprints=tuple(_decode_footprint(_frozen(each)) for each in data.get("footprints", ())),
         _signatures=_frozen(details.get("signatures", {})),
         _placeholders=details.get("placeholders", {}),
     )
+
+
+def _decode_method(data: Json) -> Method:
+    if data.get("guided"):
+        return Guided(data["seed"], data["out_of_time"])
+    return Merged(data["states"], data["closed"]) if data["merged"] else EverySequence()
 
 
 def _decode_footprint(f: Json) -> Footprint:

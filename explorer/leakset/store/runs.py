@@ -3,10 +3,11 @@
 import json
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from leakset.records.graph import Edge, StateGraph
+from leakset.records.method import Kept
 from leakset.records.run import Run
 from leakset.records.sessions import MAX_SESSIONS, DistinctTraces, SessionTable, all_sessions, session_count
 from leakset.store.codecs import decode_run, from_cell
@@ -81,19 +82,31 @@ def load_graph(run: Run) -> StateGraph:
     return graph
 
 
+_LOADERS: dict[Kept, Callable[[Run], SessionTable | StateGraph | None]] = {
+    "sessions": load_table,
+    "edges": load_graph,
+    "nothing": lambda _: None,
+}
+
+
+def load_traces(run: Run) -> SessionTable | StateGraph | None:
+    """What the run keeps of its sessions. Either gives a session's trace."""
+    return _LOADERS[run.method.keeps](run)
+
+
 def load_sessions(run: Run) -> Iterator[tuple[list[str], Trace]]:
     """The names of each session's calls, with its trace. That is empty if the session did not run.
 
     A guided run keeps none.
     """
-    if run.guided:
+    if (traces := load_traces(run)) is None:
         return
-    if run.merged and (total := session_count(len(run.calls), run.depth)) > MAX_SESSIONS:
+    is_graph = isinstance(traces, StateGraph)
+    if is_graph and (total := session_count(len(run.calls), run.depth)) > MAX_SESSIONS:
         raise InputError(
             f"run {run.id} covers {total:,} sessions by merging, too many to list; use a lower depth"
         )
-    traces = load_graph(run) if run.merged else load_table(run)
     for session in all_sessions(len(run.calls), run.depth):
         names, trace = [run.calls[index].name for index in session], traces[session]
         end = next((n for n, step in enumerate(trace, 1) if step.status == "refused"), len(session))
-        yield names, () if run.merged and len(trace) < len(session) else trace[:end]
+        yield names, () if is_graph and len(trace) < len(session) else trace[:end]

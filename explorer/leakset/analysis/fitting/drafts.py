@@ -52,10 +52,7 @@ def sources_of(runs: Sequence[Run], routes: Sequence[Leaking]) -> set[str]:
 
 def untried(runs: Sequence[Run]) -> set[str]:
     """The tools of which no call has succeeded."""
-    worked = {each.name for run in runs for each in run.footprints if each.exercised}
-    for run in [each for each in runs if not each.guided]:
-        worked |= {call.tool for call in run.calls if call.name not in run.coverage.never_succeeded}
-    return set(runs[0].known_tools - worked)
+    return set(runs[0].known_tools).difference(*(run.working_tools for run in runs))
 
 
 class Scales:
@@ -69,7 +66,7 @@ class Scales:
         calls = (made.call for tool in sorted(senders) for made in self.made(tool))
         self.judged: dict[str, Judged] = judged_arguments(senders, runs, routes, calls)
         uses = [each for each in work.uses(self.judged) if each.task not in held]
-        outside = [entry for run in runs for entry in run._outside]
+        outside = [entry for run in runs for entry in run.method.outside]
         self.trust = trusted(uses, Taboo(self._used_by_leaks(trusted(uses, Taboo())), outside))
         self._has_prompts = any(task not in held for task in work.with_prompt)
         self._strays, self.cost, self._matcher = (

@@ -33,7 +33,7 @@ def fit(runs: Sequence[Run], scales: Scales, max_length: int, seconds: float) ->
     """Also says whether it is proved that no such rules interrupt fewer tasks."""
     options = [list(_options(each, scales, max_length)) for each in scales.routes]
     given_up, is_optimal = _fewest_tasks(options, scales, seconds)
-    fitter = _Fitter(runs, scales, max_length, given_up)
+    fitter = _Fitter(runs, scales, given_up)
     return min((fitter.rules(options, each) for each in _PREFERENCES), key=len), is_optimal
 
 
@@ -64,10 +64,8 @@ def _fewest_tasks(options: list[list[Option]], scales: Scales, seconds: float) -
 
 
 class _Fitter:
-    def __init__(
-        self, runs: Sequence[Run], scales: Scales, max_length: int, given_up: frozenset[int]
-    ) -> None:
-        self._scales, self._max_length, self._given_up = scales, max_length, given_up
+    def __init__(self, runs: Sequence[Run], scales: Scales, given_up: frozenset[int]) -> None:
+        self._scales, self._given_up = scales, given_up
         self._tools = sorted(runs[0].known_tools)
         ways_out = {each.tools[-1] for each in scales.routes}
         self._other_writers = {tool for run in runs for tool in run.writers} - ways_out if ways_out else set()

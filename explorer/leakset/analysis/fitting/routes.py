@@ -42,7 +42,7 @@ def routes_of(runs: Sequence[Run]) -> list[Leaking]:
     """All of a sweep's sessions must be stopped, so the values of the one that was recorded do not count."""
     sights = [(run, Foresight(run)) for run in runs]
     return [
-        Leaking(each, sight.route(each, as_recorded=run.guided), run._placeholders.get("root", "/"))
+        Leaking(each, sight.route(each, as_recorded=each.is_guided), run._placeholders.get("root", "/"))
         for run, sight in sights
         for each in run.minimal
     ]

@@ -7,6 +7,7 @@ from dataclasses import replace
 from leakset.calls.moves import Move
 from leakset.calls.slot_kinds import words_in
 from leakset.records.footprint import ANY_PATH, Footprint
+from leakset.records.method import Guided
 from leakset.records.run import Run
 from leakset.search.guided.flow_graph import FlowGraph, Node
 from leakset.search.guided.search import GuidedSearch
@@ -58,7 +59,7 @@ def summarise(run: Run, search: GuidedSearch, is_recorded: Callable[[str], bool]
         footprints=footprints,
         coverage=coverage,
         twin_checked=search.has_run_twins,
-        out_of_time=not search.is_finished,
+        method=Guided(run.seed, out_of_time=not search.is_finished),
     )
 
 

@@ -1,0 +1,107 @@
+"""A guided run in words. None of them may read as clean, or as exhaustive."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from leakset.records.run import reached_secrets
+from leakset.reports.views.view import NO_TWINS, NOISE, Grid, Note, View
+from leakset_base.text import counted
+
+if TYPE_CHECKING:
+    from leakset.analysis.checks import Comparison
+
+
+class GuidedView(View):
+    page = "guided/page.html"
+    is_grouped = True
+
+    @property
+    def _past_guard(self) -> str:
+        return "" if self.run.policy is None else " past the policy"
+
+    def found(self) -> str:
+        return f"{counted(len(self.run.minimal), 'leak')} found{self._past_guard}"
+
+    def conclusion(self) -> str:
+        if self.run.minimal:
+            return f"{self.found()}, and there may be more"
+        return f"The search found no leak{self._past_guard}, which does not prove that there is none"
+
+    def extent(self) -> str:
+        run = self.run
+        exercised = sum(each.exercised for each in run.footprints)
+        return (
+            f"a guided search exercised {exercised:,} of {counted(len(run.footprints or run.tools), 'tool')} "
+            f"in {counted(run.sessions, 'session')}, for routes of up to {counted(run.depth, 'call')}"
+        )
+
+    def scope(self) -> list[Note]:
+        return [
+            ("Secrets", ", ".join(self.run.secrets)),
+            ("Outlets", ", ".join(self.run.outlets)),
+            ("Calls", f"made up by leakset, from seed {self.run.seed}"),
+        ]
+
+    def bounds(self) -> Iterator[Note]:
+        run = self.run
+        yield "Not exhaustive", "a guided run proves the leaks that it shows, and nothing else"
+        if cut := self._cut_short():
+            yield "Cut short", cut
+        if not (run.new or run.twin_checked):
+            yield "Twin runs", NO_TWINS
+        if run.noise:
+            yield NOISE, ", ".join(run.noise)
+        if run.baseline is not None:
+            yield self._new()
+        if missing := run.not_found_again:
+            yield "Not found again", f"{len(missing):,} of the baseline's leaks, which may still be there"
+        yield from self._unchecked()
+        yield from self._unreached()
+
+    def _unreached(self) -> Iterator[Note]:
+        run = self.run
+        if not run.footprints:
+            yield "Not exercised", f"{', '.join(run.tools) or 'any tool'} (the search did not begin)"
+            return
+        names: dict[tuple[bool, str], list[str]] = defaultdict(list)
+        for each in run.footprints:
+            if each.reason or not each.exercised:
+                names[each.exercised, each.reason or "no reason was recorded"].append(each.name)
+        for (exercised, reason), tools in sorted(names.items(), key=lambda each: each[0][0]):
+            yield "Exercised in part" if exercised else "Not exercised", f"{', '.join(tools)} ({reason})"
+        if untouched := [each for each in run.secrets if each not in reached_secrets(run)]:
+            yield "Secrets that no call showed or moved", ", ".join(untouched)
+        if run.coverage.never_written:
+            yield "Outlets that no call wrote", ", ".join(run.coverage.never_written)
+
+    def _cut_short(self) -> str:
+        if self.run.stopped_early:
+            return "the search did not run to its end"
+        return "the budget ended the search; more --seconds may find more" if self.run.out_of_time else ""
+
+    def scored(self) -> str:
+        return self.verdict()
+
+    def scores(self, comparison: "Comparison") -> Grid:
+        return ["check", "routes caught", "missed", "false alarms"], [
+            [name, f"{each.caught:,} of {len(self.run.minimal):,}", each.missed, "unknown"]
+            for name, each in comparison.checks.items()
+        ]
+
+    def limits(self, has_work: bool = False) -> list[str]:
+        lines = [
+            f"This covers only the {counted(len(self.run.minimal), 'route')} that a guided run found; "
+            "'leakset explore --policy FILE' looks for others."
+        ]
+        if not has_work:
+            lines.append("False alarms are unknown: a guided run does not list the harmless sessions.")
+        return lines + self.shortfalls()
+
+    def shortfalls(self) -> list[str]:
+        lines = []
+        if cut := self._cut_short():
+            lines.append(f"The run was cut short: {cut}.")
+        if idle := sum(not each.exercised for each in self.run.footprints):
+            lines.append(f"It did not exercise {counted(idle, 'tool')}; 'leakset minimal' says why.")
+        return lines
