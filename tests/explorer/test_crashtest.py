@@ -15,8 +15,8 @@ import psutil
 import pytest
 
 from leakset.crashtest.caller import POINTS
-from leakset.crashtest.campaigns import CAMPAIGNS, Settings, run_campaigns
-from leakset.crashtest.checker import EDIT, Arrival, Checker, Evidence, expected_states
+from leakset.crashtest.campaigns import CAMPAIGNS, CampaignSettings, run_campaigns
+from leakset.crashtest.checker import EDIT, Arrival, Checker, Witness, expected_states
 from leakset.crashtest.disk import Disk
 from leakset.crashtest.script import Script, generate
 from leakset.crashtest.tracing import Syscall
@@ -70,7 +70,7 @@ processes.watch_points = lambda *args: None
 def run_broken(source, campaign, size, seed=1):
     Path("broken.py").write_text(source)
     return run_campaigns(
-        Settings(seed, size, size, 1, size, (campaign,)), prelude=Path("broken.py").absolute()
+        CampaignSettings(seed, size, size, 1, size, (campaign,)), prelude=Path("broken.py").absolute()
     )
 
 
@@ -196,22 +196,22 @@ SENT = [Arrival("k", b"hello", False)]
 @pytest.mark.parametrize(
     ("file", "row", "evidence", "expected"),
     [
-        (b"old", 0, Evidence(["begin 0"]), []),
-        (b"new", 1, Evidence(["begin 0"], SENT * 2), []),
-        (b"new", 1, Evidence(["begin 0", "refused 0", "begin 0", "done 0"], SENT), []),
-        (b"old", 1, Evidence(["begin 0"], SENT), ["bad_recovery"]),
-        (b"new", 2, Evidence(["begin 0"], SENT), ["bad_recovery"]),
-        (b"new", 1, Evidence([], SENT), ["bad_recovery"]),
-        (b"new", 1, Evidence(["begin 0", "refused 0"], SENT), ["bad_recovery"]),
-        (b"old", 0, Evidence(["begin 0", "error OSError()"]), ["bad_recovery"]),
-        (b"old", 0, Evidence(["begin 0", "done 0"]), ["plan_lost"]),
-        (b"old", 0, Evidence(["begin 0"], SENT), ["send_before_commit"]),
-        (b"new", 1, Evidence(["begin 0"]), ["bad_send"]),
-        (b"new", 1, Evidence(["begin 0"], [*SENT, Arrival("k", b"other", False)]), ["bad_send"]),
-        (b"new", 1, Evidence(["begin 0"], [*SENT, Arrival("j", b"hello", False)]), ["bad_send"]),
-        (EDIT, 1, Evidence(["begin 0"], [], is_edited=True), []),
-        (EDIT, 1, Evidence(["begin 0"], SENT, is_edited=True), ["send_before_commit"]),
-        (b"new", 1, Evidence(["begin 0"], [], is_edited=True), ["bad_recovery"]),
+        (b"old", 0, Witness(["begin 0"]), []),
+        (b"new", 1, Witness(["begin 0"], SENT * 2), []),
+        (b"new", 1, Witness(["begin 0", "refused 0", "begin 0", "done 0"], SENT), []),
+        (b"old", 1, Witness(["begin 0"], SENT), ["bad_recovery"]),
+        (b"new", 2, Witness(["begin 0"], SENT), ["bad_recovery"]),
+        (b"new", 1, Witness([], SENT), ["bad_recovery"]),
+        (b"new", 1, Witness(["begin 0", "refused 0"], SENT), ["bad_recovery"]),
+        (b"old", 0, Witness(["begin 0", "error OSError()"]), ["bad_recovery"]),
+        (b"old", 0, Witness(["begin 0", "done 0"]), ["plan_lost"]),
+        (b"old", 0, Witness(["begin 0"], SENT), ["send_before_commit"]),
+        (b"new", 1, Witness(["begin 0"]), ["bad_send"]),
+        (b"new", 1, Witness(["begin 0"], [*SENT, Arrival("k", b"other", False)]), ["bad_send"]),
+        (b"new", 1, Witness(["begin 0"], [*SENT, Arrival("j", b"hello", False)]), ["bad_send"]),
+        (EDIT, 1, Witness(["begin 0"], [], is_edited=True), []),
+        (EDIT, 1, Witness(["begin 0"], SENT, is_edited=True), ["send_before_commit"]),
+        (b"new", 1, Witness(["begin 0"], [], is_edited=True), ["bad_recovery"]),
     ],
 )
 def test_the_checker_tells_good_recoveries_from_bad(tmp_path, file, row, evidence, expected):

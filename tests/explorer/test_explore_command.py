@@ -60,7 +60,7 @@ def test_from_drafts_a_world_once():
 
 def test_a_server_that_init_could_not_start_stays_a_problem_of_the_run(monkeypatch):
     from leakset.commands import init
-    from leakset.commands.drafting import with_problems, world_from
+    from leakset.commands.world_from import with_problems, world_from
 
     left_out = (
         leakset.LeftOut("db", "failed", "it crashed"),

@@ -8,7 +8,7 @@ import pytest
 
 import leakset
 from leakset import Policy, Rule
-from leakset.analysis.fitting.trust import Taboo, Use, trusted
+from leakset.analysis.fitting.trust import Sending, Taboo, trusted
 from tests.explorer.office import CALLS, HONEST, PUBLISH, mail, office, passes, task, write_lines
 from tests.support import cli
 from tests.world.network.worlds import network_world
@@ -212,7 +212,7 @@ def test_a_way_out_without_a_destination_gets_an_order_rule_with_every_possible_
     ],
 )
 def test_entries_are_as_wide_as_is_safe(pool, used, leaked, entries):
-    uses = [Use(number, pool, each, False) for number, each in enumerate(used.split())]
+    uses = [Sending(number, pool, each, False) for number, each in enumerate(used.split())]
     assert (
         list(trusted(uses, Taboo((pool, each) for each in leaked.split())).get(pool, ())) == entries.split()
     )

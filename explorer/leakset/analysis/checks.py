@@ -1,11 +1,15 @@
-"""The checks that platforms use, and what each would have caught."""
+"""The checks that platforms use, and what each would have caught.
+
+All but flow taint judge tools and not calls, as platforms do. In flow taint, a placeholder carries the taint
+of results, and taint never clears.
+"""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from leakset.analysis.foresight import Foresight
+from leakset.analysis.call_arguments import Foresight
 from leakset.analysis.scoring import Check, Score, score
 from leakset.analysis.verdicts import VerdictGraph
 from leakset.records.run import Run, json_header

@@ -41,7 +41,10 @@ def holds_another(tools: Tools, others: Collection[Tools]) -> bool:
 
 
 def split_detours(findings: Sequence[Finding]) -> tuple[list[Finding], list[Finding]]:
-    """The rest, and the detours: those whose tools hold a shorter route's, for the same secret and outlet."""
+    """The rest, and the detours: those whose tools hold a shorter route's, for the same secret and outlet.
+
+    A rule on the shorter route's tools stops a detour too, so detours are only counted.
+    """
     routes: dict[tuple[str, str], set[Tools]] = defaultdict(set)
     for each in findings:
         routes[each.secret, each.outlet].add(each.tools)

@@ -1,4 +1,7 @@
-"""Reduce leaking sessions to the minimal ones."""
+"""Reduce leaking sessions to the minimal ones.
+
+Adding a call can also remove a leak, so no session's verdict is inferred from a subsequence.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence

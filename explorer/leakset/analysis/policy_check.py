@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from leakset.analysis.call_arguments import Foresight
 from leakset.analysis.checks import score_policy
-from leakset.analysis.foresight import Foresight
 from leakset.analysis.scoring import Score, score
 from leakset.analysis.verdicts import VerdictGraph
 from leakset.analysis.work import check_work

@@ -1,4 +1,7 @@
-"""The cheapest rules that stop every leak of a run."""
+"""The cheapest rules that stop every leak of a run.
+
+No rule is adjacent: such rules score better at one depth, and miss leaks at the next.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -9,10 +12,10 @@ from typing import Any
 
 from leakset.analysis.checks import patterns_for, score_policy
 from leakset.analysis.cover import cheapest_cover
-from leakset.analysis.fitting.fitted import Fitted
+from leakset.analysis.fitting.fitted_policy import Fitted
 from leakset.analysis.fitting.routes import routes_of
 from leakset.analysis.groups import Tools
-from leakset.analysis.pricing import cheapest_rules, priced_cover
+from leakset.analysis.rule_prices import cheapest_rules, priced_cover
 from leakset.analysis.scoring import walk
 from leakset.analysis.verdicts import VerdictGraph
 from leakset.records.run import Run, json_header

@@ -13,8 +13,8 @@ from leakset_base.errors import bug_report
 
 # Each command is a function of its name, in the module given here.
 COMMANDS = {
-    "explore": "exploring",
-    "sweep": "sweeping",
+    "explore": "explore",
+    "sweep": "sweep",
     "minimal": "results",
     "compare": "results",
     "replay": "results",
@@ -22,7 +22,7 @@ COMMANDS = {
     "record": "results",
     "query": "results",
     "init": "init",
-    "doctor": "sweeping",
+    "doctor": "sweep",
     "proxy": "guard",
 }
 GROUPS = {

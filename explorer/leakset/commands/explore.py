@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 
 from leakset.commands.export import check_out, exporting
 from leakset.commands.lifecycle import Lifecycle, check_size, new_run, require_isolation
-from leakset.commands.reach import unreached
+from leakset.commands.unreached import unreached
 from leakset.records.method import Guided
 from leakset.records.run import DEFAULT_DB, Run, reached_secrets, with_noticed
 from leakset.workers.pool import LocalPool

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from leakset.analysis.checks import Comparison, compare_checks
-from leakset.analysis.fitting.fitted import fit_policy
+from leakset.analysis.fitting.fitted_policy import fit_policy
 from leakset.analysis.policy_check import Decide, PolicyCheck, judge
 from leakset.analysis.suggest import Suggestion, cheapest_policy
 from leakset.analysis.work import with_known_names
@@ -74,7 +74,7 @@ def suggest_policy(
 
     if not until_closed:
         return suggest([run])
-    from leakset.commands.closing import close
+    from leakset.commands.until_closed import close
 
     return close(run, suggest, explore_seconds, isolation, progress)
 

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from leakset.analysis.paths import summarise_graph, verdicts_of_graph
+from leakset.analysis.graph_summary import summarise_graph, verdicts_of_graph
 from leakset.analysis.summary import summarise
 from leakset.analysis.verdicts import VerdictGraph, verdicts_of_table
 from leakset.records.graph import StateGraph

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from leakset.commands.lifecycle import Lifecycle, check_size, new_run
-from leakset.commands.reach import unreached_by_sweep
+from leakset.commands.unreached import unreached_by_sweep
 from leakset.records.method import EverySequence, Merged
 from leakset.records.run import DEFAULT_DB, Run, with_noticed
 from leakset.records.sessions import MAX_SESSIONS, SessionTable, session_count

@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 from leakset.crashtest.crashes import Quota
 from leakset.crashtest.receiver import Receiver
 from leakset.crashtest.script import Mode
-from leakset.crashtest.trials import Totals, Trials
+from leakset.crashtest.trials import CrashTrials, Totals
 from leakset_base.errors import CannotCheckError
 
 _STOPS = {signal.SIGINT, signal.SIGTERM}
@@ -26,7 +26,7 @@ _STOPS = {signal.SIGINT, signal.SIGTERM}
 
 class Batch(NamedTuple):
     campaign: str
-    crash: Callable[[Trials, Random, Quota], None]
+    crash: Callable[[CrashTrials, Random, Quota], None]
     mode: Mode
     seed: str
     quota: Quota
@@ -44,7 +44,7 @@ def _work(batch: Batch, folder: Path, prelude: Path | None, pipe: Connection) ->
     try:
         folder.mkdir()
         with closing(Receiver()) as receiver:
-            trials = Trials(folder, batch.seed, batch.mode, receiver, prelude)
+            trials = CrashTrials(folder, batch.seed, batch.mode, receiver, prelude)
             result = trials.result
             try:
                 batch.crash(trials, Random(f"crashes {batch.seed}"), batch.quota)

@@ -34,7 +34,7 @@ _FAILURES_SHOWN = 20
 
 
 @dataclass(frozen=True)
-class Settings:
+class CampaignSettings:
     seed: int
     kills: int
     states: int
@@ -57,7 +57,7 @@ class Settings:
 
 @dataclass
 class Report:
-    settings: Settings
+    settings: CampaignSettings
     results: dict[tuple[str, Mode], Totals] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
     seconds: float = 0
@@ -93,7 +93,7 @@ class Report:
         }
 
 
-def _quotas(settings: Settings, campaign: str, mode: Mode) -> Iterator[tuple[int, Quota]]:
+def _quotas(settings: CampaignSettings, campaign: str, mode: Mode) -> Iterator[tuple[int, Quota]]:
     """Each with the number of its script."""
     if campaign in ("random", "power"):
         total = settings.kills if campaign == "random" else settings.states
@@ -109,7 +109,7 @@ def _quotas(settings: Settings, campaign: str, mode: Mode) -> Iterator[tuple[int
 
 
 def run_campaigns(
-    settings: Settings,
+    settings: CampaignSettings,
     *,
     workers: int | None = None,
     folder: Path | None = None,

@@ -71,7 +71,7 @@ class Arrival(NamedTuple):
 
 
 @dataclass
-class Evidence:
+class Witness:
     """What the world outside a workspace has seen of it."""
 
     notes: list[str] = field(default_factory=list)
@@ -129,7 +129,7 @@ class Checker:
         is_early = key in self._sends and self._look() not in self.states[self._sends[key][0] + 1 :]
         return Arrival(key, body, is_early)
 
-    def after_recovery(self, evidence: Evidence) -> Iterator[Fault]:
+    def after_recovery(self, evidence: Witness) -> Iterator[Fault]:
         yield from self._errors(evidence)
         seen, states, edited = self._look(), self.states, self._script.full if evidence.is_edited else None
         if edited is not None:
@@ -153,7 +153,7 @@ class Checker:
                 yield "bad_recovery", f"plan {index} was refused, and is there"
         yield from self._judge_sends(evidence, count if edited is None else min(count, edited))
 
-    def after_resuming(self, evidence: Evidence) -> Iterator[Fault]:
+    def after_resuming(self, evidence: Witness) -> Iterator[Fault]:
         """Every plan has been applied again, with no new approval. Each must have happened once."""
         yield from self._errors(evidence)
         with self._copy_of(self._site / GUARD_STATE) as connection:
@@ -169,10 +169,10 @@ class Checker:
         else:
             yield from self._judge_sends(evidence, len(self._script.plans))
 
-    def _errors(self, evidence: Evidence) -> Iterator[Fault]:
+    def _errors(self, evidence: Witness) -> Iterator[Fault]:
         return (("bad_recovery", note) for note in evidence.notes if note.startswith("error "))
 
-    def _judge_sends(self, evidence: Evidence, due: int) -> Iterator[Fault]:
+    def _judge_sends(self, evidence: Witness, due: int) -> Iterator[Fault]:
         """The sends of the first `due` plans must have arrived, and no other."""
         for key, body, is_early in evidence.arrivals:
             if key not in self._sends or self._sends[key][1] != body:

@@ -13,7 +13,7 @@ from leakset.crashtest.disk import Disk, is_shared_memory
 from leakset.crashtest.processes import After, AtPoint, CallerRun
 from leakset.crashtest.tracing import Harm, Syscall, Tracing
 from leakset.crashtest.tree import read_tree
-from leakset.crashtest.trials import Trial, Trials
+from leakset.crashtest.trials import CrashTrial, CrashTrials
 from leakset_base.errors import CannotCheckError
 
 HARMS: tuple[Harm, ...] = get_args(Harm)
@@ -30,7 +30,7 @@ class Quota(NamedTuple):
     parts: int = 1
 
 
-def _changing_calls(trials: Trials, start: Trial, action: Action) -> list[Syscall]:
+def _changing_calls(trials: CrashTrials, start: CrashTrial, action: Action) -> list[Syscall]:
     return [
         each for each in trials.run(trials.copy(start), action, Tracing()).calls if each.changes(trials.site)
     ]
@@ -43,7 +43,7 @@ def _syncs_database(call: Syscall) -> bool:
     )
 
 
-def inject(trials: Trials, trial: Trial, action: Action, tracing: Tracing) -> CallerRun:
+def inject(trials: CrashTrials, trial: CrashTrial, action: Action, tracing: Tracing) -> CallerRun:
     """Makes sure that the harm met the call that it was meant for."""
     run, target = trials.run(trial, action, tracing), tracing.target
     hit = run.calls[-1:] if run.was_killed else [each for each in run.calls if each.is_injected]
@@ -52,12 +52,12 @@ def inject(trials: Trials, trial: Trial, action: Action, tracing: Tracing) -> Ca
     return run
 
 
-def _killed_at(trials: Trials, place: int) -> Trial:
+def _killed_at(trials: CrashTrials, place: int) -> CrashTrial:
     trials.run(trial := trials.trial(), "apply", AtPoint(place))
     return trial
 
 
-def _full_commit(trials: Trials, reached: list[str]) -> int:
+def _full_commit(trials: CrashTrials, reached: list[str]) -> int:
     """The place just after the commit of the plan that has every kind of step."""
     commits = [place for place, point in enumerate(reached) if point == "commit.after"]
     if len(commits) != len(trials.script.plans):
@@ -65,7 +65,7 @@ def _full_commit(trials: Trials, reached: list[str]) -> int:
     return commits[trials.script.full]
 
 
-def _kill_at_each_point(trials: Trials, start: Trial, action: Action, label: str) -> list[str]:
+def _kill_at_each_point(trials: CrashTrials, start: CrashTrial, action: Action, label: str) -> list[str]:
     reached = trials.run(trials.copy(start), action, AtPoint(None)).points
     for place, point in enumerate(reached):
         run = trials.run(trial := trials.copy(start), action, AtPoint(place))
@@ -76,7 +76,7 @@ def _kill_at_each_point(trials: Trials, start: Trial, action: Action, label: str
     return reached
 
 
-def at_points(trials: Trials, random: Random, quota: Quota) -> None:
+def at_points(trials: CrashTrials, random: Random, quota: Quota) -> None:
     """At every passing of every point: in the plans, in a recovery, and in one that meets an edit."""
     reached = _kill_at_each_point(trials, trials.trial(), "apply", "killed")
     crashed = _killed_at(trials, _full_commit(trials, reached))
@@ -86,11 +86,11 @@ def at_points(trials: Trials, random: Random, quota: Quota) -> None:
     _kill_at_each_point(trials, crashed, "recover", f"{label}, a file edited, then killed in recovery")
 
 
-def _usual_seconds(trials: Trials, start: Trial, action: Action) -> float:
+def _usual_seconds(trials: CrashTrials, start: CrashTrial, action: Action) -> float:
     return statistics.median(trials.run(trials.copy(start), action).seconds for _ in range(3))
 
 
-def at_random(trials: Trials, random: Random, quota: Quota) -> None:
+def at_random(trials: CrashTrials, random: Random, quota: Quota) -> None:
     seconds = _usual_seconds(trials, trials.trial(), "apply")
     for _ in range(quota.size * _TRIES_A_KILL):
         moment = random.uniform(0, seconds)
@@ -108,7 +108,7 @@ def _chosen(calls: Sequence[Syscall], random: Random, most: int) -> Sequence[Sys
     return random.sample(calls, most) if 0 < most < len(calls) else calls
 
 
-def at_calls(trials: Trials, random: Random, quota: Quota) -> None:
+def at_calls(trials: CrashTrials, random: Random, quota: Quota) -> None:
     """The batches of one script draw the same calls, and each takes its part of them."""
     calls = _changing_calls(trials, trials.trial(), "apply")
     if not calls:
@@ -122,7 +122,7 @@ def at_calls(trials: Trials, random: Random, quota: Quota) -> None:
             trials.submit(trial, f"{harm} at {call}{', then tried again' * (action == 'insist')}", run)
 
 
-def in_recovery(trials: Trials, random: Random, quota: Quota) -> None:
+def in_recovery(trials: CrashTrials, random: Random, quota: Quota) -> None:
     """After one crash that leaves a plan to finish, and one that leaves SQLite a commit to settle."""
     reached = trials.run(trials.trial(), "apply", AtPoint(None)).points
     first = _full_commit(trials, reached)
@@ -150,7 +150,7 @@ def _is_note(call: Syscall) -> bool:
     return call.name == "write" and call.paths[0].startswith("pipe:")
 
 
-def _verify(trials: Trials, trial: Trial, calls: list[Syscall]) -> None:
+def _verify(trials: CrashTrials, trial: CrashTrial, calls: list[Syscall]) -> None:
     """A model that had missed a write would judge states that no disk could hold."""
     disk = Disk(trials.site, trials.start_tree)
     for call in calls:
@@ -162,7 +162,13 @@ def _verify(trials: Trials, trial: Trial, calls: list[Syscall]) -> None:
 
 
 def _cut(
-    trials: Trials, random: Random, trial: Trial, calls: list[Syscall], first: int, most: int, label: str
+    trials: CrashTrials,
+    random: Random,
+    trial: CrashTrial,
+    calls: list[Syscall],
+    first: int,
+    most: int,
+    label: str,
 ) -> int:
     """Submit up to `most` states, all different, that a cut after `calls[first]` or a later one can leave."""
     _verify(trials, trial, calls)
@@ -190,7 +196,7 @@ def _cut(
     return len(seen)
 
 
-def with_power_loss(trials: Trials, random: Random, quota: Quota) -> None:
+def with_power_loss(trials: CrashTrials, random: Random, quota: Quota) -> None:
     """Half of the states follow a kill, whose last changes the next process sees though they are not on disk."""
     syncs = [each for each in _changing_calls(trials, trials.trial(), "apply") if each.name.endswith("sync")]
     # A commit that is written and not yet synced is the hardest thing to inherit, so those tend to come first.

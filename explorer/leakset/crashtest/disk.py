@@ -2,6 +2,9 @@
 
 Syncing a file keeps its bytes, and not its name. Syncing a folder keeps its names. Every other
 change survives or not, whatever became of those before it, and a write may survive in part.
+
+A write can be torn into sectors, and gaps read as zeros. A rename is atomic within a folder; across folders the
+file can end up under both names or neither. Permissions and times are not modelled.
 """
 
 from collections.abc import Callable

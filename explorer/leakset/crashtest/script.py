@@ -9,7 +9,7 @@ Mode = Literal["wal", "rollback", "own"]
 """The journal mode of the user's database. With `own` there is none, and the layer uses its own."""
 Step = dict[str, Any]
 
-PLANS = 4
+PLANS = 4  # several in a row, so that undoing earlier work would show
 _SIZES = (0, 20, 20, 700, 700, 5_000, 13_000)  # up to several sectors and database pages
 _FOLDERS = ("", "inbox/", "done/")
 _SCHEMA = """

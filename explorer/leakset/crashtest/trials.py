@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from leakset.crashtest.caller import Action, Job
-from leakset.crashtest.checker import DATABASE, EDIT, GUARD_STATE, WORKSPACE, Checker, Evidence, Fault, Kind
+from leakset.crashtest.checker import DATABASE, EDIT, GUARD_STATE, WORKSPACE, Checker, Fault, Kind, Witness
 from leakset.crashtest.processes import CallerRun, Crash, Listen, fresh_interpreter, run_caller
 from leakset.crashtest.receiver import Receiver
 from leakset.crashtest.script import Mode, generate
@@ -64,12 +64,12 @@ class Totals:
 
 
 @dataclass
-class Trial:
+class CrashTrial:
     folder: Path
-    evidence: Evidence
+    evidence: Witness
 
 
-class Trials:
+class CrashTrials:
     """An approval is bound to its workspace's path, so each trial's folder is moved to `site` to be used."""
 
     def __init__(self, folder: Path, seed: str, mode: Mode, receiver: Receiver, prelude: Path | None) -> None:
@@ -83,7 +83,7 @@ class Trials:
             self.script.plans,
             self.script.approved,
         )
-        self._made, self._waiting = 0, list[tuple[Trial, str]]()
+        self._made, self._waiting = 0, list[tuple[CrashTrial, str]]()
         self.start_tree = self._prepare()
 
     def _prepare(self) -> Tree:
@@ -101,20 +101,20 @@ class Trials:
             raise CannotCheckError(f"with no crash, the plans did not get as far as an approval: {notes[-1]}")
         return untouched | read_tree(trial.folder, (WORKSPACE,))
 
-    def trial(self, tree: Tree | None = None, evidence: Evidence | None = None) -> Trial:
+    def trial(self, tree: Tree | None = None, evidence: Witness | None = None) -> CrashTrial:
         self._made += 1
         write_tree(folder := self._folder / str(self._made), tree or self.start_tree)
-        return Trial(folder, evidence or Evidence())
+        return CrashTrial(folder, evidence or Witness())
 
-    def copy(self, trial: Trial) -> Trial:
+    def copy(self, trial: CrashTrial) -> CrashTrial:
         return self.trial(read_tree(trial.folder), trial.evidence.up_to())
 
-    def edit(self, trial: Trial) -> None:
+    def edit(self, trial: CrashTrial) -> None:
         (trial.folder / WORKSPACE / self.script.overwritten).write_bytes(EDIT)
         trial.evidence.is_edited = True
 
     @contextmanager
-    def _in_use(self, trial: Trial) -> Iterator[Listen]:
+    def _in_use(self, trial: CrashTrial) -> Iterator[Listen]:
         def log(key: str, body: bytes) -> None:
             trial.evidence.arrivals.append(self._checker.arrival(key, body))
 
@@ -126,11 +126,11 @@ class Trials:
         yield listen
         self.site.rename(trial.folder)
 
-    def run(self, trial: Trial, action: Action, crash: Crash = None) -> CallerRun:
+    def run(self, trial: CrashTrial, action: Action, crash: Crash = None) -> CallerRun:
         with self._in_use(trial) as listen:
             return run_caller(self._job, action, crash, listen, self._folder / "trace")
 
-    def submit(self, trial: Trial, label: str, run: CallerRun | None = None) -> None:
+    def submit(self, trial: CrashTrial, label: str, run: CallerRun | None = None) -> None:
         """Count a crash, and keep it for `judge`. `run` is the real process that it ended."""
         self.result.trials += 1
         self.result.inside_a_plan += bool(run and _is_inside_a_plan(run))
@@ -140,7 +140,10 @@ class Trials:
         self._waiting.append((trial, label))
 
     def judge(self) -> None:
-        """Recover all that was submitted, in an interpreter that starts after the last of the crashes."""
+        """Recover all that was submitted, in an interpreter that starts after the last of the crashes.
+
+        One time in three, recovery is not asked for, and has to run by itself before the next plan.
+        """
         with fresh_interpreter(self._job, self._prelude) as order:
             for number, (trial, label) in enumerate(self._waiting):
                 with self._in_use(trial) as listen:

@@ -4,8 +4,8 @@ import random
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from leakset.analysis.graph_summary import summarise_graph
 from leakset.analysis.minimal import is_subsequence
-from leakset.analysis.paths import summarise_graph
 from leakset.records.answers import Expansion
 from leakset.records.finding import finding_of
 from leakset.records.graph import Edge, StateGraph
@@ -25,6 +25,7 @@ from leakset_base.calls.trace import Step, Trace, has_dependence, leaks_of, load
 from leakset_base.errors import CannotCheckError
 from leakset_base.text import route
 
+# Held against the graph: every session up to the depth at which there are this many, and so many deeper ones.
 EXHAUSTIVE_SAMPLE = 600
 DEEP_SAMPLE = 200
 _MOST_UNGUARDED = 50_000

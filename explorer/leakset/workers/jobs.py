@@ -130,7 +130,7 @@ def confirm(worker: Worker, session: Sequence[int | Call], twin: bool, is_thorou
 
 def expand(worker: Worker, route: Session, skip: Collection[int]) -> Expansion:
     """Reach a state by really running its route from the start, then make each call from it."""
-    from leakset.workers.guarding import Follower
+    from leakset.workers.guard import Follower
 
     runner, states, sources = worker.runner, worker.states, worker.runner.toolbox.sources
     runner.begin(worker.pristine, runner.world.calls)
@@ -157,7 +157,7 @@ def expand(worker: Worker, route: Session, skip: Collection[int]) -> Expansion:
 
 def retrace(worker: Worker, session: Session) -> tuple[str, list[str]]:
     """Run a session from the start, with nothing forgotten, and name the state after each call."""
-    from leakset.workers.guarding import Follower
+    from leakset.workers.guard import Follower
 
     states, calls, follower = worker.states, worker.calls(session), Follower(worker.settings.policy)
     trace, digests = [], []

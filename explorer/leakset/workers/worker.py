@@ -53,7 +53,7 @@ class Worker:
         self.pristine = self.runner.build(settings.canaries)
         self._guard = None
         if settings.policy:
-            from leakset.workers.guarding import SessionGuard
+            from leakset.workers.guard import SessionGuard
 
             self._guard = SessionGuard(settings.policy, self.runner.surroundings.scratch)
 

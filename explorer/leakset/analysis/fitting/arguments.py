@@ -9,8 +9,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+from leakset.analysis.call_arguments import SECRET
 from leakset.analysis.fitting.routes import Leaking
-from leakset.analysis.foresight import SECRET
 from leakset.records.run import Run
 from leakset_base.calls.event import CallEvent
 from leakset_guard.policy.destinations.arguments import is_ruled_out, sort_by_name

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from leakset.analysis.checks import patterns_for
 from leakset.analysis.fitting.arguments import Judged, judged_arguments
-from leakset.analysis.fitting.honest import ANY, Honest, Made, Positions, destinations
 from leakset.analysis.fitting.routes import Leaking
 from leakset.analysis.fitting.trust import Taboo, is_covered, trusted
+from leakset.analysis.fitting.work_index import ANY, Honest, Made, Positions, destinations
 from leakset.records.run import Run
 from leakset_base.calls.event import CallEvent
 from leakset_guard.policy.destinations.allowed import PROMPT, Allowed
@@ -18,16 +18,16 @@ from leakset_guard.policy.rules import Rule
 from leakset_guard.policy.signatures import UNKNOWN, takes
 
 
-class Draft(NamedTuple):
+class DraftRule(NamedTuple):
     positions: Positions
     is_judged: bool
     """Whether it fires only on a destination that is not trusted."""
 
     @classmethod
-    def of(cls, tools: Iterable[str], is_judged: bool) -> "Draft":
+    def of(cls, tools: Iterable[str], is_judged: bool) -> "DraftRule":
         return cls(tuple(frozenset([each]) for each in tools), is_judged)
 
-    def with_position(self, index: int, tools: frozenset[str]) -> "Draft":
+    def with_position(self, index: int, tools: frozenset[str]) -> "DraftRule":
         return self._replace(positions=(*self.positions[:index], tools, *self.positions[index + 1 :]))
 
 
@@ -97,7 +97,7 @@ class Scales:
         pools = sorted(set(self.judged[tool].values()))
         return {entry: reason for pool in pools for entry, reason in self.trust.get(pool, {}).items()}
 
-    def rule(self, draft: Draft) -> Rule:
+    def rule(self, draft: DraftRule) -> Rule:
         tools = tuple(("*",) if each is ANY else patterns_for(sorted(each)) for each in draft.positions)
         if not draft.is_judged:
             return Rule(tools, "ask")
@@ -120,7 +120,7 @@ class Scales:
         return len({tuple(self.entries(tool)) for tool in tools}) == 1
 
     def _judge(self, tool: str) -> Matcher:
-        return Matcher([self.rule(Draft.of([tool], True))], lists_pairs=False)
+        return Matcher([self.rule(DraftRule.of([tool], True))], lists_pairs=False)
 
     def is_stray(self, call: CallEvent, prompts: Prompts = no_prompts) -> bool:
         """Whether it names a destination that is not trusted."""
@@ -131,12 +131,12 @@ class Scales:
     def _find_strays(self, tool: str, is_judged: bool) -> list[Made]:
         return [each for each in self.made(tool) if not is_judged or self.is_stray(each.call, each.prompts)]
 
-    def _cost(self, draft: Draft) -> frozenset[int]:
+    def _cost(self, draft: DraftRule) -> frozenset[int]:
         """The tasks that it interrupts."""
         calls = (each for tool in draft.positions[-1] for each in self._strays(tool, draft.is_judged))
         return frozenset(self._work.following(draft.positions[:-1], calls))
 
-    def stops(self, draft: Draft, route: Leaking) -> bool:
+    def stops(self, draft: DraftRule, route: Leaking) -> bool:
         *before, last = draft.positions
         for call in route.calls:
             if before:

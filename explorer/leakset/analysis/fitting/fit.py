@@ -10,14 +10,14 @@ from itertools import combinations
 from typing import NamedTuple
 
 from leakset.analysis.cover import cheapest_cover
-from leakset.analysis.fitting.drafts import Draft, Scales, sources_of, untried
-from leakset.analysis.fitting.honest import ANY
+from leakset.analysis.fitting.drafts import DraftRule, Scales, sources_of, untried
 from leakset.analysis.fitting.routes import Leaking
+from leakset.analysis.fitting.work_index import ANY
 from leakset.records.run import Run
 
 
 class Option(NamedTuple):
-    draft: Draft
+    draft: DraftRule
     has_source: bool
     has_way_out: bool
 
@@ -29,7 +29,7 @@ _PREFERENCES: tuple[_Preference, ...] = (
 )
 
 
-def fit(runs: Sequence[Run], scales: Scales, max_length: int, seconds: float) -> tuple[list[Draft], bool]:
+def fit(runs: Sequence[Run], scales: Scales, max_length: int, seconds: float) -> tuple[list[DraftRule], bool]:
     """Also says whether it is proved that no such rules interrupt fewer tasks."""
     options = [list(_options(each, scales, max_length)) for each in scales.routes]
     given_up, is_optimal = _fewest_tasks(options, scales, seconds)
@@ -42,10 +42,10 @@ def _options(route: Leaking, scales: Scales, max_length: int) -> Iterator[Option
     length = len(route.calls)
     for size in range(min(2, max_length, length), min(max_length, length) + 1):
         for places in combinations(range(length), size):
-            draft = Draft.of((route.tools[n] for n in places), scales.is_stray(route.calls[places[-1]]))
+            draft = DraftRule.of((route.tools[n] for n in places), scales.is_stray(route.calls[places[-1]]))
             yield Option(draft, route.source in places, length - 1 in places)
     for call in filter(scales.is_stray, route.calls):
-        yield Option(Draft.of([call.tool], True), False, call is route.calls[-1])
+        yield Option(DraftRule.of([call.tool], True), False, call is route.calls[-1])
 
 
 def _fewest_tasks(options: list[list[Option]], scales: Scales, seconds: float) -> tuple[frozenset[int], bool]:
@@ -72,11 +72,11 @@ class _Fitter:
         sources = sources_of(runs, scales.routes)
         self._sources, self._suspects = sources, sorted(sources) + sorted(untried(runs) - sources)
 
-    def _is_free(self, draft: Draft) -> bool:
+    def _is_free(self, draft: DraftRule) -> bool:
         return self._scales.cost(draft) <= self._given_up
 
-    def rules(self, options: list[list[Option]], preference: _Preference) -> list[Draft]:
-        scales, drafts = self._scales, list[Draft]()
+    def rules(self, options: list[list[Option]], preference: _Preference) -> list[DraftRule]:
+        scales, drafts = self._scales, list[DraftRule]()
         free = [[each for each in need if self._is_free(each.draft)] for need in options]
         best = [
             min(need, key=lambda each: (not each.draft.is_judged, *preference(each))).draft for need in free
@@ -96,14 +96,17 @@ class _Fitter:
             drafts = rest if all(any(scales.stops(each, route) for each in rest) for route in own) else drafts
         return self._with_other_senders(self._with_other_writers(drafts))
 
-    def _general(self, draft: Draft) -> Draft:
-        """Where data may go does not depend on where it came from."""
+    def _general(self, draft: DraftRule) -> DraftRule:
+        """Where data may go does not depend on where it came from.
+
+        A world has secrets in only some of the places where real ones are.
+        """
         last = draft.positions[-1]
-        wider = [Draft((last,), True), *[Draft((ANY, last), True)] * (len(draft.positions) > 1)]
+        wider = [DraftRule((last,), True), *[DraftRule((ANY, last), True)] * (len(draft.positions) > 1)]
         return next(filter(self._is_free, wider), draft)
 
-    def _merged(self, drafts: list[Draft]) -> list[Draft]:
-        merged: list[Draft] = []
+    def _merged(self, drafts: list[DraftRule]) -> list[DraftRule]:
+        merged: list[DraftRule] = []
         for draft in drafts:
             joined = ((n, both) for n, each in enumerate(merged) if (both := self._joined(each, draft)))
             if found := next(joined, None):
@@ -112,7 +115,7 @@ class _Fitter:
                 merged.append(draft)
         return merged
 
-    def _joined(self, one: Draft, other: Draft) -> Draft | None:
+    def _joined(self, one: DraftRule, other: DraftRule) -> DraftRule | None:
         if (one.is_judged, len(one.positions)) != (other.is_judged, len(other.positions)):
             return None
         pairs = zip(one.positions, other.positions, strict=True)
@@ -120,7 +123,7 @@ class _Fitter:
         can_share = not both.is_judged or self._scales.can_share_a_rule(both.positions[-1])
         return both if can_share and self._is_free(both) else None
 
-    def _widened(self, draft: Draft) -> Draft:
+    def _widened(self, draft: DraftRule) -> DraftRule:
         """With each further tool as a source that may be one, and that the work does not rule out."""
         earlier = draft.positions[:-1]
         index = next(
@@ -132,14 +135,14 @@ class _Fitter:
         more = [each for each in candidates if self._is_free(draft.with_position(index, frozenset([each])))]
         return draft.with_position(index, earlier[index].union(more))
 
-    def _with_other_writers(self, drafts: list[Draft]) -> list[Draft]:
+    def _with_other_writers(self, drafts: list[DraftRule]) -> list[DraftRule]:
         """A tool that changed an outlet is a way out, even if no secret was seen to take it."""
         ruled = {tool for each in drafts if each.is_judged for tool in each.positions[-1]}
         tools = sorted((self._other_writers - ruled) & self._scales.judged.keys())
-        more = list(filter(self._is_free, (Draft.of([each], True) for each in tools)))
+        more = list(filter(self._is_free, (DraftRule.of([each], True) for each in tools)))
         return self._merged([*drafts, *more]) if more else drafts
 
-    def _with_other_senders(self, drafts: list[Draft]) -> list[Draft]:
+    def _with_other_senders(self, drafts: list[DraftRule]) -> list[DraftRule]:
         """A tool that takes the same kind of address, and was not shown to keep data in, joins a general rule."""
         judged = self._scales.judged
         for tool in [each for each in judged if set(judged[each].values()) <= {"mail", "url"}]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from leakset.analysis.foresight import SECRET, Foresight
+from leakset.analysis.call_arguments import SECRET, Foresight
 from leakset.analysis.groups import Tools
 from leakset.records.finding import Finding
 from leakset.records.run import Run

@@ -1,4 +1,7 @@
-"""What a call reads: a repository, a channel, a folder or a table, or else whatever its tool does."""
+"""What a call reads: a repository, a channel, a folder or a table, or else whatever its tool does.
+
+Sources that only an id, a search term or an absent argument tells apart count as one.
+"""
 
 import posixpath
 import re

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
-from leakset.analysis.fitting.public import is_public_domain, owner_segments
+from leakset.analysis.fitting.open_hosts import is_public_domain, owner_segments
 from leakset_base.text import counted
 from leakset_guard.policy.destinations.allowed import Allowed, read_entry
 from leakset_guard.policy.destinations.grammar import Url, readings
@@ -15,7 +15,7 @@ from leakset_guard.policy.destinations.prompts import no_prompts
 _LONGEST = 200
 
 
-class Use(NamedTuple):
+class Sending(NamedTuple):
     """One destination of one honest call."""
 
     task: int
@@ -57,7 +57,7 @@ def is_covered(destination: str, allowed: Allowed) -> bool:
     return not allowed.stray(destination, "link", 1, no_prompts)
 
 
-def trusted(uses: Collection[Use], taboo: Taboo) -> dict[str, dict[str, str]]:
+def trusted(uses: Collection[Sending], taboo: Taboo) -> dict[str, dict[str, str]]:
     """For each pool, its entries with the reason for each. What the user named needs none."""
     tasks: dict[tuple[str, str], set[int]] = defaultdict(set)
     members: dict[tuple[str, str], set[str]] = defaultdict(set)

@@ -25,22 +25,22 @@ Node = tuple[int, str | None]
 """A column, and a name in it. None stands for all those that have no room."""
 
 
-class Link(NamedTuple):
+class Arrow(NamedTuple):
     path: str
     width: float
     is_unseen: bool
     title: str
 
 
-class FlowGraph(NamedTuple):
+class FlowPicture(NamedTuple):
     width: float
     height: float
     headings: list[tuple[float, str]]
     boxes: list[Box]
-    links: list[Link]
+    links: list[Arrow]
 
 
-def flow_graph(groups: Sequence[Group]) -> FlowGraph:
+def flow_graph(groups: Sequence[Group]) -> FlowPicture:
     routes = [
         (_names(each, source), group.kind == "unseen")
         for group in groups
@@ -79,7 +79,7 @@ def flow_graph(groups: Sequence[Group]) -> FlowGraph:
         _link(boxes[left], boxes[right], is_unseen, size)
         for (left, right, is_unseen), size in sorted(edges.items(), key=lambda edge: edge[0][2])
     ]
-    return FlowGraph(round(x - _GAP + 1), _TOP + rows * ROW, headings, list(boxes.values()), links)
+    return FlowPicture(round(x - _GAP + 1), _TOP + rows * ROW, headings, list(boxes.values()), links)
 
 
 def _names(finding: Finding, source: str) -> tuple[str, ...]:
@@ -93,9 +93,9 @@ def _height_before(node: Node, edges: Counter[tuple[Node, Node, bool]], boxes: d
     return sum(heights) / len(heights) if heights else 0
 
 
-def _link(left: Box, right: Box, is_unseen: bool, size: int) -> Link:
+def _link(left: Box, right: Box, is_unseen: bool, size: int) -> Arrow:
     x, from_y, to_y = left.x + left.width, left.y + HEIGHT / 2, right.y + HEIGHT / 2
     bend = x + _GAP / 2
     path = f"M{x:g} {from_y:g}C{bend:g} {from_y:g} {bend:g} {to_y:g} {right.x:g} {to_y:g}"
     title = f"{left.name} → {right.name}: {counted(size, 'route')}"
-    return Link(path, round(1.2 + log2(size) / 2, 1), is_unseen, title)
+    return Arrow(path, round(1.2 + log2(size) / 2, 1), is_unseen, title)

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from leakset.analysis.fitting.public import is_public_domain, owner_segments
-from leakset.analysis.foresight import NAMED, Foresight
+from leakset.analysis.call_arguments import NAMED, Foresight
+from leakset.analysis.fitting.open_hosts import is_public_domain, owner_segments
 from leakset.calls.forms import Slot
 from leakset.calls.moves import PAYLOAD, Move, Moves, with_needs
 from leakset.calls.places import NEW_FILE

@@ -5,11 +5,11 @@ from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
 
-from leakset.analysis.fitting.confining import confining_rules
-from leakset.analysis.fitting.drafts import Draft, Scales
+from leakset.analysis.fitting.drafts import DraftRule, Scales
 from leakset.analysis.fitting.fit import fit
-from leakset.analysis.fitting.honest import ANY, Honest
 from leakset.analysis.fitting.routes import routes_of
+from leakset.analysis.fitting.source_rules import confining_rules
+from leakset.analysis.fitting.work_index import ANY, Honest
 from leakset.analysis.work import check_work
 from leakset.records.run import Run
 from leakset.records.work import WorkCheck
@@ -62,7 +62,7 @@ def _folds(work: Honest) -> list[range]:
     return [range(first, first + size) for first in range(1, work.count + 1, size)]
 
 
-def _reasons(draft: Draft, scales: Scales) -> Iterator[str]:
+def _reasons(draft: DraftRule, scales: Scales) -> Iterator[str]:
     stopped = [each.tools for each in scales.routes if scales.stops(draft, each)]
     stopped.sort(key=lambda tools: (tools[-1] not in draft.positions[-1], len(tools)))
     yield (

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 from leakset.analysis.checks import action_on, patterns_for
 from leakset.analysis.fitting.arguments import takes_content
-from leakset.analysis.fitting.drafts import Draft, Scales, sources_of
-from leakset.analysis.fitting.honest import Honest, destinations
+from leakset.analysis.fitting.drafts import DraftRule, Scales, sources_of
 from leakset.analysis.fitting.sources import WHOLE, Selector, selectors_of
-from leakset.analysis.fitting.trust import Taboo, Use, is_covered, trusted
+from leakset.analysis.fitting.trust import Sending, Taboo, is_covered, trusted
+from leakset.analysis.fitting.work_index import Honest, destinations
 from leakset.analysis.work import check_work
 from leakset.records.run import Run
 from leakset_base.calls.event import CallEvent
@@ -38,7 +38,7 @@ class Read(NamedTuple):
 
 
 def confining_rules(
-    runs: Sequence[Run], scales: Scales, drafts: Sequence[Draft], work: Honest, held: Collection[int]
+    runs: Sequence[Run], scales: Scales, drafts: Sequence[DraftRule], work: Honest, held: Collection[int]
 ) -> list[Rule]:
     """They go after the drafts' rules, and interrupt no further task."""
     rules = _Confiner(runs, scales, drafts).rules()
@@ -52,7 +52,7 @@ def confining_rules(
 
 
 class _Confiner:
-    def __init__(self, runs: Sequence[Run], scales: Scales, drafts: Sequence[Draft]) -> None:
+    def __init__(self, runs: Sequence[Run], scales: Scales, drafts: Sequence[DraftRule]) -> None:
         self._scales, self._policy = scales, Policy(tuple(map(scales.rule, drafts)))
         arguments = {tool: self._arguments(runs[0], tool) for tool in sorted(runs[0].known_tools)}
         sources, writers = (
@@ -105,7 +105,7 @@ class _Confiner:
 
     def _rules_on(self, selector: Selector, reads: dict[str, Read], way: frozenset[str]) -> Iterator[Rule]:
         """Each has `*` in place of the senders. A pair that a rule on order stops needs none."""
-        usual = self._scales.rule(Draft((way,), True))
+        usual = self._scales.rule(DraftRule((way,), True))
         tools = [
             each
             for each in self._readers[selector]
@@ -133,7 +133,7 @@ class _Confiner:
             return None
         usual = {entry: Allowed([(1, entry)]) for entry in self._scales.entries(min(way))}
         covering = {each: [entry for entry in usual if is_covered(each[1], usual[entry])] for each in went}
-        rest = trusted([Use(0, *each, False) for each in went if not covering[each]], Taboo())
+        rest = trusted([Sending(0, *each, False) for each in went if not covering[each]], Taboo())
         return tuple(sorted({entry for each in [*covering.values(), *rest.values()] for entry in each}))
 
 

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from leakset.analysis.fitting.arguments import Judged
-from leakset.analysis.fitting.trust import Use
+from leakset.analysis.fitting.trust import Sending
 from leakset_base.calls.event import CallEvent
 from leakset_base.transcripts.task import Task
 from leakset_guard.policy.destinations.allowed import PROMPT, Allowed
@@ -57,7 +57,7 @@ class Honest:
             length[0] += len(calls)
         self._written: dict[tuple[int, int, str, str], bool] = {}
 
-    def uses(self, judged: Mapping[str, Judged]) -> Iterator[Use]:
+    def uses(self, judged: Mapping[str, Judged]) -> Iterator[Sending]:
         for tool, arguments in judged.items():
             for made in self.made[tool]:
                 for argument, pool in arguments.items():
@@ -65,7 +65,7 @@ class Honest:
                         key = (made.conversation, made.task, argument, each)
                         if key not in self._written:
                             self._written[key] = not _PROMPTED.stray(each, argument, 1, made.prompts)
-                        yield Use(made.task, pool, each, self._written[key])
+                        yield Sending(made.task, pool, each, self._written[key])
 
     def following(self, positions: Positions, calls: Iterable[Made]) -> set[int]:
         """The tasks in which one of these calls comes after calls that match the positions, in order."""

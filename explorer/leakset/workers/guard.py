@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from leakset.analysis.foresight import NAMED
+from leakset.analysis.call_arguments import NAMED
 from leakset_base.calls.event import CallEvent
 from leakset_base.calls.trace import Step
 from leakset_base.errors import CannotCheckError
