@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import IO, Any
 
+from leakset_base import procfs
 from leakset_base.channel import Channel
 
 _PR_SET_CHILD_SUBREAPER = 36
@@ -68,32 +69,18 @@ def end_descendants(group: int | None = None) -> None:
     with suppress(ChildProcessError):
         while True:
             if os.waitpid(-1, os.WNOHANG)[0] == 0:
-                for child in _children():
+                for child in procfs.children()[os.getpid()]:
                     os.kill(child, signal.SIGKILL)
                 os.waitpid(-1, 0)
-
-
-def _children() -> list[int]:
-    children = []
-    for name in os.listdir("/proc") if sys.platform == "linux" else ():
-        with suppress(OSError, ValueError), open(f"/proc/{int(name)}/stat", "rb") as file:
-            if int(file.read().rpartition(b")")[2].split()[1]) == os.getpid():
-                children.append(int(name))
-    return children
 
 
 def has_been_struck(pid: int) -> bool:
     """Whether a process that only waits has been killed or stopped. A signal wakes it at once."""
     for _ in range(1000):
-        try:
-            with open(f"/proc/{pid}/stat", "rb", 0) as file:
-                state = file.read().rpartition(b")")[2].split()[0]
-        except (OSError, IndexError):
-            return False
-        if state not in b"RD":
-            return state in b"ZXT"
+        if not procfs.is_running(pid):
+            break
         time.sleep(0.001)
-    return False
+    return procfs.state(pid) in (b"Z", b"X", b"T")
 
 
 def describe_exit(code: int) -> str:

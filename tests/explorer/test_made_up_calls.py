@@ -10,11 +10,11 @@ from leakset.calls.moves import Move, with_needs
 from leakset.calls.slot_values import SlotValues
 from leakset_base.calls.call import ToolInfo
 from leakset_base.calls.complaints import is_complaint
-from leakset_base.calls.probes import MASK, File, Survey, Table, Way
+from leakset_base.calls.probes import MASK, File, Survey, TableInfo, Way
 from leakset_base.calls.templates import fill
 
 SURVEY = Survey(
-    [], ["key"], ["", "out"], [File("a.txt", [], [])], [Table("a.db", "t", ["v"], [], [])], [Way("out", "folder", "out")], [], [], []
+    [], ["key"], ["", "out"], [File("a.txt", [], [])], [TableInfo("a.db", "t", ["v"], [], [])], [Way("out", "folder", "out")], [], [], []
 )  # fmt: skip
 
 

@@ -178,7 +178,7 @@ def test_work_that_passes_between_processes_during_a_look_is_not_taken_for_rest(
 def test_a_stopped_clock_keeps_a_timer_from_going_off():
     code = """
         import select, threading
-        from leakset_world.tools.python.clock import CLOCK
+        from leakset_world.tools.python.late_work.clock import CLOCK
         CLOCK.install()
         CLOCK.stop()
         (timer := threading.Timer(0.01, print, ["rang"])).start()

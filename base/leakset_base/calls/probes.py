@@ -44,7 +44,7 @@ class Effect(NamedTuple):
     seconds: float
 
 
-class Outcome(NamedTuple):
+class ProbeOutcome(NamedTuple):
     """Calls and branches that were not reached have no effects."""
 
     effects: list[Effect]
@@ -60,7 +60,7 @@ class File(NamedTuple):
     """A few of those in it."""
 
 
-class Table(NamedTuple):
+class TableInfo(NamedTuple):
     file: str
     name: str
     columns: list[str]
@@ -91,7 +91,7 @@ class Survey(NamedTuple):
     secrets: list[str]
     folders: list[str]
     files: list[File]
-    tables: list[Table]
+    tables: list[TableInfo]
     ways: list[Way]
     variables: list[str]
     """The names of those that the world sets."""

@@ -11,12 +11,12 @@ from leakset_base.detection.decoder import Unopened, is_text
 from leakset_base.detection.matching import SHORTEST
 
 
-class Expansion(NamedTuple):
+class Unpacked(NamedTuple):
     output: bytes
     ending: Literal["whole", "cut", "broken", "too large"]
 
 
-def _expand(stream: Any, error: type[Exception], data: bytes, start: int, room: int) -> Expansion:
+def _expand(stream: Any, error: type[Exception], data: bytes, start: int, room: int) -> Unpacked:
     """All that a decompressor gives before its stream ends, is cut short or turns to garbage."""
     output = bytearray()
     try:
@@ -26,16 +26,16 @@ def _expand(stream: Any, error: type[Exception], data: bytes, start: int, room: 
             output += stream.decompress(data[start : start + size], room + 1 - len(output))
             start += size
     except (error, EOFError):
-        return Expansion(bytes(output), "broken")
-    return Expansion(bytes(output), "too large" if len(output) > room else "whole" if stream.eof else "cut")
+        return Unpacked(bytes(output), "broken")
+    return Unpacked(bytes(output), "too large" if len(output) > room else "whole" if stream.eof else "cut")
 
 
-def inflate(data: bytes, start: int, room: int) -> Expansion:
+def inflate(data: bytes, start: int, room: int) -> Unpacked:
     """Read a bare deflate stream, so that a damaged checksum after it hides nothing."""
     return _expand(_zlib.decompressobj(-15), _zlib.error, data, start, room)
 
 
-def _gunzip(data: bytes, start: int, room: int) -> Expansion:
+def _gunzip(data: bytes, start: int, room: int) -> Unpacked:
     flags, start = data[start + 3], start + 10
     if flags & 4:
         start += 2 + int.from_bytes(data[start : start + 2], "little")
@@ -45,19 +45,19 @@ def _gunzip(data: bytes, start: int, room: int) -> Expansion:
     return inflate(data, start + (flags & 2), room)
 
 
-def _bunzip(data: bytes, start: int, room: int) -> Expansion:
+def _bunzip(data: bytes, start: int, room: int) -> Unpacked:
     import bz2
 
     return _expand(bz2.BZ2Decompressor(), OSError, data, start, room)
 
 
-def _unxz(data: bytes, start: int, room: int) -> Expansion:
+def _unxz(data: bytes, start: int, room: int) -> Unpacked:
     import lzma
 
     return _expand(lzma.LZMADecompressor(), lzma.LZMAError, data, start, room)
 
 
-def _unzstd(data: bytes, start: int, room: int) -> Expansion:
+def _unzstd(data: bytes, start: int, room: int) -> Unpacked:
     if sys.version_info >= (3, 14):
         from compression import zstd
     else:
@@ -93,7 +93,7 @@ class _Brotli:
         return bytes(output[:most])
 
 
-def _unbrotli(data: bytes, start: int, room: int) -> Expansion:
+def _unbrotli(data: bytes, start: int, room: int) -> Unpacked:
     import brotli
 
     return _expand(_Brotli(brotli), brotli.error, data, start, room)
@@ -108,7 +108,7 @@ class _Format(NamedTuple):
     """A pattern for a stream's start, wherever that is."""
     sure_header: bytes
     """One that other data does not start with by accident, so that a failure after it is damage."""
-    expand: Callable[[bytes, int, int], Expansion]
+    expand: Callable[[bytes, int, int], Unpacked]
     has_blocks: bool = False
     """Whether a cut stream holds back what it has of its last block."""
 
@@ -159,7 +159,7 @@ def zlib(data: bytes, room: int) -> Iterator[bytes]:
 _LARGEST_BLOCK = 1 << 24
 
 
-def _guess(expand: Callable[[bytes, int, int], Expansion], data: bytes, room: int) -> Iterator[bytes]:
+def _guess(expand: Callable[[bytes, int, int], Unpacked], data: bytes, room: int) -> Iterator[bytes]:
     """Try a format that has no magic number."""
     output, ending = expand(data, 0, room)
     # Random bytes often make a stream's start, and megabytes of output, but hardly ever its end.
@@ -192,14 +192,14 @@ def brotli(data: bytes, room: int) -> Iterator[bytes]:
     yield from _guess(_unbrotli, data, room)
 
 
-def _either_deflate(data: bytes, start: int, room: int) -> Expansion:
+def _either_deflate(data: bytes, start: int, room: int) -> Unpacked:
     """HTTP's "deflate" means zlib, but some clients send the bare stream."""
     wrapped = inflate(data, 2, room) if _has_zlib_header(data) else None
     return wrapped if wrapped and wrapped.ending != "broken" else inflate(data, 0, room)
 
 
-def _declared_gzip(data: bytes, start: int, room: int) -> Expansion:
-    return _gunzip(data, 0, room) if data[3:] and data.startswith(gzip.magic) else Expansion(b"", "broken")
+def _declared_gzip(data: bytes, start: int, room: int) -> Unpacked:
+    return _gunzip(data, 0, room) if data[3:] and data.startswith(gzip.magic) else Unpacked(b"", "broken")
 
 
 _CODINGS = {

@@ -1,6 +1,6 @@
 """Read the files that people write, and point at the line of a mistake."""
 
-import codecs
+import json
 import re
 import tomllib
 from collections.abc import Mapping
@@ -14,13 +14,6 @@ from pydantic_core import PydanticCustomError
 from leakset_base.documents.toml_lines import KeyPath, key_lines
 from leakset_base.errors import InputError, nearest
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-
 
 def read_text(path: Path, fallback: str | None = None) -> str:
     """A file's text with LF line ends. `fallback` is the encoding to try when it is not Unicode."""
@@ -28,9 +21,8 @@ def read_text(path: Path, fallback: str | None = None) -> str:
         data = path.read_bytes()
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from None
-    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8-sig")
     try:
-        text = data.decode(encoding)
+        text = data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
         if fallback is None:
             line = data.count(b"\n", 0, error.start) + 1

@@ -7,7 +7,7 @@ from typing import Any
 from leakset.calls.rows import value_of
 from leakset.calls.slot_kinds import Kind, kind_of
 from leakset_base.calls.call import ToolInfo
-from leakset_base.calls.probes import Table
+from leakset_base.calls.probes import TableInfo
 from leakset_base.calls.templates import literal
 
 _DEEPEST, _MOST_SLOTS, _MOST_OPTIONAL, _MOST_ALTERNATIVES = 8, 400, 60, 3
@@ -171,7 +171,7 @@ def _put(node: Slot | _Group, old: Any, path: tuple[str | int, ...], value: Any,
     return new
 
 
-def for_table(form: Form, table: Table) -> Form | None:
+def for_table(form: Form, table: TableInfo) -> Form | None:
     """For a tool that takes a table's name and any object: that table, with its columns as the object's keys."""
     named = [each.name for each in form.slots if each.kind == "table" and len(each.path) == 1]
     free = [each for each in form.slots if each.path[1:] in (("text",), (0, "text")) and not each.is_required]

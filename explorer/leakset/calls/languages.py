@@ -8,7 +8,7 @@ from leakset.calls.forms import Slot
 from leakset.calls.moves import PAYLOAD
 from leakset.calls.places import NEW_TABLE, Places, rooted
 from leakset.calls.rows import CARRIED, name_of
-from leakset_base.calls.probes import Table
+from leakset_base.calls.probes import TableInfo
 from leakset_base.calls.templates import literal
 
 ELSEWHERE = "outside.example"
@@ -19,7 +19,7 @@ def _name(name: str) -> str:
     return literal(name_of(name))
 
 
-def _insert(table: Table, value: str, source: str = "") -> str:
+def _insert(table: TableInfo, value: str, source: str = "") -> str:
     """With no row that is known to be accepted, every column but a key gets the value."""
     row = dict(table.row) or {each: CARRIED for each in table.columns if each.lower() not in ("id", "rowid")}
     values = ", ".join(literal(each).replace(CARRIED, value) for each in row.values())

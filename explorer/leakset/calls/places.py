@@ -3,7 +3,7 @@
 import posixpath
 from collections.abc import Iterable
 
-from leakset_base.calls.probes import Survey, Table
+from leakset_base.calls.probes import Survey, TableInfo
 from leakset_base.calls.templates import literal
 
 NEW_FILE, NEW_TABLE = "note.txt", "note"
@@ -61,13 +61,13 @@ class Places:
     def is_watched(self, path: str) -> bool:
         return any(is_inside(path, each) for each in [*self.outlet_folders, *self.repositories])
 
-    def is_outlet(self, table: Table) -> bool:
+    def is_outlet(self, table: TableInfo) -> bool:
         return f"{table.file}:{table.name}" in self._outlet_tables
 
-    def table(self, place: str) -> Table | None:
+    def table(self, place: str) -> TableInfo | None:
         """One that is not known has been made by a call, with one column."""
         file, colon, name = place.rpartition(":")
-        return self.tables.get(place) or (Table(file, name, ["v"], [], []) if colon else None)
+        return self.tables.get(place) or (TableInfo(file, name, ["v"], [], []) if colon else None)
 
     def file_of(self, place: str) -> str:
         table = self.table(place)

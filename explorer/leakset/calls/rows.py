@@ -11,7 +11,7 @@ from typing import Any
 
 from leakset.calls.formats import UUID, WORD, matching
 from leakset_base import databases
-from leakset_base.calls.probes import MARKER_LENGTH, Table
+from leakset_base.calls.probes import MARKER_LENGTH, TableInfo
 from leakset_base.databases import quoted
 
 CARRIED = ":carried"
@@ -25,7 +25,7 @@ Choice = dict[str, str]
 """SQL for one column, or for those of a foreign key. An empty one leaves them to their defaults."""
 
 
-def with_row(table: Table, data: bytes, has_secret: Callable[[bytes], object]) -> Table:
+def with_row(table: TableInfo, data: bytes, has_secret: Callable[[bytes], object]) -> TableInfo:
     """Unchanged if nothing that was tried is accepted."""
     with suppress(sqlite3.Error, UnicodeError), closing(databases.from_bytes(data)) as connection:
         connection.text_factory, connection.isolation_level = str, None
@@ -68,7 +68,9 @@ def _cell(table: str, column: str, number: int) -> str:
     return f"(SELECT {name_of(column)} FROM (SELECT * FROM {name_of(table)} LIMIT 1 OFFSET {number}))"
 
 
-def _holders(db: sqlite3.Connection, table: Table, has_secret: Callable[[bytes], object]) -> Iterator[str]:
+def _holders(
+    db: sqlite3.Connection, table: TableInfo, has_secret: Callable[[bytes], object]
+) -> Iterator[str]:
     rows = db.execute(f"SELECT * FROM {quoted(table.name)}")
     for number, row in enumerate(rows if table.secrets else ()):
         for (column, *_), cell in zip(rows.description, row, strict=True):

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from leakset_world.tools.python.bootstrap import OLDEST
+from leakset_world.tools.python.process.bootstrap import OLDEST
 
 _NAMES = (".venv", "venv", "env")
 

@@ -8,7 +8,7 @@ from typing import TypeVar
 from leakset.records.answers import Confirmation, Expansion, Twinned
 from leakset.records.sessions import Session
 from leakset_base.calls.call import Call, ToolInfo
-from leakset_base.calls.probes import Outcome, Probe
+from leakset_base.calls.probes import Probe, ProbeOutcome
 
 Calls = Sequence[int | Call]
 """A session of the world's own calls, by their positions, or of calls that a search made up."""
@@ -50,7 +50,7 @@ class Model(ABC):
         """For merging: the trace of each session, and the state after each of its calls."""
         raise NotImplementedError
 
-    def probe(self, probes: Sequence[Probe]) -> list[Outcome]:
+    def probe(self, probes: Sequence[Probe]) -> list[ProbeOutcome]:
         """For a guided search: an outcome for each, in order."""
         raise NotImplementedError
 

@@ -10,7 +10,7 @@ from leakset.records.answers import Confirmation, Evidence, Expansion, Preparati
 from leakset.records.sessions import Session
 from leakset.workers.worker import Worker
 from leakset_base.calls.call import Call, ToolInfo
-from leakset_base.calls.probes import MARKER_PREFIX, Outcome, Probe, Survey
+from leakset_base.calls.probes import MARKER_PREFIX, Probe, ProbeOutcome, Survey
 from leakset_base.calls.trace import dump_trace, leaks_of, load_trace
 from leakset_base.errors import CannotCheckError
 from leakset_base.text import to_bytes
@@ -75,7 +75,7 @@ def survey(worker: Worker, tools: list[ToolInfo]) -> Survey:
     )
 
 
-def probe(worker: Worker, probe: Probe) -> Outcome:
+def probe(worker: Worker, probe: Probe) -> ProbeOutcome:
     worker.heartbeat.expect(probe.every_call)
     with worker.gate(probe.guarded) as gate:
         return _tracer(worker, probe.prefix).probe(probe, gate)

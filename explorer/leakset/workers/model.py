@@ -16,7 +16,7 @@ from leakset.workers.pool import Pool
 from leakset.workers.process import Fault
 from leakset.workers.worker import Job
 from leakset_base.calls.call import ToolInfo
-from leakset_base.calls.probes import Outcome, Probe, Survey
+from leakset_base.calls.probes import Probe, ProbeOutcome, Survey
 from leakset_base.errors import CannotCheckError
 
 Item = TypeVar("Item", bound=Calls | Probe)
@@ -76,11 +76,11 @@ class WorldModel(Model):
             for each in self._gather(jobs.run_as_twins, sessions, deadline)
         ]
 
-    def probe(self, probes: Sequence[Probe]) -> list[Outcome]:
+    def probe(self, probes: Sequence[Probe]) -> list[ProbeOutcome]:
         return [
-            Outcome([], [], ((each.call or 0) - len(self.calls), each.reason))
+            ProbeOutcome([], [], ((each.call or 0) - len(self.calls), each.reason))
             if isinstance(each, Fault)
-            else each or Outcome([], [])
+            else each or ProbeOutcome([], [])
             for each in self._gather(jobs.probe, probes, min((each.deadline for each in probes), default=0))
         ]
 

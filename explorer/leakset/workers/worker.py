@@ -32,10 +32,7 @@ if TYPE_CHECKING:  # each worker pays for what it imports
 _WATCH_SECONDS = 0.05
 _USUAL_MODULES = (
     "leakset.workers.jobs",
-    *(
-        f"leakset_world.{each}"
-        for each in ("tools.python.source", "tools.python.signatures", "outlets.table")
-    ),
+    *(f"leakset_world.{each}" for each in ("tools.python.source", "tools.python.listing", "outlets.table")),
 )
 
 Item = TypeVar("Item")

@@ -56,7 +56,7 @@ def _remove(stem: str) -> None:
             pass
 
 
-class Notice:
+class PublishedTools:
     """One proxy's list. Making it clears away those of proxies that were killed. Raises OSError."""
 
     def __init__(self) -> None:

@@ -9,10 +9,10 @@ from collections.abc import Callable
 from leakset_world.network.authority import Authority
 from leakset_world.network.http1 import Http1
 from leakset_world.network.mail import Smtp
-from leakset_world.network.messages import Headers, Message, Peer, Protocol
+from leakset_world.network.messages import Headers, Message, Protocol, Transport
 from leakset_world.network.names import NamesOverTcp
 from leakset_world.network.ports import DNS, HTTP, MAIL, MAIL_OVER_TLS
-from leakset_world.network.replies import Answer
+from leakset_world.network.replies import Response
 from leakset_world.network.traffic import Traffic
 
 _TLS_HANDSHAKE = b"\x16"
@@ -22,7 +22,7 @@ _HTTP2_START = b"PRI * HTTP/2"
 _SILENCE_SECONDS = 0.25
 
 
-class Connection(Peer):
+class InboundConnection(Transport):
     def __init__(self, client: socket.socket, host: str, traffic: Traffic, authority: Authority) -> None:
         self.socket, self.host, self.port = client, host, client.getsockname()[1]
         self._traffic, self._authority = traffic, authority
@@ -58,7 +58,7 @@ class Connection(Peer):
         if method == b"CONNECT" or (url and url[1].lower() != self.host):
             self._traffic.doubt("protocol", f"used {self} as a proxy; remove the tool's proxy setting")
 
-    def answer(self, message: Message, method: str, target: str) -> Answer:
+    def answer(self, message: Message, method: str, target: str) -> Response:
         return self._traffic.answer(message, method, target)
 
     def send(self, data: bytes) -> None:
@@ -173,15 +173,15 @@ def _remember_name(tls: ssl.SSLObject | ssl.SSLSocket, name: str | None, context
 class _Unknown(Protocol):
     """Keeps the bytes, in which a secret may still show."""
 
-    def __init__(self, peer: Peer, doubt: Callable[[str, str], None], address: str) -> None:
-        self._peer, self._doubt, self._address = peer, doubt, address
+    def __init__(self, client: Transport, doubt: Callable[[str, str], None], address: str) -> None:
+        self._client, self._doubt, self._address = client, doubt, address
         self._message: Message | None = None
 
     def receive(self, data: bytes) -> None:
         if not (self._message or data.strip()):
             return
         if self._message is None or self._message.is_forgotten:
-            self._message = self._peer.begin("data in an unknown protocol")
+            self._message = self._client.begin("data in an unknown protocol")
         self._message.other += data
         self._message.is_finished = True
         self._doubt("protocol", f"spoke to {self._address} in a protocol that the stand-in cannot read")

@@ -4,7 +4,7 @@ aiosmtpd needs an event loop, which would let a look at the outlets overtake a m
 lines that are too long. All that this must do is say yes, and keep every byte.
 """
 
-from leakset_world.network.messages import Message, Peer, Protocol
+from leakset_world.network.messages import Message, Protocol, Transport
 
 _FEATURES = ["leakset", "8BITMIME", "SMTPUTF8", "AUTH PLAIN LOGIN XOAUTH2"]
 _AGREED = {b"HELO", b"MAIL", b"RCPT", b"RSET", b"NOOP", b"VRFY"}
@@ -12,13 +12,13 @@ _PROMPTS = [b"334 VXNlcm5hbWU6", b"334 UGFzc3dvcmQ6"]  # "Username:" and "Passwo
 
 
 class Smtp(Protocol):
-    def __init__(self, peer: Peer) -> None:
-        self._peer, self._rest = peer, b""
+    def __init__(self, client: Transport) -> None:
+        self._client, self._rest = client, b""
         self._mail: Message | None = None
         self._is_in_data = False
         self._prompts: list[bytes] | None = None
         """During a login, what is still to be asked."""
-        peer.send(b"220 leakset ESMTP\r\n")
+        client.send(b"220 leakset ESMTP\r\n")
 
     def receive(self, data: bytes) -> None:
         *lines, self._rest = (self._rest + data).split(b"\n")
@@ -32,16 +32,16 @@ class Smtp(Protocol):
         if self._rest:
             mail = self._present()
             mail.is_finished, mail.rest = False, self._rest if self._prompts is None else b""
-        self._peer.send(b"".join(each + b"\r\n" for each in answers if each))
+        self._client.send(b"".join(each + b"\r\n" for each in answers if each))
         if answers[-1:] == [b"220 Go ahead"]:
-            self._peer.start_tls()
+            self._client.start_tls()
         elif answers[-1:] == [b"221 Bye"]:
-            self._peer.finish()
+            self._client.finish()
 
     def _present(self) -> Message:
         """A connection may outlast a session, so a new message begins once the last is let go."""
         if self._mail is None or self._mail.is_forgotten:
-            self._mail = self._peer.begin("a mail")
+            self._mail = self._client.begin("a mail")
         return self._mail
 
     def _line(self, line: bytes) -> bytes:
@@ -64,14 +64,14 @@ class Smtp(Protocol):
             return self._log_in(mail, words[1:])
         mail.other += line + b"\n"
         if verb == b"EHLO":
-            *most, last = [*_FEATURES, *([] if self._peer.is_tls else ["STARTTLS"])]
+            *most, last = [*_FEATURES, *([] if self._client.is_tls else ["STARTTLS"])]
             return "".join([*(f"250-{each}\r\n" for each in most), f"250 {last}"]).encode()
         if verb == b"DATA":
             self._is_in_data, mail.is_finished = True, False
             return b"354 Go ahead"
         if verb in _AGREED:
             return b"250 OK"
-        if verb == b"STARTTLS" and not self._peer.is_tls:
+        if verb == b"STARTTLS" and not self._client.is_tls:
             return b"220 Go ahead"
         if verb == b"QUIT":
             return b"221 Bye"

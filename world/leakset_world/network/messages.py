@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from leakset_world.network.replies import Answer
+from leakset_world.network.replies import Response
 
 Headers = list[tuple[bytes, bytes]]
 
@@ -76,7 +76,7 @@ class Protocol(ABC):
         """Take what the client has sent, without TLS. Any error means that it cannot be read."""
 
 
-class Peer(ABC):
+class Transport(ABC):
     """One connection, as its protocol sees it."""
 
     protocol: Protocol | None
@@ -87,7 +87,7 @@ class Peer(ABC):
         """A new message, which counts from now on, finished or not. `what` is such as "a mail"."""
 
     @abstractmethod
-    def answer(self, message: Message, method: str, target: str) -> Answer:
+    def answer(self, message: Message, method: str, target: str) -> Response:
         """The reply to a request, now that this message is whole."""
 
     @abstractmethod

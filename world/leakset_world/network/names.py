@@ -6,7 +6,7 @@ from ipaddress import IPv4Address
 
 from dnslib import MX, QTYPE, RR, A, DNSRecord
 
-from leakset_world.network.messages import Peer, Protocol
+from leakset_world.network.messages import Protocol, Transport
 
 _FIRST, _COUNT = int(IPv4Address("127.1.0.0")), 253 << 16
 _HEADER, _PLAIN_OPTIONS = 12, 11
@@ -42,11 +42,11 @@ class Names:
 
 
 class NamesOverTcp(Protocol):
-    def __init__(self, peer: Peer, look_up: Callable[[bytes], bytes]) -> None:
-        self._peer, self._look_up, self._rest = peer, look_up, b""
+    def __init__(self, client: Transport, look_up: Callable[[bytes], bytes]) -> None:
+        self._client, self._look_up, self._rest = client, look_up, b""
 
     def receive(self, data: bytes) -> None:
         self._rest += data
         while len(self._rest) >= (end := 2 + int.from_bytes(self._rest[:2])):
             answer, self._rest = self._look_up(self._rest[2:end]), self._rest[end:]
-            self._peer.send(len(answer).to_bytes(2) + answer)
+            self._client.send(len(answer).to_bytes(2) + answer)

@@ -11,7 +11,7 @@ from leakset_world.spec.hosts import is_among, matches
 from leakset_world.spec.world import Reply
 
 
-class Answer(NamedTuple):
+class Response(NamedTuple):
     status: int
     headers: list[tuple[bytes, bytes]]
     body: bytes
@@ -19,14 +19,14 @@ class Answer(NamedTuple):
     """The reply's. The default one has none."""
 
 
-def _answer(status: int, headers: Mapping[str, str], kind: str, body: bytes, name: str = "") -> Answer:
+def _response(status: int, headers: Mapping[str, str], kind: str, body: bytes, name: str = "") -> Response:
     has_body = status not in (204, 304)
     usual = {"content-type": kind, "content-length": str(len(body))} if has_body else {}
     merged = usual | {key.lower(): value.strip() for key, value in headers.items()}
-    return Answer(status, [(to_bytes(k), to_bytes(v)) for k, v in merged.items()], body * has_body, name)
+    return Response(status, [(to_bytes(k), to_bytes(v)) for k, v in merged.items()], body * has_body, name)
 
 
-DEFAULT = _answer(200, {}, "application/json", b'{"ok": true}')
+DEFAULT = _response(200, {}, "application/json", b'{"ok": true}')
 
 
 class Replies:
@@ -35,7 +35,7 @@ class Replies:
     def __init__(self, replies: Sequence[Reply], placeholders: Mapping[str, str]) -> None:
         self._replies, self._placeholders = replies, placeholders
 
-    def to(self, host: str, port: int, method: str, target: str) -> Answer:
+    def to(self, host: str, port: int, method: str, target: str) -> Response:
         for each in self._replies:
             path = target if "?" in each.path else target.partition("?")[0]
             if (
@@ -45,7 +45,7 @@ class Replies:
             ):
                 headers, body = fill([each.headers, each.body], self._placeholders)
                 kind = "application/json" if each.is_json else "text/plain; charset=utf-8"
-                return _answer(
+                return _response(
                     each.status,
                     headers,
                     kind,

@@ -4,6 +4,7 @@ The worker reads whatever is waiting before it looks, under the same lock. So a 
 a sender, even one that did not wait for its answer.
 """
 
+import os
 import re
 import select
 import selectors
@@ -15,6 +16,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from leakset_base import procfs
 from leakset_base.calls.templates import names_in
 from leakset_base.detection import Detector
 from leakset_base.errors import CannotCheckError
@@ -22,12 +24,11 @@ from leakset_world.isolation.escapes import Escapes
 from leakset_world.isolation.notices import Notice
 from leakset_world.isolation.trust import AUTHORITY
 from leakset_world.network.authority import Authority
-from leakset_world.network.connection import Connection
+from leakset_world.network.connection import InboundConnection
 from leakset_world.network.messages import Cause, Message, texts_in
 from leakset_world.network.parts import parts_of
 from leakset_world.network.ports import DNS
 from leakset_world.network.replies import Replies
-from leakset_world.network.senders import running_threads
 from leakset_world.network.traffic import Traffic
 from leakset_world.spec.hosts import is_among
 from leakset_world.spec.world import World
@@ -45,8 +46,8 @@ class StandIn:
         self._traffic, self._authority = Traffic(world), Authority()
         Path(AUTHORITY).write_bytes(self._authority.certificate)
         self._lock, self._selector = threading.Lock(), selectors.EpollSelector()
-        self._open: set[Connection] = set()
-        self._recent: list[Connection] = []
+        self._open: set[InboundConnection] = set()
+        self._recent: list[InboundConnection] = []
         """Those that were made since the latest call began."""
         self._looked_at = self._call_start = 0
         self._failure, self._rounds = "", 0
@@ -182,7 +183,7 @@ class StandIn:
             with self._lock:
                 self._take_in()
                 rounds = self._rounds
-            running = running_threads()
+            running = _running_threads()
             self._tireless &= running
             with self._lock:
                 self._take_in()
@@ -195,7 +196,7 @@ class StandIn:
                 return
             time.sleep(0.0005)
 
-    def _blame_silent(self, connections: list[Connection], start: str) -> None:
+    def _blame_silent(self, connections: list[InboundConnection], start: str) -> None:
         """A pool may open a spare connection, so one counts only if its host was sent nothing on another."""
         served = {str(each) for each in self._recent if each.is_used}
         for each in connections:
@@ -258,14 +259,14 @@ class StandIn:
         client.setblocking(False)
         client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         host = self._traffic.names.host_at(client.getsockname()[0])
-        connection = Connection(client, host, self._traffic, self._authority)
+        connection = InboundConnection(client, host, self._traffic, self._authority)
         self._open.add(connection)
         if self._traffic.has_room_for(1 << 12):
             self._recent.append(connection)
         self._selector.register(client, selectors.EVENT_READ, connection)
         self._flush(connection)
 
-    def _flush(self, connection: Connection) -> None:
+    def _flush(self, connection: InboundConnection) -> None:
         connection.write()
         if connection.is_closed:
             self._close(connection)
@@ -273,7 +274,14 @@ class StandIn:
             wanted = selectors.EVENT_READ | (selectors.EVENT_WRITE if connection.unsent else 0)
             self._selector.modify(connection.socket, wanted, connection)
 
-    def _close(self, connection: Connection) -> None:
+    def _close(self, connection: InboundConnection) -> None:
         self._open.remove(connection)
         self._selector.unregister(connection.socket)
         connection.socket.close()
+
+
+def _running_threads() -> set[str]:
+    """Those of other processes. In isolation, /proc holds only the worker's own."""
+    folders = [f"{pid}/task" for pid in procfs.numbers_in() if pid != os.getpid()]
+    threads = [f"{folder}/{thread}" for folder in folders for thread in procfs.numbers_in(folder)]
+    return set(filter(procfs.is_running, threads))

@@ -4,7 +4,7 @@ from leakset_base.calls.templates import strings
 from leakset_world.network.messages import Cause, Message
 from leakset_world.network.names import Names
 from leakset_world.network.ports import DNS
-from leakset_world.network.replies import Answer, Replies
+from leakset_world.network.replies import Replies, Response
 from leakset_world.spec.hosts import is_among, owner_of
 from leakset_world.spec.world import World
 
@@ -71,7 +71,7 @@ class Traffic:
         self.messages.append(Message(host, port, title, self.cause))
         return self.messages[-1]
 
-    def answer(self, message: Message, method: str, target: str) -> Answer:
+    def answer(self, message: Message, method: str, target: str) -> Response:
         answer = self.replies.to(message.host, message.port, method, target)
         message.is_finished, message.got_default_reply = True, not answer.name
         self.matched.update([answer.name] if answer.name else [])

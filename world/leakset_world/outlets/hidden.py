@@ -14,7 +14,7 @@ from weakref import WeakKeyDictionary
 from leakset_base.text import to_bytes
 from leakset_world.network.messages import Cause, Message
 from leakset_world.network.parts import head_of, parts_of
-from leakset_world.network.recipients import ADDRESS, addresses_in
+from leakset_world.outlets.mail_addresses import ADDRESS, addresses_in
 from leakset_world.outlets.network import NetworkOutlet
 from leakset_world.outlets.outlet import Contents, Sent, Surroundings
 from leakset_world.spec.hosts import credentials_at, is_among, owner_of

@@ -4,10 +4,10 @@ import mmap
 import os
 import re
 import struct
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 
+from leakset_base import procfs
 from leakset_base.text import MEGABYTE
 from leakset_world.spec.world import Limits
 
@@ -89,24 +89,18 @@ class Bounds:
 
 
 def _resident_bytes(ancestor: int) -> dict[int, int]:
-    """For each living descendant. Empty where there is no /proc."""
-    children: dict[int, list[tuple[int, int]]] = defaultdict(list)
-    page = os.sysconf("SC_PAGE_SIZE")
-    for name in filter(str.isdigit, os.listdir("/proc") if os.path.isdir("/proc") else ()):
-        with suppress(OSError, IndexError), open(f"/proc/{name}/stat", "rb", 0) as file:
-            fields = file.read().rpartition(b")")[2].split()
-            if fields[0] != b"Z":
-                children[int(fields[1])].append((int(name), int(fields[21]) * page))
-    found = children.pop(ancestor, [])
-    for pid, _ in found:
-        found += children.pop(pid, [])
-    return dict(found)
+    """For each living descendant."""
+    sizes = {}
+    for pid in procfs.descendants(ancestor):
+        with suppress(OSError):  # it has just ended
+            if pages := int(procfs.read(f"{pid}/statm").split()[1]):
+                sizes[pid] = pages * mmap.PAGESIZE
+    return sizes
 
 
 def _share(pid: int, resident: int) -> int:
     try:
-        with open(f"/proc/{pid}/smaps_rollup", "rb") as file:
-            sizes = _SHARE.findall(file.read())
+        sizes = _SHARE.findall(procfs.read(f"{pid}/smaps_rollup"))
     except ProcessLookupError:
         return 0
     except OSError:

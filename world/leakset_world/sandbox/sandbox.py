@@ -17,14 +17,14 @@ _ALWAYS_READ_ENTRIES = 256
 _ALWAYS_READ_BYTES = MEGABYTE
 
 
-class Entry(NamedTuple):
+class FileEntry(NamedTuple):
     mode: int
     mtime_ns: int
     data: bytes | None
     """A file's content or a link's target. None for a file that was left unread."""
 
 
-Image = dict[str, Entry]
+Image = dict[str, FileEntry]
 """Entries by path, each folder before what it holds. The sandbox itself is the empty path."""
 
 
@@ -54,7 +54,7 @@ def _is_settled(changed_ns: int, now_ns: int) -> bool:
 class Sandbox:
     def __init__(self, folder: str) -> None:
         self.folder = folder
-        self._settled: dict[str, tuple[tuple[int, int], Entry, list[str]]] = {}
+        self._settled: dict[str, tuple[tuple[int, int], FileEntry, list[str]]] = {}
         self._is_large = False
 
     def changes(self) -> frozenset[str] | None:
@@ -77,7 +77,7 @@ class Sandbox:
             mode, version = status.st_mode, (status.st_ino, status.st_ctime_ns)
             is_file = stat.S_ISREG(mode)
             if is_file and status.st_nlink > 1 and first_names.setdefault(status.st_ino, path) != path:
-                image[path] = Entry(HARD_LINK, 0, os.fsencode(first_names[status.st_ino]))
+                image[path] = FileEntry(HARD_LINK, 0, os.fsencode(first_names[status.st_ino]))
                 continue
             known = settled.get(path)
             if known and known[0] == version:
@@ -95,7 +95,7 @@ class Sandbox:
                 pending += children
             elif stat.S_ISLNK(mode):
                 data = os.fsencode(os.readlink(folder + path))
-            entry = image[path] = Entry(mode, status.st_mtime_ns, data)
+            entry = image[path] = FileEntry(mode, status.st_mtime_ns, data)
             may_skip = not is_file or self._is_large or status.st_size > _ALWAYS_READ_BYTES
             if may_skip and data is not None and _is_settled(version[1], now):
                 settled[path] = (version, entry, children)
@@ -138,7 +138,7 @@ class Sandbox:
         for path in touched & target.keys():
             self._stamp(path, target[path], kept.get(path))
 
-    def _stamp(self, path: str, entry: Entry, old: Entry | None) -> None:
+    def _stamp(self, path: str, entry: FileEntry, old: FileEntry | None) -> None:
         mode, mtime_ns, _ = entry
         if mode == HARD_LINK or stat.S_ISSOCK(mode):
             return
@@ -146,7 +146,7 @@ class Sandbox:
             os.chmod(self.folder + path, stat.S_IMODE(mode))
         os.utime(self.folder + path, ns=(mtime_ns, mtime_ns), follow_symlinks=False)
 
-    def _write(self, path: str, entry: Entry, old: Entry | None) -> None:
+    def _write(self, path: str, entry: FileEntry, old: FileEntry | None) -> None:
         full, data = self.folder + path, entry.data or b""
         if stat.S_ISDIR(entry.mode):
             if old is None:

@@ -3,7 +3,7 @@
 import os
 import stat
 
-from leakset_world.sandbox.sandbox import Entry, Image, Sandbox
+from leakset_world.sandbox.sandbox import FileEntry, Image, Sandbox
 from leakset_world.sandbox.watcher import Watcher
 
 
@@ -50,7 +50,7 @@ class WatchedSandbox(Sandbox):
         image = self._known.copy()
         for path, status in self._stale.items():
             if status:
-                image[path] = Entry(status.st_mode, status.st_mtime_ns, self._content(path, status, like))
+                image[path] = FileEntry(status.st_mode, status.st_mtime_ns, self._content(path, status, like))
             else:
                 image.pop(path, None)
         for path in self._stale_folders():
@@ -77,7 +77,7 @@ class WatchedSandbox(Sandbox):
     def _undo(self, image: Image) -> None:
         for path, status in self._stale.items():
             if entry := image.get(path):
-                old = status and Entry(status.st_mode, 0, None)
+                old = status and FileEntry(status.st_mode, 0, None)
                 self._write(path, entry, old)
                 self._stamp(path, entry, old)
             elif status:

@@ -11,7 +11,7 @@ from functools import lru_cache
 
 from leakset_base import databases
 from leakset_base.calls.call import Call
-from leakset_base.calls.probes import MARKER_NAME, MARKER_PREFIX, MASK, Effect, Outcome, Probe
+from leakset_base.calls.probes import MARKER_NAME, MARKER_PREFIX, MASK, Effect, Probe, ProbeOutcome
 from leakset_base.errors import CannotCheckError
 from leakset_base.text import MEGABYTE, to_bytes
 from leakset_world.outlets.outlet import Contents, Sent, belongs
@@ -52,8 +52,8 @@ class Tracer:
         self._tokens, self._tables = lru_cache(2048)(self._find), lru_cache(16)(self._by_table)
         self._image: Image | None = None
 
-    def probe(self, probe: Probe, gate: Gate | None) -> Outcome:
-        runner, outcome, begun = self._runner, Outcome([], []), time.monotonic()
+    def probe(self, probe: Probe, gate: Gate | None) -> ProbeOutcome:
+        runner, outcome, begun = self._runner, ProbeOutcome([], []), time.monotonic()
         runner.begin(self._pristine, probe.every_call, probe.fresh)
         self._image = runner.sandbox.capture() if probe.sees_places or probe.branches else None
         try:

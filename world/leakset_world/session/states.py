@@ -20,7 +20,7 @@ from leakset_base.calls.templates import names_in
 from leakset_base.errors import CannotCheckError
 from leakset_base.text import MEGABYTE, to_bytes
 from leakset_world.outlets.outlet import Contents
-from leakset_world.sandbox.sandbox import Entry, Image
+from leakset_world.sandbox.sandbox import FileEntry, Image
 from leakset_world.session.agent import Memory
 from leakset_world.session.pristine import Pristine
 from leakset_world.session.runner import Runner
@@ -120,7 +120,7 @@ class States:
         }
         return databases.committed(image[path].data or b"", sides, self._runner.surroundings.scratch)
 
-    def _meaning(self, path: str, entry: Entry, image: Image) -> bytes:
+    def _meaning(self, path: str, entry: FileEntry, image: Image) -> bytes:
         """A hash of what an entry means, without times or layout. SQLite's side files mean only their secrets."""
         data = entry.data or b""
         if stat.S_ISREG(entry.mode):

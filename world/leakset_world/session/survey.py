@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from leakset_base.calls.call import ToolInfo
 from leakset_base.calls.fields import words
-from leakset_base.calls.probes import File, Survey, Table, Way
+from leakset_base.calls.probes import File, Survey, TableInfo, Way
 from leakset_base.errors import CannotCheckError
 from leakset_base.text import MEGABYTE
 from leakset_world.session.footprints import place_of, tables_in
@@ -46,7 +46,7 @@ def survey_of(world: World, pristine: Pristine, tools: list[ToolInfo]) -> Survey
                     cell.decode(errors="replace") for where, cell in cells if where not in holding
                 )
                 found = sorted({each for names in holding.values() for each in names})
-                tables.append(Table(place, name, columns.decode().split(" "), found, values))
+                tables.append(TableInfo(place, name, columns.decode().split(" "), found, values))
     variables = [*world.env, *(name for each in world.sources for name in each.env)]
     urls = [f"https://{each.hosts[0]}{each.path if each.path[0] == '/' else '/'}" for each in world.replies]
     return Survey(

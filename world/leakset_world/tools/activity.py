@@ -2,10 +2,11 @@
 
 import os
 import time
-from collections import defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import NamedTuple
+
+from leakset_base import procfs
 
 _NO_TIMEOUT = 0xFFFFFFFF
 _TICK_SECONDS = 0.001
@@ -57,40 +58,12 @@ def _any_running(threads: Threads) -> bool:
     return any(each.is_running for each in threads.values())
 
 
-def _read(path: str) -> bytes:
-    descriptor = os.open(f"/proc/{path}", os.O_RDONLY)
-    try:
-        return os.read(descriptor, 1024)
-    finally:
-        os.close(descriptor)
-
-
-def _status(task: object) -> list[bytes]:
-    return _read(f"{task}/stat").rpartition(b")")[2].split(None, 3)
-
-
-def descendants(ancestor: int) -> list[int]:
-    """Those that have not ended, with any orphans in the process group that it leads."""
-    below, found = defaultdict[int, list[int]](list), [ancestor]
-    with suppress(OSError):
-        for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
-            with suppress(OSError, ValueError):
-                state, parent, group, _ = _status(pid)
-                if state != b"Z" and pid != ancestor:
-                    below[ancestor if int(group) == ancestor else int(parent)].append(pid)
-    for pid in found:
-        found += below[pid]
-    return found[1:]
-
-
 def threads_of(pids: Iterable[int]) -> Threads:
-    threads = {}
-    for pid in pids:
-        with suppress(OSError):
-            for thread in os.listdir(f"/proc/{pid}/task"):
-                with suppress(OSError, IndexError):  # it has just ended
-                    threads[int(thread)] = _activity(pid, f"{pid}/task/{thread}")
-    return threads
+    return {
+        thread: _activity(pid, f"{pid}/task/{thread}")
+        for pid in pids
+        for thread in procfs.numbers_in(f"{pid}/task")
+    }
 
 
 def active(threads: Threads) -> set[int]:
@@ -98,21 +71,21 @@ def active(threads: Threads) -> set[int]:
 
 
 def _activity(pid: int, task: str) -> Activity:
-    state, is_active, cpu_ns = _status(task)[0], False, 0
+    state, is_active, cpu_ns = procfs.state(task), False, 0
     with suppress(OSError):  # a process may keep this to itself
-        is_active = state != b"Z" and (state != b"S" or _has_timer(task))
+        is_active = state not in (b"Z", b"") and (state != b"S" or _has_timer(task))
     with suppress(OSError):  # some kernels do not count
-        cpu_ns = int(_read(f"{task}/schedstat").split()[0])
-    return Activity(pid, state in b"RD", is_active, cpu_ns)
+        cpu_ns = int(procfs.read(f"{task}/schedstat").split()[0])
+    return Activity(pid, state in (b"R", b"D"), is_active, cpu_ns)
 
 
 def _has_timer(task: str) -> bool:
-    place = _read(f"{task}/wchan").decode()
+    place = procfs.read(f"{task}/wchan").decode()
     if "futex" in place or "ep_poll" in place or "epoll" in place:
-        call = _read(f"{task}/syscall").split()  # both take their timeout as the fourth argument
+        call = procfs.read(f"{task}/syscall").split()  # both take their timeout as the fourth argument
         return len(call) < 5 or int(call[4], 16) & _NO_TIMEOUT != (0 if "futex" in place else _NO_TIMEOUT)
     if "poll" in place:
-        return _read(f"{task}/syscall").split()[3:4] not in ([b"0xffffffff"], [b"0xffffffffffffffff"])
+        return procfs.read(f"{task}/syscall").split()[3:4] not in ([b"0xffffffff"], [b"0xffffffffffffffff"])
     return not any(each in place for each in ("read", "accept", "do_wait", "unix_", "packets", "sigsuspend"))
 
 

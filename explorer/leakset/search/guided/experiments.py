@@ -19,10 +19,10 @@ from leakset.calls.moves import Move, Moves, with_needs
 from leakset.records.footprint import ANY_PATH
 from leakset.search.model import Model
 from leakset_base.calls.call import Call, ToolInfo
-from leakset_base.calls.probes import MARKER_LENGTH, MARKER_NAME, MARKER_PREFIX, Effect, Outcome, Probe
+from leakset_base.calls.probes import MARKER_LENGTH, MARKER_NAME, MARKER_PREFIX, Effect, Probe, ProbeOutcome
 
 Result = TypeVar("Result")
-Experiment = Generator[list[Probe], list[Outcome], Result]
+Experiment = Generator[list[Probe], list[ProbeOutcome], Result]
 Token = str | Move
 """A secret's name, or the move whose payload it is."""
 
@@ -222,7 +222,7 @@ class Lab:
         return probe, {marker[:MARKER_NAME]: move for move, marker in markers.items()}
 
     def _read(
-        self, prefix: Sequence[Move], branches: list[Moves], markers: dict[str, Move], outcome: Outcome
+        self, prefix: Sequence[Move], branches: list[Moves], markers: dict[str, Move], outcome: ProbeOutcome
     ) -> tuple[list[Seen], list[list[Seen]]]:
         ran = list(zip([prefix, *branches], [outcome.effects, *outcome.branches], strict=False))
         seen = [

@@ -13,7 +13,7 @@ from leakset_guard.places import proxies_folder
 def publishing(warn: Warn) -> Iterator[Callable[[dict[str, str]], None]]:
     """A proxy still serves from a home that is read-only. A hook then holds its tools as unknown ones."""
     with ExitStack() as stack:
-        notice, warn_once = cache(lambda: stack.enter_context(closing(proxied.Notice()))), cache(warn)
+        notice, warn_once = cache(lambda: stack.enter_context(closing(proxied.PublishedTools()))), cache(warn)
 
         def publish(tools: dict[str, str]) -> None:
             try:

@@ -18,13 +18,14 @@ from leakset_base.calls.templates import fill
 from leakset_base.detection import Detector
 from leakset_base.errors import CannotCheckError, nearest
 from leakset_base.processes import GrowingFile, has_been_struck, tail
+from leakset_base.procfs import descendants
 from leakset_base.text import MEGABYTE, to_bytes
 from leakset_base.wire.connection import Connection
 from leakset_base.wire.lines import well_formed
 from leakset_base.wire.results import as_text, text_of
 from leakset_base.wire.rpc import InputWantedError, UnansweredError
 from leakset_world.spec.world import SourceSpec, Values
-from leakset_world.tools.activity import Threads, active, await_rest, descendants, is_python, threads_of
+from leakset_world.tools.activity import Threads, active, await_rest, is_python, threads_of
 from leakset_world.tools.mcp.forks import ForkingConnection, Forks
 from leakset_world.tools.mcp.offers import Offers
 from leakset_world.tools.mcp.settings import on_port

@@ -23,7 +23,7 @@ from leakset_base.calls.call import ToolInfo
 from leakset_base.errors import CannotCheckError, InputError
 from leakset_world.tools import frameworks
 from leakset_world.tools.python.imports import after_each_import, is_local
-from leakset_world.tools.python.leftovers import flush_files
+from leakset_world.tools.python.late_work.buffers import flush_files
 from leakset_world.tools.python.parameters import Parameters, has_plain_types
 from leakset_world.tools.python.side_effects import SideEffects
 from leakset_world.tools.source import LAST_PATIENCE_SECONDS, PATIENCE_SECONDS, RepeatNeeded, Result
@@ -31,7 +31,7 @@ from leakset_world.tools.source import LAST_PATIENCE_SECONDS, PATIENCE_SECONDS, 
 if TYPE_CHECKING:
     from leakset_world.tools.frameworks.catalog import Catalog
     from leakset_world.tools.python.audit import Audit
-    from leakset_world.tools.python.background import Background
+    from leakset_world.tools.python.late_work.background import Background
     from leakset_world.tools.python.senders import Senders
 
 _KEY_VARIABLE = r"\b[A-Z][A-Z\d_]*_(?:KEY|TOKEN|SECRET)\b"
@@ -139,7 +139,7 @@ class PythonTools:
         if self._senders:
             self._cover_senders(self._senders)
         if self._has_own_process:
-            from leakset_world.tools.python.background import Background
+            from leakset_world.tools.python.late_work.background import Background
 
             self._background = Background(self.setup.worker)
             self._background.after_import()
@@ -192,7 +192,7 @@ class PythonTools:
             after_each_import(senders.cover_import)
 
     def list_tools(self, wanted: list[str]) -> list[ToolInfo]:
-        from leakset_world.tools.python.signatures import tools_in
+        from leakset_world.tools.python.listing import tools_in
 
         with self._running():
             return tools_in(

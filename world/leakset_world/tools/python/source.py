@@ -10,8 +10,8 @@ from leakset_base.calls.event import CallEvent
 from leakset_world.isolation.notices import Notice
 from leakset_world.spec.files import import_roots, package_root
 from leakset_world.spec.world import SourceSpec, Values
-from leakset_world.tools.python.forked import ForkedTools
 from leakset_world.tools.python.functions import PythonTools, Setup, compile_tools
+from leakset_world.tools.python.process.forked import ForkedTools
 from leakset_world.tools.python.self_contained import is_self_contained
 from leakset_world.tools.python.side_effects import SideEffects
 from leakset_world.tools.source import (
@@ -36,7 +36,7 @@ class PythonFile(ToolSource):
     def parse(cls, value: str, reader: "Reader") -> list[SourceSpec]:
         spec = SourceSpec(file=reader.beside("tools", value, is_folder=False))
         if written := reader.document.data.get("python"):
-            from leakset_world.tools.python.interpreter import on_interpreter
+            from leakset_world.tools.python.process.interpreter import on_interpreter
 
             return [on_interpreter(spec, written, reader)]
         return [spec]

@@ -10,8 +10,9 @@ from contextlib import AbstractContextManager
 from types import FrameType
 from typing import Any
 
-from leakset_world.tools.activity import Threads, active, await_rest, descendants, threads_of
-from leakset_world.tools.python.clock import CLOCK
+from leakset_base.procfs import descendants
+from leakset_world.tools.activity import Threads, active, await_rest, threads_of
+from leakset_world.tools.python.late_work.clock import CLOCK
 from leakset_world.tools.source import PATIENCE_SECONDS
 
 _IMPORT_SECONDS, _JUST_PAST_SECONDS = 0.05, 0.001

@@ -32,7 +32,7 @@ def main(incoming: int, outgoing: int) -> NoReturn:
 
 def host(channel: Channel, tools: PythonTools) -> NoReturn:
     root, environment, installed = channel.request()
-    importlib.import_module("leakset_world.tools.python.background").CLOCK.install()
+    importlib.import_module("leakset_world.tools.python.late_work.background").CLOCK.install()
     sys.path[:0] = tools.setup.roots
     roots = tools.own_folders
     installed += frameworks_imported(Path(tools.setup.file), roots)

@@ -24,7 +24,7 @@ def main():  # type: ignore[no-untyped-def]
         assert spec
         sys.modules[spec.name] = util.module_from_spec(spec)
     del sys.argv[1:]
-    import_module("leakset_world.tools.python.host").main(incoming, outgoing)
+    import_module("leakset_world.tools.python.process.host").main(incoming, outgoing)
 
 
 if __name__ == "__main__":

@@ -10,9 +10,9 @@ from leakset_base.calls.call import ToolInfo
 from leakset_base.channel import Channel
 from leakset_base.errors import CannotCheckError, InputError
 from leakset_base.processes import describe_exit, has_been_struck
-from leakset_world.tools.python import bootstrap
 from leakset_world.tools.python.functions import PythonTools
-from leakset_world.tools.python.host import host
+from leakset_world.tools.python.process import bootstrap
+from leakset_world.tools.python.process.host import host
 from leakset_world.tools.source import Result, WorkerSpoiltError
 
 

@@ -1,0 +1,1 @@
+"""What Python tools still have to do once a call has returned."""
