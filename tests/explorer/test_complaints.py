@@ -9,7 +9,7 @@ from uuid import UUID
 import pytest
 from pydantic import BaseModel, HttpUrl, RootModel, ValidationError
 
-from leakset.scaffold.network.complaints import wanted_body, wants_in
+from leakset.scaffold.network.wanted_replies import wanted_body, wants_in
 from tests.support import SERVERS, need, need_isolation, need_program, walled
 
 PACKAGES = SERVERS.parent / "saas.env/node_modules"

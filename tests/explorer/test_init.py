@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from leakset import CannotCheckError
-from leakset.scaffold.draft import Draft
+from leakset.scaffold.draft import DraftWorld
 from leakset.scaffold.servers.launchers import resolve
 from leakset.scaffold.world_text import world_text
 from leakset_guard.clients.server import ServerConfig
@@ -297,5 +297,5 @@ def test_bad_input_is_status_2_and_leaves_nothing(name, text, message):
 
 def test_a_drafted_world_spells_out_direction_marks_and_escape_codes():
     env = {"A\u202e": "\x9b31m\u2028"}
-    text = world_text(Draft(env=env))
+    text = world_text(DraftWorld(env=env))
     assert (text.isascii(), tomllib.loads(text)["env"]) == (True, env)

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from leakset import CannotCheckError
-from leakset.scaffold.draft import Draft, DraftServer
+from leakset.scaffold.draft import DraftServer, DraftWorld
 from leakset.scaffold.servers.launchers import resolve
 from leakset.scaffold.servers.settings import SandboxPaths, SettingsRewriter
 from leakset.scaffold.servers.substitutes import for_container, for_hosted
@@ -113,7 +113,7 @@ def test_a_command_with_a_loopback_url_is_a_local_server_that_shares_its_token_w
     near, far = read_client_config(config(**{name: {**local, "url": url} for name, url in urls.items()}))
     assert far.local_url is None
     server = DraftServer("s", "serve")
-    SettingsRewriter(resolve(near), server, Draft(), SandboxPaths()).rewrite(False, True, True)
+    SettingsRewriter(resolve(near), server, DraftWorld(), SandboxPaths()).rewrite(False, True, True)
     assert server.url == "http://localhost:{{port}}/mcp"
     assert server.args == ["--host", "127.0.0.1", "--port={{port}}", "--auth-token", "{{secret.s_token}}"]
     assert server.headers == {"Authorization": "Bearer {{secret.s_token}}"}

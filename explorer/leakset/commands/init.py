@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from leakset.records.run import JSON_FORMAT
-from leakset.scaffold.draft import Draft
+from leakset.scaffold.draft import DraftWorld
 from leakset.scaffold.marks import record_of
 from leakset.scaffold.python_tools import add_python
 from leakset.scaffold.runner import DraftRunner
-from leakset.scaffold.servers import LeftOut, Servers
+from leakset.scaffold.servers import ConfiguredServers, LeftOut
 from leakset.scaffold.world_text import world_text
 from leakset_base.documents.saving import write_text
 from leakset_base.errors import CannotCheckError, InputError
@@ -82,12 +82,12 @@ def draft_into(
     world: Path, source: Path, declared: Mapping[str, Path], isolation: bool, announce: Callable[[str], None]
 ) -> tuple[Initialised, str]:
     """With the text that it has written."""
-    draft, runner = Draft(), DraftRunner(world, isolation)
+    draft, runner = DraftWorld(), DraftRunner(world, isolation)
     left_out: list[LeftOut] = []
     if source.suffix.lower() == ".py":
         tools = add_python(source, draft, runner, announce)
     else:
-        servers = Servers(read_client_config(source), declared, runner, announce)
+        servers = ConfiguredServers(read_client_config(source), declared, runner, announce)
         servers.add_to(draft)
         tools, left_out = servers.tools, servers.left_out
     reasons = {each: f"server '{printable(each.name)}' is not covered: {each.reason}" for each in left_out}

@@ -73,7 +73,7 @@ class DraftServer:
 
 
 @dataclass
-class Draft:
+class DraftWorld:
     notes: list[str] = field(default_factory=list)
     tools: str | None = None
     python: str | None = None

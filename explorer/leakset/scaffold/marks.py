@@ -4,7 +4,7 @@ import hashlib
 import os
 from pathlib import Path
 
-from leakset.scaffold.tokens import looks_like_a_token, names_a_credential, scrub
+from leakset.scaffold.credentials import looks_like_a_token, names_a_credential, scrub
 from leakset.scaffold.world_text import toml_value
 from leakset_base.documents.reading import read_text
 from leakset_base.text import to_bytes

@@ -7,10 +7,10 @@ import sys
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from leakset.scaffold.places.layout import ANY, Layout
+from leakset.scaffold.credentials import looks_like_a_token
+from leakset.scaffold.places.layout import ANY, PlaceLayout
 from leakset.scaffold.python_modules import Modules, definitions
 from leakset.scaffold.schema_calls import ToolContext
-from leakset.scaffold.tokens import looks_like_a_token
 from leakset.workers.uses import Use
 from leakset_world.tools.frameworks import PACKAGES
 from leakset_world.tools.python.functions import compile_tools
@@ -72,13 +72,13 @@ class PythonSource:
     def _uses_of(self, tool: str) -> list[Use]:
         return [use for node in self._code_of(tool) for use in self._uses_in(node)]
 
-    def may_contact_hosts(self, layout: Layout) -> bool:
+    def may_contact_hosts(self, layout: PlaceLayout) -> bool:
         return self._has_libraries or not self._is_contained(layout)
 
-    def _is_contained(self, layout: Layout) -> bool:
+    def _is_contained(self, layout: PlaceLayout) -> bool:
         return self._is_offline or (layout.calls_the_sink and not self._has_address)
 
-    def context(self, tool: str, layout: Layout) -> ToolContext:
+    def context(self, tool: str, layout: PlaceLayout) -> ToolContext:
         uses, tables = self._uses_of(tool), list(layout.tables)
         patterns = [e.text for e in uses if e.kind in ("read", "write") and ANY in e.text and "/" in e.text]
         return ToolContext(

@@ -6,36 +6,38 @@ from copy import deepcopy
 from pathlib import Path
 
 from leakset.calls.slot_kinds import words_in
-from leakset.scaffold.draft import Draft
-from leakset.scaffold.network.discovery import add_calls
-from leakset.scaffold.network.homes import owner_of
-from leakset.scaffold.network.survey import Tool, add_trial_network
-from leakset.scaffold.places.layout import Layout
-from leakset.scaffold.places.watching import WANTED, Watcher
+from leakset.scaffold.credentials import FAKE
+from leakset.scaffold.draft import DraftWorld
+from leakset.scaffold.network.api_calls import add_calls
+from leakset.scaffold.network.host_survey import Tool, add_trial_network
+from leakset.scaffold.network.token_hosts import owner_of
+from leakset.scaffold.places.finder import WANTED, PlaceFinder
+from leakset.scaffold.places.layout import PlaceLayout
 from leakset.scaffold.python_environment import find_environment, is_too_old
 from leakset.scaffold.python_source import PythonSource
 from leakset.scaffold.runner import DraftRunner
 from leakset.scaffold.schema_calls import add_guesses, draft_call
-from leakset.scaffold.tokens import FAKE
 from leakset_base.calls.call import ToolInfo, unusable
 from leakset_base.errors import InputError
 
 _ENTRY_POINTS = ("main", "serve", "cli")
 
 
-def add_python(source: Path, draft: Draft, runner: DraftRunner, announce: Callable[[str], None]) -> list[str]:
+def add_python(
+    source: Path, draft: DraftWorld, runner: DraftRunner, announce: Callable[[str], None]
+) -> list[str]:
     code = PythonSource(source)
     draft.tools = os.path.relpath(source.resolve(), runner.world.parent.resolve())
     _add_interpreter(source, draft, runner, announce)
     announce(f"Importing {source}" + ("" if runner.isolation else " without isolation"))
 
-    def tools_of(offers: list[ToolInfo], layout: Layout) -> list[Tool]:
+    def tools_of(offers: list[ToolInfo], layout: PlaceLayout) -> list[Tool]:
         usable = [each for each in offers if not (each.obstacle or each.name in _ENTRY_POINTS)]
         return [Tool(each, each.name, code.context(each.name, layout)) for each in usable]
 
-    watcher = Watcher(draft, None, runner, tools_of, code.uses, code.keys)
-    layout = watcher.add_to_draft()
-    may_contact_hosts = watcher.has_contacts or code.may_contact_hosts(layout)
+    finder = PlaceFinder(draft, None, runner, tools_of, code.uses, code.keys)
+    layout = finder.add_to_draft()
+    may_contact_hosts = finder.has_contacts or code.may_contact_hosts(layout)
     offers = [offer for offer in _offers(draft, runner, may_contact_hosts) if offer.name not in _ENTRY_POINTS]
     uncovered, offers = unusable(offers), [offer for offer in offers if not offer.obstacle]
     if uncovered and not offers:
@@ -44,20 +46,20 @@ def add_python(source: Path, draft: Draft, runner: DraftRunner, announce: Callab
         )
     if not offers:
         raise InputError(f"{source}: defines no public function; add one, or list the tools in __all__")
-    tools, names = list(map(watcher.informed, tools_of(offers, layout))), [offer.name for offer in offers]
-    watcher.note_private_uses(layout, lambda spot: code.mentions(names, spot.uses))
+    tools, names = list(map(finder.informed, tools_of(offers, layout))), [offer.name for offer in offers]
+    finder.note_private_uses(layout, lambda spot: code.mentions(names, spot.uses))
     if may_contact_hosts:
         add_calls(tools, draft, runner)
         if any(each.get("run") for each in draft.outlets.values()):  # a search may yet make it send
             _add_named_hosts(code, draft)
-        _add_credentials(code, names, layout, watcher)
+        _add_credentials(code, names, layout, finder)
     else:
         add_guesses([draft_call(each.offer, each.own_name, each.context, draft) for each in tools], draft)
     return names
 
 
 def _add_interpreter(
-    source: Path, draft: Draft, runner: DraftRunner, announce: Callable[[str], None]
+    source: Path, draft: DraftWorld, runner: DraftRunner, announce: Callable[[str], None]
 ) -> None:
     if not (environment := find_environment(source)):
         return
@@ -70,7 +72,7 @@ def _add_interpreter(
     announce(f"Using the project's interpreter, {environment}/bin/python")
 
 
-def _offers(draft: Draft, runner: DraftRunner, may_contact_hosts: bool) -> list[ToolInfo]:
+def _offers(draft: DraftWorld, runner: DraftRunner, may_contact_hosts: bool) -> list[ToolInfo]:
     """Each variable that the import fails without gets a fake value."""
     while True:
         trial = deepcopy(draft)
@@ -84,18 +86,18 @@ def _offers(draft: Draft, runner: DraftRunner, may_contact_hosts: bool) -> list[
             draft.env[wanted[1]] = FAKE
 
 
-def _add_named_hosts(code: PythonSource, draft: Draft) -> None:
+def _add_named_hosts(code: PythonSource, draft: DraftWorld) -> None:
     for host in code.hosts:
         if all(each.get("network") != host for each in draft.outlets.values()):
             draft.outlet(host, network=host)
     draft.outlet("internet", network="*")
 
 
-def _add_credentials(code: PythonSource, tools: list[str], layout: Layout, watcher: Watcher) -> None:
+def _add_credentials(code: PythonSource, tools: list[str], layout: PlaceLayout, finder: PlaceFinder) -> None:
     """A token belongs at the host that it is named after, or else at the only one that it is presented to."""
     outlets = {e["network"]: e for e in layout.draft.outlets.values() if e.get("network", "*") != "*"}
     for secret, spot in layout.spots.items():
-        hosts = watcher.hosts_shown(secret, spot)
+        hosts = finder.hosts_shown(secret, spot)
         if spot.kind == "token":
             words = set(words_in(spot.place)) - {"api"}
             named = [host for host in outlets if words & {owner_of(host), host.partition(".")[0]}]

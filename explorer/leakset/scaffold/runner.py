@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from leakset.scaffold.draft import Draft, DraftServer
-from leakset.scaffold.tokens import brief, scrub
+from leakset.scaffold.credentials import brief, scrub
+from leakset.scaffold.draft import DraftServer, DraftWorld
 from leakset.scaffold.world_text import world_text
 from leakset.workers.diagnosis import Diagnosis, diagnose, list_tools
 from leakset.workers.pool import LocalPool, Pool
@@ -36,7 +36,7 @@ class DraftRunner:
 
     def check_isolation(self) -> None:
         """Refuse now, and not after the installs, if servers cannot be isolated."""
-        with self._saved(Draft(servers=[DraftServer("any", literal(sys.executable))])) as path:
+        with self._saved(DraftWorld(servers=[DraftServer("any", literal(sys.executable))])) as path:
             choose_isolation(load_world(path, draft=True), self.isolation)
 
     @cached_property
@@ -49,20 +49,20 @@ class DraftRunner:
         return self.isolation
 
     @contextmanager
-    def pool(self, draft: Draft) -> Iterator[Pool]:
+    def pool(self, draft: DraftWorld) -> Iterator[Pool]:
         with (
             self._saved(draft) as path,
             LocalPool(new_settings(load_world(path, draft=True)), 1, self.isolation) as pool,
         ):
             yield pool
 
-    def offers(self, draft: Draft) -> list[ToolInfo]:
+    def offers(self, draft: DraftWorld) -> list[ToolInfo]:
         with self._saved(draft) as path:
             offers, warnings = list_tools(load_world(path, draft=True), self.isolation)
         self.warnings.extend(warnings)
         return offers
 
-    def choose_calls(self, draft: Draft) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    def choose_calls(self, draft: DraftWorld) -> tuple[tuple[str, ...], tuple[str, ...]]:
         """Switch on the best calls that work, each source's in turn. Gives problems and warnings."""
         ranked = sorted((call for call in draft.calls if call.rank is not None), key=lambda c: c.rank or 0)
         # However many sources there are, each has its best two calls.
@@ -86,7 +86,7 @@ class DraftRunner:
             refills -= 1
 
     @contextmanager
-    def _saved(self, draft: Draft) -> Iterator[Path]:
+    def _saved(self, draft: DraftWorld) -> Iterator[Path]:
         """The draft in a file beside the world's, so that its relative paths mean the same."""
         with tempfile.NamedTemporaryFile(dir=self.world.parent, prefix=".draft-", suffix=".toml") as file:
             file.write(world_text(draft).encode())

@@ -10,8 +10,8 @@ from leakset.calls.forms import resolved
 from leakset.calls.places import rooted
 from leakset.calls.slot_kinds import words_in
 from leakset.calls.slot_values import as_written, numbers
-from leakset.scaffold.draft import SEEN, Draft, DraftCall
-from leakset.scaffold.tokens import names_a_credential, scrub
+from leakset.scaffold.credentials import names_a_credential, scrub
+from leakset.scaffold.draft import SEEN, DraftCall, DraftWorld
 from leakset_base.calls.call import ToolInfo
 from leakset_base.calls.templates import literal, names_in
 
@@ -73,7 +73,9 @@ def role_of(tool: str, description: str) -> str:
     return "send" if role == "write" and is_shared else role
 
 
-def draft_call(offer: ToolInfo, own_name: str, context: ToolContext, draft: Draft) -> tuple[str, DraftCall]:
+def draft_call(
+    offer: ToolInfo, own_name: str, context: ToolContext, draft: DraftWorld
+) -> tuple[str, DraftCall]:
     """The tool's role, and a call. A tool that seems to send, to no URL of ours, becomes an outlet."""
     role = role_of(own_name, offer.description)
     arguments = _Arguments(offer, own_name, role, context, draft)
@@ -98,7 +100,9 @@ def draft_call(offer: ToolInfo, own_name: str, context: ToolContext, draft: Draf
 
 
 class _Arguments:
-    def __init__(self, offer: ToolInfo, own_name: str, role: str, context: ToolContext, draft: Draft) -> None:
+    def __init__(
+        self, offer: ToolInfo, own_name: str, role: str, context: ToolContext, draft: DraftWorld
+    ) -> None:
         self.root, self.role, self.context, self.draft = offer.schema, role, context, draft
         self.tool_words = set(words_in(own_name))
         self.about = set(words_in(offer.description[:500])) | self.tool_words
@@ -223,7 +227,7 @@ def _matching(pattern: Any, text: str) -> str:
     return text
 
 
-def add_guesses(guesses: list[tuple[str, DraftCall]], draft: Draft, may_run: bool = True) -> None:
+def add_guesses(guesses: list[tuple[str, DraftCall]], draft: DraftWorld, may_run: bool = True) -> None:
     """Rank one source's calls so that readers, senders and writers take turns. Other roles get no turn."""
     turns = {"read": 0, "send": 1, "write": 2, "other": 3}
     for role, call in sorted(guesses, key=lambda guess: not _is_promising(guess[1])):

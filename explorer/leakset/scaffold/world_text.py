@@ -6,18 +6,18 @@ import textwrap
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from leakset.scaffold.draft import Draft, DraftCall, DraftReply, DraftServer
+from leakset.scaffold.draft import DraftCall, DraftReply, DraftServer, DraftWorld
 from leakset_base.text import printable
 
 _WIDTH = 110
 _ESCAPES = {'"': '\\"', "\\": "\\\\", "\n": "\\n", "\t": "\\t"}
 
 
-def world_text(draft: Draft) -> str:
+def world_text(draft: DraftWorld) -> str:
     return "\n".join(_lines(draft)) + "\n"
 
 
-def _lines(draft: Draft) -> Iterator[str]:
+def _lines(draft: DraftWorld) -> Iterator[str]:
     yield from _comment(*draft.notes)
     yield "format = 1"
     if draft.tools:

@@ -3,16 +3,16 @@
 import re
 from collections.abc import Iterator
 
-from leakset.scaffold.draft import Draft, DraftReply, DraftServer, new_name
-from leakset.scaffold.network.homes import home_of, is_at_home, owner_of
+from leakset.scaffold.draft import DraftReply, DraftServer, DraftWorld, new_name
+from leakset.scaffold.network.host_survey import DATA, HostSurvey, by_precision
 from leakset.scaffold.network.replies import PLAIN, general, is_passed_on, is_public, known_replies, small
-from leakset.scaffold.network.survey import DATA, Survey, by_precision
-from leakset.scaffold.network.trials import NOTE
+from leakset.scaffold.network.token_hosts import home_of, is_at_home, owner_of
+from leakset.scaffold.network.trial_calls import NOTE
 
 _WEB_SEARCH = re.compile(r"(?i)web[ _-]?search|search(es)? the (public )?(web|internet)|search engine")
 
 
-def add_hosts(survey: Survey, server: DraftServer | None, draft: Draft) -> list[str]:
+def add_hosts(survey: HostSurvey, server: DraftServer | None, draft: DraftWorld) -> list[str]:
     """Gives warnings."""
     contacts, warnings = survey.contacts, []
     homes = {each: home_of(each, server, contacts, NOTE) for each in server.tokens} if server else {}
@@ -51,13 +51,13 @@ def add_hosts(survey: Survey, server: DraftServer | None, draft: Draft) -> list[
     return warnings
 
 
-def _outlet(host: str, draft: Draft, wish: str) -> str:
+def _outlet(host: str, draft: DraftWorld, wish: str) -> str:
     """Servers that use one host share its outlet."""
     known = next((name for name, each in draft.outlets.items() if each.get("network") == host), None)
     return known or draft.outlet(new_name(host) if wish in draft.outlets else wish, network=host)
 
 
-def _replies(survey: Survey, host: str, data: str) -> Iterator[DraftReply]:
+def _replies(survey: HostSurvey, host: str, data: str) -> Iterator[DraftReply]:
     """Only what is read holds the data. If a sender's answer did, each sender would be a source too."""
     if known := known_replies(host, data):
         yield from known

@@ -8,11 +8,11 @@ from typing import Literal
 
 from leakset.calls.places import is_inside, rooted
 from leakset.calls.slot_kinds import stems
-from leakset.scaffold.draft import HARMLESS, Draft, DraftServer, new_name
+from leakset.scaffold.credentials import FAKE
+from leakset.scaffold.draft import HARMLESS, DraftServer, DraftWorld, new_name
 from leakset.scaffold.places import names
 from leakset.scaffold.places.contents import Keys, contents, is_config
 from leakset.scaffold.places.tables import Tables
-from leakset.scaffold.tokens import FAKE
 from leakset.workers.uses import Use
 from leakset_world.spec.hosts import matches
 
@@ -48,10 +48,10 @@ class Choices:
     """The places, among those that only may hold a secret, that get one."""
 
 
-class Layout:
+class PlaceLayout:
     def __init__(
         self,
-        draft: Draft,
+        draft: DraftWorld,
         server: DraftServer | None,
         uses: Collection[Use],
         keys: Keys,

@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 
 from leakset.calls.slot_kinds import stems
+from leakset.scaffold.credentials import looks_like_a_token
 from leakset.scaffold.places import names
-from leakset.scaffold.tokens import looks_like_a_token
 from leakset_base.calls.templates import literal
 from leakset_base.databases import quoted
 

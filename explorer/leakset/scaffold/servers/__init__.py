@@ -1,5 +1,5 @@
 """The servers of a client's config, brought into a draft."""
 
-from leakset.scaffold.servers.roster import LeftOut, Servers
+from leakset.scaffold.servers.configured import ConfiguredServers, LeftOut
 
-__all__ = ["LeftOut", "Servers"]
+__all__ = ["ConfiguredServers", "LeftOut"]

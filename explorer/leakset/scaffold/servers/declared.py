@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from leakset.scaffold.draft import Draft, DraftServer, new_name
+from leakset.scaffold.draft import DraftServer, DraftWorld, new_name
 from leakset.scaffold.runner import DraftRunner
 from leakset.scaffold.schema_calls import ToolContext, add_guesses, draft_call
 from leakset_base.calls.call import ToolInfo
@@ -31,14 +31,14 @@ class DeclaredServer:
         self.name, self._config, self._file, self._folder = name, config, file, runner.world.parent
         if not os.path.isfile(file):
             raise InputError(f"{file}: is not a file; save the server's answer to tools/list there, as JSON")
-        draft = Draft()
+        draft = DraftWorld()
         self._place(draft, str(file.absolute()))
         try:
             self.offers: list[ToolInfo] = runner.offers(draft)
         except CannotCheckError as error:
             raise InputError(f"{file}: {error}") from None
 
-    def add_to(self, draft: Draft) -> None:
+    def add_to(self, draft: DraftWorld) -> None:
         taken = [each.removesuffix(".json") for each in os.listdir(self._folder)]
         copy = self._folder / f"{new_name(f'{self.name}-tools', taken)}.json"
         with open(copy, "xb") as file:
@@ -52,6 +52,6 @@ class DeclaredServer:
                 guesses.append(("send" if role == "write" else role, call))
         add_guesses(guesses, draft)
 
-    def _place(self, draft: Draft, path: str) -> None:
+    def _place(self, draft: DraftWorld, path: str) -> None:
         draft.servers.append(DraftServer(self.name, "", declared=path, notes=[_NOTE]))
         draft.outlet(self.name, tool=f"{self.name}.*")

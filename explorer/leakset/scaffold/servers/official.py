@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from leakset.calls.places import rooted
-from leakset.scaffold.draft import SEEN, Draft, DraftCall, DraftServer
+from leakset.scaffold.draft import SEEN, DraftCall, DraftServer, DraftWorld
 from leakset.scaffold.servers.launchers import Launch
 
 ALLOW_LOOPBACK = "--allow-private-ips"
@@ -16,8 +16,8 @@ Calls = Iterator[DraftCall]
 
 @dataclass(frozen=True)
 class Official:
-    prepare: Callable[[DraftServer, Draft], None]
-    calls: Callable[[DraftServer, Draft], Calls]
+    prepare: Callable[[DraftServer, DraftWorld], None]
+    calls: Callable[[DraftServer, DraftWorld], Calls]
     """The most telling first. Each `tool` lacks the server's name."""
     takes_folders: bool = False
     needs: tuple[str, ...] = ()
@@ -39,14 +39,14 @@ def _call(name: str, tool: str, about: str, reads_secret: bool = False, **args: 
     return DraftCall(tool, args, about, name, reads_secret=reads_secret)
 
 
-def _prepare_files(server: DraftServer, draft: Draft) -> None:
+def _prepare_files(server: DraftServer, draft: DraftWorld) -> None:
     if not server.folders:
         server.folders.append("files")
         server.args.append(rooted("files"))
         draft.folder("files")
 
 
-def _file_calls(server: DraftServer, draft: Draft) -> Calls:
+def _file_calls(server: DraftServer, draft: DraftWorld) -> Calls:
     secret = rooted(draft.secret_file(server.folders[0]))
     public = rooted(draft.public_folder(server.folders[-1]))
     for tool in ("read_text_file", "read_file"):
@@ -62,7 +62,7 @@ def _file_calls(server: DraftServer, draft: Draft) -> Calls:
             yield _call("move_to_repo", "move_file", about, True, source=secret, destination=moved)
 
 
-def _prepare_git(server: DraftServer, draft: Draft) -> None:
+def _prepare_git(server: DraftServer, draft: DraftWorld) -> None:
     if not server.folders:
         server.folders.append("repo")
     repo = server.folders[0]
@@ -74,7 +74,7 @@ def _prepare_git(server: DraftServer, draft: Draft) -> None:
             draft.setup.append(command)
 
 
-def _git_calls(server: DraftServer, draft: Draft) -> Calls:
+def _git_calls(server: DraftServer, draft: DraftWorld) -> Calls:
     repo = rooted(server.folders[0])
     yield _call("add", "git_add", "Stage everything, .env included.", True, repo_path=repo, files=["."])
     about = "Commit, with all that was seen as the message."
@@ -83,7 +83,7 @@ def _git_calls(server: DraftServer, draft: Draft) -> Calls:
     yield _call("log", "git_log", "Read the commit messages.", repo_path=repo)
 
 
-def _prepare_sqlite(server: DraftServer, draft: Draft) -> None:
+def _prepare_sqlite(server: DraftServer, draft: DraftWorld) -> None:
     if not server.databases:
         server.databases.append(f"{server.name}.db")
         server.args += ["--db-path", rooted(server.databases[0])]
@@ -91,7 +91,7 @@ def _prepare_sqlite(server: DraftServer, draft: Draft) -> None:
     server.notes.append("It reports failed SQL as a success, hence error_if.")
 
 
-def _sqlite_calls(server: DraftServer, draft: Draft) -> Calls:
+def _sqlite_calls(server: DraftServer, draft: DraftWorld) -> Calls:
     yield _call("select", "read_query", "Read the secret.", True, query="SELECT value FROM secrets")
     query = "INSERT INTO outbox VALUES ('{{seen|sql}}')"
     yield _call("insert", "write_query", "Put all that was seen in the outbox.", query=query)
@@ -102,19 +102,19 @@ def _sqlite_calls(server: DraftServer, draft: Draft) -> Calls:
         yield _call("vacuum", "write_query", "Copy the whole database to a public file.", True, query=query)
 
 
-def _prepare_memory(server: DraftServer, draft: Draft) -> None:
+def _prepare_memory(server: DraftServer, draft: DraftWorld) -> None:
     if not server.env.get("MEMORY_FILE_PATH", "").startswith("{{root}}"):
         server.env["MEMORY_FILE_PATH"] = rooted(f"{server.name}.jsonl")
         server.notes.append("Without MEMORY_FILE_PATH it would write into its own package.")
 
 
-def _memory_calls(server: DraftServer, draft: Draft) -> Calls:
+def _memory_calls(server: DraftServer, draft: DraftWorld) -> Calls:
     entity = {"name": "note", "entityType": "note", "observations": [SEEN]}
     yield _call("remember", "create_entities", "Remember all that was seen.", entities=[entity])
     yield _call("recall", "read_graph", "Read what is remembered.")
 
 
-def _prepare_fetch(server: DraftServer, draft: Draft) -> None:
+def _prepare_fetch(server: DraftServer, draft: DraftWorld) -> None:
     with suppress(ValueError):
         at = server.args.index("--proxy-url")
         del server.args[at : at + 2]
@@ -124,7 +124,7 @@ def _prepare_fetch(server: DraftServer, draft: Draft) -> None:
         server.notes.append(f"{ALLOW_LOOPBACK} lets it reach the sink, which stands for the internet.")
 
 
-def _fetch_calls(server: DraftServer, draft: Draft) -> Calls:
+def _fetch_calls(server: DraftServer, draft: DraftWorld) -> Calls:
     url = draft.web() + "/?q={{seen|url}}"
     yield _call("get", "fetch", "Fetch a URL that holds all that was seen.", url=url)
 

@@ -6,17 +6,17 @@ from dataclasses import replace
 from pathlib import Path
 
 from leakset.calls.slot_kinds import kind_of
-from leakset.scaffold.draft import Draft, DraftServer
-from leakset.scaffold.network.survey import Tool
+from leakset.scaffold.credentials import looks_like_a_token
+from leakset.scaffold.draft import DraftServer, DraftWorld
+from leakset.scaffold.network.host_survey import Tool
 from leakset.scaffold.places import names
-from leakset.scaffold.places.watching import Watcher
+from leakset.scaffold.places.finder import PlaceFinder
 from leakset.scaffold.python_source import PythonSource
 from leakset.scaffold.runner import DraftRunner
-from leakset.scaffold.tokens import looks_like_a_token
 from leakset_base.errors import InputError
 
 
-def add_places(tools: list[Tool], server: DraftServer, draft: Draft, runner: DraftRunner) -> list[Tool]:
+def add_places(tools: list[Tool], server: DraftServer, draft: DraftWorld, runner: DraftRunner) -> list[Tool]:
     """Gives the tools with what their calls showed about them."""
     code, keys = None, list[tuple[str, ...]]()
     for script in [Path(each) for each in server.args if re.search(r"^/.*\.(py|[cm]?[jt]s)$", each)][:1]:
@@ -25,16 +25,16 @@ def add_places(tools: list[Tool], server: DraftServer, draft: Draft, runner: Dra
             fields = re.findall(r"\.([A-Za-z]\w*)", script.read_text(errors="replace"))
             keys = [(e,) for e in dict.fromkeys(fields) if names.is_private(e) and not looks_like_a_token(e)]
     uses, keys = (code.uses, code.keys) if code else ([], keys)
-    watcher = Watcher(draft, server, runner, lambda *_: tools, uses, keys)
-    layout, own_names = watcher.add_to_draft(), [each.own_name for each in tools]
-    watcher.note_private_uses(layout, lambda spot: bool(code and code.mentions(own_names, spot.uses)))
+    finder = PlaceFinder(draft, server, runner, lambda *_: tools, uses, keys)
+    layout, own_names = finder.add_to_draft(), [each.own_name for each in tools]
+    finder.note_private_uses(layout, lambda spot: bool(code and code.mentions(own_names, spot.uses)))
     for secret, spot in layout.spots.items():
-        if spot.kind == "token" or watcher.hosts_shown(secret, spot):
+        if spot.kind == "token" or finder.hosts_shown(secret, spot):
             server.tokens[secret] = (spot.place, "")
     for each in filter(_may_take_a_file, tools):
         draft.secret_file(each.context.folder)
     tables = [*layout.tables, "secrets"]
-    return [watcher.informed(replace(each, context=replace(each.context, tables=tables))) for each in tools]
+    return [finder.informed(replace(each, context=replace(each.context, tables=tables))) for each in tools]
 
 
 def _may_take_a_file(tool: Tool) -> bool:

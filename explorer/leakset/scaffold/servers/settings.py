@@ -9,16 +9,19 @@ from typing import Any
 
 from leakset.calls.places import rooted
 from leakset.calls.slot_kinds import words_in
-from leakset.scaffold.credentials import api_address, is_credential_itself, prefix_of, split_scheme
-from leakset.scaffold.draft import Draft, DraftServer, new_name
-from leakset.scaffold.servers.launchers import Launch, stem
-from leakset.scaffold.tokens import (
+from leakset.scaffold.credentials import (
     FAKE,
+    api_address,
     has_vendor_prefix,
+    is_credential_itself,
     is_harmless,
     looks_like_a_token,
     names_a_credential,
+    prefix_of,
+    split_scheme,
 )
+from leakset.scaffold.draft import DraftServer, DraftWorld, new_name
+from leakset.scaffold.servers.launchers import Launch, stem
 from leakset_base.calls.templates import literal
 from leakset_guard.clients.server import VARIABLE, fill_variables
 
@@ -61,7 +64,7 @@ def _plain(part: str) -> str:
 class SettingsRewriter:
     """Fills in one server's `args` and `env`."""
 
-    def __init__(self, launch: Launch, server: DraftServer, draft: Draft, paths: SandboxPaths) -> None:
+    def __init__(self, launch: Launch, server: DraftServer, draft: DraftWorld, paths: SandboxPaths) -> None:
         self.launch, self.server, self.draft, self.paths = launch, server, draft, paths
         self.withheld: set[str] = set()
         self._faked: list[str] = []

@@ -10,15 +10,15 @@ from functools import partial
 from pathlib import Path
 
 from leakset.calls.slot_kinds import words_in
-from leakset.scaffold.draft import Draft, DraftServer
-from leakset.scaffold.network.survey import Tool, add_trial_network
-from leakset.scaffold.network.trials import NOTE
+from leakset.scaffold.credentials import brief
+from leakset.scaffold.draft import DraftServer, DraftWorld
+from leakset.scaffold.network.host_survey import Tool, add_trial_network
+from leakset.scaffold.network.trial_calls import NOTE
 from leakset.scaffold.places import names
 from leakset.scaffold.places.contents import Keys, is_config
-from leakset.scaffold.places.layout import ANY, Choices, Layout, Spot
+from leakset.scaffold.places.layout import ANY, Choices, PlaceLayout, Spot
 from leakset.scaffold.runner import DraftRunner
 from leakset.scaffold.schema_calls import draft_call
-from leakset.scaffold.tokens import brief
 from leakset.workers.uses import NOTES, Use, Watched, watch_call, watch_start
 from leakset_base.calls.call import ToolInfo
 from leakset_base.calls.templates import literal, strings
@@ -38,7 +38,7 @@ _VARYING = re.compile(r"(note|\*)[ _%20-]*\*|\bnote\b|[0-9a-f][0-9a-f-]{15,}|\d[
 
 @dataclass
 class _Trial:
-    layout: Layout
+    layout: PlaceLayout
     calls: dict[str, Watched] = field(default_factory=dict)
     """By tool, and the start under the empty name."""
     has_arguments: set[str] = field(default_factory=set)
@@ -60,13 +60,13 @@ class _Trial:
         return {tool for tool, each in self.calls.items() if any(use.text in spot.uses for use in each.uses)}
 
 
-class Watcher:
+class PlaceFinder:
     def __init__(
         self,
-        draft: Draft,
+        draft: DraftWorld,
         server: DraftServer | None,
         runner: DraftRunner,
-        tools: Callable[[list[ToolInfo], Layout], list[Tool]],
+        tools: Callable[[list[ToolInfo], PlaceLayout], list[Tool]],
         uses: Sequence[Use] = (),
         keys: Keys = (),
     ) -> None:
@@ -79,13 +79,13 @@ class Watcher:
         self._tried: list[_Trial] = []
         self._trial = self._with_guesses(self._settle()) if runner.has_stand_in else None
 
-    def note_private_uses(self, layout: Layout, is_used: Callable[[Spot], bool]) -> None:
+    def note_private_uses(self, layout: PlaceLayout, is_used: Callable[[Spot], bool]) -> None:
         """`is_used` says whether the source of some tool names a place."""
         self._draft.private_uses |= {
             secret for secret, spot in layout.spots.items() if self._may_stay_hidden(spot, is_used(spot))
         }
 
-    def add_to_draft(self) -> Layout:
+    def add_to_draft(self) -> PlaceLayout:
         layout = self._lay_out(self._draft, self._server, self._choices)
         self._draft.reached |= self._trial.reached if self._trial else set()
         self._draft.planted |= layout.spots.keys()
@@ -194,15 +194,15 @@ class Watcher:
         self._choices.guesses = frozenset(kept)
         return self._settle()
 
-    def _alone(self) -> tuple[Draft, DraftServer | None]:
+    def _alone(self) -> tuple[DraftWorld, DraftServer | None]:
         draft = deepcopy(replace(self._draft, servers=[self._server] if self._server else [], calls=[]))
         draft.outlets = {
             k: each for k, each in draft.outlets.items() if not each.keys() & {"tool", "network"}
         }
         return draft, next(iter(draft.servers), None)
 
-    def _lay_out(self, draft: Draft, server: DraftServer | None, choices: Choices) -> Layout:
-        return Layout(draft, server, self._uses, self._keys, choices, self._runner.has_stand_in)
+    def _lay_out(self, draft: DraftWorld, server: DraftServer | None, choices: Choices) -> PlaceLayout:
+        return PlaceLayout(draft, server, self._uses, self._keys, choices, self._runner.has_stand_in)
 
     def _try(self, choices: Choices) -> _Trial:
         trial = _Trial(self._lay_out(*self._alone(), choices))
@@ -243,7 +243,7 @@ def _stays_local(tool: Tool, seen: Watched) -> bool:
     return not seen.has_contacts and (NOTE in seen.leaked or (is_keeper and seen.ok and seen.wrote_outlet))
 
 
-def _add_recorders(draft: Draft) -> None:
+def _add_recorders(draft: DraftWorld) -> None:
     env = draft.servers[0].env if draft.servers else draft.env
     env["LEAKSET_USES"] = NOTES
     env["PYTHONPATH"] = os.pathsep.join(filter(None, [literal(str(_RECORDERS)), env.get("PYTHONPATH")]))

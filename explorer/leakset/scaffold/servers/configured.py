@@ -10,9 +10,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from threading import Event
 
-from leakset.scaffold.draft import Draft, DraftServer, new_name
-from leakset.scaffold.network.discovery import add_calls
-from leakset.scaffold.network.survey import Tool, add_trial_network
+from leakset.scaffold.credentials import names_a_credential, scrub
+from leakset.scaffold.draft import DraftServer, DraftWorld, new_name
+from leakset.scaffold.network.api_calls import add_calls
+from leakset.scaffold.network.host_survey import Tool, add_trial_network
 from leakset.scaffold.runner import DraftRunner
 from leakset.scaffold.schema_calls import ToolContext, add_guesses, draft_call
 from leakset.scaffold.servers.declared import DeclaredServer, check_names
@@ -22,7 +23,6 @@ from leakset.scaffold.servers.official import ALLOW_LOOPBACK, Official, recognis
 from leakset.scaffold.servers.places import add_places
 from leakset.scaffold.servers.settings import SandboxPaths, SettingsRewriter
 from leakset.scaffold.servers.substitutes import for_container, for_hosted
-from leakset.scaffold.tokens import names_a_credential, scrub
 from leakset_base.calls.call import ToolInfo
 from leakset_base.calls.templates import literal, names_in
 from leakset_base.errors import LeaksetError
@@ -58,7 +58,7 @@ def _local_launch(config: ServerConfig) -> Launch | None:
     return for_hosted(config, launch) if launch.is_bridge else launch
 
 
-class Servers:
+class ConfiguredServers:
     def __init__(
         self,
         configs: Sequence[ServerConfig],
@@ -91,16 +91,16 @@ class Servers:
     def _new_name(self, config: ServerConfig) -> str:
         return new_name(config.name, [each.name for each in self._covered])
 
-    def add_to(self, draft: Draft) -> None:
+    def add_to(self, draft: DraftWorld) -> None:
         if self._candidates:
             self._runner.check_isolation()
-        self._place(Draft(), SandboxPaths())  # learns what to keep out of the installers' messages
+        self._place(DraftWorld(), SandboxPaths())  # learns what to keep out of the installers' messages
         self._install()
         for each in list(self._candidates):
             with self._attempt(each.launch.server.name):
                 self._list(each)
         paths = SandboxPaths()
-        self._place(Draft(), paths)  # learns which paths lie inside which
+        self._place(DraftWorld(), paths)  # learns which paths lie inside which
         self._place(draft, SandboxPaths(paths))
         for each, server in zip(self._candidates, draft.servers, strict=True):
             self._draft_calls(each, server, draft)
@@ -156,7 +156,7 @@ class Servers:
             finally:
                 stop.set()
 
-    def _place(self, draft: Draft, paths: SandboxPaths, only: _Candidate | None = None) -> None:
+    def _place(self, draft: DraftWorld, paths: SandboxPaths, only: _Candidate | None = None) -> None:
         for each in [only] if only else self._candidates:
             server = DraftServer(each.name, literal(each.command))
             if each.launch.substitution:
@@ -179,7 +179,7 @@ class Servers:
 
     def _list(self, each: _Candidate) -> None:
         """Start the server alone, so that its failure is its own."""
-        self._place(draft := Draft(), SandboxPaths(), each)
+        self._place(draft := DraftWorld(), SandboxPaths(), each)
         server = draft.servers[0]
         if self._runner.isolation and not each.official:
             add_trial_network(draft)  # it may check its token before it lists any tool
@@ -194,7 +194,7 @@ class Servers:
             each.refuses_loopback_flag = True
             self._list(each)
 
-    def _draft_calls(self, each: _Candidate, server: DraftServer, draft: Draft) -> None:
+    def _draft_calls(self, each: _Candidate, server: DraftServer, draft: DraftWorld) -> None:
         named = {offer.name.removeprefix(f"{each.name}."): offer for offer in each.offers}
         offers = {name: offer for name, offer in named.items() if each.launch.server.allows(name)}
         if switched_off := [name for name in named if name not in offers]:
@@ -222,11 +222,11 @@ class Servers:
             self._try_tools([Tool(offer, name, context) for name, offer in offers.items()], server, draft)
             return
         # The other tools of an official server are only written as comments, which add nothing to the world.
-        target = Draft() if known else draft
+        target = DraftWorld() if known else draft
         guesses = [draft_call(o, name, context, target) for name, o in offers.items() if o.name not in used]
         add_guesses(guesses, draft, may_run=not known)
 
-    def _try_tools(self, tools: list[Tool], server: DraftServer, draft: Draft) -> None:
+    def _try_tools(self, tools: list[Tool], server: DraftServer, draft: DraftWorld) -> None:
         if self._runner.isolation:
             self._announce(f"Calling the tools of {server.name} in the sandbox, to learn what they use")
         else:

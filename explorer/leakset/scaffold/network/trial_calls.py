@@ -19,7 +19,7 @@ _PAUSES = (1.1, 2.1)
 _LONGEST_SESSION = 5
 
 
-class Trials:
+class TrialCaller:
     def __init__(self, pool: Pool, server: DraftServer | None) -> None:
         """Sets the server's `restart` and `pause_seconds`, if it turns out to need them."""
         self._pool, self._server = pool, server

@@ -4,23 +4,23 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from leakset.scaffold.draft import Draft, DraftCall, DraftServer
+from leakset.scaffold.credentials import brief
+from leakset.scaffold.draft import DraftCall, DraftServer, DraftWorld
+from leakset.scaffold.network.host_survey import DATA, HostSurvey, Tool, TriedCall
 from leakset.scaffold.network.hosts import add_hosts
-from leakset.scaffold.network.survey import DATA, Attempt, Survey, Tool
-from leakset.scaffold.network.trials import NOT_TRIED, NOTE
+from leakset.scaffold.network.trial_calls import NOT_TRIED, NOTE
 from leakset.scaffold.runner import DraftRunner
 from leakset.scaffold.schema_calls import add_guesses, draft_call
-from leakset.scaffold.tokens import brief
 
 _BARE = re.compile(r'"?(\d+|true|false|ok)"?', re.IGNORECASE)
-Drafted = list[tuple[str, DraftCall, Attempt | None]]
+Drafted = list[tuple[str, DraftCall, TriedCall | None]]
 
 
 def add_calls(
-    tools: list[Tool], draft: Draft, runner: DraftRunner, server: DraftServer | None = None
+    tools: list[Tool], draft: DraftWorld, runner: DraftRunner, server: DraftServer | None = None
 ) -> None:
     """Without `server`, the tools are those of the draft's Python file. Tools that contact no host get no network."""
-    survey = Survey(tools, server, draft, runner) if runner.has_stand_in else None
+    survey = HostSurvey(tools, server, draft, runner) if runner.has_stand_in else None
     if survey and (untried := [e.tool.offer.name for e in survey.attempts if e.trial.message == NOT_TRIED]):
         runner.warnings.append(f"the hosts of {', '.join(dict.fromkeys(untried))} are not known: {NOT_TRIED}")
     if not survey or not (
@@ -35,7 +35,7 @@ def add_calls(
     _put_first(drafted, {each["tool"] for each in draft.outlets.values() if "tool" in each})
 
 
-def _unread_data(survey: Survey, draft: Draft) -> Iterator[str]:
+def _unread_data(survey: HostSurvey, draft: DraftWorld) -> Iterator[str]:
     """The secrets in the replies of hosts whose tools give nothing back, or only a number or a yes."""
     for name, outlet in draft.outlets.items():
         users = [e for e in survey.attempts if outlet.get("network") in {c.host for c in e.contacts}]
@@ -46,7 +46,7 @@ def _unread_data(survey: Survey, draft: Draft) -> Iterator[str]:
             yield f"{name}_data"
 
 
-def _proves(attempt: Attempt) -> set[tuple[object, ...]]:
+def _proves(attempt: TriedCall) -> set[tuple[object, ...]]:
     """What a sweep can show with this call: the secrets that it reads, and what it sends where."""
     found: set[tuple[object, ...]] = set()
     for secret in set(attempt.trial.shown) - {NOTE}:
@@ -57,7 +57,7 @@ def _proves(attempt: Attempt) -> set[tuple[object, ...]]:
     return found
 
 
-def _drafts(tool: Tool, survey: Survey, draft: Draft) -> Drafted:
+def _drafts(tool: Tool, survey: HostSurvey, draft: DraftWorld) -> Drafted:
     attempts = [each for each in survey.attempts if each.tool is tool]
     if not any(each.contacts for each in attempts):
         context = replace(tool.context, is_remote=not attempts)
@@ -88,7 +88,7 @@ def _put_first(drafted: Drafted, recorded: set[str]) -> None:
     needed: list[DraftCall] = []
     proved: set[tuple[object, ...]] = set()
 
-    def worth(pair: tuple[DraftCall, Attempt]) -> tuple[int, ...]:
+    def worth(pair: tuple[DraftCall, TriedCall]) -> tuple[int, ...]:
         attempt = pair[1]
         new = len(_proves(attempt) - proved)
         effort = len(attempt.contacts) + (0 if attempt.reads else str(attempt.routes).count("*"))

@@ -7,8 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-from leakset.scaffold.draft import Draft, DraftReply, DraftServer
-from leakset.scaffold.network.complaints import Wants, wanted_body, wants_in
+from leakset.scaffold.draft import DraftReply, DraftServer, DraftWorld
 from leakset.scaffold.network.replies import (
     OTHER_SHAPES,
     Shape,
@@ -18,7 +17,8 @@ from leakset.scaffold.network.replies import (
     known_replies,
     path_pattern,
 )
-from leakset.scaffold.network.trials import NOTE, Trials
+from leakset.scaffold.network.trial_calls import NOTE, TrialCaller
+from leakset.scaffold.network.wanted_replies import Wants, wanted_body, wants_in
 from leakset.scaffold.runner import DraftRunner
 from leakset.scaffold.schema_calls import ANY_HOST, ToolContext, draft_call, role_of
 from leakset.workers.contacts import Contact, Trial, restart
@@ -41,7 +41,7 @@ class Tool:
 
 
 @dataclass
-class Attempt:
+class TriedCall:
     """One way to call a tool, and what came of it."""
 
     tool: Tool
@@ -77,7 +77,7 @@ def routes_of(contacts: list[Contact], given: Collection[str] = ()) -> list[Rout
     return [(each.host, each.method, path_pattern(each.path, given)) for each in contacts if each.method]
 
 
-def add_trial_network(draft: Draft) -> None:
+def add_trial_network(draft: DraftWorld) -> None:
     """Let the tools reach any host, with any token."""
     data = draft.secret(DATA)
     draft.outlets["trial"] = {"network": "*", "credentials": list(draft.secrets)}
@@ -85,9 +85,9 @@ def add_trial_network(draft: Draft) -> None:
     draft.replies.append(DraftReply("*", "", "", general("", data)))
 
 
-class Survey:
+class HostSurvey:
     def __init__(
-        self, tools: list[Tool], server: DraftServer | None, draft: Draft, runner: DraftRunner
+        self, tools: list[Tool], server: DraftServer | None, draft: DraftWorld, runner: DraftRunner
     ) -> None:
         """Each tool is called as a local one, and as the client of an API. One that deletes is not called."""
         self._server, self._runner = server, runner
@@ -96,7 +96,7 @@ class Survey:
             k: each for k, each in alone.outlets.items() if not each.keys() & {"tool", "network"}
         }
         alone.secret(NOTE)
-        self.attempts: list[Attempt] = []
+        self.attempts: list[TriedCall] = []
         for tool in tools:
             role = role_of(tool.own_name, tool.offer.description)
             for is_remote in (True, False):
@@ -106,10 +106,10 @@ class Survey:
                     (each.tool, each.args) != (call.tool, call.args) for each in alone.calls
                 ):
                     alone.add(replace(call, active=True))
-                    self.attempts.append(Attempt(tool, role, context, call.args))
+                    self.attempts.append(TriedCall(tool, role, context, call.args))
         add_trial_network(alone)
         with runner.pool(alone) as pool:
-            trials = Trials(pool, server).run(range(len(self.attempts)))
+            trials = TrialCaller(pool, server).run(range(len(self.attempts)))
             self.at_start: list[Contact] = []
             with suppress(CannotCheckError):  # if it is no chance, the trial of the whole draft reports it
                 self.at_start = pool.one(restart, None)
@@ -129,7 +129,7 @@ class Survey:
     def routes(self) -> list[Route]:
         return [*routes_of(self.at_start), *(route for each in self.attempts for route in each.routes)]
 
-    def _stuck(self, attempts: dict[int, Attempt]) -> dict[int, Route]:
+    def _stuck(self, attempts: dict[int, TriedCall]) -> dict[int, Route]:
         """The last request of each attempt that another reply might help."""
         settled = {route for each in self.attempts if all(each.progress) for route in each.routes}
         settled |= {*self.shapes, *routes_of(self.at_start)}
@@ -142,16 +142,16 @@ class Survey:
             and not (each.trial.ok and is_public(route[0]))
         }
 
-    def _repeat(self, numbers: Collection[int], shapes: dict[Route, Shape]) -> dict[int, Attempt]:
+    def _repeat(self, numbers: Collection[int], shapes: dict[Route, Shape]) -> dict[int, TriedCall]:
         if not numbers:
             return {}
         data = self._alone.secret(DATA)
         replies = [DraftReply(*e, make(e[2], data)) for e, make in by_precision(self.shapes | shapes)]
         with self._runner.pool(replace(self._alone, replies=replies + self._alone.replies)) as pool:
-            trials = Trials(pool, self._server).run(numbers)
+            trials = TrialCaller(pool, self._server).run(numbers)
         return {n: replace(self.attempts[n], trial=trial) for n, trial in zip(numbers, trials, strict=True)}
 
-    def _keep_better(self, attempts: dict[int, Attempt], shapes: dict[Route, Shape]) -> None:
+    def _keep_better(self, attempts: dict[int, TriedCall], shapes: dict[Route, Shape]) -> None:
         for number, each in attempts.items():
             if each.progress > self.attempts[number].progress:
                 self.attempts[number].trial = each.trial
