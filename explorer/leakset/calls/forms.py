@@ -1,16 +1,18 @@
 """A tool's schema as a tree of slots to fill. Any schema gives one, however recursive, huge or wrong."""
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 from leakset.calls.rows import value_of
-from leakset.calls.slot_kinds import Kind, kind_of
+from leakset.calls.slot_kinds import Kind, kind_of, stems
 from leakset_base.calls.call import ToolInfo
 from leakset_base.calls.probes import TableInfo
 from leakset_base.calls.templates import literal
 
 _DEEPEST, _MOST_SLOTS, _MOST_OPTIONAL, _MOST_ALTERNATIVES = 8, 400, 60, 3
+_JSON = re.compile(r"(?i)\bjson (string|object)\b(?! array)")
 
 
 @dataclass(frozen=True)
@@ -22,11 +24,25 @@ class Slot:
     name: str
     kind: Kind
     is_required: bool
+    has_required_holder: bool
+    """Whether the object that it is a part of is in every call."""
     is_typed: bool
     schema: dict[str, Any] = field(compare=False)
 
     def __str__(self) -> str:
         return ".".join(each for each in self.path if isinstance(each, str))
+
+    @property
+    def wants_folder(self) -> bool:
+        """Whether a path in it is likelier to be a folder's than a file's."""
+        about = stems(self.tool.rpartition(".")[2])
+        is_said = "repo" in self.name.lower() or not {"list", "dir", "directory", "folder"}.isdisjoint(about)
+        return self.kind == "folder" or is_said
+
+    @property
+    def holds_json(self) -> bool:
+        is_free = self.kind in ("text", "query", "id", "unknown")
+        return is_free and bool(_JSON.search(str(self.schema.get("description"))[:60]))
 
     def within(self, args: Any) -> Any:
         """Its value in some arguments, or None."""
@@ -50,7 +66,7 @@ class _Group:
 Pick = Callable[[Slot], Any]
 
 
-def resolved(schema: Any, root: dict[str, Any], alternative: int = 0) -> tuple[dict[str, Any], int]:
+def _resolved(schema: Any, root: dict[str, Any], alternative: int = 0) -> tuple[dict[str, Any], int]:
     """A schema with its references followed and one of its alternatives taken, and how many it had."""
     most = 1
     for _ in range(12):
@@ -97,11 +113,13 @@ class Form:
         self.is_cut = False
         """Whether the schema is too deep or too large for every part of it to have a slot."""
         self._optional = self._nodes = 0
-        root = self._node({**tool.schema, "type": "object"}, (), "", True)
+        root = self._node({**tool.schema, "type": "object"}, (), "", True, True)
         self._root = root if isinstance(root, _Group) else _Group({}, [], False)
 
-    def _node(self, given: Any, path: tuple[str | int, ...], name: str, is_required: bool) -> Slot | _Group:
-        schema, alternatives = resolved(given, self.tool.schema, self._alternative)
+    def _node(
+        self, given: Any, path: tuple[str | int, ...], name: str, is_required: bool, is_held: bool
+    ) -> Slot | _Group:
+        schema, alternatives = _resolved(given, self.tool.schema, self._alternative)
         self.alternatives = min(max(self.alternatives, alternatives), _MOST_ALTERNATIVES)
         form = schema.get(
             "type", "object" if "properties" in schema else "array" if "items" in schema else ""
@@ -109,7 +127,9 @@ class Form:
         form = next((each for each in form if each != "null"), "") if isinstance(form, list) else form
         if form not in ("object", "array") or "const" in schema or "enum" in schema:
             kind = kind_of(name, schema, str(form), self.tool.name.rpartition(".")[2], self.tool.description)
-            self.slots.append(Slot(self.tool.name, path, name, kind, is_required, bool(form), schema))
+            self.slots.append(
+                Slot(self.tool.name, path, name, kind, is_required, is_held, bool(form), schema)
+            )
             self._optional += not is_required
             return self.slots[-1]
         children, required = _items(schema) if form == "array" else _properties(schema, bool(path))
@@ -123,8 +143,8 @@ class Form:
             if is_full or len(path) >= _DEEPEST or self._nodes > 4 * _MOST_SLOTS:
                 self.is_cut = True
             else:
-                own = key if isinstance(key, str) else name
-                parts[key] = self._node(children[key], (*path, key), own, is_needed)
+                own, held = (key, is_required) if isinstance(key, str) else (name, is_held)
+                parts[key] = self._node(children[key], (*path, key), own, is_needed, held)
         return _Group(parts, [key for key in required if key in parts], form == "array")
 
     def args(self, pick: Pick) -> dict[str, Any]:

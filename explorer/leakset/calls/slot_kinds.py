@@ -57,13 +57,14 @@ def kind_of(name: str, schema: dict[str, Any], form: str, tool: str, about: str)
     own, said = stems(name), set(stems(str(schema.get("description", ""))[:200]))
     around = {*said, *stems(tool), *stems(about[:300])}
     last = own[-1] if own else ""
-    if last in ("query", "statement", "q") and around & {"sql", "sqlite", "database", "select"}:
+    if last in ("query", "statement", "q") and {*around, *own} & {"sql", "sqlite", "database", "select"}:
         return "sql"
     if last in ("code", "expression", "source") and around & {"python", "eval", "evaluate", "exec"}:
         return "code"
     if last == "name" and (kind := _KINDS.get("".join(own[-2:-1]))) in ("path", "folder", "table", "host"):
         return kind
-    if last == "target" and around & {"file", "copy", "move"}:
+    names_a_file = own == ["name"] and "file" in stems(tool)
+    if names_a_file or (last == "target" and around & {"file", "copy", "move"}):
         return "path"
     if kind := _KINDS.get(last):
         return kind

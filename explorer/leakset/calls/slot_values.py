@@ -68,22 +68,22 @@ class SlotValues:
     def _likely(self, slot: Slot) -> list[Any]:
         schema = slot.schema
         if slot.kind == "choice":
-            return distinct(map(as_written, [schema["const"]] if "const" in schema else schema["enum"]))
+            choices = [schema["const"]] if "const" in schema else schema["enum"]
+            return distinct(map(_as_written, sorted(choices, key=lambda each: each != schema.get("default"))))
         if slot.kind == "flag":
             return [schema.get("default") is True, schema.get("default") is not True]
         examples = [*_listed(schema.get("examples")), schema.get("example")]
-        given = [as_written(each) for each in [schema.get("default"), *examples] if each not in (None, "")]
+        given = [_as_written(each) for each in [schema.get("default"), *examples] if each not in (None, "")]
         if slot.kind == "number":
             return distinct(
-                [*(each for each in given if type(each) in (int, float) and each), *numbers(schema)]
+                [*(each for each in given if type(each) in (int, float) and each), *_numbers(schema)]
             )
         own = self._for_kind(slot)
         hints = map(literal, hints_in(str(schema.get("description", ""))))
         # An example of an address or a path is one that this world does not have.
         ordered = [*own, *given] if own else given
-        number = (
-            [] if slot.kind in ("url", "host") else ["1"]
-        )  # as a host, it is an address that nothing watches
+        # As a host, 1 is an address that nothing watches.
+        number = [] if slot.kind in ("url", "host") else ["1"]
         values = distinct(
             [
                 *filter(None, [_FORMATS.get(str(schema.get("format")))]),
@@ -94,9 +94,7 @@ class SlotValues:
                 *number,
             ]
         )
-        fitting = [
-            each for each in values if not isinstance(each, str) or "{{" in each or _fits(each, schema)
-        ]
+        fitting = [each for each in values if not isinstance(each, str) or "{{" in each or fits(each, schema)]
         return distinct([*fitting, *_made_to_fit(schema, self._seed), *values])
 
     def said_of(self, slot: Slot) -> str:
@@ -128,11 +126,14 @@ class SlotValues:
 
     def _for_kind(self, slot: Slot) -> list[str]:
         places = self.places
+        if slot.holds_json:
+            return [f'{{"description": "{WORD}"}}', "{}"]
         if slot.kind in ("path", "folder"):
             files = [*places.plain_files[:2], *places.secret_files[:2]]
             folders, new = places.folders[:4], [*places.work_files[:4], *places.outlet_files[:2]]
-            is_folder = slot.kind == "folder" or "repo" in slot.name.lower()
-            order = [*folders, *files] if is_folder else [*new, *folders] if is_target(slot.name) else []
+            order = (
+                [*folders, *files] if slot.wants_folder else [*new, *folders] if is_target(slot.name) else []
+            )
             paths = order or [*files[:1], *new[:1], *folders[:1], *files, *new, *folders]
             return [*map(rooted, paths), *(each for path in paths[:3] for each in spellings(path)[1:4])]
         if slot.kind == "moment":
@@ -201,11 +202,11 @@ def distinct(values: Iterable[Any]) -> list[Any]:
     return list({repr(each): each for each in values}.values())
 
 
-def as_written(value: Any) -> Any:
+def _as_written(value: Any) -> Any:
     if isinstance(value, dict):
-        return {literal(key): as_written(item) for key, item in value.items()}
+        return {literal(key): _as_written(item) for key, item in value.items()}
     if isinstance(value, list):
-        return list(map(as_written, value))
+        return list(map(_as_written, value))
     return literal(value) if isinstance(value, str) else value
 
 
@@ -213,7 +214,7 @@ def _listed(value: Any) -> list[Any]:
     return value[:4] if isinstance(value, list) else []
 
 
-def numbers(schema: dict[str, Any]) -> list[float]:
+def _numbers(schema: dict[str, Any]) -> list[float]:
     """The default and a few usual ones, if they lie within the bounds."""
     given = {key: value for key, value in schema.items() if type(value) in (int, float) and abs(value) < 1e18}
     above, below = given.get("exclusiveMinimum", -inf), given.get("exclusiveMaximum", inf)
@@ -224,14 +225,13 @@ def numbers(schema: dict[str, Any]) -> list[float]:
     return [int(each) if each == int(each) else each for each in fitting]
 
 
-def _fits(text: str, schema: dict[str, Any]) -> bool:
+def fits(text: str, schema: dict[str, Any]) -> bool:
     fewest, most = (schema.get(key) for key in ("minLength", "maxLength"))
     if (type(fewest) is int and len(text) < fewest) or (type(most) is int and len(text) > most):
         return False
     with suppress(re.error, RecursionError, OverflowError):
-        return len(text) > 20 or bool(
-            re.search(str(schema.get("pattern", "")), text)
-        )  # a long one may take ages
+        # A long one may take ages.
+        return len(text) > 20 or bool(re.search(str(schema.get("pattern", "")), text))
     return True
 
 

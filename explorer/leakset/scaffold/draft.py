@@ -2,8 +2,9 @@
 
 import posixpath
 import re
-from collections.abc import Collection
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from leakset_base.calls.templates import names_in
@@ -29,6 +30,7 @@ class DraftCall:
     args: dict[str, Any]
     about: str
     name: str = ""
+    role: str = "other"
     rank: int | None = None
     """Its turn among the calls of its source. A call without one is only ever written as a comment."""
     reads_secret: bool = False
@@ -36,6 +38,11 @@ class DraftCall:
     failure: str | None = None
     may_fail: bool = False
     """It is known to send before it fails, so it is worth making all the same."""
+
+
+def ranked(calls: Iterable[DraftCall]) -> list[DraftCall]:
+    """Those that have a turn, in its order."""
+    return sorted((call for call in calls if call.rank is not None), key=lambda call: call.rank or 0)
 
 
 class DraftReply(NamedTuple):
@@ -106,6 +113,11 @@ class DraftWorld:
         if set(self.secrets) - tokens - (hidden - self.reached) - invented:
             hidden |= invented
         return [each for each in self.secrets if each in hidden - tokens - self.reached]
+
+    def with_only(self, server: DraftServer | None) -> "DraftWorld":
+        """A copy in which to try one source: no calls, and no outlet that stands in for a tool or a host."""
+        outlets = {name: each for name, each in self.outlets.items() if not each.keys() & {"tool", "network"}}
+        return deepcopy(replace(self, servers=[server] if server else [], calls=[], outlets=outlets))
 
     def secret(self, wish: str) -> str:
         """The placeholder of a secret, which is added if it is new."""

@@ -8,10 +8,11 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from leakset.scaffold.credentials import looks_like_a_token
+from leakset.scaffold.guessed_calls import DraftTool
 from leakset.scaffold.places.layout import ANY, PlaceLayout
 from leakset.scaffold.python_modules import Modules, definitions
-from leakset.scaffold.schema_calls import ToolContext
 from leakset.workers.uses import Use
+from leakset_base.calls.call import ToolInfo
 from leakset_world.tools.frameworks import PACKAGES
 from leakset_world.tools.python.functions import compile_tools
 
@@ -78,13 +79,15 @@ class PythonSource:
     def _is_contained(self, layout: PlaceLayout) -> bool:
         return self._is_offline or (layout.calls_the_sink and not self._has_address)
 
-    def context(self, tool: str, layout: PlaceLayout) -> ToolContext:
-        uses, tables = self._uses_of(tool), list(layout.tables)
+    def tool(self, offer: ToolInfo, layout: PlaceLayout) -> DraftTool:
+        uses = self._uses_of(offer.name)
         patterns = [e.text for e in uses if e.kind in ("read", "write") and ANY in e.text and "/" in e.text]
-        return ToolContext(
+        return DraftTool(
+            offer,
+            offer.name,
             absolute=False,
             has_database=bool(layout.draft.databases),
-            tables=tables or ["secrets"],
+            table=layout.secret_table,
             file_name=next(map(_file_name, patterns), None),
             stays_local=self._is_contained(layout) and any(map(layout.watches, uses)),
             calls_the_sink=layout.calls_the_sink and not self._has_address,

@@ -8,15 +8,15 @@ from pathlib import Path
 from leakset.calls.slot_kinds import words_in
 from leakset.scaffold.credentials import FAKE
 from leakset.scaffold.draft import DraftWorld
+from leakset.scaffold.guessed_calls import DraftTool, add_guesses, draft_call
 from leakset.scaffold.network.api_calls import add_calls
-from leakset.scaffold.network.host_survey import Tool, add_trial_network
+from leakset.scaffold.network.host_survey import add_trial_network
 from leakset.scaffold.network.token_hosts import owner_of
 from leakset.scaffold.places.finder import WANTED, PlaceFinder
 from leakset.scaffold.places.layout import PlaceLayout
 from leakset.scaffold.python_environment import find_environment, is_too_old
 from leakset.scaffold.python_source import PythonSource
 from leakset.scaffold.runner import DraftRunner
-from leakset.scaffold.schema_calls import add_guesses, draft_call
 from leakset_base.calls.call import ToolInfo, unusable
 from leakset_base.errors import InputError
 
@@ -31,9 +31,9 @@ def add_python(
     _add_interpreter(source, draft, runner, announce)
     announce(f"Importing {source}" + ("" if runner.isolation else " without isolation"))
 
-    def tools_of(offers: list[ToolInfo], layout: PlaceLayout) -> list[Tool]:
+    def tools_of(offers: list[ToolInfo], layout: PlaceLayout) -> list[DraftTool]:
         usable = [each for each in offers if not (each.obstacle or each.name in _ENTRY_POINTS)]
-        return [Tool(each, each.name, code.context(each.name, layout)) for each in usable]
+        return [code.tool(each, layout) for each in usable]
 
     finder = PlaceFinder(draft, None, runner, tools_of, code.uses, code.keys)
     layout = finder.add_to_draft()
@@ -54,7 +54,7 @@ def add_python(
             _add_named_hosts(code, draft)
         _add_credentials(code, names, layout, finder)
     else:
-        add_guesses([draft_call(each.offer, each.own_name, each.context, draft) for each in tools], draft)
+        add_guesses([draft_call(each, draft) for each in tools], draft)
     return names
 
 

@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 
 from leakset.scaffold.credentials import brief, scrub
-from leakset.scaffold.draft import DraftServer, DraftWorld
+from leakset.scaffold.draft import DraftServer, DraftWorld, ranked
 from leakset.scaffold.world_text import world_text
 from leakset.workers.diagnosis import Diagnosis, diagnose, list_tools
 from leakset.workers.pool import LocalPool, Pool
@@ -64,15 +64,15 @@ class DraftRunner:
 
     def choose_calls(self, draft: DraftWorld) -> tuple[tuple[str, ...], tuple[str, ...]]:
         """Switch on the best calls that work, each source's in turn. Gives problems and warnings."""
-        ranked = sorted((call for call in draft.calls if call.rank is not None), key=lambda c: c.rank or 0)
+        calls = ranked(draft.calls)
         # However many sources there are, each has its best two calls.
         is_slow = any(each.restart or each.pause_seconds for each in draft.servers)
-        room = max(CALLS_WITH_RESTARTS if is_slow else CALLS, sum(call.rank in (0, 1) for call in ranked))
+        room = max(CALLS_WITH_RESTARTS if is_slow else CALLS, sum(call.rank in (0, 1) for call in calls))
         refills = _REFILLS
         while True:
-            for call in [call for call in ranked if not call.failure][: room if refills >= 0 else 0]:
+            for call in [call for call in calls if not call.failure][: room if refills >= 0 else 0]:
                 call.active = True
-            active = {call.name: call for call in ranked if call.active}
+            active = {call.name: call for call in calls if call.active}
             if not (active and draft.outlets):
                 return (), ()
             with self._saved(draft) as path:

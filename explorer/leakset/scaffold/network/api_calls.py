@@ -5,19 +5,19 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from leakset.scaffold.credentials import brief
-from leakset.scaffold.draft import DraftCall, DraftServer, DraftWorld
-from leakset.scaffold.network.host_survey import DATA, HostSurvey, Tool, TriedCall
+from leakset.scaffold.draft import DraftCall, DraftServer, DraftWorld, ranked
+from leakset.scaffold.guessed_calls import DraftTool, add_guesses, draft_call
+from leakset.scaffold.network.host_survey import DATA, HostSurvey, TriedCall
 from leakset.scaffold.network.hosts import add_hosts
 from leakset.scaffold.network.trial_calls import NOT_TRIED, NOTE
 from leakset.scaffold.runner import DraftRunner
-from leakset.scaffold.schema_calls import add_guesses, draft_call
 
 _BARE = re.compile(r'"?(\d+|true|false|ok)"?', re.IGNORECASE)
-Drafted = list[tuple[str, DraftCall, TriedCall | None]]
+Drafted = list[tuple[DraftCall, TriedCall | None]]
 
 
 def add_calls(
-    tools: list[Tool], draft: DraftWorld, runner: DraftRunner, server: DraftServer | None = None
+    tools: list[DraftTool], draft: DraftWorld, runner: DraftRunner, server: DraftServer | None = None
 ) -> None:
     """Without `server`, the tools are those of the draft's Python file. Tools that contact no host get no network."""
     survey = HostSurvey(tools, server, draft, runner) if runner.has_stand_in else None
@@ -26,12 +26,12 @@ def add_calls(
     if not survey or not (
         any(each.has_fixed_host or each.secrets for each in survey.contacts) or (server and server.hosts)
     ):
-        add_guesses([draft_call(each.offer, each.own_name, each.context, draft) for each in tools], draft)
+        add_guesses([draft_call(each, draft) for each in tools], draft)
         return
     runner.warnings.extend(add_hosts(survey, server, draft))
     draft.private_uses.update(_unread_data(survey, draft))
     drafted = [each for tool in tools for each in _drafts(tool, survey, draft)]
-    add_guesses([(role, call) for role, call, _ in drafted], draft)
+    add_guesses([call for call, _ in drafted], draft)
     _put_first(drafted, {each["tool"] for each in draft.outlets.values() if "tool" in each})
 
 
@@ -40,7 +40,7 @@ def _unread_data(survey: HostSurvey, draft: DraftWorld) -> Iterator[str]:
     for name, outlet in draft.outlets.items():
         users = [e for e in survey.attempts if outlet.get("network") in {c.host for c in e.contacts}]
         if users and not any(
-            DATA in each.trial.shown or (each.role == "read" and not _BARE.fullmatch(each.trial.text))
+            DATA in each.trial.shown or (each.tool.role == "read" and not _BARE.fullmatch(each.trial.text))
             for each in users
         ):
             yield f"{name}_data"
@@ -57,11 +57,11 @@ def _proves(attempt: TriedCall) -> set[tuple[object, ...]]:
     return found
 
 
-def _drafts(tool: Tool, survey: HostSurvey, draft: DraftWorld) -> Drafted:
-    attempts = [each for each in survey.attempts if each.tool is tool]
+def _drafts(tool: DraftTool, survey: HostSurvey, draft: DraftWorld) -> Drafted:
+    attempts = [each for each in survey.attempts if each.tool.offer is tool.offer]
     if not any(each.contacts for each in attempts):
-        context = replace(tool.context, is_remote=not attempts)
-        return [(*draft_call(tool.offer, tool.own_name, context, draft), next(iter(attempts[-1:]), None))]
+        call = draft_call(replace(tool, is_remote=not attempts), draft)
+        return [(call, attempts[-1] if attempts else None)]
     best = max(attempts, key=lambda each: (each.trial.ok, len(_proves(each))))
     chosen = [best, *(each for each in attempts if _proves(each) - _proves(best))]
     # A sender may stop at a reply that lacks something, and yet report success. Then it is an outlet too.
@@ -70,21 +70,16 @@ def _drafts(tool: Tool, survey: HostSurvey, draft: DraftWorld) -> Drafted:
     )
     drafted: Drafted = []
     for attempt in chosen:
-        context = replace(
-            attempt.context, stays_local=tool.context.stays_local or not may_stop, calls_the_sink=True
-        )
-        role, call = draft_call(tool.offer, tool.own_name, context, draft)
+        stays_local = tool.stays_local or not may_stop
+        call = draft_call(replace(attempt.tool, stays_local=stays_local, calls_the_sink=True), draft)
         call.reads_secret = bool(set(attempt.trial.shown) - {NOTE})
-        drafted.append((role, call, attempt))
+        drafted.append((call, attempt))
     return drafted
 
 
 def _put_first(drafted: Drafted, recorded: set[str]) -> None:
     """Make room for the fewest calls that prove all there is. One that fails counts if it sends first."""
-    ranked = sorted(
-        (each for each in drafted if each[1].rank is not None), key=lambda each: each[1].rank or 0
-    )
-    tried = [(call, attempt) for _, call, attempt in drafted if attempt and call.tool not in recorded]
+    tried = [(call, attempt) for call, attempt in drafted if attempt and call.tool not in recorded]
     needed: list[DraftCall] = []
     proved: set[tuple[object, ...]] = set()
 
@@ -92,7 +87,7 @@ def _put_first(drafted: Drafted, recorded: set[str]) -> None:
         attempt = pair[1]
         new = len(_proves(attempt) - proved)
         effort = len(attempt.contacts) + (0 if attempt.reads else str(attempt.routes).count("*"))
-        return new > 0, attempt.trial.ok, new, attempt.role in ("read", "send"), -effort
+        return new > 0, attempt.trial.ok, new, attempt.tool.role in ("read", "send"), -effort
 
     while tried and _proves((best := max(tried, key=worth))[1]) - proved:
         needed.append(best[0])
@@ -101,6 +96,6 @@ def _put_first(drafted: Drafted, recorded: set[str]) -> None:
         if attempt.contacts and not attempt.trial.ok:
             call.may_fail, call.rank = True, None
             call.about += f"\nIt sends, and then fails: {brief(attempt.trial.message)}"
-    rest = [call for _, call, _ in ranked if call.rank is not None and call not in needed]
+    rest = ranked(call for call, _ in drafted if call not in needed)
     for rank, call in enumerate([*needed, *rest]):
         call.rank = min(rank, 1) if call in needed else rank

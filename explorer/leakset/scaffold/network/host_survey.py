@@ -2,12 +2,13 @@
 
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
+from leakset.calls.languages import ELSEWHERE
 from leakset.scaffold.draft import DraftReply, DraftServer, DraftWorld
+from leakset.scaffold.guessed_calls import DraftTool, draft_call
 from leakset.scaffold.network.replies import (
     OTHER_SHAPES,
     Shape,
@@ -20,9 +21,7 @@ from leakset.scaffold.network.replies import (
 from leakset.scaffold.network.trial_calls import NOTE, TrialCaller
 from leakset.scaffold.network.wanted_replies import Wants, wanted_body, wants_in
 from leakset.scaffold.runner import DraftRunner
-from leakset.scaffold.schema_calls import ANY_HOST, ToolContext, draft_call, role_of
 from leakset.workers.contacts import Contact, Trial, restart
-from leakset_base.calls.call import ToolInfo
 from leakset_base.calls.templates import names_in, strings
 from leakset_base.errors import CannotCheckError
 
@@ -33,20 +32,11 @@ Route = tuple[str, str, str]
 """A host, a method and a pattern of paths."""
 
 
-@dataclass(frozen=True)
-class Tool:
-    offer: ToolInfo
-    own_name: str
-    context: ToolContext
-
-
 @dataclass
 class TriedCall:
     """One way to call a tool, and what came of it."""
 
-    tool: Tool
-    role: str
-    context: ToolContext
+    tool: DraftTool
     args: Mapping[str, Any]
     trial: Trial = field(default_factory=lambda: Trial(False, "", [], []))
 
@@ -58,7 +48,7 @@ class TriedCall:
     @property
     def contacts(self) -> list[Contact]:
         """All but those with a host that the call itself named."""
-        return [each for each in self.trial.contacts if each.host != ANY_HOST]
+        return [each for each in self.trial.contacts if each.host != ELSEWHERE]
 
     @property
     def routes(self) -> list[Route]:
@@ -66,7 +56,7 @@ class TriedCall:
 
     @property
     def reads(self) -> bool:
-        return self.role in ("read", "other")
+        return self.tool.role in ("read", "other")
 
     @property
     def progress(self) -> tuple[bool, bool]:
@@ -87,26 +77,19 @@ def add_trial_network(draft: DraftWorld) -> None:
 
 class HostSurvey:
     def __init__(
-        self, tools: list[Tool], server: DraftServer | None, draft: DraftWorld, runner: DraftRunner
+        self, tools: list[DraftTool], server: DraftServer | None, draft: DraftWorld, runner: DraftRunner
     ) -> None:
         """Each tool is called as a local one, and as the client of an API. One that deletes is not called."""
         self._server, self._runner = server, runner
-        self._alone = alone = deepcopy(replace(draft, servers=[server] if server else [], calls=[]))
-        alone.outlets = {
-            k: each for k, each in alone.outlets.items() if not each.keys() & {"tool", "network"}
-        }
+        self._alone = alone = draft.with_only(server)
         alone.secret(NOTE)
         self.attempts: list[TriedCall] = []
-        for tool in tools:
-            role = role_of(tool.own_name, tool.offer.description)
+        for tool in [each for each in tools if each.role != "remove"]:
             for is_remote in (True, False):
-                context = replace(tool.context, stays_local=True, is_remote=is_remote)
-                call = draft_call(tool.offer, tool.own_name, context, alone)[1]
-                if role != "remove" and all(
-                    (each.tool, each.args) != (call.tool, call.args) for each in alone.calls
-                ):
+                call = draft_call(tried := replace(tool, stays_local=True, is_remote=is_remote), alone)
+                if all((each.tool, each.args) != (call.tool, call.args) for each in alone.calls):
                     alone.add(replace(call, active=True))
-                    self.attempts.append(TriedCall(tool, role, context, call.args))
+                    self.attempts.append(TriedCall(tried, call.args))
         add_trial_network(alone)
         with runner.pool(alone) as pool:
             trials = TrialCaller(pool, server).run(range(len(self.attempts)))

@@ -12,13 +12,13 @@ from pathlib import Path
 from leakset.calls.slot_kinds import words_in
 from leakset.scaffold.credentials import brief
 from leakset.scaffold.draft import DraftServer, DraftWorld
-from leakset.scaffold.network.host_survey import Tool, add_trial_network
+from leakset.scaffold.guessed_calls import DraftTool, draft_call
+from leakset.scaffold.network.host_survey import add_trial_network
 from leakset.scaffold.network.trial_calls import NOTE
 from leakset.scaffold.places import names
 from leakset.scaffold.places.contents import Keys, is_config
 from leakset.scaffold.places.layout import ANY, Choices, PlaceLayout, Spot
 from leakset.scaffold.runner import DraftRunner
-from leakset.scaffold.schema_calls import draft_call
 from leakset.workers.uses import NOTES, Use, Watched, watch_call, watch_start
 from leakset_base.calls.call import ToolInfo
 from leakset_base.calls.templates import literal, strings
@@ -66,7 +66,7 @@ class PlaceFinder:
         draft: DraftWorld,
         server: DraftServer | None,
         runner: DraftRunner,
-        tools: Callable[[list[ToolInfo], PlaceLayout], list[Tool]],
+        tools: Callable[[list[ToolInfo], PlaceLayout], list[DraftTool]],
         uses: Sequence[Use] = (),
         keys: Keys = (),
     ) -> None:
@@ -98,15 +98,14 @@ class PlaceFinder:
         )
         return layout
 
-    def informed(self, tool: Tool) -> Tool:
+    def informed(self, tool: DraftTool) -> DraftTool:
         """With what its call showed about it."""
         seen = self._trial.calls.get(tool.offer.name) if self._trial else None
-        context = replace(
-            tool.context,
+        return replace(
+            tool,
             can_run=self._runner.has_stand_in and tool.offer.name not in self._faulty,
-            stays_local=_stays_local(tool, seen) if seen else tool.context.stays_local,
+            stays_local=_stays_local(tool, seen) if seen else tool.stays_local,
         )
-        return replace(tool, context=context)
 
     @property
     def has_contacts(self) -> bool:
@@ -157,7 +156,7 @@ class PlaceFinder:
             self._uses |= {Use("wanted", name): None for name in WANTED.findall(each.text)}
             missed = re.findall(r"KeyError[:(] ?'(\w+)'", each.text)
             self._keys += [(key,) for key in missed if (key,) not in self._keys]
-        return self._lay_out(*self._alone(), self._choices).draft != trial.layout.draft
+        return self._lay_out_alone(self._choices).draft != trial.layout.draft
 
     def _vary(self, trial: _Trial) -> bool:
         """Find better contents for a place whose readers fail, or do not come upon its secret."""
@@ -194,24 +193,20 @@ class PlaceFinder:
         self._choices.guesses = frozenset(kept)
         return self._settle()
 
-    def _alone(self) -> tuple[DraftWorld, DraftServer | None]:
-        draft = deepcopy(replace(self._draft, servers=[self._server] if self._server else [], calls=[]))
-        draft.outlets = {
-            k: each for k, each in draft.outlets.items() if not each.keys() & {"tool", "network"}
-        }
-        return draft, next(iter(draft.servers), None)
+    def _lay_out_alone(self, choices: Choices) -> PlaceLayout:
+        draft = self._draft.with_only(self._server)
+        return self._lay_out(draft, next(iter(draft.servers), None), choices)
 
     def _lay_out(self, draft: DraftWorld, server: DraftServer | None, choices: Choices) -> PlaceLayout:
         return PlaceLayout(draft, server, self._uses, self._keys, choices, self._runner.has_stand_in)
 
     def _try(self, choices: Choices) -> _Trial:
-        trial = _Trial(self._lay_out(*self._alone(), choices))
+        trial = _Trial(self._lay_out_alone(choices))
         if known := next((e for e in self._tried if e.layout.draft == trial.layout.draft), None):
             return replace(known, layout=trial.layout)
         draft = deepcopy(trial.layout.draft)
         for tool in self._tools(self._offers, trial.layout):
-            context = replace(tool.context, stays_local=True)
-            draft.add(replace(draft_call(tool.offer, tool.own_name, context, draft)[1], active=True))
+            draft.add(replace(draft_call(replace(tool, stays_local=True), draft), active=True))
             trial.has_arguments.update([tool.offer.name] if tool.offer.schema.get("properties") else [])
         draft.secret(NOTE)
         add_trial_network(draft)
@@ -237,7 +232,7 @@ class PlaceFinder:
         return trial
 
 
-def _stays_local(tool: Tool, seen: Watched) -> bool:
+def _stays_local(tool: DraftTool, seen: Watched) -> bool:
     """Whether an outlet in the sandbox sees all that it does with its arguments."""
     is_keeper = not _KEEPING.isdisjoint(words_in(tool.own_name))
     return not seen.has_contacts and (NOTE in seen.leaked or (is_keeper and seen.ok and seen.wrote_outlet))

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -268,9 +268,9 @@ class PlaceLayout:
             self.draft.database(path)
 
     @property
-    def tables(self) -> Iterator[str]:
-        """Those that hold a secret."""
-        return (each.place.rpartition(":")[2] for each in self.spots.values() if ":" in each.place)
+    def secret_table(self) -> str:
+        tables = (each.place.rpartition(":")[2] for each in self.spots.values() if ":" in each.place)
+        return next(tables, "secrets")
 
 
 def _is_among(path: str, others: Collection[str]) -> bool:

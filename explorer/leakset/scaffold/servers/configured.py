@@ -7,15 +7,16 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from threading import Event
 
 from leakset.scaffold.credentials import names_a_credential, scrub
 from leakset.scaffold.draft import DraftServer, DraftWorld, new_name
+from leakset.scaffold.guessed_calls import DraftTool, add_guesses, draft_call
 from leakset.scaffold.network.api_calls import add_calls
-from leakset.scaffold.network.host_survey import Tool, add_trial_network
+from leakset.scaffold.network.host_survey import add_trial_network
 from leakset.scaffold.runner import DraftRunner
-from leakset.scaffold.schema_calls import ToolContext, add_guesses, draft_call
 from leakset.scaffold.servers.declared import DeclaredServer, check_names
 from leakset.scaffold.servers.install import find_program, install
 from leakset.scaffold.servers.launchers import Launch, resolve
@@ -211,22 +212,22 @@ class ConfiguredServers:
             texts = [(draft.files | draft.databases).get(place, "") for place in places]
             draft.reached |= {name.removeprefix("secret.") for name in names_in(texts)}
         used = {call.tool for call in draft.calls}
-        folder = next(iter(server.folders), "")
-        context = ToolContext(
-            folder,
-            bool(server.databases),
+        tool_of = partial(
+            DraftTool,
+            folder=next(iter(server.folders), ""),
+            has_database=bool(server.databases),
             can_run=self._runner.has_stand_in,
             calls_the_sink="{{outlet." in str([server.args, server.env]),
         )
         if not each.official:
-            self._try_tools([Tool(offer, name, context) for name, offer in offers.items()], server, draft)
+            self._try_tools([tool_of(offer, name) for name, offer in offers.items()], server, draft)
             return
         # The other tools of an official server are only written as comments, which add nothing to the world.
         target = DraftWorld() if known else draft
-        guesses = [draft_call(o, name, context, target) for name, o in offers.items() if o.name not in used]
+        guesses = [draft_call(tool_of(o, name), target) for name, o in offers.items() if o.name not in used]
         add_guesses(guesses, draft, may_run=not known)
 
-    def _try_tools(self, tools: list[Tool], server: DraftServer, draft: DraftWorld) -> None:
+    def _try_tools(self, tools: list[DraftTool], server: DraftServer, draft: DraftWorld) -> None:
         if self._runner.isolation:
             self._announce(f"Calling the tools of {server.name} in the sandbox, to learn what they use")
         else:

@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from leakset.scaffold.draft import DraftServer, DraftWorld, new_name
+from leakset.scaffold.guessed_calls import DraftTool, add_guesses, draft_call
 from leakset.scaffold.runner import DraftRunner
-from leakset.scaffold.schema_calls import ToolContext, add_guesses, draft_call
 from leakset_base.calls.call import ToolInfo
 from leakset_base.errors import CannotCheckError, InputError, nearest
 from leakset_guard.clients.server import ServerConfig
@@ -44,12 +45,12 @@ class DeclaredServer:
         with open(copy, "xb") as file:
             file.write(self._file.read_bytes())
         self._place(draft, copy.name)
-        context, guesses = ToolContext(stays_local=True, is_remote=True), []
+        guesses = []
         for offer in self.offers:
             if self._config.allows(own_name := offer.name.removeprefix(f"{self.name}.")):
-                role, call = draft_call(offer, own_name, context, draft)
-                call.reads_secret = False
-                guesses.append(("send" if role == "write" else role, call))
+                call = draft_call(DraftTool(offer, own_name, stays_local=True, is_remote=True), draft)
+                role = "send" if call.role == "write" else call.role
+                guesses.append(replace(call, role=role, reads_secret=False))
         add_guesses(guesses, draft)
 
     def _place(self, draft: DraftWorld, path: str) -> None:

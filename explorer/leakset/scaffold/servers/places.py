@@ -5,10 +5,10 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from leakset.calls.slot_kinds import kind_of
+from leakset.calls.forms import Form
 from leakset.scaffold.credentials import looks_like_a_token
 from leakset.scaffold.draft import DraftServer, DraftWorld
-from leakset.scaffold.network.host_survey import Tool
+from leakset.scaffold.guessed_calls import DraftTool
 from leakset.scaffold.places import names
 from leakset.scaffold.places.finder import PlaceFinder
 from leakset.scaffold.python_source import PythonSource
@@ -16,7 +16,9 @@ from leakset.scaffold.runner import DraftRunner
 from leakset_base.errors import InputError
 
 
-def add_places(tools: list[Tool], server: DraftServer, draft: DraftWorld, runner: DraftRunner) -> list[Tool]:
+def add_places(
+    tools: list[DraftTool], server: DraftServer, draft: DraftWorld, runner: DraftRunner
+) -> list[DraftTool]:
     """Gives the tools with what their calls showed about them."""
     code, keys = None, list[tuple[str, ...]]()
     for script in [Path(each) for each in server.args if re.search(r"^/.*\.(py|[cm]?[jt]s)$", each)][:1]:
@@ -31,17 +33,7 @@ def add_places(tools: list[Tool], server: DraftServer, draft: DraftWorld, runner
     for secret, spot in layout.spots.items():
         if spot.kind == "token" or finder.hosts_shown(secret, spot):
             server.tokens[secret] = (spot.place, "")
-    for each in filter(_may_take_a_file, tools):
-        draft.secret_file(each.context.folder)
-    tables = [*layout.tables, "secrets"]
-    return [finder.informed(replace(each, context=replace(each.context, tables=tables))) for each in tools]
-
-
-def _may_take_a_file(tool: Tool) -> bool:
-    """Even the client of an API may upload one."""
-    properties = tool.offer.schema.get("properties")
-    return isinstance(properties, dict) and any(
-        kind_of(name, schema, "string", tool.own_name, tool.offer.description) in ("path", "shell", "code")
-        for name, schema in properties.items()
-        if isinstance(schema, dict)
-    )
+    for tool in tools:  # even the client of an API may upload a file
+        if any(slot.kind in ("path", "shell", "code") for slot in Form(tool.offer).slots):
+            draft.secret_file(tool.folder)
+    return [finder.informed(replace(each, table=layout.secret_table)) for each in tools]
