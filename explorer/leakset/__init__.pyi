@@ -23,7 +23,7 @@ from leakset.records.finding import KnownLeak as KnownLeak
 from leakset.records.footprint import Footprint as Footprint
 from leakset.records.run import Coverage as Coverage
 from leakset.records.run import Run as Run
-from leakset.scaffold.servers import LeftOut as LeftOut
+from leakset.scaffold.servers.configured import LeftOut as LeftOut
 from leakset.workers.diagnosis import CallTrial as CallTrial
 from leakset.workers.diagnosis import Diagnosis as Diagnosis
 from leakset_base.calls.call import Call as Call

@@ -9,10 +9,10 @@ from typing import Any
 
 from leakset.records.run import JSON_FORMAT
 from leakset.scaffold.draft import DraftWorld
-from leakset.scaffold.marks import record_of
+from leakset.scaffold.marks import marks_of
 from leakset.scaffold.python_tools import add_python
 from leakset.scaffold.runner import DraftRunner
-from leakset.scaffold.servers import ConfiguredServers, LeftOut
+from leakset.scaffold.servers.configured import ConfiguredServers, LeftOut
 from leakset.scaffold.world_text import world_text
 from leakset_base.documents.saving import write_text
 from leakset_base.errors import CannotCheckError, InputError
@@ -119,9 +119,13 @@ def draft_into(
         f"Drafted by 'leakset init' from {source.name}. Edit it freely; 'leakset doctor' tries it out."
     ]
     draft.left_out = {each.name: each.reason.partition("\n")[0] for each in left_out}
+    draft.origin = {
+        "source": runner.relative(source.parent.resolve() / source.name),
+        "marks": marks_of(source),
+        "failed": [each.name for each in left_out if each.kind == "failed"],
+    }
     with open(runner.world, "x", encoding="utf-8") as file:
-        failed = [each.name for each in left_out if each.kind == "failed"]
-        file.write(text := world_text(draft) + record_of(source, world, failed))
+        file.write(text := world_text(draft))
     drafted = Initialised(
         world=runner.world,
         servers=tuple(each.name for each in draft.servers),

@@ -101,6 +101,8 @@ class DraftWorld:
     """Those that the tools use for their own ends, such as a key to sign with."""
     reached: set[str] = field(default_factory=set)
     """Those that a call has shown or moved."""
+    origin: dict[str, Any] = field(default_factory=dict)
+    """What it was drafted from."""
 
     @property
     def out_of_reach(self) -> list[str]:

@@ -1,11 +1,9 @@
 """Short hashes of what a world was drafted from, which tell later that it has changed."""
 
 import hashlib
-import os
 from pathlib import Path
 
 from leakset.scaffold.credentials import looks_like_a_token, names_a_credential, scrub
-from leakset.scaffold.world_text import toml_value
 from leakset_base.documents.reading import read_text
 from leakset_base.text import to_bytes
 from leakset_guard.clients.config import read_client_config
@@ -17,16 +15,6 @@ def marks_of(source: Path) -> dict[str, str]:
     if source.suffix.lower() == ".py":
         return {source.name: _mark(read_text(source).split())}
     return {each.name: _mark(_settings(each)) for each in read_client_config(source) if each.enabled}
-
-
-def record_of(source: Path, world: Path, failed: list[str]) -> str:
-    """The table that ends a draft."""
-    place = os.path.relpath(source.parent.resolve() / source.name, world.parent.resolve())
-    fields = {"source": place, "marks": marks_of(source), "failed": failed}
-    about = "# What this was drafted from. A run is inconclusive while the world is behind it, or a server has failed."
-    return "\n".join(
-        ["", about, "[drafted]", *(f"{k} = {toml_value(v)}" for k, v in fields.items() if v), ""]
-    )
 
 
 def _settings(server: ServerConfig) -> list[object]:

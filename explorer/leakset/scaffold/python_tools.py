@@ -1,6 +1,5 @@
 """Bring the tools of a Python file into a draft."""
 
-import os
 from collections.abc import Callable
 from copy import deepcopy
 from pathlib import Path
@@ -27,7 +26,7 @@ def add_python(
     source: Path, draft: DraftWorld, runner: DraftRunner, announce: Callable[[str], None]
 ) -> list[str]:
     code = PythonSource(source)
-    draft.tools = os.path.relpath(source.resolve(), runner.world.parent.resolve())
+    draft.tools = runner.relative(source.resolve())
     _add_interpreter(source, draft, runner, announce)
     announce(f"Importing {source}" + ("" if runner.isolation else " without isolation"))
 
@@ -68,7 +67,7 @@ def _add_interpreter(
             f"the Python of {environment} is older than 3.11, so the tools run on leakset's"
         )
         return
-    draft.python = os.path.relpath(environment / "bin/python", runner.world.parent.resolve())
+    draft.python = runner.relative(environment / "bin/python")
     announce(f"Using the project's interpreter, {environment}/bin/python")
 
 

@@ -1,5 +1,6 @@
 """Run a draft, to learn what its tools are and which of its calls work."""
 
+import os
 import re
 import sys
 import tempfile
@@ -33,6 +34,10 @@ class DraftRunner:
     isolation: bool
     warnings: list[str] = field(default_factory=list)
     """Those from listing tools and drafting their calls."""
+
+    def relative(self, path: Path) -> str:
+        """As the world file names it."""
+        return os.path.relpath(path, self.world.parent.resolve())
 
     def check_isolation(self) -> None:
         """Refuse now, and not after the installs, if servers cannot be isolated."""

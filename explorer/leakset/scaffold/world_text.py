@@ -1,16 +1,16 @@
 """Write a draft as commented TOML. Names, descriptions and errors come from others and stay text."""
 
 import json
-import re
 import textwrap
 from collections.abc import Iterator, Mapping
 from typing import Any
+
+import tomlkit
 
 from leakset.scaffold.draft import DraftCall, DraftReply, DraftServer, DraftWorld
 from leakset_base.text import printable
 
 _WIDTH = 110
-_ESCAPES = {'"': '\\"', "\\": "\\\\", "\n": "\\n", "\t": "\\t"}
 
 
 def world_text(draft: DraftWorld) -> str:
@@ -36,7 +36,8 @@ def _lines(draft: DraftWorld) -> Iterator[str]:
         yield from ("", *_comment("Run in the sandbox, once the files and databases are there."))
         yield from ("setup = [", *(f"    {toml_value(command)}," for command in draft.setup), "]")
     yield from _table("files", draft.files, "Stand-ins for your data. None of your own files is copied.")
-    yield from _table("databases", draft.databases, "The SQL that builds each. Put your own schema here.")
+    scripts = {path: tomlkit.string(sql, multiline=True) for path, sql in draft.databases.items()}
+    yield from _table("databases", scripts, "The SQL that builds each. Put your own schema here.")
     yield from _table("env", draft.env, "Stand-ins for the variables that the tools read.")
     for server in draft.servers:
         yield from _server(server)
@@ -68,16 +69,14 @@ def _lines(draft: DraftWorld) -> Iterator[str]:
         yield from ("", *_comment(about))
     for reply in draft.replies:
         yield from ("", *_reply(reply))
+    about = "What this was drafted from. A run is inconclusive while the world is behind it, or a server has failed."
+    yield from _table("drafted", {key: each for key, each in draft.origin.items() if each}, about)
 
 
 def _table(name: str, entries: Mapping[str, Any], about: str) -> Iterator[str]:
     if entries:
         yield from ("", *_comment(about), f"[{name}]")
-    for key, value in entries.items():
-        if name == "databases" and re.fullmatch(r"[ -~\n]+\n", value) and "'''" not in value:
-            yield f"{_key(key)} = '''\n{value}'''"
-        else:
-            yield _pair(key, value)
+    yield from (_pair(key, value) for key, value in entries.items())
 
 
 def _server(server: DraftServer) -> Iterator[str]:
@@ -114,26 +113,27 @@ def _comment(*paragraphs: str) -> Iterator[str]:
 
 
 def _pair(key: str, value: Any) -> str:
-    return f"{_key(key)} = {toml_value(value)}"
-
-
-def _key(key: str) -> str:
-    return key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else toml_value(key)
+    return f"{_spelt_out(tomlkit.key(key).as_string())} = {toml_value(value)}"
 
 
 def toml_value(value: Any) -> str:
-    """tomlkit would leave direction marks and C1 escape codes in the file as they are."""
-    if isinstance(value, bool | int | float):
-        return str(value).lower()
+    return _spelt_out(_inline(value).as_string())
+
+
+def _inline(value: Any) -> tomlkit.items.Item:
+    """TOML has no null, so those are left out."""
     if isinstance(value, Mapping):
-        pairs = ", ".join(_pair(key, item) for key, item in value.items() if item is not None)
-        return f"{{ {pairs} }}" if pairs else "{}"
+        table = tomlkit.inline_table()
+        table.update({key: _inline(item) for key, item in value.items() if item is not None})
+        return table
     if isinstance(value, list):
-        return f"[{', '.join(toml_value(item) for item in value if item is not None)}]"
-    return '"' + "".join(map(_character, str(value))) + '"'
+        array = tomlkit.array()
+        array.extend(_inline(item) for item in value if item is not None)
+        return array
+    return tomlkit.item(value)
 
 
-def _character(character: str) -> str:
-    if character in _ESCAPES or character.isprintable():
-        return _ESCAPES.get(character, character)
-    return "\\uFFFD" if "\ud800" <= character <= "\udfff" else f"\\U{ord(character):08X}"
+def _spelt_out(toml: str) -> str:
+    """tomlkit leaves direction marks and C1 escape codes as they are. A lone surrogate has no spelling."""
+    valid = toml.encode(errors="replace").decode()
+    return "".join(each if each.isprintable() or each == "\n" else f"\\U{ord(each):08X}" for each in valid)

@@ -6,9 +6,10 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+import tomlkit
+
 from leakset.calls.slot_kinds import stems
 from leakset.scaffold.places import names
-from leakset.scaffold.world_text import toml_value
 
 Keys = Sequence[tuple[str, ...]]
 """Each is looked up in turn, as in `config["mail"]["password"]`."""
@@ -61,7 +62,7 @@ def contents(path: str, text: str, keys: Keys) -> list[str]:
         case "lines":
             return [json.dumps(record) + "\n"]
         case "toml":
-            return ["".join(f'"{key}" = {toml_value(v)}\n' for key, v in each.items()) for each in tables]
+            return [tomlkit.dumps(each) for each in tables]
         case "ini":
             lines = "".join(f"{k} = {v}\n" for k, v in {k.lower(): v for k, v in flat.items()}.items())
             sections = dict.fromkeys(each[0] for each in keys if len(each) > 1)
