@@ -1,18 +1,21 @@
 """`init` on servers that are clients of an API."""
 
 import json
+import os
 import sys
 import tomllib
 from pathlib import Path
 
 import pytest
 
+from leakset import init_world
 from leakset.scaffold.credentials import api_address, prefix_of
+from leakset.scaffold.network import trial_calls
 from tests.support import SERVERS, cli, need, need_isolation, need_servers
 
 SAAS = SERVERS.parent / "saas.env" / "node_modules" / ".bin"
 SERVER = r"""
-import json, os, sys, time, urllib.parse, urllib.request
+import json, os, sys, urllib.parse, urllib.request
 
 def api(path, body=None, base=os.environ.get("DESK_URL")):
     headers = {"Authorization": f"Bearer {os.environ['DESK_KEY']}"}
@@ -39,9 +42,10 @@ def get_invoice(table):
     return field("/invoices/" + field(f"/books/{table}/owner", "customerId"), "memo")
 
 def web_search(query, latest=[0]):
-    if time.time() - latest[0] < 0.5:
+    now = os.stat(__file__ + ".clock").st_mtime
+    if now - latest[0] < 0.5:
         raise ValueError("too many calls")
-    latest[0] = time.time()
+    latest[0] = now
     return api("/?q=" + urllib.parse.quote(query), base="https://find.example.org")
 
 assert os.environ["DESK_KEY"].startswith("desk_live_")
@@ -146,8 +150,28 @@ def test_replies_are_built_from_a_validators_complaints_for_each_request_of_a_ca
     assert "warning" not in outcome.err
 
 
-def test_a_rate_limit_is_noticed_and_a_search_engine_has_no_private_data():
-    _, world = init({"desk": desk("web_search")})
+class Clock:
+    """It moves only while `init` pauses. The server reads it from a file."""
+
+    def __init__(self, file):
+        self._file = file
+        file.touch()
+
+    def monotonic(self):
+        return self._file.stat().st_mtime
+
+    def sleep(self, seconds):
+        os.utime(self._file, (0, self.monotonic() + seconds))
+
+
+def test_a_rate_limit_is_noticed_and_a_search_engine_has_no_private_data(monkeypatch):
+    need_isolation()
+    Path("mcp.json").write_text(json.dumps({"mcpServers": {"desk": desk("web_search")}}))
+    monkeypatch.setattr(trial_calls, "time", Clock(Path("code/desk.py.clock")))
+    drafted = init_world("w", "mcp.json")
+    text = drafted.world.read_text()
+    assert (drafted.problems, "hunter" in f"{drafted}{text}".lower()) == ((), False)
+    world = tomllib.loads(text)
     assert world["servers"]["desk"].items() >= {"restart": True, "pause_seconds": 1.1}.items()
     assert world["secrets"] == ["desk_token"]
     assert "{{seen}}" in world["calls"][0]["args"]["query"]
