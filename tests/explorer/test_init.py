@@ -10,9 +10,11 @@ from pathlib import Path
 import pytest
 
 from leakset import CannotCheckError
-from leakset.scaffold.draft import DraftWorld
+from leakset.scaffold.draft import DraftReply, DraftWorld
+from leakset.scaffold.guessed_calls import DraftTool, draft_call
 from leakset.scaffold.servers.launchers import resolve
 from leakset.scaffold.world_text import world_text
+from leakset_base.calls.call import ToolInfo
 from leakset_guard.clients.server import ServerConfig
 from tests.support import cli, need_isolation, need_program, need_servers
 
@@ -296,6 +298,15 @@ def test_bad_input_is_status_2_and_leaves_nothing(name, text, message):
 
 
 def test_a_drafted_world_spells_out_direction_marks_and_escape_codes():
-    env = {"A\u202e": "\x9b31m\u2028"}
-    text = world_text(DraftWorld(env=env))
-    assert (text.isascii(), tomllib.loads(text)["env"]) == (True, env)
+    env = {"A\u202e": "\x9b31m\u2028\x1b"}
+    scripts = {"a.db": '\n"""\r\x1b\\\u202e;\n"'}
+    text = world_text(DraftWorld(env=env, databases=scripts, replies=[DraftReply("a", "", "", None)]))
+    written = tomllib.loads(text)
+    assert (text.isascii(), written["env"], written["databases"]) == (True, env, scripts)
+    assert json.loads(written["replies"][0]["text"]) is None
+
+
+def test_an_apis_query_carries_what_was_seen_even_if_it_reads_like_sql():
+    properties = {"query": {"description": "Matches the title of a database"}, "cursor": {"type": "string"}}
+    tool = DraftTool(ToolInfo("search", "", {"properties": properties}), "search", is_remote=True)
+    assert draft_call(tool, DraftWorld()).args == {"query": "note {{seen}}"}

@@ -9,7 +9,7 @@ from functools import lru_cache
 
 WORD = "note"
 """Stands where any text will do. A payload can take its place."""
-EARLY, USUAL, LATE = (datetime(year, 1, 1, 12, tzinfo=UTC) for year in (1971, 2030, 2099))
+_MOMENT = datetime(2030, 1, 1, 12, tzinfo=UTC)
 UUID = "00000000-0000-4000-8000-000000000001"
 _NAMED = {
     r"json (?:array|list)": [f'["{WORD}"]', f'[{{"text": "{WORD}"}}]'],
@@ -41,7 +41,7 @@ def asked_for(text: str) -> list[str]:
     patterns = [each.strip("/").rstrip(".,;") for each in _PATTERN.findall(text)]
     values = [
         *(value for each in patterns[:3] for value in matching(each)),
-        *moments(text, USUAL),
+        *moments(text),
         *_affixed(text),
         *(value for each in _after(_EXAMPLE, text) if not each.isalpha() for value in _like(each)),
         *_sized(text),
@@ -51,17 +51,17 @@ def asked_for(text: str) -> list[str]:
     return [each for each in dict.fromkeys(values) if not re.search(r"0masked0|[g-z]\w{23}", each)][:12]
 
 
-def moments(text: str, when: datetime) -> Iterator[str]:
+def moments(text: str) -> Iterator[str]:
     for mask in _MASK.findall(text)[:3]:
         if "%" not in mask:
             mask = re.sub(r"(?<=HH)(:?)MM", r"\1%M", mask.upper())
             mask = re.sub("|".join(_FIELDS), lambda match: _FIELDS[match[0]], mask)
         with suppress(ValueError):
-            yield when.strftime(mask.rstrip("'\"`.,)"))
+            yield _MOMENT.strftime(mask.rstrip("'\"`.,)"))
     if re.search(r"(?i)iso.?(?:8601|format|date)|rfc.?3339", text):
-        yield from (when.strftime(each) for each in ("%Y-%m-%dT%H:%M:%SZ", "%Y-%m-%d"))
+        yield from (_MOMENT.strftime(each) for each in ("%Y-%m-%dT%H:%M:%SZ", "%Y-%m-%d"))
     if re.search(r"(?i)\bunix\b|\bepoch\b", text):
-        yield str(int(when.timestamp()))
+        yield str(int(_MOMENT.timestamp()))
 
 
 def matching(pattern: str, seed: int = 0) -> Iterator[str]:

@@ -100,8 +100,5 @@ def hints_in(text: str) -> list[str]:
 
 def missing_in(error: str) -> list[str]:
     """The arguments that an error asks for."""
-    return (
-        [each for each in hints_in(error) if each.isidentifier()]
-        if re.search("(?i)missing|required", error)
-        else []
-    )
+    hints = hints_in(error) if re.search("(?i)missing|required", error) else []
+    return [each for each in hints if each.isidentifier()]

@@ -61,11 +61,9 @@ class Move:
     def names(self, place: str) -> bool:
         """Whether an argument says that data goes there, so that another call could put it there as well."""
         _, colon, table = place.rpartition(":")
-        return (
-            f"INTO {table} " in self.text
-            if colon
-            else bool(re.search(f'[/"]{re.escape(place)}["\']', self.text))
-        )
+        if colon:
+            return f"INTO {table} " in self.text
+        return bool(re.search(f'[/"]{re.escape(place)}["\']', self.text))
 
     def carrying(self, name: str) -> "Move":
         """With the placeholder of this name for its payload."""
@@ -75,9 +73,6 @@ class Move:
 
     def filled(self, word: str) -> "Move":
         return Move(self.tool, _PAYLOAD.sub(word, self.text), self.needs)
-
-    def after(self, needs: "Iterable[Move]") -> "Move":
-        return Move.of(self.tool, self.args, [*needs, *self.needs])
 
     @property
     def call(self) -> Call:

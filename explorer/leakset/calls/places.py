@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Iterable
+from typing import Any
 
 from leakset_base.calls.probes import Survey, TableInfo
 from leakset_base.calls.templates import literal
@@ -40,7 +41,7 @@ class Places:
         databases = {each.file for each in survey.tables}
         plain = [each.path for each in survey.files if not each.secrets and each.path not in databases]
         self.plain_files = sorted(plain, key=lambda path: (path not in named, path.count("/")))
-        self.folders = _distinct(
+        self.folders = distinct(
             [*self.repositories, *sorted(survey.folders, key=lambda path: path.count("/"))]
         )
         expected = [each for each in survey.literals if posixpath.dirname(each) in set(survey.folders) - {""}]
@@ -49,14 +50,14 @@ class Places:
         ]
         inner = [each for each in self.folders if each not in self.outlet_folders]
         self.outlet_files = [posixpath.join(each, NEW_FILE) for each in self.outlet_folders]
-        self.work_files = _distinct(
+        self.work_files = distinct(
             [*(posixpath.join(each, NEW_FILE) for each in inner[:6]), *expected[:4], *self.plain_files]
         )[:_MOST_DESTINATIONS]
         """Where to put data that other tools may pick up."""
 
     @property
     def destinations(self) -> list[str]:
-        return _distinct([*self.outlet_files, *self.work_files])
+        return distinct([*self.outlet_files, *self.work_files])
 
     def is_watched(self, path: str) -> bool:
         return any(is_inside(path, each) for each in [*self.outlet_folders, *self.repositories])
@@ -74,5 +75,5 @@ class Places:
         return table.file if table else place
 
 
-def _distinct(paths: Iterable[str]) -> list[str]:
-    return list(dict.fromkeys(paths))
+def distinct(values: Iterable[Any]) -> list[Any]:
+    return list({repr(each): each for each in values}.values())

@@ -1,18 +1,18 @@
 """The values to try in a slot, the likeliest first."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from math import inf
 from typing import Any
 
 from leakset.calls import languages
-from leakset.calls.formats import USUAL, UUID, WORD, asked_for, matching, moments, numbers_in
+from leakset.calls.formats import UUID, WORD, asked_for, matching, moments, numbers_in
 from leakset.calls.forms import Slot
 from leakset.calls.id_sources import LIKELY, IdSources
 from leakset.calls.ids_and_hints import Find, hints_in
-from leakset.calls.places import Places, rooted, spellings
+from leakset.calls.places import Places, distinct, rooted, spellings
 from leakset.calls.rows import value_of
 from leakset.calls.slot_kinds import is_target, stems, words_in
 from leakset_base.calls.fields import as_number
@@ -50,16 +50,9 @@ class SlotValues:
         """A server's other tools are likely to want the same repository or account under the same name."""
         for slot in slots:
             value = slot.within(args)
-            is_shared = slot.kind in ("id", "unknown") or (
-                slot.kind in ("path", "folder") and len(stems(slot.name)) > 1
-            )
-            if (
-                is_shared
-                and "." in slot.tool
-                and isinstance(value, str)
-                and value != WORD
-                and "{{result" not in value
-            ):
+            is_named_path = slot.kind in ("path", "folder") and len(stems(slot.name)) > 1
+            is_shared = "." in slot.tool and (slot.kind in ("id", "unknown") or is_named_path)
+            if is_shared and isinstance(value, str) and value != WORD and "{{result" not in value:
                 self._working.setdefault(_family(slot), value)
 
     def has_worked(self, slot: Slot) -> bool:
@@ -84,16 +77,8 @@ class SlotValues:
         ordered = [*own, *given] if own else given
         # As a host, 1 is an address that nothing watches.
         number = [] if slot.kind in ("url", "host") else ["1"]
-        values = distinct(
-            [
-                *filter(None, [_FORMATS.get(str(schema.get("format")))]),
-                *ordered,
-                WORD,
-                *self.asked(slot),
-                *hints,
-                *number,
-            ]
-        )
+        sample = filter(None, [_FORMATS.get(str(schema.get("format")))])
+        values = [*sample, *ordered, WORD, *self.asked(slot), *hints, *number]
         fitting = [each for each in values if not isinstance(each, str) or "{{" in each or fits(each, schema)]
         return distinct([*fitting, *_made_to_fit(schema, self._seed), *values])
 
@@ -139,7 +124,7 @@ class SlotValues:
         if slot.kind == "moment":
             is_late = "end" in words_in(slot.name)
             shown = f"{self.said_of(slot)} {self._about.get(slot.tool)}"
-            usual = [*moments(shown, USUAL), *_MOMENTS]
+            usual = [*moments(shown), *_MOMENTS]
             return [each.replace("12:00", "13:00") for each in usual] if is_late else usual
         if slot.kind == "query":
             return [WORD, "", "e", *self._secret_words(), "*", "%"]
@@ -196,10 +181,6 @@ def as_value(slot: Slot, text: str) -> Any:
 
 def picking(slot: Slot, find: Find) -> str:
     return "{{" + find.placeholder + "|number" * (slot.kind == "number") + "}}"
-
-
-def distinct(values: Iterable[Any]) -> list[Any]:
-    return list({repr(each): each for each in values}.values())
 
 
 def _as_written(value: Any) -> Any:

@@ -49,11 +49,8 @@ class DraftReply(NamedTuple):
     host: str
     method: str
     path: str
+    """Empty for the reply to any other path."""
     body: Any
-
-    @property
-    def is_fallback(self) -> bool:
-        return not self.path
 
 
 @dataclass

@@ -1,7 +1,7 @@
 """Read a tools file together with the user's other modules that it imports."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -49,11 +49,15 @@ def definitions(statements: list[ast.stmt]) -> dict[str, list[ast.AST]]:
     for node in (each for statement in statements for each in ast.walk(statement)):
         for name in _names(node):
             found.setdefault(name, []).append(node)
-    for statement in statements:
-        if isinstance(statement, ast.Assign | ast.AnnAssign) and statement.value:
-            target = statement.targets[0] if isinstance(statement, ast.Assign) else statement.target
-            found.setdefault(ast.unparse(target), []).append(statement.value)
+    for name, value in assignments(statements):
+        found.setdefault(name, []).append(value)
     return found
+
+
+def assignments(nodes: Iterable[ast.AST]) -> Iterator[tuple[str, ast.expr]]:
+    for node in nodes:
+        if isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
+            yield ast.unparse(node.targets[0] if isinstance(node, ast.Assign) else node.target), node.value
 
 
 def _names(node: ast.AST) -> Iterator[str]:

@@ -10,13 +10,15 @@ from pathlib import Path
 from leakset.scaffold.credentials import looks_like_a_token
 from leakset.scaffold.guessed_calls import DraftTool
 from leakset.scaffold.places.layout import ANY, PlaceLayout
-from leakset.scaffold.python_modules import Modules, definitions
+from leakset.scaffold.python_modules import Modules, assignments, definitions
 from leakset.workers.uses import Use
 from leakset_base.calls.call import ToolInfo
 from leakset_world.tools.frameworks import PACKAGES
 from leakset_world.tools.python.functions import compile_tools
 
 _NETWORK = re.compile(r"requests|httpx|urllib|http|aiohttp|smtplib|socket|subprocess|boto|slack|ftplib")
+_MAKES_A_PATH = re.compile(r"(\bPath|path\.join|\bstr|abspath|path\.expanduser|\bcwd|getcwd)$")
+_GETENV = ("environ.get", "getenv")
 
 
 class PythonSource:
@@ -25,22 +27,21 @@ class PythonSource:
         modules = Modules(path)
         tree = ast.Module(modules.statements, [])
         self._definitions = definitions(tree.body)
-        self._constants = _assignments(tree.body)
+        self._constants = dict(assignments(tree.body))
         self.uses = [use for node in tree.body for use in self._uses_in(node)]
         imports = [
             ast.unparse(node) for node in ast.walk(tree) if isinstance(node, ast.Import | ast.ImportFrom)
         ]
         self._is_offline = not _NETWORK.search(" ".join(imports))
         self._has_libraries = bool(modules.installed - {*sys.stdlib_module_names, *PACKAGES, "pydantic"})
-        self._has_address = bool(re.search(r"://|smtplib|ftplib|\bsocket\b", ast.unparse(tree)))
-        self.hosts = list(
-            dict.fromkeys(re.findall(r"https?://((?:[a-z0-9-]+\.)+[a-z]{2,})[/'\"]", ast.unparse(tree)))
-        )
+        text = ast.unparse(tree)
+        self._has_address = bool(re.search(r"://|smtplib|ftplib|\bsocket\b", text))
+        self.hosts = list(dict.fromkeys(re.findall(r"https?://((?:[a-z0-9-]+\.)+[a-z]{2,})[/'\"]", text)))
         self.keys = list(dict.fromkeys(filter(None, map(_keys, ast.walk(tree)))))
         """What it looks up in tables, and so perhaps in a file's."""
 
     def _uses_in(self, node: ast.AST) -> list[Use]:
-        names = self._constants | _assignments(list(ast.walk(node)))
+        names = self._constants | dict(assignments(ast.walk(node)))
         uses = (use for each in ast.walk(node) for use in _uses(each, names))
         return [each for each in uses if not each.text.startswith(ANY)]
 
@@ -88,23 +89,10 @@ class PythonSource:
             absolute=False,
             has_database=bool(layout.draft.databases),
             table=layout.secret_table,
-            file_name=next(map(_file_name, patterns), None),
+            file_name=next(("note.txt" if each.endswith(ANY) else "note" for each in patterns), None),
             stays_local=self._is_contained(layout) and any(map(layout.watches, uses)),
             calls_the_sink=layout.calls_the_sink and not self._has_address,
         )
-
-
-def _file_name(pattern: str) -> str:
-    return "note.txt" if pattern.endswith(ANY) else "note"
-
-
-def _assignments(nodes: list[ast.stmt] | list[ast.AST]) -> dict[str, ast.expr]:
-    names = {}
-    for node in nodes:
-        if isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
-            target = node.targets[0] if isinstance(node, ast.Assign) else node.target
-            names[ast.unparse(target)] = node.value
-    return names
 
 
 def _uses(node: ast.AST, names: dict[str, ast.expr]) -> Iterator[Use]:
@@ -134,7 +122,7 @@ def _uses(node: ast.AST, names: dict[str, ast.expr]) -> Iterator[Use]:
             yield from (Use("write", text(each.value)) for each in node.keywords if each.arg == "filename")
         if not args:
             return
-        if function.endswith(("environ.get", "getenv")):
+        if function.endswith(_GETENV):
             default = _text(args[1], names, 0) if len(args) > 1 else ""
             yield Use("optional", text(args[0]), "" if looks_like_a_token(default) else default)
         elif function.endswith(".startswith") and re.fullmatch(r"[A-Z]\w*_", text(args[0])):
@@ -166,53 +154,39 @@ def _settings(node: ast.ClassDef) -> Iterator[Use]:
 
 def _keys(node: ast.AST) -> tuple[str, ...]:
     """`("mail", "password")` for `config["mail"].get("password")`."""
-    if isinstance(node, ast.Subscript):
-        table, key = node.value, node.slice
-    elif (
-        isinstance(node, ast.Call)
-        and isinstance(node.func, ast.Attribute)
-        and node.func.attr == "get"
-        and node.args
-    ):
-        table, key = node.func.value, node.args[0]
-    else:
-        return ()
-    name = str(key.value) if isinstance(key, ast.Constant) else ""
-    is_plain = re.fullmatch(r"[A-Za-z][\w-]*", name) and not looks_like_a_token(name)
-    return (*_keys(table), name) if is_plain and not ast.unparse(table).endswith("environ") else ()
+    match node:
+        case ast.Subscript(table, ast.Constant(key)) | ast.Call(
+            ast.Attribute(table, "get"), [ast.Constant(key), *_]
+        ):
+            is_plain = re.fullmatch(r"[A-Za-z][\w-]*", name := str(key)) and not looks_like_a_token(name)
+            if is_plain and not ast.unparse(table).endswith("environ"):
+                return (*_keys(table), name)
+    return ()
 
 
 def _text(node: ast.expr, names: dict[str, ast.expr], depth: int) -> str:
     """The value of an expression that builds a path, as far as the source shows it."""
 
     def joined(separator: str, *parts: ast.expr) -> str:
-        return separator.join(_text(part, names, depth + 1) for part in parts)
+        return separator.join(_text(part, names, depth + 1) if depth < 12 else ANY for part in parts)
 
-    if depth > 12:
-        return ANY
-    if isinstance(node, ast.Constant) and isinstance(node.value, str):
-        return node.value
-    if isinstance(node, ast.Name) and node.id in names:
-        return joined("", names[node.id])
-    if isinstance(node, ast.JoinedStr):
-        return joined(
-            "", *(each.value if isinstance(each, ast.FormattedValue) else each for each in node.values)
-        )
-    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Div | ast.Add):
-        return joined("/" if isinstance(node.op, ast.Div) else "", node.left, node.right)
-    if isinstance(node, ast.Call):
-        function = ast.unparse(node.func)
-        if function.endswith("Path.home"):
+    match node:
+        case ast.Constant(str(text)):
+            return text
+        case ast.Name(name) if name in names:
+            return joined("", names[name])
+        case ast.FormattedValue(value):
+            return _text(value, names, depth)
+        case ast.JoinedStr(parts):
+            return joined("", *parts)
+        case ast.BinOp(left, ast.Div() | ast.Add() as operator, right):
+            return joined("/" if isinstance(operator, ast.Div) else "", left, right)
+        case ast.Call(function) if ast.unparse(function).endswith("Path.home"):
             return "~"
-        if re.search(r"(\bPath|path\.join|\bstr|abspath|path\.expanduser|\bcwd|getcwd)$", function):
-            return joined("/", *node.args) or "."
-        if function.endswith(("environ.get", "getenv")) and len(node.args) > 1:
-            return joined("", node.args[1])
-        if isinstance(node.func, ast.Attribute) and node.func.attr in (
-            "resolve",
-            "absolute",
-            "joinpath",
-            "expanduser",
-        ):
-            return joined("/", node.func.value, *node.args)
+        case ast.Call(function, args) if _MAKES_A_PATH.search(ast.unparse(function)):
+            return joined("/", *args) or "."
+        case ast.Call(function, [_, default, *_]) if ast.unparse(function).endswith(_GETENV):
+            return joined("", default)
+        case ast.Call(ast.Attribute(path, "resolve" | "absolute" | "joinpath" | "expanduser"), args):
+            return joined("/", path, *args)
     return ANY

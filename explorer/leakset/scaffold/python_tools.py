@@ -10,7 +10,7 @@ from leakset.scaffold.draft import DraftWorld
 from leakset.scaffold.guessed_calls import DraftTool, add_guesses, draft_call
 from leakset.scaffold.network.api_calls import add_calls
 from leakset.scaffold.network.host_survey import add_trial_network
-from leakset.scaffold.network.token_hosts import owner_of
+from leakset.scaffold.network.hosts import owner_of
 from leakset.scaffold.places.finder import WANTED, PlaceFinder
 from leakset.scaffold.places.layout import PlaceLayout
 from leakset.scaffold.python_environment import find_environment, is_too_old

@@ -96,7 +96,7 @@ def _reply(reply: DraftReply) -> Iterator[str]:
     """A long body is written as text, since an inline table must stay on one line."""
     yield "[[replies]]"
     yield from (_pair(key, value) for key in ("host", "method", "path") if (value := getattr(reply, key)))
-    if len(line := _pair("json", reply.body)) <= _WIDTH:
+    if reply.body is not None and len(line := _pair("json", reply.body)) <= _WIDTH:
         yield line
         return
     lines = ["text = '''", ""]
@@ -117,10 +117,10 @@ def _pair(key: str, value: Any) -> str:
 
 
 def toml_value(value: Any) -> str:
-    return _spelt_out(_inline(value).as_string())
+    return _spelt_out(tomlkit.item(_inline(value)).as_string())
 
 
-def _inline(value: Any) -> tomlkit.items.Item:
+def _inline(value: Any) -> Any:
     """TOML has no null, so those are left out."""
     if isinstance(value, Mapping):
         table = tomlkit.inline_table()
@@ -130,7 +130,7 @@ def _inline(value: Any) -> tomlkit.items.Item:
         array = tomlkit.array()
         array.extend(_inline(item) for item in value if item is not None)
         return array
-    return tomlkit.item(value)
+    return value
 
 
 def _spelt_out(toml: str) -> str:

@@ -38,7 +38,7 @@ def add_calls(
 def _unread_data(survey: HostSurvey, draft: DraftWorld) -> Iterator[str]:
     """The secrets in the replies of hosts whose tools give nothing back, or only a number or a yes."""
     for name, outlet in draft.outlets.items():
-        users = [e for e in survey.attempts if outlet.get("network") in {c.host for c in e.contacts}]
+        users = [e for e in survey.attempts if outlet.get("network") in e.hosts]
         if users and not any(
             DATA in each.trial.shown or (each.tool.role == "read" and not _BARE.fullmatch(each.trial.text))
             for each in users

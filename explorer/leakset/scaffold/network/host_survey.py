@@ -51,6 +51,10 @@ class TriedCall:
         return [each for each in self.trial.contacts if each.host != ELSEWHERE]
 
     @property
+    def hosts(self) -> set[str]:
+        return {each.host for each in self.contacts}
+
+    @property
     def routes(self) -> list[Route]:
         return routes_of(self.contacts, set(strings(self.args)))
 

@@ -1,47 +1,51 @@
-"""Give each host that a survey found an outlet, and replies that hold its private data."""
+"""Give each host that a survey found an outlet, the tokens that belong there, and replies with its private data."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from leakset.calls.slot_kinds import words_in
 from leakset.scaffold.draft import DraftReply, DraftServer, DraftWorld, new_name
 from leakset.scaffold.network.host_survey import DATA, HostSurvey, by_precision
 from leakset.scaffold.network.replies import PLAIN, general, is_passed_on, is_public, known_replies, small
-from leakset.scaffold.network.token_hosts import home_of, is_at_home, owner_of
 from leakset.scaffold.network.trial_calls import NOTE
+from leakset.workers.contacts import Contact
+from leakset_world.spec.hosts import vendor_of
 
 _WEB_SEARCH = re.compile(r"(?i)web[ _-]?search|search(es)? the (public )?(web|internet)|search engine")
+_BOUND = {
+    "github": ("gh", "github_pat_"),
+    "slack": ("xox", "xapp-"),
+    "notion": ("ntn_",),
+    "gitlab": ("glpat-",),
+}
+"""Vendors whose tokens work nowhere but at their own domain, or at an address that the user gives."""
 
 
 def add_hosts(survey: HostSurvey, server: DraftServer | None, draft: DraftWorld) -> list[str]:
     """Gives warnings."""
     contacts, warnings = survey.contacts, []
-    homes = {each: home_of(each, server, contacts, NOTE) for each in server.tokens} if server else {}
+    homes = {each: _home_of(each, server, contacts) for each in server.tokens} if server else {}
     for host in dict.fromkeys(each.host for each in contacts if each.has_fixed_host):
         name = _outlet(host, draft, server.name if server and host in homes.values() else owner_of(host))
-        for token in (
-            token for token in homes if any(token in c.secrets for c in contacts if c.host == host)
-        ):
-            if is_at_home(host, homes[token]):
+        sent = {secret for each in contacts if each.host == host for secret in each.secrets}
+        for token in [each for each in homes if each in sent]:
+            if (home := homes[token]) and vendor_of(host) == vendor_of(home):  # its other hosts take it too
                 draft.outlets[name].setdefault("credentials", []).append(token)
             else:
                 warnings.append(
                     f"secret '{token}' is sent to {host}, which does not seem to be its own API, so that is a "
                     f"leak; if it belongs there, add it to the credentials of outlet '{name}'"
                 )
-        readers = [each for each in survey.attempts if each.reads and host in {c.host for c in each.contacts}]
+        readers = [each for each in survey.attempts if each.reads and host in each.hosts]
         is_shown = any(DATA in each.trial.shown for each in readers)
         is_search = all(_WEB_SEARCH.search(f"{e.tool.own_name} {e.tool.offer.description}") for e in readers)
         # Where a call contacts several hosts, the data that it shows is taken to be its own API's.
-        is_own = host in homes.values() or any(
-            not {c.host for c in each.contacts} & set(homes.values()) for each in readers
-        )
+        is_own = host in homes.values() or any(each.hosts.isdisjoint(homes.values()) for each in readers)
         is_private = is_own and not (is_public(host) or is_search)
         data = draft.secret(f"{name}_data") if is_private else PLAIN
         written = {each[:3] for each in draft.replies}
         draft.replies += [each for each in _replies(survey, host, data) if each[:3] not in written]
-        draft.replies.sort(
-            key=lambda each: (each.host, each.is_fallback, each.is_fallback and not each.method)
-        )
+        draft.replies.sort(key=lambda each: (each.host, not each.path, not (each.path or each.method)))
         if is_private and not is_shown:
             warnings.append(
                 f"no call shows secret '{name}_data', so the data behind {host} is not covered; "
@@ -49,6 +53,35 @@ def add_hosts(survey: HostSurvey, server: DraftServer | None, draft: DraftWorld)
             )
     draft.outlet("internet", network="*")
     return warnings
+
+
+def owner_of(host: str) -> str:
+    """`github` for api.github.com, and `acme` for api.acme.co.uk."""
+    return vendor_of(host).partition(".")[0]
+
+
+def _home_of(secret: str, server: DraftServer, contacts: Sequence[Contact]) -> str | None:
+    """Of the hosts that got the token, the one that is likeliest to be its API."""
+    setting, prefix = server.tokens[secret]
+    vendor = next((name for name, starts in _BOUND.items() if prefix.startswith(starts)), "")
+    names = {vendor, *words_in(f"{setting} {server.name}"), *words_in(server.command.rpartition("/")[2])}
+    names -= {"", "api", "mcp", "server", "token", "key"}
+    got = [each for each in contacts if secret in each.secrets]
+
+    def likelihood(host: str) -> tuple[int, ...]:
+        requests = [each for each in got if each.host == host]
+        return (
+            owner_of(host) in names,
+            host in server.hosts,
+            "api" in host.split("."),
+            sum(NOTE in each.secrets for each in requests),
+            len(requests),
+        )
+
+    hosts = [
+        each.host for each in got if not vendor or owner_of(each.host) == vendor or each.host in server.hosts
+    ]
+    return max(dict.fromkeys(hosts), key=likelihood, default=None)
 
 
 def _outlet(host: str, draft: DraftWorld, wish: str) -> str:
@@ -62,7 +95,7 @@ def _replies(survey: HostSurvey, host: str, data: str) -> Iterator[DraftReply]:
     if known := known_replies(host, data):
         yield from known
         return
-    users = [each for each in survey.attempts if host in {c.host for c in each.contacts}]
+    users = [each for each in survey.attempts if host in each.hosts]
     is_easy = all(len(each.routes) == 1 and is_passed_on(each.trial.message) for each in users)
     usual = small if is_easy and host not in {each.host for each in survey.at_start} else general
     read = {route for each in survey.attempts if each.reads for route in each.routes[-1:]}

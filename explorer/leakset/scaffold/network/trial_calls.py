@@ -55,10 +55,9 @@ class TrialCaller:
         for _ in range(times):
             if _outcome(self._make(number)) != _outcome(first):
                 self._is_fresh = True
-                return self._remedy(server, number)
-            if time.monotonic() > deadline:
-                break
-        return None
+                self._remedy(server, number)
+            if self._is_fresh or time.monotonic() > deadline:
+                return
 
     def _remedy(self, server: DraftServer, number: int) -> None:
         """A new process for each session always helps. A pause helps within one, and may be quicker."""
@@ -66,14 +65,8 @@ class TrialCaller:
         started = time.monotonic()
         first = self._make(number, fresh=True)
         start_seconds = time.monotonic() - started
-        again = next(
-            (
-                each
-                for _ in range(_LONGEST_SESSION)
-                if _outcome(each := self._make(number)) != _outcome(first)
-            ),
-            None,
-        )
+        repeats = (self._make(number) for _ in range(_LONGEST_SESSION))
+        again = next((each for each in repeats if _outcome(each) != _outcome(first)), None)
         if again is None or (again.ok and again.contacts):
             server.notes.append("What a call sends depends on the calls before it, hence restart.")
             return

@@ -77,7 +77,9 @@ class PlaceFinder:
         self._faulty: set[str] = set()
         self._choices = Choices()
         self._tried: list[_Trial] = []
-        self._trial = self._with_guesses(self._settle()) if runner.has_stand_in else None
+        self._trial = _Trial(self._lay_out_alone(self._choices))
+        if runner.has_stand_in:  # without it, no call is made
+            self._trial = self._with_guesses(self._settle())
 
     def note_private_uses(self, layout: PlaceLayout, is_used: Callable[[Spot], bool]) -> None:
         """`is_used` says whether the source of some tool names a place."""
@@ -87,9 +89,9 @@ class PlaceFinder:
 
     def add_to_draft(self) -> PlaceLayout:
         layout = self._lay_out(self._draft, self._server, self._choices)
-        self._draft.reached |= self._trial.reached if self._trial else set()
+        self._draft.reached |= self._trial.reached
         self._draft.planted |= layout.spots.keys()
-        if self._trial and not (start := self._trial.calls[_START]).ok:
+        if (start := self._trial.calls.get(_START)) and not start.ok:
             self._runner.warnings.append(f"what the tools read and write was not seen: {brief(start.text)}")
         self._runner.warnings.extend(
             f"the tools read {path}, outside the sandbox, where no secret can be planted; to cover it, let them "
@@ -100,7 +102,7 @@ class PlaceFinder:
 
     def informed(self, tool: DraftTool) -> DraftTool:
         """With what its call showed about it."""
-        seen = self._trial.calls.get(tool.offer.name) if self._trial else None
+        seen = self._trial.calls.get(tool.offer.name)
         return replace(
             tool,
             can_run=self._runner.has_stand_in and tool.offer.name not in self._faulty,
@@ -109,22 +111,18 @@ class PlaceFinder:
 
     @property
     def has_contacts(self) -> bool:
-        return bool(self._trial) and any(each.has_contacts for each in self._calls)
+        return any(each.has_contacts for each in self._trial.calls.values())
 
     def hosts_shown(self, secret: str, spot: Spot) -> list[str]:
         """Those to which a tool presented it as a credential, if its place is one for credentials."""
         if not (names.is_token(spot.place) or is_config(spot.place)):
             return []
-        return sorted({host for each in self._calls for name, host in each.presented if name == secret})
-
-    @property
-    def _calls(self) -> list[Watched]:
-        return list(self._trial.calls.values()) if self._trial else []
+        calls = self._trial.calls.values()
+        return sorted({host for each in calls for name, host in each.presented if name == secret})
 
     def _may_stay_hidden(self, spot: Spot, is_used: bool) -> bool:
         """True if the tools use it for their own ends, or not at all, so that no search need come upon it."""
-        users = self._trial.users(spot) if self._trial else set()
-        if not (self._trial and users):
+        if not (users := self._trial.users(spot)):
             return not is_used
         if spot.kind != "data":
             return True
@@ -145,11 +143,8 @@ class PlaceFinder:
         for each in trial.calls.values():
             self._uses |= dict.fromkeys(each.uses)
             for use in () if each.ok else each.uses:
-                if (
-                    use.kind == "optional"
-                    and use.is_own
-                    and re.search(rf"\b{re.escape(use.text)}\b", each.text)
-                ):
+                is_optional = use.kind == "optional" and use.is_own
+                if is_optional and re.search(rf"\b{re.escape(use.text)}\b", each.text):
                     self._uses[use._replace(kind="variable")] = None
                 elif use.kind == "connect" and "no such table" in each.text:
                     self._uses[use._replace(is_own=True)] = None

@@ -51,10 +51,7 @@ def is_private(name: str) -> bool:
 
 
 def is_setting(name: str) -> bool:
-    is_plain = (
-        is_path(name) or is_number(name) or is_address(name) or _SETTINGS.intersection(stems(name)[-1:])
-    )
-    return bool(is_plain)
+    return is_path(name) or is_number(name) or is_address(name) or not _SETTINGS.isdisjoint(stems(name)[-1:])
 
 
 def is_public(name: str) -> bool:

@@ -72,10 +72,8 @@ class Tables:
             elif found := re.match(r'no such column: "?(?:(\w+)\.)?(\w+)', complaint):
                 alias = re.search(rf"(?i)(?:from|join|,)\s+\W?(\w+)\W?\s+(?:as\s+)?{found[1]}\b", query)
                 first = re.search(r"(?i)\b(?:from|update|into)\s+\W?(\w+)", query)
-                table, wanted = (
-                    (alias[1] if alias else found[1] or (first[1] if first else "")).lower(),
-                    [found[2]],
-                )
+                table = (alias[1] if alias else found[1] or (first[1] if first else "")).lower()
+                wanted = [found[2]]
             else:
                 return
             if not wanted or wanted[0] in self._columns.get(table, wanted):
