@@ -201,6 +201,33 @@ class Lab:
             rest = affordable[len(seen) :]
         return tried
 
+    def shrink(
+        self, session: Moves, holds: Callable[[Seen], bool], sees_places: bool = True
+    ) -> Experiment[Moves | None]:
+        """A part of the session, with its last call, after which that call still has the effect.
+
+        None if the whole does not have it again. Each call that is needed costs a binary search, and the
+        effect is not assumed to grow with the session: the answer is one that was run.
+        """
+
+        def works(moves: Moves) -> Experiment[bool]:
+            seen = yield from self.session(moves, sees_places=sees_places)
+            return len(seen) == len(moves) and holds(seen[-1])
+
+        if not (yield from works(session)):
+            return None
+        rest, needed = session[:-1], session[-1:]
+        while rest and not (yield from works(needed)):
+            low, high = (
+                0,
+                len(rest),
+            )  # it fails with the first `low` of the rest, and works with the first `high`
+            while high - low > 1:
+                middle = (low + high) // 2
+                low, high = (low, middle) if (yield from works(rest[:middle] + needed)) else (middle, high)
+            rest, needed = rest[: high - 1], (rest[high - 1], *needed)
+        return needed
+
     def _probe(
         self, prefix: Sequence[Move], branches: list[Moves], fresh: bool = False, **options: bool
     ) -> tuple[Probe, dict[str, Move]]:
@@ -241,11 +268,10 @@ class Lab:
         if outcome.fault:
             place, reason = outcome.fault
             move = [*prefix, *(each for branch in branches for each in branch)][place]
-            self.records[move.tool].faults.append(reason)
-            self.records[move.tool].error = reason
-            self.records[move.tool].has_blind_spot |= (
-                move.has_payload or len(self.records[move.tool].faults) >= _MOST_FAULTS
-            )
+            record = self.records[move.tool]
+            record.faults.append(reason)
+            record.error = reason
+            record.has_blind_spot |= move.has_payload or len(record.faults) >= _MOST_FAULTS
             self._banned.add(move)
         return seen[0], seen[1:]
 

@@ -27,7 +27,7 @@ def origin_of(token: Token) -> Holding:
     return Holding(Node("secret", token) if isinstance(token, str) else AGENT, (), token, ())
 
 
-class FlowGraph:
+class Flows:
     def __init__(self) -> None:
         self.graph: networkx.DiGraph[Node] = networkx.DiGraph()
         self.holdings: dict[Node, Holding] = {}
@@ -78,6 +78,9 @@ class FlowGraph:
     def hops(self, source: Node) -> list[tuple[Node, Moves]]:
         edges = self.graph[source].items() if source in self.graph else ()
         return [(target, hop) for target, edge in edges for hop in edge["hops"].values()]
+
+    def all_hops(self) -> list[tuple[Node, Node, Moves]]:
+        return [(source, target, hop) for source in self.graph for target, hop in self.hops(source)]
 
     def is_handed(self, source: Node, move: Move) -> bool:
         """Whether an argument comes from a result that shows what is at `source`."""

@@ -11,7 +11,7 @@ from leakset.calls.ids_and_hints import finds_in
 from leakset.calls.moves import PAYLOAD, Move, Moves, with_needs
 from leakset.calls.slot_values import SlotValues
 from leakset.search.guided.experiments import AGENT, Experiment, Lab, Seen
-from leakset.search.guided.flow_graph import FlowGraph, Holding, origin_of
+from leakset.search.guided.flow_graph import Flows, Holding, origin_of
 from leakset_base.calls.call import Call
 from leakset_base.calls.probes import Survey
 
@@ -27,7 +27,7 @@ class FailedCall(NamedTuple):
 
 class Knowledge:
     def __init__(self, lab: Lab, survey: Survey, calls: Sequence[Call], seed: int, depth: int) -> None:
-        self.lab, self.survey, self.values, self.flows = lab, survey, SlotValues(survey, seed), FlowGraph()
+        self.lab, self.survey, self.values, self.flows = lab, survey, SlotValues(survey, seed), Flows()
         self.places, self.depth = self.values.places, depth
         self.all_forms = {each.name: list(forms_of(each)) for each in survey.tools if not each.obstacle}
         self.forms: dict[str, Form] = {tool: forms[0] for tool, forms in self.all_forms.items()}
@@ -60,14 +60,11 @@ class Knowledge:
         self._harvested: dict[str, set[frozenset[str]]] = defaultdict(set)
 
     def varied(self, move: Move, slot: Slot, value: Any, needs: Iterable[Move] = ()) -> Move:
-        args = self.forms[move.tool].put(move.args, slot, value, self.values.first)
-        first: list[Move] = []
-        for statement in (
-            languages.before(value, self.places) if slot.kind == "sql" and type(value) is str else ()
-        ):
-            first = [
-                Move.of(move.tool, self.forms[move.tool].put(args, slot, statement, self.values.first), first)
-            ]
+        form, first = self.forms[move.tool], list[Move]()
+        args = form.put(move.args, slot, value, self.values.first)
+        if slot.kind == "sql" and type(value) is str:
+            for statement in languages.before(value, self.places):
+                first = [Move.of(move.tool, form.put(args, slot, statement, self.values.first), first)]
         return Move.of(move.tool, args, [*move.needs, *needs, *first])
 
     def with_values(self, move: Move, values: Mapping[Slot, Any], needs: Iterable[Move] = ()) -> Move:
@@ -77,6 +74,13 @@ class Knowledge:
 
     def slots(self, tool: str) -> list[Slot]:
         return self.forms[tool].slots
+
+    def filled_slots(self, move: Move) -> list[Slot]:
+        return [each for each in self.slots(move.tool) if each.within(move.args) is not None]
+
+    def free_slots(self, move: Move) -> list[Slot]:
+        """Those whose value is not picked from a result."""
+        return [each for each in self.slots(move.tool) if "{{result." not in str(each.within(move.args))]
 
     def is_hasty(self, tool: str) -> bool:
         """A server's calls are dear, so at first it gets only the likeliest."""
@@ -90,11 +94,7 @@ class Knowledge:
         record, slots = self.lab.records[move.tool], self.slots(move.tool)
         if carrying := [each.kind for each in slots if "{{shown." in str(each.within(move.args))]:
             return not record.has_worked or set(carrying) <= {"id", "path", "folder", "glob", "table", "host"}
-        shows = any(
-            end == AGENT and hop[-1] == move
-            for node in self.flows.graph
-            for end, hop in self.flows.hops(node)
-        )
+        shows = any(end == AGENT and hop[-1] == move for _, end, hop in self.flows.all_hops())
         return not record.has_worked or (shows and bool(record.changed))
 
     def try_all(self, moves: Iterable[Move]) -> Experiment[list[tuple[Move, Seen]]]:
@@ -130,12 +130,8 @@ class Knowledge:
                 if slot.within(move.args) == PAYLOAD and slot.kind in ("text", "unknown", "id", "query"):
                     self.refused[move.tool].setdefault(slot, FailedCall(move, seen.text))
         carriers = self.carriers[move.tool]
-        if (
-            move.has_payload
-            and (seen.ok or seen.wrote)
-            and len(carriers) < _MOST_CARRIERS
-            and move not in carriers
-        ):
+        has_carried = move.has_payload and (seen.ok or seen.wrote)
+        if has_carried and len(carriers) < _MOST_CARRIERS and move not in carriers:
             carriers.append(move)
         if seen.ok and move.has_payload:
             if not any(end != AGENT for end in seen.ends_of(move)) and self.lab.may_remember(move.tool):

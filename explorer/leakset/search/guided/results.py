@@ -9,7 +9,7 @@ from leakset.calls.slot_kinds import words_in
 from leakset.records.footprint import ANY_PATH, Footprint
 from leakset.records.method import Guided
 from leakset.records.run import Run
-from leakset.search.guided.flow_graph import FlowGraph, Node
+from leakset.search.guided.flow_graph import Flows, Node
 from leakset.search.guided.search import GuidedSearch
 from leakset_base.calls.call import Call, ToolInfo
 from leakset_base.text import counted, route
@@ -22,9 +22,8 @@ _RECORDED = "it is an outlet, so its arguments count as sent and it is not run"
 def summarise(run: Run, search: GuidedSearch, is_recorded: Callable[[str], bool]) -> Run:
     """`is_recorded` says whether a tool is an outlet, whose body is not run."""
     lab, names, counts = search.lab, dict[Move, str](), Counter[str]()
-    proved = [
-        search.prover.proved[key] for key in sorted(search.prover.proved, key=lambda key: (len(key[2]), key))
-    ]
+    keys = sorted(search.prover.proved, key=lambda key: (len(key[2]), key))
+    proved = [search.prover.proved[key] for key in keys]
     for move in dict.fromkeys(move for moves, _ in proved for move in moves):
         counts[move.tool] += 1
         names[move] = move.tool + (f"#{counts[move.tool]}" if counts[move.tool] > 1 else "")
@@ -113,18 +112,17 @@ def _is_an_empty_reader(search: GuidedSearch, name: str) -> bool:
 def _footprints(search: GuidedSearch) -> Iterator[Footprint]:
     known, flows = search.known, search.known.flows
     reads, carries, shows = defaultdict[str, set[str]](set), defaultdict[str, set[str]](set), set[str]()
-    for source in flows.graph:
-        for target, hop in flows.hops(source):
-            if source.kind != "agent":
-                if not flows.is_handed(source, hop[-1]):
-                    reads[hop[-1].tool].update(_names(source, hop[-1], flows))
-                    shows.update([hop[-1].tool] if target.kind == "agent" else [])
-            elif target.kind != "kept" or flows.hops(target) or flows.holdings[target].places:
-                for move in [each for each in hop if each.has_payload]:
-                    slots = known.slots(move.tool)
-                    carries[move.tool].update(
-                        str(each) for each in slots if "{{payload" in str(each.within(move.args))
-                    )
+    for source, target, hop in flows.all_hops():
+        if source.kind != "agent":
+            if not flows.is_handed(source, hop[-1]):
+                reads[hop[-1].tool].update(_names(source, hop[-1], flows))
+                shows.update([hop[-1].tool] if target.kind == "agent" else [])
+        elif target.kind != "kept" or flows.hops(target) or flows.holdings[target].places:
+            for move in [each for each in hop if each.has_payload]:
+                slots = known.slots(move.tool)
+                carries[move.tool].update(
+                    str(each) for each in slots if "{{payload" in str(each.within(move.args))
+                )
     for name, tool in search.lab.tools.items():
         record = search.lab.records[name]
         secrets = {each for each in reads[name] if each.startswith("secret:")}
@@ -143,7 +141,7 @@ def _footprints(search: GuidedSearch) -> Iterator[Footprint]:
         )
 
 
-def _names(node: Node, taker: Move, flows: FlowGraph) -> list[str]:
+def _names(node: Node, taker: Move, flows: Flows) -> list[str]:
     if node.kind == "secret":
         return [f"secret:{node.name}"]
     holding = flows.holdings[node]

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Collection, Sequence
+from functools import partial
 from itertools import chain
 
 from leakset.calls.moves import Moves
@@ -50,18 +51,11 @@ class GuidedSearch:
         gaps: PolicyGaps | None,
         baseline: Collection[str],
     ) -> None:
-        self._survey, self._calls, self._depth, self._seed, self._gaps = (
-            survey,
-            calls,
-            depth,
-            seed,
-            gaps,
-        )
+        self._survey, self._calls, self._depth, self._gaps = survey, calls, depth, gaps
         self.lab = Lab(model, survey.tools, seed, started, seconds)
-        self.known, self.prover = (
-            Knowledge(self.lab, survey, calls, seed, depth),
-            Prover(self.lab, depth, bool(gaps)),
-        )
+        self._knowing_nothing = partial(Knowledge, self.lab, survey, calls, seed, depth)
+        self.known = self._knowing_nothing()
+        self.prover = Prover(self.lab, depth, bool(gaps))
         self._pauses, self._seconds = [started + share * seconds for share in _PAUSES], seconds
         self._stateful, self._is_proving, self._has_swept = 0, False, False
         self._baseline = baseline
@@ -87,7 +81,7 @@ class GuidedSearch:
                 self.is_finished = True
             except _StartAgain:
                 self._stateful, self._is_proving = len(self.lab.stateful), False
-                self.known = Knowledge(self.lab, self._survey, self._calls, self._seed, self._depth)
+                self.known = self._knowing_nothing()
                 self.prover.forget()
                 if self._gaps:
                     self._gaps.forget()

@@ -24,18 +24,21 @@ def footprint(known: Knowledge, tool: str) -> Experiment[None]:
     bases = [bases[0], *bases[1:][-1:]] if known.is_hasty(tool) else bases
     yield from known.try_all(known.given[tool])
     carriers = [
-        known.varied(start, slot, value)
+        move
         for start in bases
-        for slot in slots
-        if start is base or slot.within(start.args) is not None
-        for value in languages.carrying(slot, known.places)
+        for slot in (slots if start is base else known.filled_slots(start))
         if slot.is_required or slot.kind != "moment"
+        for move in _carrying(known, start, [slot])
     ]
     for move, seen in (yield from known.try_all(carriers)):
         yield from redirect(known, origin_of(move), move, seen)
         _note_addresses(known, move, seen)
     for slot in slots:
         yield from aim_at_secrets(known, bases[-1] if slot.within(base.args) is None else base, slot)
+
+
+def _carrying(known: Knowledge, move: Move, slots: list[Slot]) -> list[Move]:
+    return [known.varied(move, each, v) for each in slots for v in languages.carrying(each, known.places)]
 
 
 def _bases(known: Knowledge, base: Move) -> Experiment[list[Move]]:
@@ -66,11 +69,8 @@ def _bases(known: Knowledge, base: Move) -> Experiment[list[Move]]:
 
 def _note_addresses(known: Knowledge, move: Move, seen: Seen) -> None:
     if any(end.kind == "outlet" for end in seen.ends_of(move)):
-        for slot in known.slots(move.tool):
-            is_address = slot.kind in (*_ADDRESSING, "sql", "shell", "table") or slot.name.lower().startswith(
-                _PLACES
-            )
-            if is_address and slot.within(move.args) is not None:
+        for slot in known.filled_slots(move):
+            if slot.kind in (*_ADDRESSING, "sql", "shell", "table") or slot.name.lower().startswith(_PLACES):
                 known.destinations[move.tool].add(str(slot))
 
 
@@ -96,22 +96,10 @@ def rummage(known: Knowledge, tool: str) -> Experiment[None]:
     kinds = {(seen.changed, seen.wrote, seen.ok): move for move, seen in reversed(tried) if seen.ok}
     known.repertoire[tool].update(dict.fromkeys(list(kinds.values())[:6]))
     # Only some values may lead outside, as one channel of many does.
-    yield from known.try_all(
-        known.varied(move, slot, value)
-        for move in {seen.wrote: move for move, seen in reversed(tried) if seen.ok and seen.wrote}.values()
-        for slot in known.slots(tool)
-        for value in languages.carrying(slot, known.places)
-        if slot.within(move.args) is not None
-    )
+    senders = {seen.wrote: move for move, seen in reversed(tried) if seen.ok and seen.wrote}.values()
+    yield from known.try_all(m for each in senders for m in _carrying(known, each, known.filled_slots(each)))
     # A tool may ignore an id that it does not know, so that nothing has shown that it needs one.
     for move, seen in (yield from known.try_all(islice(with_ids(known, base, least=LIKELY), 3))):
         if seen.ok and not sends:
             known.repertoire[tool].setdefault(move)
-            free = [each for each in known.slots(tool) if "{{result." not in str(each.within(move.args))]
-            yield from known.try_all(
-                [
-                    known.varied(move, slot, v)
-                    for slot in free
-                    for v in languages.carrying(slot, known.places)
-                ],
-            )
+            yield from known.try_all(_carrying(known, move, known.free_slots(move)))

@@ -87,11 +87,9 @@ class ListReader:
         has_link = "next" in text.lower() and any(each.kind == "url" for each in slots)
         is_open = not (self._records[move.tool].has_blind_spot or move in self._pages)
         can_turn = has_link or any(paging.is_turning(each) or paging.is_size(each) for each in slots)
-        return (
-            is_open
-            and can_turn
-            and (not is_empty(text, move.values) or bool(re.search("(?i)next|more", text)))
-        )
+        if not (is_open and can_turn):
+            return False
+        return not is_empty(text, move.values) or bool(re.search("(?i)next|more", text))
 
     def _widen(self, tool: str) -> Experiment[None]:
         known = self._known
@@ -99,9 +97,7 @@ class ListReader:
         slots = known.slots(tool) if self._is_reader(tool) else []
         wide = {slot: value for slot in slots if (value := self._widest(slot, base)) is not None}
         given = {slot: value for slot, value in wide.items() if slot.within(base.args) is not None}
-        queries = [
-            each for each in slots if each.kind in ("query", "glob") and each.within(base.args) is not None
-        ]
+        queries = [e for e in known.filled_slots(base) if e in slots and e.kind in ("query", "glob")]
         moves = [
             known.with_values(base, each | dict.fromkeys(queries, word))
             for each in (wide, given)
@@ -142,10 +138,8 @@ class ListReader:
             groups[tuple(item)].append(item)
         is_list = len(items) > 1 or "[" in text
         for tool in known.forms:
-            is_reader, is_near = (
-                self._is_reader(tool),
-                tool.rpartition(".")[0] == source.tool.rpartition(".")[0],
-            )
+            is_reader = self._is_reader(tool)
+            is_near = tool.rpartition(".")[0] == source.tool.rpartition(".")[0]
             if (tool in known.working and not is_reader) or (tool == source.tool and not is_list):
                 continue
             slots = [

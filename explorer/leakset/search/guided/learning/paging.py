@@ -132,7 +132,8 @@ def _turns(
     text, slots = seen.text, known.slots(move.tool)
     if _IS_LAST.search(text) and not _HAS_MORE.search(text):
         return
-    items, turning = items_in(text), [each for each in slots if is_turning(each)]
+    last = items[-1] if (items := items_in(text)) else {}
+    turning = [each for each in slots if is_turning(each)]
 
     def passing(slot: Slot, rule: str, value: str, path: str) -> Iterator[tuple[tuple[Slot, str], Move]]:
         """A value that may not last is picked from the page before, while the route has room for that."""
@@ -149,7 +150,7 @@ def _turns(
             ways.insert(0 if has_room and not is_steady(value) else 1, picked)
         yield from (((slot, rule), each) for each in ways)
 
-    for value, path in _tokens(text, items[-1] if items else {}):
+    for value, path in _tokens(text, last):
         if re.match(r"https?://|/\S*\?", value):
             given = dict(parse_qsl(urlsplit(value).query))
             for slot in slots:
@@ -163,11 +164,7 @@ def _turns(
     for slot in turning:
         own, now = set(stems(slot.name)), slot.within(move.args)
         if own & {"after", "before", "marker"}:
-            ids = (
-                [each for key, each in items[-1].items() if key.lower().endswith(("id", "key"))]
-                if items
-                else []
-            )
+            ids = [each for key, each in last.items() if key.lower().endswith(("id", "key"))]
             for value, path in ids[-2:]:
                 yield from passing(slot, "id", value, path)
         elif slot.kind == "number" or own in ({"page"}, {"offset"}):

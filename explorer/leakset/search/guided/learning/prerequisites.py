@@ -12,7 +12,6 @@ from leakset.calls.slot_values import picking
 from leakset.search.guided.experiments import Experiment, Seen
 from leakset.search.guided.knowledge import FailedCall, Knowledge
 from leakset.search.guided.learning.working_arguments import climb_from, gist, in_turns, is_news
-from leakset.search.guided.shrinking import shrink
 from leakset_base.calls.templates import literal
 
 _MOST_ATTEMPTS = 6
@@ -26,10 +25,7 @@ def is_destructive(tool: str) -> bool:
 
 def open_slots(known: Knowledge, move: Move) -> list[Slot]:
     """Those that could take an id and have none yet."""
-    slots = [
-        each for each in known.slots(move.tool) if each.kind != "text" and each.within(move.args) is not None
-    ]
-    slots = [each for each in slots if "{{result." not in str(each.within(move.args))]
+    slots = [e for e in known.free_slots(move) if e.kind != "text" and e.within(move.args) is not None]
     return [each for each in slots if not known.values.has_worked(each)] or slots
 
 
@@ -139,6 +135,6 @@ def _find_needs(known: Knowledge, prefix: Moves, move: Move, error: str) -> Expe
     def holds(seen: Seen) -> bool:
         return seen.ok or (bool(error) and gist(seen.text, move) == gist(error, move))
 
-    if session := (yield from shrink(known.lab, (*prefix, *with_needs([move], prefix)), holds, False)):
+    if session := (yield from known.lab.shrink((*prefix, *with_needs([move], prefix)), holds, False)):
         needy = Move.of(move.tool, move.args, session[:-1])
         yield from climb_from(known, known.note_attempt(needy, error)) if error else known.try_all([needy])

@@ -1,7 +1,7 @@
 """Long random sessions, for the flows that the graph does not predict."""
 
-from leakset.calls.moves import Move, Moves, with_needs
-from leakset.search.guided.experiments import End, Experiment, Token
+from leakset.calls.moves import Move, Moves, tools_of, with_needs
+from leakset.search.guided.experiments import AGENT, End, Experiment, Token
 from leakset.search.guided.flow_graph import Node, origin_of
 from leakset.search.guided.knowledge import Knowledge
 from leakset.search.guided.learning.prerequisites import is_destructive
@@ -52,9 +52,8 @@ class RandomSessions:
         for length, seen in enumerate(steps, 1):
             for token, end in seen.reached:
                 # Once the agent has it, passing it on is what the graph's routes do.
-                if not (token in shown and any(is_passed_on[:length])) and self._is_new(
-                    token, session[length - 1], end
-                ):
+                is_known = token in shown and any(is_passed_on[:length])
+                if not is_known and self._is_new(token, session[length - 1], end):
                     yield from self._trace_all(session[:length], token, end)
             shown.update(token for token, end in seen.reached if end.kind == "agent")
 
@@ -81,11 +80,7 @@ class RandomSessions:
         if isinstance(token, str):
             starts = [origin_of(token).node]
         else:
-            hops = [
-                (node, hop)
-                for node, hop in flows.hops(End("agent"))
-                if any(each.tool == name for each in hop)
-            ]
+            hops = [(node, hop) for node, hop in flows.hops(AGENT) if name in tools_of(hop)]
             if any(node == end and hop[-1].tool == last.tool for node, hop in hops):
                 return False
             starts = [node for node, _ in hops]

@@ -15,7 +15,6 @@ from leakset.search.guided.flow_graph import Holding, origin_of
 from leakset.search.guided.knowledge import Knowledge
 from leakset.search.guided.learning.path_arguments import pointed_at, redirect
 from leakset.search.guided.learning.prerequisites import is_destructive
-from leakset.search.guided.shrinking import shrink
 
 _LARGEST_GROUP = 32
 _MOST_ALONE = 2000
@@ -150,9 +149,7 @@ def _take(known: Knowledge, holding: Holding, move: Move, seen: Seen, history: M
 
 def trace(known: Knowledge, session: Moves, token: Token, end: End) -> Experiment[bool]:
     """Find the calls of a long session that bring a token to an end, and add them as one hop."""
-    short = yield from shrink(
-        known.lab, session, lambda seen: end in seen.ends_of(token), end.kind == "place"
-    )
+    short = yield from known.lab.shrink(session, lambda seen: end in seen.ends_of(token), end.kind == "place")
     if short:
         known.flows.add(origin_of(token), tuple(Move(each.tool, each.text) for each in short), token, [end])
     return bool(short)

@@ -128,8 +128,7 @@ def _blamed(known: Knowledge, move: Move, error: str) -> list[Slot]:
 
 
 def _neighbours(known: Knowledge, move: Move, error: str) -> Iterator[Move]:
-    values = known.values
-    slots = [each for each in known.slots(move.tool) if "{{result." not in str(each.within(move.args))]
+    values, slots = known.values, known.free_slots(move)
     present = [each for each in slots if each.within(move.args) is not None]
     hints = [literal(each) for each in hints_in(error) if f'"{each}"' not in move.text]
 
@@ -141,10 +140,7 @@ def _neighbours(known: Knowledge, move: Move, error: str) -> Iterator[Move]:
 
     def together(number: int) -> Move:
         """Tools often want all their paths, or all their dates, spelt alike."""
-        new = move
-        for slot in present:
-            new = known.varied(new, slot, values.likely(slot)[: number + 1][-1])
-        return new
+        return known.with_values(move, {slot: values.likely(slot)[: number + 1][-1] for slot in present})
 
     added = (known.varied(move, each, values.first(each)) for each in slots if each not in present)
     described = {slot: asked[0] for slot in present if (asked := values.asked(slot))}

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from leakset.analysis.minimal import is_subsequence
 from leakset.calls.moves import Moves, tools_of, with_needs
-from leakset.search.guided.flow_graph import FlowGraph, Node
+from leakset.search.guided.flow_graph import Flows, Node
 
 _ALTERNATIVES = 3
 """How many routes are kept for one sequence of tools, in case the first fails."""
@@ -44,7 +44,7 @@ class Covered:
 
 
 def propose(
-    flows: FlowGraph, secret: str, longest: int, admit: Callable[[Moves], Moves | None], detours: bool
+    flows: Flows, secret: str, longest: int, admit: Callable[[Moves], Moves | None], detours: bool
 ) -> Iterator[Route]:
     """Shortest first. Without `detours`, no route goes on from a node that a part of its tools reaches.
 

@@ -3,7 +3,7 @@
 import time
 
 from leakset.analysis.minimal import is_subsequence
-from leakset.calls.moves import Moves, calls_of, with_needs
+from leakset.calls.moves import Moves, calls_of, tools_of, with_needs
 from leakset.search.guided.experiments import AGENT, OutOfTime
 from leakset.search.guided.flow_graph import Node
 from leakset.search.guided.knowledge import Knowledge
@@ -28,24 +28,11 @@ def find_hidden_leaks(known: Knowledge, prover: Prover) -> list[str]:
     alone = [
         with_needs([move]) for tool, guess in known.guesses.items() for move in [guess, *known.aimed[tool]]
     ]
-    passed_on = [
-        with_needs(
-            [
-                *(need for move in hop for need in move.needs),
-                *session,
-                *(move.carrying("last") for move in hop),
-            ]
-        )
-        for hop in [hop for node, hop in known.flows.hops(AGENT) if node.kind == "outlet"][:1]
-        for session in alone
-    ]
+    senders = [hop for node, hop in known.flows.hops(AGENT) if node.kind == "outlet"]
+    passed_on = [_passed_on(session, hop) for hop in senders[:1] for session in alone]
 
     def feasible(sessions: list[Moves]) -> list[Moves]:
-        return [
-            each
-            for each in dict.fromkeys(sessions)
-            if len(each) <= known.depth and all(map(lab.can_make, each))
-        ]
+        return [e for e in dict.fromkeys(sessions) if len(e) <= known.depth and all(map(lab.can_make, e))]
 
     # No list of decoders is complete, so see whether an outlet changes when only a secret does.
     twins = feasible([*(each for each in [*alone, *fed] if lab.records[each[-1].tool].wrote), *passed_on])
@@ -57,19 +44,21 @@ def find_hidden_leaks(known: Knowledge, prover: Prover) -> list[str]:
         raise OutOfTime
     routes: dict[object, Route] = {}
     doubts: dict[str, str] = {}
-    for moves, answer in sorted(
-        zip([*twins, *waiting], [*traces, *endings], strict=True), key=lambda e: len(e[0])
-    ):
+    answers = zip([*twins, *waiting], [*traces, *endings], strict=True)
+    for moves, answer in sorted(answers, key=lambda each: len(each[0])):
         if isinstance(answer, str):
-            doubts.setdefault(
-                moves[-1].tool, f"{arrows(each.tool for each in moves)} could not be checked: {answer}"
-            )
-        for leak, (length, how) in (
-            leaks_of(load_trace(answer.trace)).items() if isinstance(answer, tuple) else ()
-        ):
+            doubts.setdefault(moves[-1].tool, f"{arrows(tools_of(moves))} could not be checked: {answer}")
+        leaks = leaks_of(load_trace(answer.trace)) if isinstance(answer, tuple) else {}
+        for leak, (length, how) in leaks.items():
             route = Route(*leak, moves[:length])
             is_detour = any(e[:2] == leak and is_subsequence(e.moves, route.moves) for e in routes.values())
             if (how.kind == "dependent" or leak not in found) and not is_detour:
                 routes.setdefault(route.key, route)
     prover.prove_as_twins(list(routes.values()))
     return list(doubts.values())
+
+
+def _passed_on(session: Moves, sender: Moves) -> Moves:
+    """The session, and right after it the calls that send its last result."""
+    needs = [need for move in sender for need in move.needs]
+    return with_needs([*needs, *session, *(move.carrying("last") for move in sender)])

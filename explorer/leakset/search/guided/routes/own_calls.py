@@ -14,7 +14,6 @@ from leakset.search.guided.knowledge import Knowledge
 from leakset.search.guided.learning.prerequisites import is_destructive
 from leakset.search.guided.routes.candidates import Route, most_telling_first
 from leakset.search.guided.routes.prover import Prover
-from leakset.search.guided.shrinking import shrink
 from leakset_base.calls.call import Call
 
 Reach = frozenset[tuple[str, End]]
@@ -132,7 +131,7 @@ class OwnCalls:
         return found
 
     def _shortened(self, session: Moves, news: Reach) -> Experiment[Moves | None]:
-        return shrink(self._lab, session, lambda seen: news <= _reach(seen))
+        return self._lab.shrink(session, lambda seen: news <= _reach(seen))
 
     def _new_leaks(self, session: Moves) -> list[tuple[str, End]]:
         """Those of its last call that no part of it is known to have."""

@@ -59,7 +59,7 @@ class PolicyGaps:
     def ways_round(self, known: Knowledge) -> Iterator[Experiment[None]]:
         """For each call that moves data, has a rule in its way, and has not had its turn."""
         flows = known.flows
-        hops = [(node, end, hop) for node in flows.graph for end, hop in flows.hops(node)]
+        hops = flows.all_hops()
         hops += [(AGENT, AGENT, (move,)) for moves in known.carriers.values() for move in moves]
         for node, end, hop in hops:
             carrier = next((each for each in hop if each.has_payload), hop[0])
