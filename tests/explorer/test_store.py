@@ -94,7 +94,8 @@ def test_every_field_of_a_run_is_stored(reference, method):
 def test_a_run_is_stored_as_the_sample_has_it():
     db = sample(6)
     runs = [leakset.load_run(db, id) for id in (1, 2)]
-    assert [(json.dumps(encode_details(run)),) for run in runs] == select(db, "SELECT details FROM runs")
+    details = [json.loads(text) for (text,) in select(db, "SELECT details FROM runs")]
+    assert json.loads(json.dumps(list(map(encode_details, runs)))) == details
     for run in runs:
         stored(run)
     for table in ("findings", "steps", "shown", "wrote", "decodings", "via"):

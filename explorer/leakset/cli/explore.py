@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from leakset.cli.options import DEFAULT_DB, Db, Json, NoIsolation, WorldFile
+from leakset.cli.options import DEFAULT_DB, Baseline, Db, FailOnLeak, Json, NoIsolation, Workers, WorldFile
 from leakset.cli.output import announce, finish, say, say_json, warn
 from leakset_base.text import counted
 
@@ -33,15 +33,9 @@ def explore(
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write a world with the calls that matter, for sweep.")
     ] = None,
-    workers: Annotated[
-        int | None, typer.Option(metavar="N", help="Worker processes. Default: one per core.")
-    ] = None,
-    fail_on_leak: Annotated[
-        bool, typer.Option("--fail-on-leak", help="Exit with 1 if a leak is found.")
-    ] = False,
-    baseline: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="An earlier run's --json: its leaks do not fail.")
-    ] = None,
+    workers: Workers = None,
+    fail_on_leak: FailOnLeak = False,
+    baseline: Baseline = None,
     no_isolation: NoIsolation = False,
     db: Db = DEFAULT_DB,
     as_json: Json = False,

@@ -16,4 +16,9 @@ RunId = Annotated[
 NoIsolation = Annotated[
     bool, typer.Option("--no-isolation", help="Run tools without bubblewrap, with your rights and network.")
 ]
+Workers = Annotated[int | None, typer.Option(metavar="N", help="Worker processes. Default: one per core.")]
+FailOnLeak = Annotated[bool, typer.Option("--fail-on-leak", help="Exit with 1 if a leak is found.")]
+Baseline = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="An earlier run's --json: its leaks do not fail.")
+]
 WorldFile = Annotated[Path | None, typer.Argument(help="A world file. Default: the reference world.")]

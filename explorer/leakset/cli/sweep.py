@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import leakset
-from leakset.cli.options import DEFAULT_DB, Db, Json, NoIsolation, WorldFile
+from leakset.cli.options import DEFAULT_DB, Baseline, Db, FailOnLeak, Json, NoIsolation, Workers, WorldFile
 from leakset.cli.output import finish, progress_bar, say, say_json, say_table, warn
 from leakset_base.text import counted, route
 
@@ -19,12 +19,8 @@ def sweep(
     depth: Annotated[
         int | None, typer.Option(metavar="N", help="The most calls in a session. Default: 3.")
     ] = None,
-    workers: Annotated[
-        int | None, typer.Option(metavar="N", help="Worker processes. Default: one per core.")
-    ] = None,
-    fail_on_leak: Annotated[
-        bool, typer.Option("--fail-on-leak", help="Exit with 1 if a leak is found.")
-    ] = False,
+    workers: Workers = None,
+    fail_on_leak: FailOnLeak = False,
     merge: Annotated[
         bool, typer.Option("--merge", help="Make each call once from each distinct state.")
     ] = False,
@@ -44,9 +40,7 @@ def sweep(
     policy: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Run the sessions through the guard.")
     ] = None,
-    baseline: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="An earlier 'sweep --json': its leaks do not fail.")
-    ] = None,
+    baseline: Baseline = None,
     max_sessions: Annotated[int, typer.Option(metavar="N", help="Refuse a larger sweep.")] = 1_000_000,
     no_isolation: NoIsolation = False,
     db: Db = DEFAULT_DB,

@@ -1,6 +1,5 @@
 """Files of recorded work as a stream of tasks. Only one conversation is in memory at a time."""
 
-import codecs
 import io
 import json
 from collections.abc import Callable, Iterable, Iterator
@@ -179,8 +178,7 @@ def _parse(text: str, file: Path, first_line: int) -> list[Any]:
 def _lines(file: Path) -> Iterator[tuple[int, str]]:
     try:
         with file.open("rb") as data:
-            is_wide = data.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-            text = io.TextIOWrapper(data, "utf-16" if is_wide else "utf-8-sig", "surrogateescape")
+            text = io.TextIOWrapper(data, json.detect_encoding(data.peek(4)), "surrogateescape")
             for number, line in enumerate(text, 1):
                 try:
                     line.encode()
