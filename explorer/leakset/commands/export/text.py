@@ -4,9 +4,11 @@ import json
 import os
 import re
 import tomllib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
+
+import tomlkit
 
 from leakset.scaffold.world_text import toml_value
 from leakset_base.calls.call import Call
@@ -15,10 +17,6 @@ from leakset_base.documents.toml_lines import KeyPath, key_lines
 from leakset_world.spec.programs import find_program
 from leakset_world.spec.reader import Reader
 
-_STRING = re.compile(
-    r'''\#[^\n]* | (""" (?:\\.|[^\\])*? "{3,5} | \'\'\'.*?\'{3,5} | "(?:\\.|[^"\\])*" | '[^']*')''',
-    re.X | re.S,
-)
 _HERE = re.compile(r"\{\{\s*here\s*\}\}")
 
 
@@ -72,44 +70,18 @@ def moved(text: str, world: Path, out: Path) -> str:
                     return f"{{{{here}}}}/{os.path.relpath(script, new)}"
         return value
 
-    return _exposing(_with_strings(text, rewritten), way_back)
+    document = tomlkit.parse(text)
+    _rewrite_strings(document, (), rewritten)
+    # Isolated tools see their world's folder, and may need what lies in the first one.
+    if isinstance(exposed := document.get("expose"), list):
+        exposed.insert(0, way_back)
+        return document.as_string()
+    return f"expose = [{toml_value(way_back)}]  # the folder of the world that was explored\n{document.as_string()}"
 
 
-def _exposing(text: str, folder: str) -> str:
-    """Isolated tools see their world's folder, and may need what lies in the first one."""
-    line = key_lines(text).get(("expose",))
-    if line is None:
-        return f"expose = [{toml_value(folder)}]  # the folder of the world that was explored\n{text}"
-    lines = text.split("\n")
-    lines[line - 1] = lines[line - 1].replace("[", f"[{toml_value(folder)}, ", 1)
-    return "\n".join(lines)
-
-
-def _with_strings(text: str, rewrite: Callable[[KeyPath, str], str]) -> str:
-    """tomllib keeps no places, so each string gets its number as a suffix, which is found again once parsed."""
-    found = [each for each in _STRING.finditer(text) if each[1]]
-    values = [tomllib.loads(f"value = {each[1]}")["value"] for each in found]
-
-    def spliced(literals: Mapping[int, str]) -> str:
-        parts, end = [], 0
-        for number in sorted(literals):
-            parts += [text[end : found[number].start()], toml_value(literals[number])]
-            end = found[number].end()
-        return "".join(parts) + text[end:]
-
-    numbered = tomllib.loads(spliced({n: f"{value}\0{n}" for n, value in enumerate(values)}))
-    changed = {}
-    for key, marked in _strings(numbered, ()):
-        value, _, number = marked.rpartition("\0")
-        plain = tuple(part.partition("\0")[0] if isinstance(part, str) else part for part in key)
-        if (new := rewrite(plain, value)) != value:
-            changed[int(number)] = new
-    return spliced(changed)
-
-
-def _strings(value: Any, key: KeyPath) -> Iterator[tuple[KeyPath, str]]:
-    if isinstance(value, str):
-        yield key, value
-    elif isinstance(value, dict | list):
-        for part, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _strings(item, (*key, part))
+def _rewrite_strings(holder: Any, place: KeyPath, rewrite: Callable[[KeyPath, str], str]) -> None:
+    for part, value in list(holder.items() if isinstance(holder, dict) else enumerate(holder)):
+        if isinstance(value, dict | list):
+            _rewrite_strings(value, (*place, part), rewrite)
+        elif isinstance(value, str) and (new := rewrite((*place, part), str(value))) != value:
+            holder[part] = new
