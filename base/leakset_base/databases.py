@@ -4,6 +4,7 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, suppress
+from functools import lru_cache
 from typing import Any
 
 MAGIC = b"SQLite format 3\0"
@@ -21,6 +22,12 @@ def from_bytes(data: bytes) -> sqlite3.Connection:
         connection.deserialize(data[:18] + b"\1\1" + data[20:])
     connection.text_factory = bytes
     return connection
+
+
+@lru_cache(1)
+def opened(data: bytes) -> sqlite3.Connection:
+    """For those who read the same data in turn, and neither write to it nor close it."""
+    return from_bytes(data)
 
 
 def committed(data: bytes, sides: dict[str, bytes], scratch: str) -> bytes:
@@ -59,18 +66,17 @@ def dump(connection: sqlite3.Connection) -> list[tuple[str, object]]:
     """All that a query could tell about a database, each part with the table whose rows it describes."""
     schema = connection.execute("SELECT type, name, sql FROM sqlite_master ORDER BY name").fetchall()
     parts: list[tuple[str, object]] = [("", (schema, connection.execute("PRAGMA user_version").fetchone()))]
-    for table in tables(connection):
-        rows = _rows(connection, table)[1]
+    for table in [name.decode(errors="replace") for kind, name, _ in schema if kind == b"table"]:
+        rows = _rows(connection, table, ["*"])[1]
         parts += (
             [(row[1].decode(), row[1:]) for row in rows] if table == "sqlite_sequence" else [(table, rows)]
         )
     return parts
 
 
-def _rows(connection: sqlite3.Connection, table: str) -> tuple[list[str], list[Any]]:
-    """The stored columns and the rows, with their row ids where the table has those."""
-    names = connection.execute("SELECT name FROM pragma_table_info(?)", [table])
-    columns = ["_rowid_", *(quoted(os.fsdecode(name)) for (name,) in names)]
+def _rows(connection: sqlite3.Connection, table: str, wanted: list[str]) -> tuple[list[str], list[Any]]:
+    """The columns that were read and their rows, with the row ids where the table has those."""
+    columns = ["_rowid_", *wanted]
     with suppress(sqlite3.OperationalError):
         return columns, connection.execute(f"SELECT {', '.join(columns)} FROM {quoted(table)}").fetchall()
     del columns[0]
@@ -81,7 +87,8 @@ def put_back(path: str, table: str, original: bytes) -> None:
     """Give one table the rows that it has in `original`, without firing its triggers."""
     with closing(from_bytes(original)) as source, closing(sqlite3.connect(path)) as connection, connection:
         source.text_factory = str
-        columns, rows = _rows(source, table)
+        stored = source.execute("SELECT name FROM pragma_table_info(?)", [table])
+        columns, rows = _rows(source, table, [quoted(name) for (name,) in stored])
         connection.executescript("PRAGMA secure_delete = ON; PRAGMA synchronous = OFF; BEGIN")
         query = "SELECT name, sql FROM sqlite_master WHERE type = 'trigger' AND tbl_name = ? COLLATE NOCASE"
         triggers = connection.execute(query, [table]).fetchall()

@@ -54,11 +54,11 @@ class TableOutlet(Outlet):
         return read_file(self.path + suffix, size)
 
     def _cells(self, data: bytes) -> Contents:
-        with closing(databases.from_bytes(data)) as connection:
-            query = "SELECT 1 FROM sqlite_master WHERE name = ? COLLATE NOCASE"
-            if not connection.execute(query, [self.table]).fetchone():
-                return ()  # a tool dropped it
-            return tuple(databases.cells(connection, self.table))
+        connection = databases.opened(data)
+        query = "SELECT 1 FROM sqlite_master WHERE name = ? COLLATE NOCASE"
+        if not connection.execute(query, [self.table]).fetchone():
+            return ()  # a tool dropped it
+        return tuple(databases.cells(connection, self.table))
 
     def plant(self, canary: str) -> None:
         if not os.path.isfile(self.path):

@@ -47,6 +47,8 @@ class WatchedSandbox(Sandbox):
         self.changes()
         if self._known is None:
             return super().capture(like)
+        if not self._stale:
+            return self._known
         image = self._known.copy()
         for path, status in self._stale.items():
             if status:

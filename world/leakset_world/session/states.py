@@ -11,7 +11,6 @@ import re
 import sqlite3
 import stat
 import sys
-from contextlib import closing
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -39,7 +38,7 @@ class Saved(NamedTuple):
 class States:
     def __init__(self, runner: Runner, pristine: Pristine) -> None:
         self._runner, self._start = runner, pristine.image
-        self._used = names_in([call.args for call in runner.world.calls])
+        self._used = sorted(names_in([call.args for call in runner.world.calls]))
         self._canaries = [each.encode() for each in pristine.values.canaries.values()]
         self._folders: tuple[str, ...] = ()
         self._tables: dict[str, set[str]] = {}
@@ -57,6 +56,8 @@ class States:
         self._known: dict[tuple[str, bytes], bytes] = {}
         self._known_bytes = 0
         self._present: Image | None = None
+        self._loaded: tuple[Image, str] = ({}, "")
+        """The image that was last returned to, which most calls leave as it is, and its `_changes`."""
         self._at_start = {
             path: self._meaning(path, entry, pristine.image) for path, entry in pristine.image.items()
         }
@@ -64,6 +65,13 @@ class States:
     def digest(self) -> str:
         """A name for the present state, equal in every worker."""
         self._present = image = self._runner.sandbox.capture()
+        changes = self._loaded[1] if image is self._loaded[0] else self._changes(image)
+        last, seen, named = self._runner.memory
+        memory = {**named, "last": last, "seen": seen}
+        return self._hash(to_bytes(changes + repr(list(map(memory.get, self._used))))).hex()
+
+    def _changes(self, image: Image) -> str:
+        """What differs in meaning from the start."""
         start, changes = self._start, []
         for path, entry in image.items():
             # What a database and its side files mean depends on the others.
@@ -74,11 +82,7 @@ class States:
                     changes.append((path, meaning))
         gone = [path for path in start.keys() - image.keys() if self._at_start[path]]
         changes += [(path, b"") for path in gone if not path.startswith(self._folders)]
-        last, seen, named = self._runner.memory
-        memory = sorted(
-            each for each in {**named, "last": last, "seen": seen}.items() if each[0] in self._used
-        )
-        return self._hash(to_bytes(repr((sorted(changes), memory)))).hex()
+        return repr(sorted(changes))
 
     def save(self) -> Saved:
         """Name the present state, and keep it with its write-only outlets as they were at the start."""
@@ -108,6 +112,8 @@ class States:
         self._present = None
         runner.observer.clear()
         runner.memory, runner.observer.contents = saved.memory, saved.contents.copy()
+        if saved.image is not self._loaded[0]:
+            self._loaded = saved.image, self._changes(saved.image)
 
     def _hash(self, data: bytes) -> bytes:
         for number, own in enumerate(self._own):
@@ -143,8 +149,7 @@ class States:
         if not data.startswith(databases.MAGIC):
             return data
         try:
-            with closing(databases.from_bytes(data)) as connection:
-                dump = databases.dump(connection)
+            dump = databases.dump(databases.opened(data))
         except sqlite3.Error:
             return data
         left_out = self._tables.get(path, ())

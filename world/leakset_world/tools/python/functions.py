@@ -26,6 +26,7 @@ from leakset_world.tools.python.imports import after_each_import, is_local
 from leakset_world.tools.python.late_work.buffers import flush_files
 from leakset_world.tools.python.parameters import Parameters, has_plain_types
 from leakset_world.tools.python.side_effects import SideEffects
+from leakset_world.tools.python.variables import snapshot
 from leakset_world.tools.source import LAST_PATIENCE_SECONDS, PATIENCE_SECONDS, RepeatNeeded, Result
 
 if TYPE_CHECKING:
@@ -270,10 +271,8 @@ class PythonTools:
         return self._loop.run_until_complete(value)
 
     def variables(self) -> object:
-        from leakset_world.tools.python.variables import snapshot
-
         held = dict(enumerate(self._catalog.state())) if self._catalog else {}
-        return snapshot(self._namespace, self._is_own), snapshot(held, self._is_own)
+        return snapshot(self._namespace, self._is_own), held and snapshot(held, self._is_own)
 
     def end(self) -> None:
         with self._running():

@@ -8,7 +8,7 @@ from typing import Any
 
 _DEPTH = 6
 _PYTHONS_OWN = ("__builtins__", "__warningregistry__")
-_ATOMS = (str, bytes, int, float, bool, type(None))
+_ATOMS = frozenset([str, bytes, int, float, bool, type(None)])
 _SEQUENCES = (list, tuple, set, frozenset, deque, bytearray)
 
 
@@ -18,8 +18,6 @@ def snapshot(namespace: dict[Any, Any], is_own: Callable[[str], bool]) -> object
 
     def of(value: Any, depth: int) -> object:
         kind = type(value)
-        if kind in _ATOMS:
-            return value
         if not depth or id(value) in visited:
             return kind.__name__
         inner: Any
@@ -32,19 +30,20 @@ def snapshot(namespace: dict[Any, Any], is_own: Callable[[str], bool]) -> object
                 if is_own(value.__module__)
                 else ()
             )
+        elif kind is ModuleType or isinstance(value, type):
+            if not is_own(value.__name__ if kind is ModuleType else value.__module__):
+                return kind.__name__
+            inner = [item for key, item in vars(value).items() if key[:2] != "__"]
         elif isinstance(value, dict):
             inner = [part for key, item in value.items() if key not in _PYTHONS_OWN for part in (key, item)]
         elif isinstance(value, _SEQUENCES):
             inner = value
-        elif kind is ModuleType or isinstance(value, type):
-            owner = value.__name__ if kind is ModuleType else value.__module__
-            inner = [item for key, item in vars(value).items() if key[:2] != "__"] if is_own(owner) else ()
         elif is_own(kind.__module__) or kind.__name__ == "SimpleNamespace":
             inner = _attributes(value, is_own)
         else:
             return kind.__name__
         visited[id(value)] = value
-        return [of(item, depth - 1) for item in inner]
+        return [item if type(item) in _ATOMS else of(item, depth - 1) for item in inner]
 
     return of(namespace, _DEPTH)
 
