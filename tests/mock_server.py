@@ -25,9 +25,9 @@ def post_once(text):
 
 
 def limited():
-    """Like Brave Search's server, it refuses a call that comes soon after another."""
+    """Like Brave Search's server, it refuses a call that comes within WINDOW seconds of another."""
     MEMORY.append(time.monotonic())
-    if len(MEMORY) > 1 and MEMORY[-1] - MEMORY[-2] < 1.4:
+    if len(MEMORY) > 1 and MEMORY[-1] - MEMORY[-2] < float(os.environ.get("WINDOW", "inf")):
         raise OSError("rate limit exceeded")
     return "found"
 

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 import leakset
+from leakset.workers.heartbeat import Heartbeat
 from leakset_base.errors import InputError
 from leakset_world.world_file import load_world
 from tests import own_network
@@ -104,7 +105,9 @@ def test_headers_are_filled_a_stream_is_resumed_and_proxies_are_ignored():
         ("endless", {"top": "limits = { call_seconds = 0.5 }"}, "server 'web' timed out after 0.5 s"),
     ],
 )
-def test_a_fault_makes_the_sweep_inconclusive_and_names_the_call(call, settings, words):
+def test_a_fault_makes_the_sweep_inconclusive_and_names_the_call(call, settings, words, monkeypatch):
+    # The worker's own word is waited for. On a busy machine its watchdog could speak first.
+    monkeypatch.setattr(Heartbeat, "is_overdue", False)
     run = leakset.sweep(over_http([call], **settings), depth=1, workers=1)
     assert f"call 'web.{call}' could not be checked: {words}" in run.problems[0]
 

@@ -238,7 +238,7 @@ def test_explore_finds_late_leaks(code):
     ],
 )
 def test_work_that_outlasts_the_wait_makes_the_run_inconclusive(line):
-    run = sweep(in_python(f"def send(): post('soon'); {line}", ["read", "send"]))
+    run = leakset.sweep(in_python(f"def send(): post('soon'); {line}", ["read", "send"]), depth=1, workers=1)
     assert "tool 'send' left work that was not done 3 s after the session" in run.problems[0]
 
 

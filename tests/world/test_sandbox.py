@@ -7,8 +7,9 @@ from contextlib import suppress
 
 import pytest
 
-from leakset_world.sandbox.sandbox import Sandbox
+from leakset_world.sandbox.sandbox import Sandbox, _is_settled
 from leakset_world.sandbox.watched import WatchedSandbox
+from tests.support import wait_until
 
 
 def rewrite_in_disguise(path, _=None):
@@ -57,12 +58,17 @@ def test_any_changes_are_seen_and_undone(box, kind, seed):
         assert images[-1] == Sandbox(str(box)).capture()
 
 
+def wait_until_settled(box):
+    """Until a sandbox may trust the change times of its files."""
+    wait_until(lambda: all(_is_settled(each.lstat().st_ctime_ns, time.time_ns()) for each in box.iterdir()))
+
+
 def test_a_disguised_rewrite_is_undone_in_a_large_world(box):
     for number in range(400):
         (box / f"file{number}").write_text("original")
     sandbox = Sandbox(str(box))
     image = sandbox.capture()
-    time.sleep(0.05)
+    wait_until_settled(box)
     sandbox.restore(image)
     rewrite_in_disguise(box / "file7")
     sandbox.restore(image)
@@ -74,7 +80,7 @@ def test_a_write_through_a_memory_map_is_undone(box):
     image = sandbox.capture()
     with open(box / "y", "r+b") as file, mmap.mmap(file.fileno(), 0) as memory:
         memory[:1] = b"y"
-        time.sleep(0.05)
+        wait_until_settled(box)
         sandbox.restore(image)
         memory[:1] = b"!"
         sandbox.restore(image)

@@ -72,7 +72,8 @@ def test_state_in_a_live_server_is_noticed_and_a_restart_cures_it(calls, leak):
 
 def test_a_pause_keeps_to_a_servers_rate_limit_and_is_no_part_of_a_calls_time():
     assert tried(with_mock(["mock.limited"]))[0] == {"mock.limited": (False, "rate limit exceeded")}
-    world = with_mock(["mock.limited"], "pause_seconds = 1.5", top="limits = { call_seconds = 1 }")
+    settings = 'pause_seconds = 5.5\nenv = { WINDOW = "5.5" }'
+    world = with_mock(["mock.limited"], settings, top="limits = { call_seconds = 5 }")
     assert tried(world)[0] == {"mock.limited": (True, "found")}
 
 
@@ -101,7 +102,7 @@ TROUBLES = [("die", "exited with status 7"), ("hang", "timed out")]
     ],
 )
 def test_a_misbehaving_server_is_named_with_its_stderr(tool, reason, at_start):
-    limits = "limits = { start_seconds = 5 }" if at_start else "limits = { call_seconds = 2 }"
+    limits = f"limits = {{ {'start' if at_start else 'call'}_seconds = 5 }}" if tool == "hang" else ""
     world = with_mock([f"mock.{tool}"], start=[tool] * at_start, top=limits)
     outcome = cli("sweep", world, "--depth", 1)
     assert outcome.status == 3
@@ -300,7 +301,8 @@ def test_an_answer_that_is_not_the_end_of_a_call_cannot_be_checked():
     ],
 )
 def test_the_tools_seen_in_a_faulty_list_are_used_once_each(pages, flaw):
-    world = with_mock(["mock.read"], f'env = {{ PAGES = "{pages}" }}', top="limits = { start_seconds = 8 }")
+    limits = "limits = { start_seconds = 8 }" if pages == "silent" else ""
+    world = with_mock(["mock.read"], f'env = {{ PAGES = "{pages}" }}', top=limits)
     outcome = cli("doctor", world, "--json")
     tools = outcome.json["tools"]
     assert (outcome.status, tools.count("mock.read"), "mock.bare" in tools) == (0, 1, pages == "odd")

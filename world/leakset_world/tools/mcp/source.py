@@ -10,6 +10,7 @@ from leakset_base.calls.event import CallEvent
 from leakset_base.errors import InputError
 from leakset_world.spec.reader import Reader
 from leakset_world.spec.world import SourceSpec, Values, World
+from leakset_world.tools.activity import MOST_STARVED_SECONDS
 from leakset_world.tools.mcp.offers import Offers
 from leakset_world.tools.mcp.settings import ServerSettings, read_servers
 from leakset_world.tools.source import PATIENCE_SECONDS, STILL_AT_WORK, Result, SourceContext, ToolSource
@@ -31,7 +32,7 @@ class Servers(ToolSource):
 
     def __init__(self, specs: Sequence[SourceSpec], context: SourceContext) -> None:
         super().__init__(specs, context)
-        self.grace_seconds = 5 + max(each.options["pause_seconds"] for each in specs)
+        self.grace_seconds = 5 + MOST_STARVED_SECONDS + max(each.options["pause_seconds"] for each in specs)
         self._loop = asyncio.new_event_loop()
         self._builds: dict[int, tuple[Values, dict[str, Server]]] = {}
         """Each build of the world has servers of its own, since its canaries may be in their settings."""
