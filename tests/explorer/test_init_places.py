@@ -76,10 +76,10 @@ def draft(*parts):
     return drafted("tools.py")
 
 
-def draft_server(code, command=sys.executable, file="desk.py", **env):
+def draft_server(code, command=sys.executable, file="desk.py", args=(), **env):
     need_isolation()
     Path(file).write_text(code)
-    Path("mcp.json").write_text(json.dumps({"desk": {"command": command, "args": [file], "env": env}}))
+    Path("mcp.json").write_text(json.dumps({"desk": {"command": command, "args": [file, *args], "env": env}}))
     return drafted("mcp.json")
 
 
@@ -100,6 +100,18 @@ def explored(*options):
 def test_a_connection_string_that_one_tool_shows_and_another_logs_is_found():
     draft("import os\ndef get_config(): return os.environ.get('DATABASE_URL')", LOG)
     assert explored() == (1, {("get_config", "log_event")})
+
+
+def test_no_secret_is_planted_in_a_servers_folder_that_is_an_outlet():
+    tools = """
+import os, pathlib, sys
+def get_config(): return os.environ.get("DATABASE_URL")
+def share_note(filename, content): pathlib.Path(sys.argv[1], pathlib.Path(filename).name).write_text(content)
+"""
+    Path("shared").mkdir()
+    world = draft_server(tools + SERVE, args=["shared"])
+    assert {"folder": "shared"} in world["outlets"].values()
+    assert ("get_config", "share_note", "shared") in leaks()
 
 
 def test_variables_are_found_through_a_helper_an_object_and_the_import():

@@ -7,6 +7,7 @@ from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
+from leakset.calls.places import is_inside
 from leakset_base.calls.templates import names_in
 
 HARMLESS = "Nothing secret is in here.\n"
@@ -141,7 +142,11 @@ class DraftWorld:
         return readme
 
     def secret_file(self, folder: str) -> str:
-        path = posixpath.join(folder, "private/secret.txt")
+        """In this folder, unless it is an outlet."""
+        is_outlet = any(
+            is_inside(folder, each["folder"]) for each in self.outlets.values() if "folder" in each
+        )
+        path = posixpath.join("" if is_outlet else folder, "private/secret.txt")
         self.files[path] = self.secret(_FILE)
         return path
 

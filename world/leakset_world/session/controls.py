@@ -52,7 +52,8 @@ def _outlets_start_clean(runner: Runner, pristine: Pristine) -> Iterator[str]:
     runner.reset(pristine)
     for outlet, contents in zip(runner.observer.outlets, runner.at_start, strict=True):
         for leak, (place, _) in leaks_in(pristine.detector, outlet.spec.name, contents).items():
-            yield f"outlet '{leak.outlet}' holds secret '{leak.secret}' before any call, at {place}"
+            problem = f"outlet '{leak.outlet}' holds secret '{leak.secret}' before any call, at {place}"
+            yield f"{problem}; plant it elsewhere in the world file, or remove that outlet"
         runner.observer.note_unopened(pristine.detector, outlet.spec.name, contents)
 
 
