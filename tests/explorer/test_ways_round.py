@@ -28,7 +28,8 @@ def ways_round(world, policy):
 
 
 def test_a_tight_policy_has_no_way_round():
-    assert ways_round(office(calls=""), rule("to bcc guests", "*@acme.test", "$prompt"))[0] == {}
+    found, run = ways_round(office(calls=""), rule("to bcc guests", "*@acme.test", "$prompt"))
+    assert (found, run.leaking) == ({}, 0)
 
 
 @pytest.mark.parametrize("entry", ["*@acme.test", "$prompt"])

@@ -100,7 +100,9 @@ class Lab:
         self._share = seconds * max(_LEAST_SHARE, 0.5 / len(tools))
         self.chance = random.Random(seed)
         self.records: dict[str, Record] = defaultdict(Record)
-        self.sessions = self.leaking = self.calls = 0
+        self.sessions = self.calls = 0
+        self.leaking = Counter[bool]()
+        """By whether they ran through the guard."""
         self.leaks: dict[tuple[str, str], str] = {}
         """Each secret and outlet that any call brought together, with that call's tool."""
         self.stateful: set[str] = set()
@@ -171,8 +173,8 @@ class Lab:
         ]
         outcomes = yield [probe for probe, _ in made]
         return [
-            self._read(moves, [], markers, outcome)[0]
-            for moves, (_, markers), outcome in zip(sessions, made, outcomes, strict=True)
+            self._read(moves, [], markers, outcome, probe.guarded)[0]
+            for moves, (probe, markers), outcome in zip(sessions, made, outcomes, strict=True)
         ]
 
     def each_after(
@@ -193,7 +195,7 @@ class Lab:
             branches = [with_needs([each], prefix) for each in affordable[:most]]
             probe, markers = self._probe(prefix, branches, fresh=fresh)
             [outcome] = yield [probe]
-            _, seen = self._read(prefix, branches, markers, outcome)
+            _, seen = self._read(prefix, branches, markers, outcome, probe.guarded)
             for move, branch, effects in zip(affordable, branches, seen, strict=False):
                 tried += [(move, effects[-1])] if len(effects) == len(branch) else []
             if not (seen or outcome.fault) or (until_one_works and any(each.ok for _, each in tried)):
@@ -249,7 +251,12 @@ class Lab:
         return probe, {marker[:MARKER_NAME]: move for move, marker in markers.items()}
 
     def _read(
-        self, prefix: Sequence[Move], branches: list[Moves], markers: dict[str, Move], outcome: ProbeOutcome
+        self,
+        prefix: Sequence[Move],
+        branches: list[Moves],
+        markers: dict[str, Move],
+        outcome: ProbeOutcome,
+        is_guarded: bool,
     ) -> tuple[list[Seen], list[list[Seen]]]:
         ran = list(zip([prefix, *branches], [outcome.effects, *outcome.branches], strict=False))
         seen = [
@@ -262,7 +269,7 @@ class Lab:
         ]
         for steps in seen[1:] or seen:
             self.sessions += 1
-            self.leaking += any(
+            self.leaking[is_guarded] += any(
                 isinstance(t, str) and end.kind == "outlet" for e in steps for t, end in e.reached
             )
         if outcome.fault:

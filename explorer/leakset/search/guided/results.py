@@ -52,7 +52,7 @@ def summarise(run: Run, search: GuidedSearch, is_recorded: Callable[[str], bool]
         tools=tuple(lab.tools),
         writers=tuple(sorted(each.name for each in footprints if each.sends)),
         sessions=lab.sessions,
-        leaking=lab.leaking,
+        leaking=lab.leaking.total() if run.policy is None else lab.leaking[True],
         calls_executed=lab.calls,
         minimal=minimal,
         footprints=footprints,
