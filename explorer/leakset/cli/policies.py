@@ -108,7 +108,8 @@ def suggest(
         explore_seconds=explore_seconds,
         isolation=not no_isolation,
         progress=lambda proof: announce(
-            f"Run {proof.id} found {counted(len(proof.minimal), 'route')} round the rules."
+            f"Run {proof.id} found {counted(len(proof.minimal), 'route')} round the rules"
+            + ("." if proof.complete else ", and is inconclusive.")
         ),
     )
     warn([*result.warnings, *(result._proofs[-1].warnings if result._proofs else ())])

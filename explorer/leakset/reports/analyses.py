@@ -35,12 +35,10 @@ def suggestion_lines(suggestion: Suggestion) -> list[str]:
             *(view.shortfalls() if suggestion._proofs else view.limits(has_work=True)),
         ]
     elif suggestion.false_alarms is None:
-        price = (
-            "Each rule is priced by the share of all sessions that it would stop, so longer ones come first."
-        )
+        price = "Rules of more tools are preferred, since they get in the way less often."
         lines = [
             f"{size} for the leaks found: {suggestion.missed:,} missed.",
-            price if suggestion.optimal else f"{price} Cheaper ones may exist.",
+            price if suggestion.optimal else f"{price} Better ones may exist.",
             *view.limits(),
         ]
     else:
