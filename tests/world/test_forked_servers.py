@@ -88,7 +88,7 @@ def world_of(commands, tools=("look",)):
 
 
 def look(pool, call):
-    return json.loads(pool.one(partial(jobs.confirm, twin=False), (call,)).calls[0][1])
+    return json.loads(pool.one(partial(jobs.confirm, twin=False, is_thorough=True), (call,)).calls[0][1])
 
 
 def looks(world, times):
