@@ -2,16 +2,14 @@
 
 import json
 import re
+from bisect import bisect
 from pathlib import Path
 
+from leakset_base.documents import jsonc
 from leakset_base.documents.reading import Document, read_text
 from leakset_base.documents.toml_lines import KeyPath
 from leakset_base.errors import InputError
 
-_STRING = r'"(?:[^"\\\n]|\\.)*+"'
-_COMMENT = r"//[^\n]*+|/\*(?s:.*?)\*/"
-_EXTRA = re.compile(rf"(?P<string>{_STRING})|{_COMMENT}|,(?=(?>\s|{_COMMENT})*+[\]}}])")
-_TOKEN = re.compile(rf"{_STRING}|[\[\]{{}},:\n]|[^\s\[\]{{}},:]+")
 _FIXES = {
     "Invalid \\": "double each backslash in a path, or use '/'",
     "Expecting ','": "a comma or a closing bracket is missing before this place",
@@ -22,7 +20,7 @@ _FIXES = {
 
 def read_json(path: Path, unique_keys: bool = False) -> Document:
     """Of a key that is written twice the last counts, as in the clients, unless `unique_keys` forbids it."""
-    text = _EXTRA.sub(lambda match: match["string"] or re.sub(r".", " ", match[0]), read_text(path))
+    text = jsonc.plain(read_text(path))
     if not text.strip():
         raise InputError(f"{path}: is empty; it should hold a JSON object")
     try:
@@ -43,20 +41,16 @@ def read_json(path: Path, unique_keys: bool = False) -> Document:
 def _key_lines(text: str, strict_file: Path | None) -> dict[KeyPath, int]:
     """Map each key and array item of *valid* JSON to its line."""
     lines: dict[KeyPath, int] = {}
-    path: list[str | int] = []
-    line, starts_entry = 1, False
-    for token in _TOKEN.findall(text):
-        if token == "\n":
-            line += 1
-            continue
-        if starts_entry and token not in ("]", "}"):
-            path[-1] = path[-1] + 1 if isinstance(path[-1], int) else json.loads(token)
-            if strict_file and tuple(path) in lines:
-                raise InputError(f"{strict_file}:{line}: the key {token} is written twice; keep one")
-            lines[tuple(path)] = line
-        starts_entry = token in ("{", "[", ",")
-        if token in ("{", "["):
-            path.append("" if token == "{" else -1)
-        elif token in ("}", "]"):
-            path.pop()
+    breaks = [each.start() for each in re.finditer("\n", text)]
+
+    def add(parent: jsonc.JsonNode, path: KeyPath) -> None:
+        for node in parent.inside:
+            key, line = (*path, node.key), bisect(breaks, node.start) + 1
+            if strict_file and key in lines:
+                name = json.dumps(node.key, ensure_ascii=False)
+                raise InputError(f"{strict_file}:{line}: the key {name} is written twice; keep one")
+            lines[key] = line
+            add(node, key)
+
+    add(jsonc.parse(text), ())
     return lines

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 
+from leakset_base.documents.jsonc import loads
 from leakset_guard import Approvals, InputError, load_policy
 from leakset_guard.hooks.settings.check import check_hooks
 from leakset_guard.hooks.settings.install import installation, removal
-from leakset_guard.hooks.settings.json_text import loads
 from leakset_guard.hooks.settings.layouts import LAYOUTS
 from tests.support import cli
 

@@ -4,10 +4,11 @@ import difflib
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from leakset_base.documents import jsonc
 from leakset_base.documents.saving import write_text
 from leakset_base.errors import InputError
 from leakset_guard.enforcement.state.database import GuardState, NoStateError
-from leakset_guard.hooks.settings import json_text
+from leakset_guard.hooks.settings import json_edits
 from leakset_guard.hooks.settings.command import command_for, default_policy, default_state, file_of
 from leakset_guard.hooks.settings.entries import HookEntry, entries_of, exact_text, is_blank, settings_in
 from leakset_guard.hooks.settings.layouts import HookLayout
@@ -88,18 +89,18 @@ def _with_hook(layout: HookLayout, path: Path, command: str) -> Edit:
     for entry in reversed(_spare(layout, entries_of(layout, settings.data))):
         text = _without(text, entry)
     for key, value in {**layout.top, "hooks": {}}.items():
-        if key not in json_text.loads(text):
-            text = json_text.append(text, (), value, key)
+        if key not in jsonc.loads(text):
+            text = json_edits.append(text, (), value, key)
     fields = {"type": "command", "command": command, **layout.fields}
     item = {"hooks": [fields]} if layout.has_groups else fields
     for event in layout.events:
-        data = json_text.loads(text)
+        data = jsonc.loads(text)
         if own := [each for each in entries_of(layout, data) if each.event == event]:
-            text = text if own[0].fields == fields else json_text.replace(text, own[0].path, fields)
+            text = text if own[0].fields == fields else json_edits.replace(text, own[0].path, fields)
         elif event not in data["hooks"]:
-            text = json_text.append(text, ("hooks",), [item], event)
+            text = json_edits.append(text, ("hooks",), [item], event)
         elif isinstance(data["hooks"][event], list):
-            text = json_text.append(text, ("hooks", event), item)
+            text = json_edits.append(text, ("hooks", event), item)
         else:
             raise settings.error(("hooks", event), "should be a list")
     return Edit(path, before, text)
@@ -120,7 +121,7 @@ def _spare(layout: HookLayout, entries: list[HookEntry]) -> list[HookEntry]:
 
 def _without(text: str, entry: HookEntry) -> str:
     """With it go the group, the event and `hooks`, as far as they hold nothing else."""
-    data, path = json_text.loads(text), entry.path
+    data, path = jsonc.loads(text), entry.path
     while len(path) > 1:
         parent: Any = data
         for key in path[:-1]:
@@ -129,4 +130,4 @@ def _without(text: str, entry: HookEntry) -> str:
         if len(parent) > 1 and not is_group:
             break
         path = path[:-1]
-    return json_text.remove(text, path)
+    return json_edits.remove(text, path)

@@ -9,9 +9,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
+from leakset_base.documents import jsonc
 from leakset_base.documents.reading import Document, read_toml
 from leakset_guard.hooks.settings.entries import exact_text
-from leakset_guard.hooks.settings.json_text import has_extras
 from leakset_guard.hooks.settings.layouts import HookLayout
 from leakset_guard.hooks.settings.obstacles.layers import nested
 
@@ -36,10 +36,9 @@ def rejections(layout: HookLayout, settings: Document) -> Iterator[str]:
     verb = "may not" if layout.name == "cursor" else "does not"
     so = f"so {layout.title} {verb} load the file"
     text = exact_text(Path(settings.source))
-    has_comment, has_comma = has_extras(text)
     unread = {
-        "a comment": has_comment and layout.name != "gemini",
-        "a comma before a closing bracket": has_comma,
+        "a comment": jsonc.comments(text) and layout.name != "gemini",
+        "a comma before a closing bracket": jsonc.trailing_commas(text),
         "a byte order mark": text.startswith("\ufeff") and layout.name != "claude-code",
     }
     yield from (

@@ -2,24 +2,10 @@
 
 import json
 import re
-from collections.abc import Iterator
-from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
+from leakset_base.documents import jsonc
 from leakset_base.documents.toml_lines import KeyPath
-
-_TOKEN = re.compile(r'//[^\r\n]*+|/\*(?s:.*?)\*/|"(?:[^"\\]|\\.)*+"|[\[\]{},:]|[^\s\[\]{},:/\ufeff]+')
-
-
-class _Entry(NamedTuple):
-    """An item of a list, or a key with its value."""
-
-    key: str | int
-    start: int
-    value: int
-    end: int
-    comma: int | None
-    inside: list["_Entry"]
 
 
 def append(text: str, path: KeyPath, value: Any, key: str | None = None) -> str:
@@ -63,7 +49,7 @@ def remove(text: str, path: KeyPath) -> str:
     kept = _comments(text, entry_start, end)
     # What follows must not end up in a comment that runs to the end of its line.
     follows_comment = any(
-        each[0].startswith("//") and each.end() >= start for each in _TOKEN.finditer(text, 0, entry_start)
+        each[0].startswith("//") and each.end() >= start for each in jsonc.comments(text[:entry_start])
     )
     if kept or (follows_comment and not re.match(r"[ \t]*\r?\n", text[end:])):
         return text[:entry_start] + kept + text[end:]
@@ -74,44 +60,16 @@ def remove(text: str, path: KeyPath) -> str:
     return text[: emptied.value + 1] + text[emptied.end - 1 :]
 
 
-def loads(text: str) -> Any:
-    code = [each for each in _TOKEN.findall(text) if not each.startswith("/")]
-    return json.loads("".join(a for a, b in pairwise([*code, " "]) if a != "," or b not in "]}"))
-
-
-def has_extras(text: str) -> tuple[bool, bool]:
-    """Whether it has a comment, and whether a trailing comma."""
-    tokens = _TOKEN.findall(text)
-    code = [each for each in tokens if not each.startswith("/")]
-    return len(code) < len(tokens), any(a == "," and b in "]}" for a, b in pairwise(code))
-
-
-def _find(text: str, path: KeyPath) -> _Entry:
-    tokens = (each for each in _TOKEN.finditer(text) if not each[0].startswith("/"))
-    first = next(tokens)
-    entry = _value("", first.start(), first, tokens)
+def _find(text: str, path: KeyPath) -> jsonc.JsonNode:
+    node = jsonc.parse(text)
     for key in path:  # of a key that is written twice, the last counts
-        entry = [each for each in entry.inside if each.key == key][-1]
-    return entry
-
-
-def _value(key: str | int, start: int, first: re.Match[str], tokens: Iterator[re.Match[str]]) -> _Entry:
-    inside: list[_Entry] = []
-    token = first
-    while first[0] in "[{" and (token := next(tokens))[0] not in "]}":
-        if token[0] == ",":
-            inside[-1:] = [each._replace(comma=token.start()) for each in inside[-1:]]
-        elif first[0] == "[":
-            inside.append(_value(len(inside), token.start(), token, tokens))
-        else:
-            next(tokens)
-            inside.append(_value(json.loads(token[0]), token.start(), next(tokens), tokens))
-    return _Entry(key, start, first.start(), token.end(), None, inside)
+        node = [each for each in node.inside if each.key == key][-1]
+    return node
 
 
 def _comments(text: str, start: int, end: int) -> str:
-    found = [each for each in _TOKEN.findall(text, start, end) if each.startswith("/")]
-    return "".join(each + _newline(text) + _indent_at(text, start) for each in found)
+    ending = _newline(text) + _indent_at(text, start)
+    return "".join(each[0] + ending for each in jsonc.comments(text[start:end]))
 
 
 def _written(text: str, value: Any, indent: str) -> str:

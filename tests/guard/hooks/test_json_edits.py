@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from leakset_guard.hooks.settings.json_text import append, loads, remove
+from leakset_base.documents.jsonc import loads
+from leakset_guard.hooks.settings.json_edits import append, remove
 
 GAPS = st.sampled_from(["", " ", "\n  ", "\r\n\t", ' /* "a", ] */ ', " // b, }\n"])
 LEAVES = st.sampled_from([1, None, "// no comment", 'a "]" \\', [], {"k": [1.5]}])
