@@ -93,6 +93,16 @@ class Document:
         raise self.error(key, problem)
 
 
+def value_at(data: Any, *key: str | int) -> Any:
+    """None if it is not there."""
+    for part in key:
+        if isinstance(data, list) and isinstance(part, int):
+            data = data[part]
+        else:
+            data = data.get(part) if isinstance(data, dict) else None
+    return data
+
+
 def read_toml(path: Path) -> Document:
     return parse_toml(read_text(path), str(path))
 

@@ -9,7 +9,7 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from leakset_base.documents.json_file import read_json
-from leakset_base.documents.reading import Document, read_text, read_toml
+from leakset_base.documents.reading import Document, read_text, read_toml, value_at
 from leakset_base.documents.toml_lines import KeyPath
 from leakset_base.errors import InputError
 from leakset_guard.clients.command_line import split_command, split_words
@@ -73,17 +73,12 @@ def _read(file: Path) -> Document:
     return read_toml(file)
 
 
-def _at(data: Any, *key: str | int) -> Any:
-    for part in key:
-        if isinstance(data, list) and isinstance(part, int):
-            data = data[part]
-        else:
-            data = data.get(part) if isinstance(data, dict) else None
-    return data
-
-
 def _looks_like_a_server(entry: Any) -> bool:
-    starts = (_at(each, key) for each in (entry, _at(entry, "transport")) for key in ("command", *_URL_KEYS))
+    starts = (
+        value_at(each, key)
+        for each in (entry, value_at(entry, "transport"))
+        for key in ("command", *_URL_KEYS)
+    )
     return any(isinstance(start, str | list) for start in starts)
 
 
@@ -91,12 +86,12 @@ def _entries(document: Document) -> Iterator[tuple[KeyPath, str]]:
     data = document.data
     projects = data["projects"] if isinstance(data.get("projects"), dict) else ()
     wrappers = [*_WRAPPERS, *(("projects", project, "mcpServers") for project in projects)]
-    wrappers = [key for key in wrappers if _at(data, *key) is not None]
+    wrappers = [key for key in wrappers if value_at(data, *key) is not None]
     for key in wrappers:
-        entries = _at(data, *key)
+        entries = value_at(data, *key)
         if isinstance(entries, list):
             for index, entry in enumerate(entries):
-                yield (*key, index), str(_at(entry, "name") or f"server{index + 1}")
+                yield (*key, index), str(value_at(entry, "name") or f"server{index + 1}")
         elif not isinstance(entries, dict) or isinstance(entries.get("command"), str):
             raise document.error(key, "should map each server's name to its settings")
         else:
@@ -104,18 +99,18 @@ def _entries(document: Document) -> Iterator[tuple[KeyPath, str]]:
                 if isinstance(entry, dict) or not name.startswith(("//", "_", "$", "#")):  # else a comment
                     yield (*key, name), name
     for key in () if wrappers else ((), ("mcp",)):
-        entries = _at(data, *key)
+        entries = value_at(data, *key)
         if isinstance(entries, dict) and any(map(_looks_like_a_server, entries.values())):
             for name, entry in entries.items():
-                if _looks_like_a_server(entry) or _at(entry, "args") is not None:
+                if _looks_like_a_server(entry) or value_at(entry, "args") is not None:
                     yield (*key, name), name
 
 
 def _is_switched_off(data: dict[str, Any], name: str, project: str | None) -> bool:
     """Whether a list outside the server's own entry turns it off."""
     scope = data if project is None else data["projects"][project]
-    lists = (_at(data, "mcp", "excluded"), scope.get("disabledMcpServers"))
-    allowed = _at(data, "mcp", "allowed")
+    lists = (value_at(data, "mcp", "excluded"), scope.get("disabledMcpServers"))
+    allowed = value_at(data, "mcp", "allowed")
     is_listed = any(isinstance(names, list) and name in names for names in lists)
     # To Gemini, an empty list of allowed servers allows all.
     return is_listed or (isinstance(allowed, list) and bool(allowed) and name not in allowed)
@@ -124,7 +119,7 @@ def _is_switched_off(data: dict[str, Any], name: str, project: str | None) -> bo
 class _ServerEntry:
     def __init__(self, document: Document, key: KeyPath) -> None:
         self.document, self.key = document, key
-        if not isinstance(_at(document.data, *key), dict):
+        if not isinstance(value_at(document.data, *key), dict):
             raise document.error(key, "should be a server's settings, with a 'command' or a 'url'")
 
     def server(self, name: str, workspace: Path) -> ServerConfig:
@@ -169,7 +164,7 @@ class _ServerEntry:
         """A setting under any of its names, in the entry or in a table that some clients nest in it."""
         for name in names:
             for key in ((*self.key, name), (*self.key, "transport", name), (*self.key, "command", name)):
-                if (value := _at(self.document.data, *key)) is not None:
+                if (value := value_at(self.document.data, *key)) is not None:
                     return key, value
         return self.key, None
 
@@ -244,16 +239,20 @@ class _ServerEntry:
     def inputs(self) -> dict[str, str]:
         """VS Code lists its input variables beside `servers`."""
         key = (*self.key[:-2], "inputs")
-        listed = _at(self.document.data, *key)
+        listed = value_at(self.document.data, *key)
         return {
-            str(_at(each, "id")): self.word((*key, index, "default"), each["default"])
+            str(value_at(each, "id")): self.word((*key, index, "default"), each["default"])
             for index, each in enumerate(listed if isinstance(listed, list) else ())
-            if isinstance(_at(each, "default"), str)
+            if isinstance(value_at(each, "default"), str)
         }
 
     def approval_modes(self) -> dict[str | None, str]:
         tools = self.find("tools")[1]
-        modes = {name: _at(tools, name, "approval_mode") for name in tools} if isinstance(tools, dict) else {}
+        modes = (
+            {name: value_at(tools, name, "approval_mode") for name in tools}
+            if isinstance(tools, dict)
+            else {}
+        )
         modes[None] = self.find("default_tools_approval_mode")[1]
         return {name: str(mode) for name, mode in modes.items() if mode}
 
@@ -286,7 +285,7 @@ class _ServerEntry:
             return value.replace(",", " ").split()
         if not isinstance(value, list):
             raise self.document.error(key, "should be a list of names")
-        return self.words(key, [_at(item, "name") or item for item in value])
+        return self.words(key, [value_at(item, "name") or item for item in value])
 
     def tools(self, *names: str) -> frozenset[str] | None:
         lists = [found for found in map(self.names, names) if found is not None]

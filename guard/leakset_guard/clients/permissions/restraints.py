@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from leakset_base.documents.json_file import read_json
-from leakset_base.documents.reading import Document, read_toml
+from leakset_base.documents.reading import Document, read_toml, value_at
 
 
 class DirectCall(NamedTuple):
@@ -48,9 +48,7 @@ def _document(path: Path, version: object) -> Document:
 def listed(settings: Iterable[Document], *key: str) -> Iterator[tuple[Any, str]]:
     """Each item of a list, in each of the settings, with its place."""
     for document in settings:
-        value = document.data
-        for part in key:
-            value = value.get(part) if isinstance(value, dict) else None
+        value = value_at(document.data, *key)
         for index, item in enumerate(value if isinstance(value, list) else ()):
             yield item, document.place(*key, index)
 

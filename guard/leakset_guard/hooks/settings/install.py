@@ -2,9 +2,10 @@
 
 import difflib
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from leakset_base.documents import jsonc
+from leakset_base.documents.reading import value_at
 from leakset_base.documents.saving import write_text
 from leakset_base.errors import InputError
 from leakset_guard.enforcement.state.database import GuardState, NoStateError
@@ -123,11 +124,8 @@ def _without(text: str, entry: HookEntry) -> str:
     """With it go the group, the event and `hooks`, as far as they hold nothing else."""
     data, path = jsonc.loads(text), entry.path
     while len(path) > 1:
-        parent: Any = data
-        for key in path[:-1]:
-            parent = parent[key]
         is_group = len(path) == 4
-        if len(parent) > 1 and not is_group:
+        if len(value_at(data, *path[:-1])) > 1 and not is_group:
             break
         path = path[:-1]
     return json_edits.remove(text, path)

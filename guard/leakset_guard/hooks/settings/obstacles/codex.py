@@ -7,14 +7,13 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from leakset_base.documents.reading import Document, parse_toml, read_toml
+from leakset_base.documents.reading import Document, parse_toml, read_toml, value_at
 from leakset_base.errors import InputError
 from leakset_guard.hooks.settings.entries import HookEntry, settings_in
 from leakset_guard.hooks.settings.layouts import HookLayout
 from leakset_guard.hooks.settings.obstacles import layers as machine
 from leakset_guard.hooks.settings.obstacles.layers import (
     OFF,
-    at,
     last,
     managed_preferences,
     nested,
@@ -69,7 +68,7 @@ def _unapproved(path: Path, entries: list[HookEntry], layers: list[Document]) ->
             f"{each}:{event}:{entry.path[2]}:{entry.path[4]}"
             for each in (path, path.parent.resolve() / path.name)
         ]
-        states = [each for each in layers if any(at(each.data, "hooks", "state", key) for key in keys)]
+        states = [each for each in layers if any(value_at(each.data, "hooks", "state", key) for key in keys)]
         if any(last(states, "hooks", "state", key, "enabled")[0] is False for key in keys):
             yield f"{states[-1].source}: turns the hook for {entry.event} off; turn it on under /hooks in Codex"
         if _hash(event, entry) not in [
@@ -101,7 +100,7 @@ def _of_device(kind: str) -> list[Document]:
     for preferences in managed_preferences("com.openai.codex"):
         place = f"{preferences.source} ({kind}_base64)"
         try:
-            text = base64.b64decode(str(at(preferences.data, f"{kind}_base64") or "")).decode()
+            text = base64.b64decode(str(value_at(preferences.data, f"{kind}_base64") or "")).decode()
         except ValueError:
             raise InputError(f"{place}: may turn the hook off, and is not text in base64") from None
         found.append(parse_toml(text, place))

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from leakset_base.documents.reading import Document
+from leakset_base.documents.reading import Document, value_at
 from leakset_guard.clients.server import read_env_file
 from leakset_guard.hooks.settings.entries import HookEntry, settings_in
 from leakset_guard.hooks.settings.layouts import HookLayout
 from leakset_guard.hooks.settings.obstacles import layers as machine
-from leakset_guard.hooks.settings.obstacles.layers import OFF, at, last, system_folder
+from leakset_guard.hooks.settings.obstacles.layers import OFF, last, system_folder
 from leakset_guard.hooks.settings.obstacles.rejections import rejections
 
 _Variables = dict[str, tuple[str, str]]
@@ -37,7 +37,7 @@ def obstacles(layout: HookLayout, settings: Document, entries: list[HookEntry]) 
     yield from [f"{place}: {OFF}"] if is_on is not None and _word(is_on, variables) in _NO else ()
     names = [each.fields.get("name") or each.command for each in entries]
     for layer in layers:
-        disabled = at(layer.data, "hooksConfig", "disabled")
+        disabled = value_at(layer.data, "hooksConfig", "disabled")
         if isinstance(disabled, list | str) and any(str(name) in disabled for name in names):
             yield f"{layer.place('hooksConfig', 'disabled')}: {OFF}"
     if place := _container(layers, variables):

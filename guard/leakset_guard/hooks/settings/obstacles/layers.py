@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 from xml.parsers.expat import ExpatError
 
-from leakset_base.documents.reading import Document
+from leakset_base.documents.reading import Document, value_at
 from leakset_base.documents.toml_lines import KeyPath
 from leakset_base.errors import InputError
 from leakset_guard.places import managed_folder
@@ -17,15 +17,9 @@ ROOT, IS_MAC = Path("/"), sys.platform == "darwin"
 OFF = "turns the hook off"
 
 
-def at(data: Any, *keys: str) -> Any:
-    for key in keys:
-        data = data.get(key) if isinstance(data, dict) else None
-    return data
-
-
 def last(layers: list[Document], *keys: str) -> tuple[Any, str]:
     """A setting and its place, from the last layer that has it."""
-    values = [(at(each.data, *keys), each.place(*keys)) for each in reversed(layers)]
+    values = [(value_at(each.data, *keys), each.place(*keys)) for each in reversed(layers)]
     return next((each for each in values if each[0] is not None), (None, ""))
 
 
