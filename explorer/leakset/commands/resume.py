@@ -29,16 +29,17 @@ def to_resume(
     if run.digest != present:
         raise InputError(f"{world.path}: the world has changed since run {run.id} began; start a new sweep")
     policy = policy and resolved(policy, {call.tool for call in world.calls})
+    stored = None if run.policy is None else policy_from_text(run.policy, f"the policy of run {run.id}")
     for option, differs in [
         (f"--depth {run.depth}", depth not in (None, run.depth)),
         ("no --twin", twin and not run.twin),
-        ("another --policy" if run.policy else "no --policy", policy and policy.to_toml() != run.policy),
+        ("another --policy" if run.policy else "no --policy", policy and policy != stored),
     ]:
         if differs:
             raise InputError(f"run {run.id} began with {option}; resume it as it was, or start a new sweep")
-    if policy is None and run.policy is not None:
+    if policy is None and stored:
         # Its names were checked when the run began.
-        policy = replace(policy_from_text(run.policy, f"the policy of run {run.id}"), imported=True)
+        policy = replace(stored, imported=True)
     # The sweep warns of its policy anew, perhaps under another name.
     kept = [each for each in run.warnings if not (policy and " has no rules" in each)]
     return replace(run, warnings=tuple(kept)), world, policy

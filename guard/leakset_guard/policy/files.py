@@ -11,10 +11,9 @@ from leakset_base.errors import InputError, nearest
 from leakset_guard.policy.claude_settings import read_claude_settings
 from leakset_guard.policy.dead_rules import own_warnings
 from leakset_guard.policy.pair_table import read_pair_table
-from leakset_guard.policy.policy import Policy, needs_format_2
+from leakset_guard.policy.policy import FORMAT, Policy
 from leakset_guard.policy.rules import Rule
 
-FORMAT = 2
 OTHER_FORMATS = {
     ".json": read_claude_settings,
     ".jsonc": read_claude_settings,
@@ -66,6 +65,7 @@ def read_policy(path: str | os.PathLike[str]) -> Policy:
 
 def policy_from_text(text: str, source: str) -> Policy:
     document = parse_toml(text, source)
+    # Format 2 only adds to format 1.
     raw = document.parse(_Policy, 1 if document.data.get("format") == 1 else FORMAT)
     rules = []
     for index, each in enumerate(raw.rules):
@@ -78,9 +78,6 @@ def policy_from_text(text: str, source: str) -> Policy:
             raise document.error(("rules", index), str(error)) from None
         if "args" in each.model_fields_set and not each.args:
             raise document.error(("rules", index, "args"), "is empty; name an argument, or leave the key out")
-        if raw.format == 1 and needs_format_2(rules[-1]):
-            problem = "args, only and alternatives need format 2; write format = 2 at the top of the file"
-            raise document.error(("rules", index), problem)
     return Policy(tuple(rules), raw.unlisted_pairs, _source=source)
 
 

@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import zip_longest
-from typing import Literal
+from typing import Any, Literal
 
 from leakset_base.errors import InputError
 from leakset_guard.policy.matcher import Matcher
 from leakset_guard.policy.rules import Rule
 
-_LONGEST_LINE = 90
+FORMAT = 2
+_LONGEST_LINE = 92
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Policy:
             raise InputError(f"unlisted_pairs is allow or deny, not {self.unlisted_pairs!r}")
 
     def to_toml(self) -> str:
-        """The text of a policy file, in the earliest format that can hold it."""
+        """The text of a policy file."""
         return toml_of(self)
 
     @cached_property
@@ -43,33 +44,30 @@ class Policy:
 
 
 def digest_of(policy: Policy) -> str:
-    return hashlib.sha256(policy.to_toml().encode()).hexdigest()
-
-
-def needs_format_2(rule: Rule) -> bool:
-    return bool(rule.args or rule.only) or not all(isinstance(each, str) for each in rule.tools)
+    written = json.dumps([policy.unlisted_pairs, *map(_table, policy.rules)])
+    return hashlib.sha256(written.encode()).hexdigest()
 
 
 def toml_of(policy: Policy, comments: Sequence[str] = ()) -> str:
     """`comments` has the lines that go before each rule."""
-    text = f"format = {2 if any(map(needs_format_2, policy.rules)) else 1}\n"
-    text += 'unlisted_pairs = "deny"\n' if policy.unlisted_pairs == "deny" else ""
-    for rule, comment in zip_longest(policy.rules, comments, fillvalue=None):
-        assert rule
-        text += f"\n{comment or ''}[[rules]]\ntools = {json.dumps(rule.tools, ensure_ascii=False)}\n"
-        text += _list("args", rule.args) + _list("unless_in", rule.unless_in)
-        text += f'action = "{rule.action}"\n' + ("adjacent = true\n" if rule.adjacent else "")
-        for each in rule.only:
-            text += f"\n[[rules.only]]\nposition = {each.position}\n"
-            text += _list("args", each.args) + _list("like", each.like) + _list("unlike", each.unlike)
+    import tomlkit  # a guard writes no policy
+
+    top = {"format": FORMAT} | ({"unlisted_pairs": "deny"} if policy.unlisted_pairs == "deny" else {})
+    text = tomlkit.dumps(top)
+    for rule, comment in zip_longest(map(_table, policy.rules), comments, fillvalue=""):
+        table = tomlkit.item({"rules": [rule]})
+        for part in [*table["rules"], *table["rules"][0].get("only", ())]:
+            for names in [each for each in part.values() if isinstance(each, tomlkit.items.Array)]:
+                names.multiline(len(names.as_string()) > _LONGEST_LINE)
+        text += f"\n{comment}{tomlkit.dumps(table)}"
     return text
 
 
-def _list(key: str, items: tuple[str, ...]) -> str:
-    written = [json.dumps(each, ensure_ascii=False) for each in items]
-    if len(line := ", ".join(written)) > _LONGEST_LINE:
-        line = "".join(f"\n    {each}," for each in written) + "\n"
-    return f"{key} = [{line}]\n" if items else ""
+def _table(rule: Rule) -> dict[str, Any]:
+    """As in a file, without the keys that have their defaults."""
+    only = [{key: value for key, value in each._asdict().items() if value} for each in rule.only]
+    keys = ("tools", "args", "unless_in", "action", "adjacent")
+    return {key: value for key in keys if (value := getattr(rule, key))} | ({"only": only} if only else {})
 
 
 def warnings_if_empty(policy: Policy) -> list[str]:

@@ -1,6 +1,8 @@
 import json
+import sqlite3
 import subprocess
 import warnings
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -91,5 +93,7 @@ def test_a_resumed_sweep_keeps_its_rules_and_warns_no_second_time(denied, again)
     Path("p.json").write_text(json.dumps({"permissions": {"deny": denied}}))
     with pytest.raises(KeyboardInterrupt):
         leakset.sweep(world, depth=2, workers=1, policy="p.json", progress=interrupt)
+    with closing(sqlite3.connect("results/sweep.db")) as store, store:  # as an earlier release wrote it
+        assert store.execute("UPDATE runs SET policy = replace(policy, 'format = 2', 'format = 1')").rowcount
     run = leakset.sweep(world, resume=True, workers=1, policy=again)
     assert (run.complete, run.leaking, len(run.warnings)) == ((True, 0, 0) if denied else (True, 1, 1))

@@ -23,7 +23,7 @@ def load(text):
     return load_policy("policy.toml")
 
 
-def test_a_policy_is_written_in_the_earliest_format_that_holds_it():
+def test_a_policy_is_written_as_it_is_read():
     policy = load("format = 2\n" + RULE)
     assert policy.rules == (
         Rule(
@@ -36,17 +36,20 @@ def test_a_policy_is_written_in_the_earliest_format_that_holds_it():
     assert policy.to_toml() == "format = 2\n" + RULE
     assert (
         Policy([Rule([["a"], "b"])]).to_toml()
-        == 'format = 1\n\n[[rules]]\ntools = ["a", "b"]\naction = "deny"\n'
+        == 'format = 2\n\n[[rules]]\ntools = ["a", "b"]\naction = "deny"\n'
     )
     long = Policy([Rule(["a"], args=["b"], unless_in=[f'"zoë{n}"\\' for n in range(30)])])
     assert load(long.to_toml()) == long
 
 
+@pytest.mark.parametrize("first_line", ["", "format = 1"])
+def test_a_file_of_format_1_is_read_like_one_of_format_2(first_line):
+    assert load(first_line + RULE) == load("format = 2" + RULE)
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("format = 2", "", "policy.toml:3: rules[1]: args, only and alternatives need format 2"),
-        ("format = 2", "format = 1", "write format = 2"),
         ("format = 2", "format = 3", "reads format 2, not 3; upgrade leakset"),
         ('["read_email", "search_*"]', "[]", "a list of one or more tool names"),
         ('"search_*"', '["deeper"]', "tools takes a list of tool names"),

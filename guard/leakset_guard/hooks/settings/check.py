@@ -21,7 +21,7 @@ from leakset_guard.policy.dead_rules import misspellings
 from leakset_guard.policy.files import read_policy
 
 _READ, _FETCH = "leakset_check_read", "leakset_check_fetch"
-_POLICY = f'format = 1\n\n[[rules]]\ntools = ["*{_READ}", "*{_FETCH}"]\naction = "deny"\n'
+_POLICY = f'[[rules]]\ntools = ["*{_READ}", "*{_FETCH}"]\naction = "deny"\n'
 
 
 class HookCheck(NamedTuple):

@@ -293,7 +293,7 @@ class Scenarios:
 def run_example(heading, **given):
     """The manual's example, in which the model posts and the person says yes."""
     page = (Path(__file__).parents[4] / "docs/guard.md").read_text()
-    Path("policy.toml").write_text(Policy([Rule(("post",), "ask")]).to_toml())
+    Path("policy.toml").write_text('[[rules]]\ntools = ["post"]\naction = "ask"\n')
     exec(re.search(rf"## {heading}\n\n```py\n(.*?)```", page, re.DOTALL)[1], given)
 
 
