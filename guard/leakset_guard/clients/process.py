@@ -28,7 +28,7 @@ def client_process() -> ClientProcess | None:
     """None if it cannot be seen: outside Linux, from a container, past `sudo`, or with no pipe as stdin."""
     with suppress(OSError):
         pid = os.getppid()
-        while _is_pipe(ours := os.fstat(0)) and (folder := Path(f"/proc/{pid}")).stat().st_uid == os.getuid():
+        while is_pipe(ours := os.fstat(0)) and (folder := Path(f"/proc/{pid}")).stat().st_uid == os.getuid():
             head, _, tail = os.fsdecode((folder / "stat").read_bytes()).rpartition(")")
             program, fields, argv = head.partition("(")[2], tail.split(), _words(folder / "cmdline")
             if not _is_wrapper((folder / "fd/0").stat(), ours, program, argv):
@@ -43,10 +43,10 @@ def client_process() -> ClientProcess | None:
 def _is_wrapper(theirs: os.stat_result, ours: os.stat_result, program: str, argv: tuple[str, ...]) -> bool:
     """It hands on its own stdin, as `uvx` and `npx` do, or copies it, as a shell's pipeline or a logger does."""
     has_our_arguments = bool(sys.argv[1:]) and " ".join(sys.argv[1:]) in " ".join(argv)
-    return os.path.samestat(theirs, ours) or (_is_pipe(theirs) and (program in _SHELLS or has_our_arguments))
+    return os.path.samestat(theirs, ours) or (is_pipe(theirs) and (program in _SHELLS or has_our_arguments))
 
 
-def _is_pipe(status: os.stat_result) -> bool:
+def is_pipe(status: os.stat_result) -> bool:
     return stat.S_ISFIFO(status.st_mode) or stat.S_ISSOCK(status.st_mode)
 
 

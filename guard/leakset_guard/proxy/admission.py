@@ -11,12 +11,13 @@ from mcp import MCPError, types
 
 from leakset_base.calls.event import CallEvent
 from leakset_base.text import printable
-from leakset_guard.clients.permissions.restraints import Restraint
 from leakset_guard.enforcement.decider import UNDECIDABLE, Asker, Case, Decider, undecided
 from leakset_guard.policy.matcher import Decision
 from leakset_guard.proxy.client.callers import Caller, can_answer
 from leakset_guard.proxy.conversations import Conversations
+from leakset_guard.proxy.offers.catalogue import Catalogue
 from leakset_guard.proxy.offers.names import Origin
+from leakset_guard.proxy.protection import Protection
 
 Value = TypeVar("Value")
 # A client may accept a form by itself if there is nothing to fill in, or take its defaults.
@@ -32,11 +33,13 @@ class Admission:
 
     def __init__(
         self,
+        catalogue: Catalogue,
         conversations: Conversations,
-        restraints: Callable[[Origin, dict[str, Any]], list[Restraint]],
+        protection: Protection | None,
         may_elicit: bool,
     ) -> None:
-        self._conversations, self._restraints, self._may_elicit = conversations, restraints, may_elicit
+        self._catalogue, self._conversations = catalogue, conversations
+        self._protection, self._may_elicit = protection, may_elicit
         self._thread = ThreadPoolExecutor(1)
 
     async def would_ask(self, origin: Origin, args: dict[str, Any], caller: Caller) -> bool:
@@ -60,14 +63,20 @@ class Admission:
     ) -> Awaitable[str | None]:
         def decide() -> str | None:
             try:
-                decider, found = self._conversations.decider(caller.meta), self._restraints(origin, args)
+                decider, case = self._conversations.decider(caller.meta), self._case(origin, args)
             except UNDECIDABLE as error:
                 raise undecided(str(origin), error) from None
-            own = [Decision(each.action, f"{each.action} {origin} (from {each.place})") for each in found]
-            strictest = max(own, key=lambda each: each.action == "deny", default=None)
-            return how(decider, Case(CallEvent(str(origin), args), strictest))
+            return how(decider, case)
 
         return asyncio.wrap_future(self._thread.submit(decide))
+
+    def _case(self, origin: Origin, args: dict[str, Any]) -> Case:
+        """With the strictest of the built-in rules and the client's."""
+        call, server = CallEvent(str(origin), args), self._catalogue.upstreams[origin.server].config
+        found = list(self._protection.restraints(server.name, call)) if self._protection else []
+        found += self._conversations.host.restraints(self._catalogue.use(origin, args), server)
+        own = [Decision(each.action, f"{each.action} {origin} (from {each.place})") for each in found]
+        return Case(call, max(own, key=lambda each: each.action == "deny", default=None))
 
 
 async def _put(caller: Caller, question: str, args: dict[str, Any]) -> bool | None:

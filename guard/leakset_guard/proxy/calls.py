@@ -1,8 +1,10 @@
 """The one way from the client to a server: through the guard."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from functools import partial
+import asyncio
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from contextlib import asynccontextmanager, contextmanager
+from functools import cache, partial
+from itertools import combinations
 from typing import Any
 
 from mcp import MCPError, types
@@ -10,6 +12,8 @@ from mcp import MCPError, types
 from leakset_base.wire.listing import RESOURCES, TEMPLATES
 from leakset_base.wire.rpc import UnansweredError
 from leakset_guard.enforcement.decider import RefusedError
+from leakset_guard.policy.patterns import matches
+from leakset_guard.policy.policy import Policy
 from leakset_guard.proxy.admission import Admission
 from leakset_guard.proxy.behind.upstream import ServerError, Upstream
 from leakset_guard.proxy.client.callers import Caller
@@ -17,14 +21,15 @@ from leakset_guard.proxy.offers.catalogue import Catalogue
 from leakset_guard.proxy.offers.names import Origin
 from leakset_guard.proxy.offers.uris import uri_holders
 from leakset_guard.proxy.relay import Relay
-from leakset_guard.proxy.turns import Turns
 
 
 class Calls:
     def __init__(
-        self, catalogue: Catalogue, admission: Admission, turns: Turns, relays: Mapping[str, Relay]
+        self, catalogue: Catalogue, admission: Admission, policy: Policy, relays: Mapping[str, Relay]
     ) -> None:
-        self.catalogue, self.admission, self._turns, self._relays = catalogue, admission, turns, relays
+        self.catalogue, self.admission, self._policy, self._relays = catalogue, admission, policy, relays
+        self._matters = cache(self._order_matters)
+        self._running: dict[asyncio.Event, str] = {}
 
     async def make(
         self, caller: Caller, origin: Origin, args: dict[str, Any], method: str, params: dict[str, Any]
@@ -33,8 +38,31 @@ class Calls:
         self.catalogue.warn_if_open(origin)
         relay = self._relays[origin.server]
         link = await self.admission.admit(origin, args, caller, partial(relay.ready, caller))
-        async with self._turns.turn(str(origin)):
+        async with self._turn(str(origin)):
             return await relay.forward(link, caller, origin.tool, method, params)
+
+    @asynccontextmanager
+    async def _turn(self, tool: str) -> AsyncIterator[None]:
+        """Enter this in the order of the decisions. It waits for each call that a rule may not let this one overtake."""
+        ahead = [over for over, earlier in self._running.items() if self._matters(tool, earlier)]
+        self._running[done := asyncio.Event()] = tool
+        try:
+            for each in ahead:
+                await each.wait()
+            yield
+        finally:
+            del self._running[done]
+            done.set()
+
+    def _order_matters(self, first: str, second: str) -> bool:
+        """Whether the policy could object to these two in this order."""
+        naming = {
+            rule.action
+            for rule in self._policy.rules
+            for one, other in combinations(rule.tools, 2)
+            if matches(one, first) and matches(other, second)
+        }
+        return bool(naming - {"allow"}) or (self._policy.unlisted_pairs == "deny" and not naming)
 
     async def relink(self, server: Upstream, blocks: Sequence[Any]) -> None:
         """Have the URIs in some content lead back to the server that gave it."""

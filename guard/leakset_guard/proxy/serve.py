@@ -7,7 +7,6 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
@@ -16,13 +15,10 @@ from anyio.abc import TaskGroup
 from mcp.server.lowlevel import NotificationOptions
 from mcp.server.stdio import stdio_server
 
-from leakset_base.calls.event import CallEvent
 from leakset_base.errors import InputError
 from leakset_base.processes import adopt_orphans, end_descendants
 from leakset_base.wire.rpc import Warn
 from leakset_guard.clients.config import read_client_config
-from leakset_guard.clients.permissions import codex
-from leakset_guard.clients.permissions.restraints import Restraint
 from leakset_guard.clients.process import client_process
 from leakset_guard.enforcement.guard import Guard
 from leakset_guard.policy.dead_rules import policy_warnings
@@ -39,13 +35,11 @@ from leakset_guard.proxy.client.host import CODEX, Host
 from leakset_guard.proxy.client.pipes import claim_stdout, input_lines
 from leakset_guard.proxy.conversations import Conversations
 from leakset_guard.proxy.offers.catalogue import Catalogue
-from leakset_guard.proxy.offers.names import Origin
 from leakset_guard.proxy.offers.names_for_hooks import publishing
 from leakset_guard.proxy.protection import Protection
 from leakset_guard.proxy.questions import told_to
 from leakset_guard.proxy.relay import Relay
 from leakset_guard.proxy.routes import sdk_server
-from leakset_guard.proxy.turns import Turns
 
 _PATIENCE_SECONDS = 5  # clients give a first request 10 s, in which the proxy has to start as well
 
@@ -88,15 +82,8 @@ def serve(
             warn(f"server '{server.name}' {reason}")
             skipped += [] if entries.is_proxy(server) else [server.name]
         else:
-            upstreams.append(
-                Upstream(
-                    server,
-                    entries.inherited(server, environment, own_variables),
-                    host.variables,
-                    timeouts,
-                    warn,
-                )
-            )
+            inherited = entries.inherited(server, environment, own_variables)
+            upstreams.append(Upstream(server, inherited, host.variables, timeouts, warn))
             for warning in entries.warnings_about(server, files):
                 warn(warning)
     if not upstreams:
@@ -108,27 +95,24 @@ def serve(
         Guard(rules, state, own if conversation is None else conversation, watch=watch) as guard,
         publishing(warn) as publish,
     ):
-        catalogue = partial(Catalogue, upstreams, skipped, rules, not watch, warn, publish)
         conversations = Conversations(guard._decider, host, is_named=conversation is not None)
         protection = None if watch else Protection(files, [each.config for each in upstreams])
-        turns = Turns(Policy() if watch else rules)
-        anyio.run(
-            _Proxy(
-                host, upstreams, catalogue, conversations, protection, turns, not terminal_approvals, files
-            ).run
-        )
+
+        def calls(relays: Mapping[str, Relay]) -> Calls:
+            catalogue = Catalogue(upstreams, skipped, rules, not watch, warn, publish)
+            admission = Admission(catalogue, conversations, protection, not terminal_approvals)
+            return Calls(catalogue, admission, Policy() if watch else rules, relays)
+
+        anyio.run(_Proxy(host, upstreams, files, calls).run)
 
 
 @dataclass
 class _Proxy:
     host: Host
     upstreams: Sequence[Upstream]
-    catalogue: Callable[[], Catalogue]
-    conversations: Conversations
-    protection: Protection | None
-    turns: Turns
-    may_elicit: bool
     files: Mapping[str, Path]
+    calls: Callable[[Mapping[str, Relay]], Calls]
+    """For once the servers have started."""
 
     async def run(self) -> None:
         adopt_orphans()
@@ -155,28 +139,15 @@ class _Proxy:
         with starting:
             await _all_set([each.tried for each in self.upstreams])
         asyncio.get_running_loop().add_signal_handler(signal.SIGCHLD, self._reap_orphans)
-        catalogue = self.catalogue()
-        admission = Admission(self.conversations, partial(self._restraints, catalogue), self.may_elicit)
-        server = sdk_server(
-            Calls(catalogue, admission, self.turns, relays), downstream, relays.values(), self._latecomers
-        )
+        calls = self.calls(relays)
+        server = sdk_server(calls, downstream, relays.values(), self._latecomers)
         with surveying:
-            await catalogue.survey()
+            await calls.catalogue.survey()
         options = server.create_initialization_options(NotificationOptions(True, True, True))
         with claim_stdout(tasks.cancel_scope.cancel) as output:
             lines = greeting.lines(self._introduce)
             async with stdio_server(cast(Any, lines), cast(Any, output)) as streams:
                 await server.run(streams[0], streams[1], options)
-
-    def _restraints(self, catalogue: Catalogue, origin: Origin, args: dict[str, Any]) -> list[Restraint]:
-        use = catalogue.use(origin, args)
-        call = CallEvent(str(origin), args)
-        own = self.protection.restraints(origin.server, call) if self.protection else ()
-        return [
-            *own,
-            *self.host.restraints(use),
-            *codex.restraints(use, catalogue.upstreams[origin.server].config),
-        ]
 
     async def _latecomers(self) -> None:
         """A list of tools waits for the servers that the first answer did not. Codex gives that, too, 10 s."""

@@ -1,6 +1,7 @@
 """The client, as far as the proxy can put a question to it."""
 
 import asyncio
+from collections.abc import Coroutine
 from typing import Any
 
 from mcp import MCPError, types
@@ -75,6 +76,8 @@ class Downstream:
 
     def notify(self, notification: types.ServerNotification) -> None:
         if self.caller:
-            task = asyncio.create_task(self.caller.context.session.send_notification(notification))
-            self._tasks.add(task)
-            task.add_done_callback(self._tasks.discard)
+            self.spawn(self.caller.context.session.send_notification(notification))
+
+    def spawn(self, work: Coroutine[Any, Any, None]) -> None:
+        self._tasks.add(task := asyncio.create_task(work))
+        task.add_done_callback(self._tasks.discard)

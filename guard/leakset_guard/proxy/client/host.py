@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from leakset_base.errors import InputError
-from leakset_guard.clients.permissions import claude_code, gemini
+from leakset_guard.clients.permissions import claude_code, codex, gemini
 from leakset_guard.clients.permissions.restraints import DirectCall, Restraint
 from leakset_guard.clients.process import ClientProcess
-from leakset_guard.clients.server import read_env_file
+from leakset_guard.clients.server import ServerConfig, read_env_file
 from leakset_guard.places import user_folder
 
 CLAUDE_CODE, CODEX, GEMINI = "claude-code", "codex-mcp-client", "gemini-cli-mcp-client"
@@ -30,9 +30,10 @@ class Host:
         self.name = ""
         """What it calls itself in its first request."""
 
-    def restraints(self, use: DirectCall) -> list[Restraint]:
+    def restraints(self, use: DirectCall, server: ServerConfig) -> list[Restraint]:
         """Raises InputError if its settings cannot be read."""
-        return list(_RESTRAINTS[self.name](use, self._argv)) if self.name in _RESTRAINTS else []
+        own = _RESTRAINTS[self.name](use, self._argv) if self.name in _RESTRAINTS else ()
+        return [*own, *codex.restraints(use, server)]
 
     def variables(self) -> Mapping[str, str]:
         """Where the client would have looked up one that a server's entry names. It hands the proxy only some."""

@@ -1,7 +1,5 @@
 """Tell the client what has changed, in the way of its revision."""
 
-import asyncio
-
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler
 from mcp.shared import subscriptions as events
 
@@ -18,7 +16,6 @@ class News:
     def __init__(self, downstream: Downstream) -> None:
         self._downstream = downstream
         self._bus = InMemorySubscriptionBus()
-        self._tasks: set[asyncio.Task[None]] = set()
         self.listen = ListenHandler(self._bus)
 
     def list_changed(self, capability: str) -> None:
@@ -29,5 +26,4 @@ class News:
 
     def _publish(self, event: events.ServerEvent) -> None:
         self._downstream.notify(events.event_to_notification(event, {}))
-        self._tasks.add(task := asyncio.create_task(self._bus.publish(event)))
-        task.add_done_callback(self._tasks.discard)
+        self._downstream.spawn(self._bus.publish(event))

@@ -6,22 +6,18 @@ switches a call.
 
 import json
 import os
-import stat
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import contextmanager, suppress
 
 import anyio
 
+from leakset_guard.clients.process import is_pipe
+
 _CHUNK = 1 << 16
 
 
-def _can_wait(descriptor: int) -> bool:
-    mode = os.fstat(descriptor).st_mode
-    return stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode)
-
-
 async def input_lines() -> AsyncIterator[str]:
-    waits = _can_wait(0) or os.isatty(0)
+    waits = is_pipe(os.fstat(0)) or os.isatty(0)
     unfinished: list[bytes] = []
     while True:
         await (anyio.wait_readable(0) if waits else anyio.sleep(0))
@@ -73,7 +69,7 @@ def claim_stdout(on_closed: Callable[[], None]) -> Iterator[Output]:
     """Meanwhile, whatever else prints goes to stderr."""
     wire = os.dup(1)
     was_blocking = os.get_blocking(wire)
-    os.set_blocking(wire, not _can_wait(wire))
+    os.set_blocking(wire, not is_pipe(os.fstat(wire)))
     with suppress(OSError):
         os.dup2(2, 1)
     try:
