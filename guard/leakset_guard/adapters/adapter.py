@@ -4,6 +4,7 @@ import dataclasses
 import os
 import warnings
 import weakref
+from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
 
@@ -100,3 +101,23 @@ class Adapter:
         if is_fatal and not self.watches:
             raise InputError(problem)
         warnings.warn(problem, stacklevel=3)
+
+
+class FrameworkGuard(ABC):
+    """What a program gives to its framework."""
+
+    def __init__(
+        self,
+        policy: Policy | Path,
+        state: Path,
+        *,
+        watch: Path | None = None,
+        unguarded: Collection[str] = (),
+    ) -> None:
+        super().__init__()
+        self._adapter = Adapter(policy, state, watch, unguarded)
+        self._wrap_framework()
+
+    @abstractmethod
+    def _wrap_framework(self) -> None:
+        """Reach the calls for which the framework has no hook."""

@@ -1,18 +1,17 @@
 """The guard as middleware for LangChain's `create_agent`."""
 
 import functools
-from collections.abc import Awaitable, Callable, Collection, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
 from langchain.agents.middleware import AgentMiddleware, ModelRequest
 
-from leakset_guard.adapters.adapter import HOSTED, Adapter, Path
+from leakset_guard.adapters.adapter import HOSTED, Adapter, FrameworkGuard
 from leakset_guard.adapters.conversation import caller
 from leakset_guard.adapters.graph_calls import calling_adapter, guarded, guarded_async, wrap_tool_nodes
 from leakset_guard.adapters.graph_runs import check_tools, marked, take_calls, take_prompts
-from leakset_guard.policy.policy import Policy
 
 __all__ = ["GuardMiddleware"]
 
@@ -20,19 +19,10 @@ _ASKING: ContextVar[Adapter | None] = ContextVar("leakset_asking", default=None)
 """The adapter whose agent is asking its model."""
 
 
-class GuardMiddleware(AgentMiddleware):  # type: ignore[misc]
+class GuardMiddleware(FrameworkGuard, AgentMiddleware):  # type: ignore[misc]
     """Guards the agent's calls, and those of any agent that its tools run."""
 
-    def __init__(
-        self,
-        policy: Policy | Path,
-        state: Path,
-        *,
-        watch: Path | None = None,
-        unguarded: Collection[str] = (),
-    ) -> None:
-        super().__init__()
-        self._adapter = Adapter(policy, state, watch, unguarded)
+    def _wrap_framework(self) -> None:
         wrap_tool_nodes()
         _wrap_model_requests()
 

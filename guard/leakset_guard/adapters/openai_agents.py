@@ -1,7 +1,7 @@
 """The guard as a runner for the OpenAI Agents SDK, where only the runner is told the session."""
 
 import functools
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -9,10 +9,9 @@ from agents import Runner, RunState
 from agents.run import AgentRunner
 
 from leakset_base.errors import InputError
-from leakset_guard.adapters.adapter import Adapter, Path
+from leakset_guard.adapters.adapter import FrameworkGuard
 from leakset_guard.adapters.conversation import caller, unnamed, warn_of_lost_history
 from leakset_guard.adapters.openai_tools import GuardedRun, is_guarding
-from leakset_guard.policy.policy import Policy
 
 __all__ = ["GuardedRunner"]
 
@@ -20,18 +19,10 @@ _REMEDY = "pass session=, conversation_id= or RunConfig(group_id=...)"
 _KEY, _WATCHED = "leakset_conversation", "leakset_watched"
 
 
-class GuardedRunner:
+class GuardedRunner(FrameworkGuard):
     """Stands in for `agents.Runner`, and guards every agent that a run reaches."""
 
-    def __init__(
-        self,
-        policy: Policy | Path,
-        state: Path,
-        *,
-        watch: Path | None = None,
-        unguarded: Collection[str] = (),
-    ) -> None:
-        self._adapter = Adapter(policy, state, watch, unguarded)
+    def _wrap_framework(self) -> None:
         _wrap_runners()
 
     async def run(self, starting_agent: Any, input: Any, **options: Any) -> Any:

@@ -1,7 +1,7 @@
 """The guard as a capability of a Pydantic AI agent."""
 
 import functools
-from collections.abc import Awaitable, Callable, Collection, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
@@ -12,7 +12,7 @@ from pydantic_ai.exceptions import ApprovalRequired, ToolFailed
 from pydantic_ai.toolsets import PrefixedToolset, RenamedToolset
 
 from leakset_base.calls.event import CallEvent
-from leakset_guard.adapters.adapter import HOSTED, Adapter, Offered, Path
+from leakset_guard.adapters.adapter import HOSTED, FrameworkGuard, Offered
 from leakset_guard.adapters.conversation import (
     AgentThread,
     EarlierCall,
@@ -20,7 +20,6 @@ from leakset_guard.adapters.conversation import (
     reads_as_refusal,
     warn_of_lost_history,
 )
-from leakset_guard.policy.policy import Policy
 
 __all__ = ["GuardCapability"]
 
@@ -28,18 +27,10 @@ _CALLING: ContextVar["GuardCapability | None"] = ContextVar("leakset_calling", d
 """The guard of the agent whose tool is running here."""
 
 
-class GuardCapability(AbstractCapability):  # type: ignore[misc]
+class GuardCapability(FrameworkGuard, AbstractCapability):  # type: ignore[misc]
     """The run's `conversation_id` is the conversation."""
 
-    def __init__(
-        self,
-        policy: Policy | Path,
-        state: Path,
-        *,
-        watch: Path | None = None,
-        unguarded: Collection[str] = (),
-    ) -> None:
-        self._adapter = Adapter(policy, state, watch, unguarded)
+    def _wrap_framework(self) -> None:
         _wrap_agents()
 
     @classmethod
