@@ -14,6 +14,7 @@ from leakset_guard.enforcement.canonical import canonical
 from leakset_guard.enforcement.decider import Case
 from leakset_guard.policy.patterns import matches
 from leakset_guard.policy.policy import Policy
+from leakset_guard.policy.rules import arguments_of
 
 
 class Naming:
@@ -67,8 +68,8 @@ class Naming:
 def _judged(policy: Policy, tool: str) -> Iterator[set[str]]:
     """For each rule and narrowing that looks into the tool's calls, the arguments in which it looks."""
     for rule in policy.rules:
-        for position, args in [(len(rule.tools), rule.args), *((e.position, e.args) for e in rule.only)]:
-            if matches(rule.tools[position - 1], tool):
+        for position, args in arguments_of(rule):
+            if matches(position, tool):
                 yield {each.partition(".")[0].casefold() for each in args}
 
 

@@ -11,7 +11,7 @@ from leakset_guard.policy.destinations.allowed import PROMPT, read_entry
 from leakset_guard.policy.destinations.arguments import sort_by_name
 from leakset_guard.policy.patterns import is_glob, matches
 from leakset_guard.policy.policy import Policy, warnings_if_empty
-from leakset_guard.policy.rules import Rule, patterns_of, positions_of
+from leakset_guard.policy.rules import Rule, arguments_of, patterns_of, place_of, positions_of
 from leakset_guard.policy.signatures import Signature, leaves, names_a_reading, takes
 
 
@@ -24,7 +24,7 @@ def own_warnings(policy: Policy) -> list[str]:
     """Those that need no tools."""
     forms = f"the patterns are *@domain, *.host, folder/* and {PROMPT}"
     return warnings_if_empty(policy) + [
-        f"{_place(rule)}: '{each}' covers only exactly that value; {forms}"
+        f"{place_of(rule)}: '{each}' covers only exactly that value; {forms}"
         for rule in policy.rules
         for each in rule.unless_in
         if _looks_like_a_pattern(each)
@@ -34,10 +34,6 @@ def own_warnings(policy: Policy) -> list[str]:
 def _looks_like_a_pattern(entry: str) -> bool:
     is_odd = re.search(r"\*|^\$|^@.*\.|/$|://[^/]*$", entry)
     return bool(is_odd) and read_entry(entry).form == "word"
-
-
-def _place(rule: Rule) -> str:
-    return rule.place or f"rule '{rule}'"
 
 
 def check_names(policy: Policy, tools: Collection[str]) -> list[str]:
@@ -59,7 +55,7 @@ def check_names(policy: Policy, tools: Collection[str]) -> list[str]:
         for pattern in patterns_of(rule):
             if rule.place in settled or is_live(pattern, ""):
                 continue
-            place = _place(rule)
+            place = place_of(rule)
             own = [each.rpartition(".")[2].lower() for each in tools]
             # A name such as read_file may well be meant for a tool of the user's.
             is_misspelt = pattern.lower() in own or (pattern.islower() and _meant(pattern, own))
@@ -79,16 +75,15 @@ def check_names(policy: Policy, tools: Collection[str]) -> list[str]:
 def misspellings(policy: Policy, client: str) -> Iterator[str]:
     """Of a coding agent's own tools. No list has them all, so a name that is like none of them passes."""
     for rule in policy.rules:
-        for number, position in enumerate(positions_of(rule), 1):
+        for position in positions_of(rule):
             for name in position:
                 if name.endswith(")") and name.partition("(")[0] in NAMES:
-                    yield f"{_place(rule)}: '{name}' never fires; name the tool alone, and its argument under only or args"
+                    yield f"{place_of(rule)}: '{name}' never fires; name the tool alone, and its argument under only or args"
                 elif (meant := _meant_tool(name, client)) and not _meant(name, NAMES & {*position}):
-                    yield f"{_place(rule)}: no tool is called '{name}' in a hook; did you mean '{meant}'?"
-            named = [each.args for each in rule.only if each.position == number]
-            for args in [*named, rule.args] if rule.args and number == len(rule.tools) else named:
-                place = _place(rule).removesuffix(".tools")
-                yield from (f"{place}: {each}" for each in _wrong_arguments(position, args, client))
+                    yield f"{place_of(rule)}: no tool is called '{name}' in a hook; did you mean '{meant}'?"
+        for position, args in arguments_of(rule):
+            place = place_of(rule).removesuffix(".tools")
+            yield from (f"{place}: {each}" for each in _wrong_arguments(position, args, client))
 
 
 def _meant_tool(name: str, client: str) -> str | None:
@@ -147,10 +142,9 @@ def check_arguments(
     `destinations` has the arguments that were seen to pick one, whatever their names.
     """
     warnings = []
-    named = [(rule, len(rule.tools), rule.args) for rule in policy.rules if rule.args]
-    named += [(rule, each.position, each.args) for rule in policy.rules for each in rule.only]
-    for rule, position, args in named:
-        last, place = positions_of(rule)[position - 1], _place(rule).removesuffix(".tools")
+    named = [(rule, *each) for rule in policy.rules for each in arguments_of(rule)]
+    for rule, last, args in named:
+        place = place_of(rule).removesuffix(".tools")
         tools = [tool for tool in signatures if matches(last, tool)]
         # A narrowed * lists the names that any client's tools use, and is meant to pass the rest.
         if last == ("*",) and args is not rule.args:

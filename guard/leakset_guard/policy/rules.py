@@ -104,3 +104,14 @@ def positions_of(rule: Rule) -> list[tuple[str, ...]]:
 
 def patterns_of(rule: Rule) -> list[str]:
     return [pattern for position in positions_of(rule) for pattern in position]
+
+
+def arguments_of(rule: Rule) -> list[tuple[tuple[str, ...], tuple[str, ...]]]:
+    """The tools at each position whose calls it looks into, with the arguments in which it looks."""
+    positions = positions_of(rule)
+    narrowed = [(positions[each.position - 1], each.args) for each in rule.only]
+    return [(positions[-1], rule.args), *narrowed] if rule.args else narrowed
+
+
+def place_of(rule: Rule) -> str:
+    return rule.place or f"rule '{rule}'"

@@ -7,7 +7,7 @@ from leakset_base.errors import InputError, nearest
 from leakset_guard.policy.dead_rules import check_arguments, check_names
 from leakset_guard.policy.patterns import is_glob, matches
 from leakset_guard.policy.policy import Policy
-from leakset_guard.policy.rules import patterns_of, positions_of
+from leakset_guard.policy.rules import arguments_of, patterns_of, place_of, positions_of
 from leakset_guard.policy.signatures import READINGS, Signature, names_a_reading, takes
 from leakset_guard.proxy.offers.names import Origin
 
@@ -39,7 +39,7 @@ def dead_rules(
 def _dead_readings(policy: Policy, names: Collection[str], servers: Collection[str]) -> Iterator[str]:
     for rule in policy.rules:
         for pattern in filter(names_a_reading, patterns_of(rule)):
-            place, server = rule.place or f"rule '{rule}'", pattern.rpartition(".")[0]
+            place, server = place_of(rule), pattern.rpartition(".")[0]
             if any(matches(pattern, name) for name in names):
                 continue
             if not (server in servers or policy.imported or is_glob(pattern)):
@@ -49,11 +49,10 @@ def _dead_readings(policy: Policy, names: Collection[str], servers: Collection[s
 
 def lost_arguments(policy: Policy, tool: str, before: Signature, now: Signature) -> list[str]:
     """Those that a rule looked at. A schema that took any argument has lost only what a rule names it for."""
-    judged = [(positions_of(rule)[-1], rule.args) for rule in policy.rules]
-    judged += [(positions_of(rule)[e.position - 1], e.args) for rule in policy.rules for e in rule.only]
     return [
         each
-        for position, args in judged
+        for rule in policy.rules
+        for position, args in arguments_of(rule)
         if matches(position, tool)
         for each in args
         if (each in before or (tool in position and takes(before, each))) and not takes(now, each)
