@@ -51,13 +51,10 @@ class Guard(AbstractContextManager["Guard"]):
             untold = policy_warnings(policy)
         for each in untold if watch is None else ():
             warnings.warn(each, stacklevel=2)
-        self.policy, opened = policy, GuardState(state, create=True)
+        self.policy, self.conversation = policy, conversation
+        opened = GuardState(state, create=True)
         work = None if watch is None else WorkFile(watch, conversation, opened.path)
         self._decider = Decider(opened, conversation, policy.matcher, digest_of(policy), work)
-
-    @property
-    def conversation(self) -> str:
-        return self._decider.conversation
 
     def prompt(self, text: str) -> None:
         """Record what the user wrote, for `$prompt`. Never give it a tool's result, or the agent's words."""
@@ -77,17 +74,15 @@ class Guard(AbstractContextManager["Guard"]):
             return cast(Any, type(member)(self.wrap(member.__func__, name=name)))  # type: ignore[no-any-return]
         tool, signature = name or _name_of(function), inspect.signature(function)
         naming = Naming(function, tool, self.policy)
-        for each in check_arguments(
-            self.policy, {tool: signature_of_function(naming.signature)}, has_every_tool=False
-        ):
+        taken = {tool: signature_of_function(naming.signature)}
+        for each in check_arguments(self.policy, taken, has_every_tool=False):
             warnings.warn(each, stacklevel=2)
 
         def admit(args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
             named, guessed = naming.named(args, kwargs)
+            call = WrappedCall(CallEvent(tool, named), function, signature.bind(*args, **kwargs))
             try:
-                self._decider.admit(
-                    WrappedCall(CallEvent(tool, named), function, signature.bind(*args, **kwargs))
-                )
+                self._decider.admit(call)
             except RefusedError as refused:
                 if guessed:
                     cause = f"Values without a name were judged as {' and '.join(guessed)}"

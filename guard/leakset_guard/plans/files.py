@@ -25,14 +25,13 @@ def write_new(path: str | Path, content: Content, like: str | None = None) -> No
     if os.path.lexists(path):
         os.unlink(path)
     descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666 if content.mode is None else 0o600)
-    try:
+    with open(descriptor, "wb") as file:
         points.reached("stage.created")
         with suppress(FileNotFoundError):
             if like and stat.S_IMODE(os.stat(like).st_mode) == content.mode:
                 copy_access(like, path)
-        rest = memoryview(content.data)
-        while rest:
-            rest = rest[os.write(descriptor, rest) :]
+        file.write(content.data)
+        file.flush()
         if content.mode is not None:
             os.fchmod(descriptor, content.mode)
         if content.mtime_ns is not None:
@@ -40,8 +39,6 @@ def write_new(path: str | Path, content: Content, like: str | None = None) -> No
         points.reached("stage.written")
         os.fsync(descriptor)
         points.reached("stage.synced")
-    finally:
-        os.close(descriptor)
 
 
 class Files:

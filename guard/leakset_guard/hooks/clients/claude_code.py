@@ -11,11 +11,11 @@ from leakset_guard.hooks.clients.claude_transcripts import has_run, past_of, sch
 from leakset_guard.hooks.clients.fields import (
     arguments_of,
     attached,
-    block,
     permission_decision,
     text_of,
     users_part,
 )
+from leakset_guard.hooks.clients.fields import consent as consent
 from leakset_guard.hooks.events import HookAnswer, Past, Prompt, ToolUse
 from leakset_guard.hooks.names import mcp_names, splits, underscored
 
@@ -50,12 +50,7 @@ def spelt(name: str) -> str:
 
 
 def objection(event: dict[str, Any], action: Literal["ask", "deny"], reason: str) -> HookAnswer:
-    is_before = event.get("hook_event_name") == "PreToolUse"
-    return permission_decision(action, reason) if is_before else block(reason)
-
-
-def consent(event: dict[str, Any]) -> HookAnswer:
-    return HookAnswer()
+    return permission_decision(event, action, reason)
 
 
 def _can_ask(event: dict[str, Any]) -> bool:

@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 from leakset_base.calls.event import CallEvent
-from leakset_guard.hooks.clients.fields import arguments_of, block, permission_decision, text_of, users_part
+from leakset_guard.hooks.clients.fields import arguments_of, permission_decision, text_of, users_part
+from leakset_guard.hooks.clients.fields import consent as consent
 from leakset_guard.hooks.events import HookAnswer, Past, Prompt, ToolUse
 from leakset_guard.hooks.names import CUT, mcp_names, splits, underscored
 from leakset_guard.policy.destinations.arguments import values_of
@@ -54,12 +55,7 @@ def spelt(name: str) -> str:
 
 
 def objection(event: dict[str, Any], action: Literal["ask", "deny"], reason: str) -> HookAnswer:
-    is_before = event.get("hook_event_name") == "PreToolUse"
-    return permission_decision("deny", reason) if is_before else block(reason)
-
-
-def consent(event: dict[str, Any]) -> HookAnswer:
-    return HookAnswer()
+    return permission_decision(event, "deny", reason)
 
 
 def _call(name: str, args: dict[str, Any]) -> CallEvent:

@@ -61,12 +61,19 @@ def attached(event: dict[str, Any], prompt: str, tool: str) -> list[CallEvent]:
     return reads
 
 
+def consent(event: dict[str, Any]) -> HookAnswer:
+    """For a client that takes silence for it."""
+    return HookAnswer()
+
+
 def block(reason: str) -> HookAnswer:
     """Every client stops at this, whatever the event. Codex and Gemini CLI do so only if there is a reason."""
     return HookAnswer("", reason or "leakset blocked this", 2)
 
 
-def permission_decision(action: str, reason: str) -> HookAnswer:
-    """Claude Code's answer before a call, which Codex has taken over."""
+def permission_decision(event: dict[str, Any], action: str, reason: str) -> HookAnswer:
+    """Claude Code's objection, which Codex has taken over."""
+    if event.get("hook_event_name") != "PreToolUse":
+        return block(reason)
     answer = {"hookEventName": "PreToolUse", "permissionDecision": action, "permissionDecisionReason": reason}
     return HookAnswer(json.dumps({"hookSpecificOutput": answer}))

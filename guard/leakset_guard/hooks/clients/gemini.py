@@ -9,6 +9,7 @@ from typing import Any, Literal
 from leakset_base.calls.event import CallEvent
 from leakset_base.transcripts.gemini import ATTACHED, text_in
 from leakset_guard.hooks.clients.fields import arguments_of, attached, block, folder_of, text_of, users_part
+from leakset_guard.hooks.clients.fields import consent as consent
 from leakset_guard.hooks.clients.transcripts import add_made_calls, lines_of, records_in
 from leakset_guard.hooks.events import HookAnswer, Past, Prompt, ToolUse
 from leakset_guard.hooks.names import mcp_names, splits, underscored
@@ -55,10 +56,6 @@ def spelt(name: str) -> str:
 def objection(event: dict[str, Any], action: Literal["ask", "deny"], reason: str) -> HookAnswer:
     is_before = event.get("hook_event_name") == "BeforeTool"
     return HookAnswer(json.dumps({"decision": "deny", "reason": reason})) if is_before else block(reason)
-
-
-def consent(event: dict[str, Any]) -> HookAnswer:
-    return HookAnswer()
 
 
 def _call(name: str, args: Any, context: object = None) -> CallEvent:
