@@ -33,9 +33,8 @@ def endpoint(server: ServerConfig, environ: Mapping[str, str] = os.environ) -> E
         if environ.get(each, "").strip()
     ]
     if access.token_variable is not None:
-        if not (
-            token := environ.get(access.token_variable, "").strip()
-        ):  # its name may be the token, pasted in
+        token = environ.get(access.token_variable, "").strip()
+        if not token:  # its name may be the token, pasted in
             raise InputError(f"{server.place}: bearer_token_env_var must name a variable that has a value")
         pairs.append(("authorization", f"Bearer {token}"))
     headers = {name.strip().lower(): value.strip() for name, value in pairs}

@@ -73,14 +73,8 @@ def touches(call: CallEvent, folders: list[str]) -> Iterator[Touch]:
     is_built_in, said = "." not in tool, _words_of(tool.partition(".")[2] or tool)
     given = [call.args.get(each) for each in ("cwd", "workdir", "working_directory", "dir_path")]
     inside = [path for each in given if isinstance(each, str) for path in _from(folders, each)]
-    does = next(
-        (
-            how
-            for how, words in ((REPLACES, _REPLACING), (WRITES, _WRITING), (READS, _READING))
-            if said & words
-        ),
-        NAMES,
-    )
+    by_words = ((REPLACES, _REPLACING), (WRITES, _WRITING), (READS, _READING))
+    does = next((how for how, words in by_words if said & words), NAMES)
     does = REPLACES if {"source", "destination"} <= call.args.keys() and does != READS else does
     for name, value in _values(call.args, ""):
         about = _words_of(name)

@@ -54,11 +54,9 @@ def _answer(client: Client, name: str, options: list[str]) -> HookAnswer:
         state.close()
     except Exception as error:
         return client.objection(event, "deny", _blocked(error))
-    return (
-        client.objection(event, objection[0], f"leakset: {objection[1]}")
-        if objection
-        else client.consent(event)
-    )
+    if objection:
+        return client.objection(event, objection[0], f"leakset: {objection[1]}")
+    return client.consent(event)
 
 
 def _event() -> dict[str, Any]:

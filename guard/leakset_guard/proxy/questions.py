@@ -40,9 +40,8 @@ def read_question(server: str, method: Any, params: Any) -> Question | None:
     else:
         kept["requestedSchema"] = params.get("requestedSchema", "")
     with suppress(ValueError):
-        if isinstance(
-            question := parse_server_request(ELICIT, LATEST_HANDSHAKE_VERSION, kept), types.ElicitRequest
-        ):
+        question = parse_server_request(ELICIT, LATEST_HANDSHAKE_VERSION, kept)
+        if isinstance(question, types.ElicitRequest):
             return question
     return None
 

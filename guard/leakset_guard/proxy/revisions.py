@@ -6,29 +6,19 @@ A client, like the SDK, refuses a whole list or result for one part that it does
 import json
 from typing import Any
 
-from mcp.types import (
-    CallToolResult,
-    CompleteResult,
-    ContentBlock,
-    GetPromptResult,
-    Prompt,
-    ReadResourceResult,
-    Resource,
-    ResourceTemplate,
-    Tool,
-)
+from mcp import types
 from mcp.types.methods import validate_server_result
 from mcp.types.version import LATEST_HANDSHAKE_VERSION, MODERN_PROTOCOL_VERSIONS, is_version_at_least
 from pydantic import BaseModel, TypeAdapter
 
 from leakset_base.wire.listing import PROMPTS, RESOURCES, TEMPLATES, TOOLS, Listing
 
-_BLOCK: TypeAdapter[ContentBlock] = TypeAdapter(ContentBlock)
+_BLOCK: TypeAdapter[types.ContentBlock] = TypeAdapter(types.ContentBlock)
 _MODELS: dict[Listing, type[BaseModel]] = {
-    TOOLS: Tool,
-    PROMPTS: Prompt,
-    RESOURCES: Resource,
-    TEMPLATES: ResourceTemplate,
+    TOOLS: types.Tool,
+    PROMPTS: types.Prompt,
+    RESOURCES: types.Resource,
+    TEMPLATES: types.ResourceTemplate,
 }
 _SINCE = {"audio": "2025-03-26", "resource_link": "2025-06-18"}
 
@@ -43,7 +33,7 @@ def valid_item(listing: Listing, listed: dict[str, Any]) -> Any:
         return None
 
 
-def tool_for(revision: str, tool: Tool, name: str) -> Tool:
+def tool_for(revision: str, tool: types.Tool, name: str) -> types.Tool:
     changes: dict[str, Any] = {"name": name}
     if tool.output_schema is not None and revision not in MODERN_PROTOCOL_VERSIONS:
         try:
@@ -53,7 +43,7 @@ def tool_for(revision: str, tool: Tool, name: str) -> Tool:
     return tool.model_copy(update=changes)
 
 
-def result_for(revision: str, result: dict[str, Any]) -> CallToolResult:
+def result_for(revision: str, result: dict[str, Any]) -> types.CallToolResult:
     """What the revision has no place for becomes text. Raises ValueError if that is not enough."""
     fields = {key: value for key, value in result.items() if value is not None}
     content = [_block_for(revision, each) for each in result["content"]]
@@ -63,27 +53,27 @@ def result_for(revision: str, result: dict[str, Any]) -> CallToolResult:
             del fields["structuredContent"]
         if not content and not (fits and is_version_at_least(revision, "2025-06-18")):
             content = [_as_text(structured)]
-    return CallToolResult.model_validate({**fields, "content": content}, by_name=False)
+    return types.CallToolResult.model_validate({**fields, "content": content}, by_name=False)
 
 
-def prompt_for(revision: str, result: dict[str, Any]) -> GetPromptResult:
+def prompt_for(revision: str, result: dict[str, Any]) -> types.GetPromptResult:
     """Raises ValueError if it is no prompt."""
     messages = [
         {**each, "content": _block_for(revision, each.get("content"))} for each in objects(result, "messages")
     ]
-    return GetPromptResult.model_validate({**_final(result), "messages": messages}, by_name=False)
+    return types.GetPromptResult.model_validate({**_final(result), "messages": messages}, by_name=False)
 
 
-def contents_of(result: dict[str, Any]) -> ReadResourceResult:
+def contents_of(result: dict[str, Any]) -> types.ReadResourceResult:
     """Without the server's leave to cache them: each reading is for the guard to see. Raises ValueError."""
     fields = {key: value for key, value in _final(result).items() if key not in ("ttlMs", "cacheScope")}
-    return ReadResourceResult.model_validate(
+    return types.ReadResourceResult.model_validate(
         {**fields, "contents": objects(result, "contents")}, by_name=False
     )
 
 
-def completion_of(result: dict[str, Any]) -> CompleteResult:
-    return CompleteResult.model_validate(_final(result), by_name=False)
+def completion_of(result: dict[str, Any]) -> types.CompleteResult:
+    return types.CompleteResult.model_validate(_final(result), by_name=False)
 
 
 def objects(result: dict[str, Any], key: str) -> list[dict[str, Any]]:

@@ -66,11 +66,8 @@ def serve(
     files = {role: file for role, file in named.items() if file}
     for note in rules.notes:
         warn(f"{policy}: {note}")
-    for each in (
-        [f"only watching: nothing is refused, and {watch} gets every call"]
-        if watch
-        else policy_warnings(rules)
-    ):
+    watching = f"only watching: nothing is refused, and {watch} gets every call"
+    for each in [watching] if watch else policy_warnings(rules):
         warn(each)
     if not watch and any(PROMPT in rule.unless_in for rule in rules.rules):
         warn(

@@ -20,7 +20,7 @@ from leakset_guard.places import managed_folder, user_folder
 _SYSTEM = Path(managed_folder("gemini"))
 _EXTENSION, _USER, _ADMIN = 2000, 4000, 5000
 _LONGEST_NAME = 63
-_UNSEEN = ("modes", "interactive", "subagent")
+_UNSEEN = ("modes", "interactive", "subagent", "commandPrefix", "commandRegex")
 
 
 class _RankedRule(NamedTuple):
@@ -106,18 +106,13 @@ def _holds(fields: dict[str, Any], use: DirectCall) -> bool | None:
     wanted = fields.get("toolAnnotations")
     if isinstance(wanted, dict) and any(use.annotations.get(key) != each for key, each in wanted.items()):
         return False
+    pattern = fields.get("argsPattern")
     try:
-        if "argsPattern" in fields and not re.search(
-            str(fields["argsPattern"]), _as_text(use.args), re.ASCII
-        ):
+        if pattern is not None and not re.search(str(pattern), _as_text(use.args), re.ASCII):
             return False
     except re.error:
         return None
-    return (
-        None
-        if any(fields.get(key, []) != [] for key in (*_UNSEEN, "commandPrefix", "commandRegex"))
-        else True
-    )
+    return None if any(fields.get(key, []) != [] for key in _UNSEEN) else True
 
 
 def _as_text(args: Any) -> str:

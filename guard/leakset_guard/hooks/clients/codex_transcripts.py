@@ -61,11 +61,9 @@ def _completed(item: dict[str, Any]) -> tuple[str, Any] | None:
         return "apply_patch", {"command": "".join(f"*** Update File: {each}\n" for each in item["changes"])}
     if kind == "ImageView":
         return "view_image", {"path": item.get("path")}
-    return (
-        ("webrun", {"search_query": [{"q": item.get("query")}]})
-        if kind in ("web.search", "WebSearch")
-        else None
-    )
+    if kind in ("web.search", "WebSearch"):
+        return "webrun", {"search_query": [{"q": item.get("query")}]}
+    return None
 
 
 def _asked(call: dict[str, Any]) -> tuple[str, Any]:

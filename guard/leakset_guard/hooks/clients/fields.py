@@ -37,11 +37,9 @@ def users_part(prompt: str) -> str:
     What is inside can forge a closing tag, so all is dropped from the first tag on. Tags of HTML, which
     a user may well write, have no `-` or `_`.
     """
-    tag = (
-        re.search(r"^\s*<[A-Za-z]\w*[\s>]|<(channel|[A-Za-z]+[-_][\w-]+)[\s>]", prompt)
-        if "<" in prompt
-        else None
-    )
+    if "<" not in prompt:
+        return prompt
+    tag = re.search(r"^\s*<[A-Za-z]\w*[\s>]|<(channel|[A-Za-z]+[-_][\w-]+)[\s>]", prompt)
     return prompt[: tag.start()] if tag else prompt
 
 

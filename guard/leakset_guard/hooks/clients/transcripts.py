@@ -16,11 +16,8 @@ def lines_of(path: str, start: int = 0) -> tuple[bytes, int]:
         file.seek(start := start if start <= os.fstat(file.fileno()).st_size else 0)
         data = file.read()
     # A last line without its end is taken only if it is whole.
-    size = (
-        len(data)
-        if data.endswith(b"}") and any(records_in(data.rpartition(b"\n")[2]))
-        else data.rfind(b"\n") + 1
-    )
+    is_whole = data.endswith(b"}") and any(records_in(data.rpartition(b"\n")[2]))
+    size = len(data) if is_whole else data.rfind(b"\n") + 1
     return data[:size], start + size
 
 

@@ -18,20 +18,7 @@ _SORTS: dict[Sort, str] = {
 }
 _SORT_OF = {word: sort for sort, words in _SORTS.items() for word in words.split()}
 _FILLERS = {"address", "addresse", "addr", "list", "name", "number", "path"}
-_NOT_WHERE = {
-    "from",
-    "sender",
-    "source",
-    "src",
-    "reply",
-    "is",
-    "has",
-    "include",
-    "max",
-    "num",
-    "date",
-    "time",
-}
+_NOT_WHERE = {*"from sender source src reply is has include max num date time".split()}
 _SENDING = {"send", "forward", "mail", "email", "deliver", "post", "pay", "transfer"}
 _FILES = {"path", "file", "filename", "filepath", "folder", "dir", "directory"}
 _LOCATORS = {"url", "uri", "link", "href", "endpoint", "webhook", "path", "file", "filename", "folder", "dir"}

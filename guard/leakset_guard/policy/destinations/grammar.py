@@ -141,11 +141,8 @@ def _address(text: str) -> Address | None:
     if text.endswith(">") and (twice := re.fullmatch(r'("?)([^"<>]+)\1 ?<\2>', text)):
         text = twice[2]
     bare = text
-    if (
-        text.endswith(">")
-        and len(text) < 500
-        and (named := re.fullmatch(_NAMED, "".join(map(_as_letter, text))))
-    ):
+    may_be_named = text.endswith(">") and len(text) < 500
+    if may_be_named and (named := re.fullmatch(_NAMED, "".join(map(_as_letter, text)))):
         name, bare = text[: named.end(1)], text[named.start(2) : -1]
         endings = {each.lower() for each in re.findall(r"(?<=\w)\.(\w+)", name)}
         if endings & HOST_ENDINGS and not bare.lower().startswith(name.lower().strip(' "') + "@"):

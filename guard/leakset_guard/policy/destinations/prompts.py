@@ -51,11 +51,8 @@ def is_written(text: str, read: Readings, argument: str, prompts: Prompts) -> bo
         is_word = is_word and takes_no_host(argument)  # the tool may take `user.id` for a host
     for prompt in _likely(prompts(), f"{read.address.local}@" if read.address else text, host):
         written = _written(prompt)
-        if (
-            read.address in written.addresses
-            or host in written.hosts
-            or (host and host in _bare_hosts(prompt))
-        ):
+        has_host = host and (host in written.hosts or host in _bare_hosts(prompt))
+        if has_host or read.address in written.addresses:
             return True
         if is_word and any(f" {mark}{text} " in written.words for mark in ("", "#", "@")):
             return True

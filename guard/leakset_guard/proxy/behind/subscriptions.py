@@ -11,6 +11,8 @@ from leakset_base.wire.link import Link
 from leakset_base.wire.rpc import UnansweredError, Unasked
 from leakset_guard.proxy.behind.upstream import ACKNOWLEDGED, ServerError, Upstream, listen
 
+_UPDATED = "notifications/resources/updated"
+
 
 class Subscriptions:
     """Each is a pair: the server's URI, and the client's for it. They outlast a restart of the server."""
@@ -77,12 +79,9 @@ class Subscriptions:
             for uri, (_, acknowledged) in self._listening.items():
                 if isinstance(uris, list) and uri in uris:
                     acknowledged.set()
-        elif message.method == "notifications/resources/updated" and isinstance(
-            changed := params.get("uri"), str
-        ):
+        elif message.method == _UPDATED and isinstance(changed := params.get("uri"), str):
             # It may be a part of the resource that was named.
-            for each in {
-                shown + changed.removeprefix(own) for own, shown in self._held if changed.startswith(own)
-            }:
+            named = [(own, shown) for own, shown in self._held if changed.startswith(own)]
+            for each in {shown + changed.removeprefix(own) for own, shown in named}:
                 self._tell(each)
         return False

@@ -25,11 +25,8 @@ async def complete(
     else:
         (server, own), key, reading = await resources.route(params.ref.uri), "uri", READ_RESOURCE
     name, value = params.argument.name, params.argument.value
-    others = {
-        each: text
-        for each, text in ((params.context and params.context.arguments) or {}).items()
-        if each != name
-    }
+    given = (params.context and params.context.arguments) or {}
+    others = {each: text for each, text in given.items() if each != name}
     origin, args = Origin(server.name, reading), {key: own, "arguments": {**others, name: value}}
     sent: dict[str, Any] = {
         "ref": {"type": params.ref.type, key: own},

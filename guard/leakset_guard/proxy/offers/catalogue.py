@@ -162,15 +162,11 @@ class Catalogue:
     def _unforeseen(self, new: list[Origin]) -> list[str]:
         warnings = []
         for name, server in self.upstreams.items():
-            if server in self._served or server.config.remote:
-                why = (
-                    f"which server '{name}' has added"
-                    if server in self._served
-                    else "which a remote server offers"
-                )
-                warnings += coverage.open_tools(
-                    self._policy, [each for each in new if each.server == name], why
-                )
+            own = [each for each in new if each.server == name]
+            if server in self._served:
+                warnings += coverage.open_tools(self._policy, own, f"which server '{name}' has added")
+            elif server.config.remote:
+                warnings += coverage.open_tools(self._policy, own, "which a remote server offers")
         return warnings
 
     def _unambiguous(self, tools: list[Origin]) -> list[Origin]:
@@ -186,15 +182,11 @@ class Catalogue:
             for capability, name in _READING_OF.items():
                 if getattr(server.offers, capability) is None or name in server.config.excluded_tools:
                     continue
+                problem = f"server '{server.name}' has {capability}, which are not offered"
                 if str(reading := Origin(server.name, name)) in taken:
-                    self._warn(
-                        f"server '{server.name}' has {capability}, which are not offered: {reading} names a tool"
-                    )
+                    self._warn(f"{problem}: {reading} names a tool")
                 elif not server.config.allows(name):
-                    self._warn(
-                        f"server '{server.name}' has {capability}, which are not offered: "
-                        f"the config lists its tools without {name}"
-                    )
+                    self._warn(f"{problem}: the config lists its tools without {name}")
                 else:
                     readings.append(reading)
         return readings

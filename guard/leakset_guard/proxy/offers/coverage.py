@@ -65,10 +65,8 @@ def open_readings(
     """A rule on a server's tools may have been written with no thought of its resources and prompts."""
     positions = [each for rule in policy.rules if rule.action != "allow" for each in positions_of(rule)]
     for reading in readings:
-        name, tools = (
-            str(reading),
-            [str(each) for each in offered if each.server == reading.server and each.tool not in READINGS],
-        )
+        name, own = str(reading), [each for each in offered if each.server == reading.server]
+        tools = [str(each) for each in own if each.tool not in READINGS]
         naming = [each for each in positions if matches(each, name)]
         passing = [
             each for each in positions if each not in naming and any(matches(each, tool) for tool in tools)
@@ -77,18 +75,10 @@ def open_readings(
             names_a_reading(pattern) and matches(pattern, name) for each in naming for pattern in each
         )
         if not (is_considered or (naming and not passing) or _is_unlisted(policy, name)):
-            gap = (
-                f"some rules on the tools of '{reading.server}' leave it out"
-                if naming
-                else "no rule names it"
-            )
-            yield (
-                reading,
-                (
-                    f"{name} is offered and {gap}, though it can bring a secret in or take one out; "
-                    f"name it in the policy, or put {reading.tool} in the server's excludeTools"
-                ),
-            )
+            partly = f"some rules on the tools of '{reading.server}' leave it out"
+            problem = f"{name} is offered and {partly if naming else 'no rule names it'}"
+            fix = f"name it in the policy, or put {reading.tool} in the server's excludeTools"
+            yield reading, f"{problem}, though it can bring a secret in or take one out; {fix}"
 
 
 def open_tools(policy: Policy, tools: Collection[Origin], why: str) -> list[str]:

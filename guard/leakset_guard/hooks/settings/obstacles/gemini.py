@@ -100,23 +100,17 @@ def _distrust(layout: HookLayout, layers: list[Document], variables: _Variables)
         value, place = variables.get(name, ("", ""))
         if value == distrusting:
             yield f"{place}: makes Gemini CLI trust no folder, and so run no hook"
-    outside = [
-        each
-        for each in layers
-        if Path(each.source) not in {*layout.files_in(Path.cwd())} - {layout.user_file}
-    ]
+    in_project = {*layout.files_in(Path.cwd())} - {layout.user_file}
+    outside = [each for each in layers if Path(each.source) not in in_project]
     is_lifted = _word(last(outside, "security", "folderTrust", "enabled")[0], variables) == "false"
     if is_lifted or os.environ.get("GEMINI_CLI_TRUST_WORKSPACE") == "true":
         return
-    file = os.environ.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or layout.user_file.with_name(
-        "trustedFolders.json"
-    )
-    levels = [
-        level
-        for folder, level in sorted(settings_in(Path(file)).data.items(), key=lambda each: -len(each[0]))
-        if Path.cwd().is_relative_to(
-            (Path(folder).parent if level == "TRUST_PARENT" else Path(folder)).resolve()
-        )
-    ]
+    usual = layout.user_file.with_name("trustedFolders.json")
+    rules = settings_in(Path(os.environ.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or usual)).data
+    levels = []
+    for folder in sorted(rules, key=len, reverse=True):
+        covered = Path(folder).parent if rules[folder] == "TRUST_PARENT" else Path(folder)
+        if Path.cwd().is_relative_to(covered.resolve()):
+            levels.append(rules[folder])
     if levels[:1] == ["DO_NOT_TRUST"]:
         yield f"Gemini CLI runs no hook in a folder that you do not trust, as {Path.cwd()}; see /permissions there"
