@@ -109,10 +109,11 @@ def test_an_argument_that_cannot_be_shown_cannot_be_approved():
     assert (error.request, "cannot be shown" in str(error)) == (None, True)
 
 
-def test_an_approval_expires_and_never_beats_a_deny():
+def test_an_approval_expires_and_never_beats_a_deny(monkeypatch):
     guard = Guard(Policy((*ASK.rules, *DENY.rules)), "state.db")
-    Approvals("state.db").grant(held(guard.admit, "send"), seconds=0.01)
-    time.sleep(0.02)
+    Approvals("state.db").grant(held(guard.admit, "send"), seconds=60)
+    later = time.time() + 61
+    monkeypatch.setattr(time, "time", lambda: later)
     Approvals("state.db").grant(held(guard.admit, "send"))
     guard.admit("read")
     assert_denied(guard)

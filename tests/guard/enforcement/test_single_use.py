@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from leakset_guard import Approvals, Guard, Policy, RefusedError, Rule
+from tests.support import wait_until
 
 KILLS = int(os.environ.get("LEAKSET_KILLS", "60"))
 POLICY = Policy((Rule(("send",), "ask"),))
@@ -72,6 +73,8 @@ def uses_across_kills(store, kills):
             grant(number)
         agent = start(store, range(max(0, 3 * round - 6), 3 * round + 3))
         release([agent])
+        if not round:  # on any machine, one kill comes after a use
+            wait_until(Path("sent").read_text)
         time.sleep(chance.choice([0.002, 0.006, 0.02]) * chance.random())
         agent.kill()
         assert agent.wait() == -signal.SIGKILL
@@ -91,7 +94,7 @@ def test_a_spent_approval_stays_spent_across_kills():
 
 
 def test_an_in_memory_store_fails_the_same_test():
-    assert max(uses_across_kills("memory", 20).values()) > 1
+    assert max(uses_across_kills("memory", 2).values()) > 1
 
 
 @pytest.mark.parametrize(("store", "winners"), [("disk", 1), ("memory", 16)])

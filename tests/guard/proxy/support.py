@@ -50,6 +50,12 @@ for request in map(json.loads, sys.stdin):
         send(id=request["id"], result=result)
 Path("saved").touch()
 """
+SKEWED = """
+import asyncio, os, time
+from leakset.cli import main
+asyncio.BaseEventLoop.time = lambda loop: time.monotonic() + os.path.getsize("ahead")
+main()
+"""
 
 
 def mock(*at_start, **settings):
@@ -79,6 +85,17 @@ async def connect(*argv, mode="auto", **settings):
 
 def proxy(*options, **settings):
     return connect(LEAKSET, *OPTIONS, *options, **settings)
+
+
+def proxy_on_our_clock(**settings):
+    """Its event loop follows `outlast_a_call`."""
+    Path("ahead").touch()
+    return connect(sys.executable, "-c", SKEWED, *OPTIONS, **settings)
+
+
+def outlast_a_call():
+    """Put the proxy's clock forward by more than the 300 s that a call may take."""
+    os.truncate("ahead", os.path.getsize("ahead") + 301)
 
 
 async def call(client, tool, **args):

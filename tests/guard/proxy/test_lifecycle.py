@@ -18,8 +18,11 @@ from tests.guard.proxy.support import (
     audit,
     call,
     configure,
+    eventually,
     mock,
+    outlast_a_call,
     proxy,
+    proxy_on_our_clock,
     rich,
     stderr,
     tools,
@@ -37,9 +40,11 @@ async def test_a_server_that_fails_is_named_and_the_others_go_on():
         stuck=mock(includeTools=["hang"]),
         fine=mock(includeTools=["echo"]),
     )
-    async with proxy("--call-seconds", "2") as client:
+    async with proxy_on_our_clock() as client:
         assert (await call(client, "die")).startswith("error: server 'dying' exited with status 7")
-        assert (await call(client, "hang")).startswith("error: server 'stuck' did not answer hang within 2 s")
+        hanging = asyncio.create_task(call(client, "hang"))
+        await eventually(lambda: hanging.done() or outlast_a_call())
+        assert hanging.result().startswith("error: server 'stuck' did not answer hang within 300 s")
         assert "server 'missing' did not start; server 'early' did not start" in await call(client, "other")
         assert await call(client, "echo", text="hi") == "hi"
     assert "'missing' could not be started" in stderr() and "'early' exited with status 7" in stderr()

@@ -15,7 +15,9 @@ from tests.guard.proxy.support import (
     configure,
     desk,
     eventually,
+    outlast_a_call,
     proxy,
+    proxy_on_our_clock,
     stderr,
     tools,
 )
@@ -31,10 +33,11 @@ class Person:
 
     async def answer(self, context, params):
         self.asked.append(params)
-        await asyncio.sleep(self.seconds)
+        if self.is_slow:
+            outlast_a_call()
         return types.ElicitResult(action="accept", content={"word": "yes"})
 
-    seconds = 0
+    is_slow = False
 
     async def roots(self, context):
         return types.ListRootsResult(roots=[types.Root(uri=Path.cwd().as_uri())])
@@ -110,7 +113,6 @@ async def check_routes(client):
 
 
 async def check_questions(client, person):
-    person.seconds = 2.2  # longer than a call may take
     answers = await asyncio.gather(*(call(client, f"{era}__confirm") for era in ERAS))
     assert answers == ["accept {'word': 'yes'}"] * 2
     assert sorted((each.message, each.meta) for each in person.asked) == [
@@ -196,11 +198,13 @@ async def test_resources_prompts_questions_and_news_pass_and_each_reading_meets_
         "list_roots_callback": person.roots,
         "message_handler": person.hear,
     }
-    async with proxy("--call-seconds", "2", mode=mode, **callbacks) as client:
+    async with proxy_on_our_clock(mode=mode, **callbacks) as client:
         await check_routes(client)
         await check_questions(client, person)
         await check_news(client, person)
         await check_rules(client)
+        person.is_slow = True  # which is not held against the server
+        assert [await call(client, f"{era}__confirm") for era in ERAS] == ["accept {'word': 'yes'}"] * 2
     sent = " ".join(requests_to("old") + requests_to("new"))
     assert "hunter2" not in sent and "private" not in sent
     assert [line.split()[1] for line in stderr().splitlines() if "no rule names it" in line] == [
