@@ -9,14 +9,12 @@ SECONDS = 20
 """The most that a hook takes. A client must be told to wait longer."""
 
 
-class HookFiles(NamedTuple):
-    """What a hook's command names."""
+class HookFiles:
+    """What a hook's command names. A hook pays for each named tuple that it defines."""
 
-    client: str
-    policy: str
-    state: str
-    settings: str = ""
-    """The file that holds the command, if that is not the user's usual one."""
+    def __init__(self, client: str, policy: str, state: str, settings: str = "") -> None:
+        """`settings` is the file that holds the command, if that is not the user's usual one."""
+        self.client, self.policy, self.state, self.settings = client, policy, state, settings
 
 
 class Prompt(NamedTuple):
