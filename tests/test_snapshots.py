@@ -75,6 +75,7 @@ def test_the_reference_world():
     text += transcript(
         f"replay {leakset.load_run().minimal[0].id}",
         "report --out report.html",
+        "query 'select outlet, calls from findings'",
         "policy check policies/pair-only.toml",
         "policy check policies/all-three.toml",
         "policy suggest",

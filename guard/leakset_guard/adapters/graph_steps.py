@@ -1,4 +1,8 @@
-"""The calls of one LangGraph task. A task that pauses is run again from its start, perhaps by another process."""
+"""The calls of one LangGraph task. A task that pauses is run again from its start, perhaps by another process.
+
+If a tool itself pauses, the results of the calls beside it wait in memory. Another process that resumes tells
+the model that they were not kept.
+"""
 
 import hashlib
 import json

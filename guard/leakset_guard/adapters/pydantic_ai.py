@@ -1,4 +1,7 @@
-"""The guard as a capability of a Pydantic AI agent."""
+"""The guard as a capability of a Pydantic AI agent.
+
+A tool that raises `ApprovalRequired` itself is admitted before its pause and again after it.
+"""
 
 import functools
 from collections.abc import Awaitable, Callable, Iterator, Sequence

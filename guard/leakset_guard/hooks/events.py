@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple, Protocol
 from leakset_base.calls.event import CallEvent
 
 SECONDS = 20
-"""The most that a hook takes. A client must be told to wait longer."""
+"""The most that a hook takes. A client must be told to wait longer, since Gemini CLI cannot block on a timeout."""
 
 
 class HookFiles:

@@ -1,4 +1,7 @@
-"""Put files in place so that a power cut leaves each with its old content or its new one."""
+"""Put files in place so that a power cut leaves each with its old content or its new one.
+
+An edit that leaves a path as it was before the plan cannot be told from no edit.
+"""
 
 import os
 import stat

@@ -1,4 +1,7 @@
-"""A server's questions for the client: who may ask what, and how the person knows who is asking."""
+"""A server's questions for the client: who may ask what, and how the person knows who is asking.
+
+Sampling is not offered: the model's reply would reach the server with no call for a rule to stop.
+"""
 
 import os
 import secrets

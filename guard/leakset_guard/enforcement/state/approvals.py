@@ -1,4 +1,7 @@
-"""The person's side of approvals. Keep this, and the state file, out of the agent's reach."""
+"""The person's side of approvals. Keep this, and the state file, out of the agent's reach.
+
+Expiry also bounds the harm of restoring a backup of the state, which revives spent approvals.
+"""
 
 import json
 import os

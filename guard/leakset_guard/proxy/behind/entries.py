@@ -1,4 +1,8 @@
-"""Which entries of a client's config the proxy starts, and with what environment."""
+"""Which entries of a client's config the proxy starts, and with what environment.
+
+Withholding a variable keeps one server's token from another that prints its environment. It is no sandbox: a
+server can read the config, or our variables in /proc.
+"""
 
 import json
 import os
