@@ -6,6 +6,7 @@ import tempfile
 
 import pytest
 
+from leakset_base.wire.connection import Launch
 from leakset_base.wire.listeners import free_port
 from leakset_base.wire.local_http import LocalHttpConnection
 from leakset_base.wire.rpc import UnansweredError
@@ -36,9 +37,8 @@ def trouble(tool, args=MOCK, path="/mcp", is_silent=False, **env):
 
     with tempfile.TemporaryFile() as log:
         address = {"url": f"http://127.0.0.1:{port}{path}", "headers": {}}
-        connection = LocalHttpConnection(
-            [sys.executable, *args], {"PORT": str(port), **env}, None, log, 1 << 20, print, **address
-        )
+        launch = Launch([sys.executable, *args], {"PORT": str(port), **env}, ".", log, 1 << 20)
+        connection = LocalHttpConnection(launch, print, **address)
         try:
             return asyncio.run(call(connection))
         except (ExceptionGroup, UnansweredError, TimeoutError):

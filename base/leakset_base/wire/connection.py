@@ -6,9 +6,10 @@ server ended. Each of those must be reported here, so the process and its pipes 
 
 import asyncio
 import os
+import signal
 from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import asynccontextmanager, closing, suppress
-from typing import IO, Any, Protocol
+from contextlib import ExitStack, asynccontextmanager, closing, suppress
+from typing import IO, Any, NamedTuple, Protocol
 
 import anyio
 
@@ -32,25 +33,26 @@ class Process(Protocol):
     async def wait(self) -> int: ...
 
 
+class Launch(NamedTuple):
+    """How a server's process is started."""
+
+    argv: Sequence[str]
+    env: Mapping[str, str]
+    cwd: str
+    log: IO[bytes] | None
+    reply_limit: int
+
+
 class Connection(Link):
-    def __init__(
-        self,
-        argv: Sequence[str],
-        env: Mapping[str, str],
-        cwd: str | None,
-        log: IO[bytes] | None,
-        reply_limit: int,
-        complain: Warn,
-        peer: Peer | None = None,
-    ) -> None:
+    seconds_after_sigterm = 0.5
+    """With the second that a server gets first, less than the two that the SDK's clients give the proxy."""
+
+    def __init__(self, launch: Launch, complain: Warn, peer: Peer | None = None) -> None:
         super().__init__(complain, peer)
-        self._argv, self._reply_limit = argv, reply_limit
-        self._options: dict[str, Any] = {
-            "env": env,
-            "cwd": cwd,
-            "stdout": asyncio.subprocess.PIPE,
-            "stderr": log,
-        }
+        self._launch = launch
+        self._stdout: IO[bytes] | int = asyncio.subprocess.PIPE
+        self._pipes = ExitStack()
+        """Closes those that asyncio does not, once the process has ended."""
         self._process: Process | None = None
         self._is_killed = False
         self.has_left = False
@@ -83,11 +85,14 @@ class Connection(Link):
     async def _start(self) -> Process:
         try:
             return await asyncio.create_subprocess_exec(
-                *self._argv,
+                *self._launch.argv,
+                env=self._launch.env,
+                cwd=self._launch.cwd,
                 stdin=asyncio.subprocess.PIPE,
-                limit=self._reply_limit,
+                stdout=self._stdout,
+                stderr=self._launch.log,
+                limit=self._launch.reply_limit,
                 start_new_session=True,
-                **self._options,
             )
         except (OSError, ValueError) as error:
             self.failure = f"could not be started: {error}"
@@ -106,14 +111,17 @@ class Connection(Link):
         finally:
             await self.wind_down(process)
             kill_group(process.pid)
-            with anyio.move_on_after(1, shield=True):
+            with self._pipes, anyio.move_on_after(1, shield=True):
                 await process.wait()
 
-    async def wind_down(self, process: Any) -> None:
+    async def wind_down(self, process: Process) -> None:
         """The server's chance to write out what it holds, before it is killed."""
         assert process.stdin
         process.stdin.close()
         self.has_left = await exits(process, 1)
+        if not self.has_left:  # it may do so on the signal that a client would send next
+            self.signal(signal.SIGTERM)
+            await exits(process, self.seconds_after_sigterm)
 
     async def _read(self) -> None:
         assert self._process and self._process.stdout
@@ -122,7 +130,7 @@ class Connection(Link):
                 try:
                     line = await self._process.stdout.readline()
                 except ValueError:
-                    self.failure = f"sent a reply of more than {self._reply_limit / MEGABYTE:g} MB"
+                    self.failure = f"sent a reply of more than {self._launch.reply_limit / MEGABYTE:g} MB"
                     return
                 if not line:
                     with anyio.move_on_after(1):

@@ -20,7 +20,7 @@ from mcp.shared.message import SessionMessage
 from mcp.types import JSONRPCMessage
 from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
-from leakset_base.wire.listing import list_tools
+from leakset_base.wire.listing import TOOLS, list_all
 from leakset_base.wire.rpc import Peer, RpcClient, Warn
 
 
@@ -52,10 +52,14 @@ class Link(ABC):
             yield client
 
     async def tools(self, client: Client, seconds: float) -> list[dict[str, Any]]:
-        """`seconds` is what the caller will wait. The later pages get half, so that the first are not lost."""
+        """Each with an object's schema. Of the caller's `seconds` the later pages get half, so the first are not lost."""
         if client.server_capabilities.tools is None:
             return []
-        return await list_tools(self.rpc, seconds / 2, self._complain)
+        tools = await list_all(self.rpc, TOOLS, seconds / 2, self._complain)
+        for tool in tools:
+            schema = tool.get("inputSchema")
+            tool["inputSchema"] = {**(schema if isinstance(schema, dict) else {}), "type": "object"}
+        return tools
 
     def ending(self) -> str:
         """Why the server can no longer be used, if so."""

@@ -28,16 +28,6 @@ RESOURCES = Listing("resources/list", "resources", "uri", "resource")
 TEMPLATES = Listing("resources/templates/list", "resourceTemplates", "uriTemplate", "resource template")
 
 
-async def list_tools(rpc: RpcClient, seconds: float, complain: Warn) -> list[dict[str, Any]]:
-    """Each with an object's schema."""
-    tools = []
-    for tool in await list_all(rpc, TOOLS, seconds, complain):
-        schema = tool.get("inputSchema")
-        schema = {**schema, "type": "object"} if isinstance(schema, dict) else {"type": "object"}
-        tools.append({**tool, "inputSchema": schema})
-    return tools
-
-
 async def list_all(rpc: RpcClient, listing: Listing, seconds: float, complain: Warn) -> list[dict[str, Any]]:
     """Each item once, with its key. The pages after the first share `seconds`."""
     pages = [await _page(rpc, listing, {})]

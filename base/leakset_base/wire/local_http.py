@@ -4,16 +4,15 @@ import asyncio
 import math
 import signal
 import time
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, closing
-from typing import IO
 
 import anyio
 import httpx2
 from mcp import Client
 
 from leakset_base.processes import describe_exit
-from leakset_base.wire.connection import Connection, Process, exits
+from leakset_base.wire.connection import Connection, Launch, Process, exits
 from leakset_base.wire.http import HttpChannel
 from leakset_base.wire.listeners import Listener, listeners
 from leakset_base.wire.rpc import UnansweredError, Warn
@@ -25,20 +24,9 @@ _LEAVING_SECONDS = 0.5
 class LocalHttpConnection(Connection):
     """It talks only to a socket that the server's own process group holds."""
 
-    def __init__(
-        self,
-        argv: Sequence[str],
-        env: Mapping[str, str],
-        cwd: str | None,
-        log: IO[bytes] | None,
-        reply_limit: int,
-        complain: Warn,
-        *,
-        url: str,
-        headers: Mapping[str, str],
-    ) -> None:
-        super().__init__(argv, env, cwd, log, reply_limit, complain)
-        self._options["stdout"] = log or 2
+    def __init__(self, launch: Launch, complain: Warn, url: str, headers: Mapping[str, str]) -> None:
+        super().__init__(launch, complain)
+        self._stdout = launch.log or 2
         self._url, self._headers = httpx2.URL(url), headers
         self._port = self._url.port or 80
         self._channel: HttpChannel | None = None
@@ -72,7 +60,7 @@ class LocalHttpConnection(Connection):
         assert self._own
         url = self._url.copy_with(host=self._own[0].host_for(self._url.host))
         headers = {"host": self._url.netloc.decode(), **{k.lower(): v for k, v in self._headers.items()}}
-        self._channel = HttpChannel(str(url), headers, self._reply_limit, self.rpc, self._check)
+        self._channel = HttpChannel(str(url), headers, self._launch.reply_limit, self.rpc, self._check)
 
     def _check(self) -> None:
         if not self._is_listening():

@@ -1,15 +1,11 @@
 """Make the link to a server of the config: start its command, or contact its URL."""
 
-import asyncio
-import os
-import signal
 from collections.abc import Mapping
-from contextlib import suppress
 
 from leakset_base.errors import InputError
 from leakset_base.processes import describe_exit
 from leakset_base.text import MEGABYTE
-from leakset_base.wire.connection import Connection, exits
+from leakset_base.wire.connection import Connection, Launch
 from leakset_base.wire.link import Link
 from leakset_base.wire.remote import RemoteLink, is_http_url, is_loopback
 from leakset_base.wire.rpc import Peer, Warn
@@ -17,8 +13,6 @@ from leakset_guard.clients.endpoint import endpoint
 from leakset_guard.clients.server import ServerConfig, expand
 
 _REPLY_LIMIT = 256 * MEGABYTE
-# With the second that a server gets first, less than the two that the SDK's clients give the proxy.
-_SECONDS_AFTER_SIGTERM = 0.5
 
 
 def new_link(
@@ -32,7 +26,7 @@ def new_link(
     if not config.remote:
         startup = expand(config, variables)
         argv, env = [startup.command, *startup.args], {**inherited, **startup.env}
-        return RealConnection(argv, env, str(startup.cwd), None, _REPLY_LIMIT, complain, peer)
+        return RealConnection(Launch(argv, env, str(startup.cwd), None, _REPLY_LIMIT), complain, peer)
     place = endpoint(config, variables)
     if not is_http_url(place.url):
         raise InputError(f"{config.place}: its url should be like https://HOST/PATH or http://HOST:PORT/PATH")
@@ -52,10 +46,3 @@ class RealConnection(Connection):
         """`failure`, or the exit of a server whose children keep its stdout open."""
         code = self._process.returncode if self._process else None
         return self.failure or ("" if code is None else describe_exit(code))
-
-    async def wind_down(self, process: asyncio.subprocess.Process) -> None:
-        await super().wind_down(process)
-        if process.returncode is None:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGTERM)
-            await exits(process, _SECONDS_AFTER_SIGTERM)

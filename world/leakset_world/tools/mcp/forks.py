@@ -8,14 +8,12 @@ import signal
 import socket
 import subprocess
 import tempfile
-from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import ExitStack, asynccontextmanager, suppress
-from functools import partial
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import IO, Any
 
 from leakset_base.processes import has_been_struck, kill_group
-from leakset_base.wire.connection import Connection, Process, exits
+from leakset_base.wire.connection import Connection, Launch, Process
 from leakset_base.wire.rpc import Warn
 from leakset_world.tools.mcp.python_command import PythonCommand, python_command
 from leakset_world.tools.source import PATIENCE_SECONDS, SourceContext
@@ -34,26 +32,24 @@ class Forks:
         self._notes = ""
         self._has_learnt = self._is_warm = self._is_in_doubt = False
 
-    async def start(
-        self, argv: Sequence[str], env: Mapping[str, str], cwd: str, log: IO[bytes], reply_limit: int
-    ) -> "_Fork | None":
-        """None if this is to be a plain start."""
+    async def start(self, launch: Launch, pipes: ExitStack) -> "_Fork | None":
+        """None if this is to be a plain start. `pipes` gets those of the fork."""
         self._plain_starts -= 1
         if self._plain_starts >= 0 or self._is_in_doubt:
             return None
         self._is_in_doubt = True
         try:
             if not self._host:
-                if not (command := python_command(argv, env, cwd)):
+                if not (command := python_command(launch.argv, launch.env, launch.cwd)):
                     return None
-                self._host = _Host(command, env, cwd, f"{self._folder}/sandbox")
+                self._host = _Host(command, launch, f"{self._folder}/sandbox")
             if self._libraries and not self._is_warm:
                 await self._host.warm_up(self._libraries)
                 self._is_warm = True
             if not (self._is_warm or self._has_learnt or self._notes):
                 descriptor, self._notes = tempfile.mkstemp(dir=f"{self._folder}/scratch")
                 os.close(descriptor)
-            process = await self._host.fork(log, reply_limit, self._notes)
+            process = await self._host.fork(launch, self._notes, pipes)
             self._is_in_doubt = False
         except (OSError, ValueError):
             return None
@@ -83,49 +79,25 @@ class Forks:
 
 
 class ForkingConnection(Connection):
-    def __init__(
-        self,
-        argv: Sequence[str],
-        env: Mapping[str, str],
-        cwd: str,
-        log: IO[bytes],
-        reply_limit: int,
-        complain: Warn,
-        *,
-        forks: Forks,
-    ) -> None:
-        super().__init__(argv, env, cwd, log, reply_limit, complain)
-        self._fork = partial(forks.start, argv, env, cwd, log, reply_limit)
+    seconds_after_sigterm = PATIENCE_SECONDS
+
+    def __init__(self, launch: Launch, complain: Warn, forks: Forks) -> None:
+        super().__init__(launch, complain)
+        self._forks = forks
 
     async def _start(self) -> Process:
-        return await self._fork() or await super()._start()
-
-    async def wind_down(self, process: Process) -> None:
-        """A server that stays may write out what it holds on the signal that a client would send next."""
-        await super().wind_down(process)
-        if not self.has_left:
-            self.signal(signal.SIGTERM)
-            await exits(process, PATIENCE_SECONDS)
-
-    @asynccontextmanager
-    async def _transport(self) -> AsyncIterator[Any]:
-        try:
-            async with super()._transport() as streams:
-                yield streams
-        finally:
-            if isinstance(self._process, _Fork):
-                self._process.close()
+        return await self._forks.start(self._launch, self._pipes) or await super()._start()
 
 
 class _Host:
-    def __init__(self, command: PythonCommand, env: Mapping[str, str], cwd: str, sandbox: str) -> None:
+    def __init__(self, command: PythonCommand, launch: Launch, sandbox: str) -> None:
         self._requests, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         self._log = tempfile.TemporaryFile("a+b")  # noqa: SIM115 (closed by `close`)
         with theirs:  # its streams are of the same kinds as a server's
             self._process = subprocess.Popen(
                 [*command.interpreter, _HOST, str(theirs.fileno())],
-                env=env,
-                cwd=cwd,
+                env=launch.env,
+                cwd=launch.cwd,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=self._log,
@@ -147,7 +119,8 @@ class _Host:
         if not answer or has_printed:
             raise ChildProcessError
 
-    async def fork(self, log: IO[bytes], reply_limit: int, notes: str) -> "_Fork":
+    async def fork(self, launch: Launch, notes: str, pipes: ExitStack) -> "_Fork":
+        assert launch.log
         loop = asyncio.get_running_loop()
         (their_in, our_in), (our_out, their_out), (our_status, their_status) = os.pipe(), os.pipe(), os.pipe()
         with ExitStack() as undo:
@@ -156,16 +129,17 @@ class _Host:
                 pipe, _ = await loop.connect_write_pipe(lambda: flow, os.fdopen(our_in, "wb", 0))
                 undo.callback(pipe.close)
                 stdout, status = (
-                    await _reader(our_out, reply_limit, undo),
+                    await _reader(our_out, launch.reply_limit, undo),
                     await _reader(our_status, 64, undo),
                 )
-                self._send({"notes": notes}, [their_in, their_out, log.fileno(), their_status])
+                self._send({"notes": notes}, [their_in, their_out, launch.log.fileno(), their_status])
             finally:
                 for each in (their_in, their_out, their_status):
                     os.close(each)
             if (pid := int(await status.readline())) <= 1:
                 raise ChildProcessError
-            return _Fork(pid, asyncio.StreamWriter(pipe, flow, None, loop), stdout, status, undo.pop_all())
+            pipes.push(undo.pop_all())
+        return _Fork(pid, asyncio.StreamWriter(pipe, flow, None, loop), stdout, status)
 
     def close(self) -> None:
         if self._process.returncode is None:
@@ -190,9 +164,8 @@ class _Fork:
         stdin: asyncio.StreamWriter,
         stdout: asyncio.StreamReader,
         status: asyncio.StreamReader,
-        pipes: ExitStack,
     ) -> None:
-        self.pid, self.stdin, self.stdout, self._pipes = pid, stdin, stdout, pipes
+        self.pid, self.stdin, self.stdout = pid, stdin, stdout
         self.returncode: int | None = None
         self._ending = asyncio.create_task(self._end(status))
 
@@ -206,6 +179,3 @@ class _Fork:
 
     async def wait(self) -> int:
         return await asyncio.shield(self._ending)
-
-    def close(self) -> None:
-        self._pipes.close()
