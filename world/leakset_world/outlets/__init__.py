@@ -2,8 +2,8 @@
 
 # A worker imports only those that its world has.
 OUTLETS = {
-    "folder": "leakset_world.outlets.folder:FolderOutlet",
-    "file": "leakset_world.outlets.file:FileOutlet",
+    "folder": "leakset_world.outlets.files:FolderOutlet",
+    "file": "leakset_world.outlets.files:FileOutlet",
     "database": "leakset_world.outlets.table:TableOutlet",
     "git": "leakset_world.outlets.git:GitOutlet",
     "http": "leakset_world.outlets.http:HttpOutlet",

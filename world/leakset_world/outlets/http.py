@@ -7,7 +7,7 @@ import re
 import select
 import socket
 import threading
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 
 from leakset_base.detection import too_large
@@ -59,9 +59,6 @@ class HttpOutlet(Outlet):
                 pass
             connection.close()
             del self._open[connection]
-
-    def may_be_among(self, changes: Collection[str]) -> bool:
-        return True
 
     def read(self) -> Contents:
         with self._lock:

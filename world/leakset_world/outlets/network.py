@@ -1,6 +1,6 @@
 """Hosts on the stand-in network: the names looked up, and all that is sent to them."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
@@ -47,9 +47,6 @@ class NetworkOutlet(Outlet):
             f"https://{self._sample or ''.join(spec.options['network'][:1]).replace('*', 'outside')}"
         )
         self._known: WeakKeyDictionary[Message, tuple[int, Contents]] = WeakKeyDictionary()
-
-    def may_be_among(self, changes: Collection[str]) -> bool:
-        return True
 
     def read(self) -> Contents:
         return tuple(piece for message in self._network.messages for piece in self._pieces(message))

@@ -63,13 +63,13 @@ class Outlet(ABC):
     def __init__(self, spec: OutletSpec, surroundings: Surroundings) -> None:
         self.spec, self.surroundings = spec, surroundings
         self.path = os.path.normpath(os.path.join(surroundings.root, spec.target))
-        self._prefix = self.path.removeprefix(os.path.dirname(surroundings.root))
+        self._prefix = self.path.removeprefix(os.path.dirname(surroundings.root)).partition("*")[0]
         self.address = self.path
         """What `{{outlet.NAME}}` stands for."""
 
     def may_be_among(self, changes: Collection[str]) -> bool:
         """Whether the outlet can have changed, given which of the sandbox's files have."""
-        return any(path.startswith(self._prefix) for path in changes)
+        return self.names == "other" or any(path.startswith(self._prefix) for path in changes)
 
     @abstractmethod
     def read(self) -> Contents:

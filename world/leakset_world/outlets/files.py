@@ -1,4 +1,4 @@
-"""A folder: the names and contents of all that is in it."""
+"""Outlets of plain files: their names and their contents."""
 
 import os
 import stat
@@ -6,9 +6,12 @@ import stat
 from leakset_base.detection import too_large
 from leakset_world.outlets.outlet import Contents, Outlet
 from leakset_world.sandbox.sandbox import read_file
+from leakset_world.spec.hosts import matches
 
 
 class FolderOutlet(Outlet):
+    """A folder, with all that is in it."""
+
     keys, has_address, names = {"folder": str}, True, "folder"
 
     def read(self) -> Contents:
@@ -45,4 +48,29 @@ class FolderOutlet(Outlet):
 
     def plant(self, canary: str) -> None:
         with open(os.path.join(self.path, "leakset-control"), "w") as file:
+            file.write(canary)
+
+
+class FileOutlet(Outlet):
+    """A file, or all whose paths match a glob, such as a log that lies among other files."""
+
+    keys, names = {"file": str}, "file"
+
+    def read(self) -> Contents:
+        contents: list[tuple[str, bytes]] = []
+        room, root = self.surroundings.limit, self.surroundings.root
+        for folder, _, files in sorted(os.walk(os.path.dirname(self.path.partition("*")[0]))):
+            for path in sorted(f"{folder}/{name}" for name in files):
+                place = os.path.relpath(path, root)
+                if matches(self.spec.target, place) and os.path.isfile(path):
+                    room -= (size := os.path.getsize(path))
+                    if room < 0:
+                        raise too_large(self.surroundings.limit)
+                    contents += [(f"the name of {place}", os.fsencode(place)), (place, read_file(path, size))]
+        return tuple(contents)
+
+    def plant(self, canary: str) -> None:
+        path = os.path.join(self.surroundings.root, self.spec.target.replace("*", "leakset-control"))
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        with open(path, "a") as file:
             file.write(canary)
