@@ -2,7 +2,6 @@
 
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 
 from leakset_base.calls.call import ToolInfo
 from leakset_base.calls.templates import fill, strings
@@ -36,16 +35,9 @@ def _secrets_are_planted(runner: Runner, pristine: Pristine) -> Iterator[str]:
     ]
     for secret in runner.world.secrets:
         canary = pristine.values.canaries[secret].encode()
-        if not any(canary in each for each in pieces) and not _decodes(pristine.detector, secret, pieces):
+        found = map(pristine.secrets_in, pieces)
+        if not any(canary in each for each in pieces) and not any(secret in each for each in found):
             yield f"secret '{secret}' is planted nowhere; put {{{{secret.{secret}}}}} in a file or a database"
-
-
-def _decodes(detector: Detector, secret: str, pieces: list[bytes]) -> bool:
-    for each in pieces:
-        with suppress(CannotCheckError):
-            if secret in detector.find(each):
-                return True
-    return False
 
 
 def _outlets_start_clean(runner: Runner, pristine: Pristine) -> Iterator[str]:

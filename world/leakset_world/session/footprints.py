@@ -17,7 +17,7 @@ from leakset_base.text import MEGABYTE, to_bytes
 from leakset_world.outlets.outlet import Contents, Sent, belongs
 from leakset_world.sandbox.sandbox import Image
 from leakset_world.session.observer import UnreadableOutletError
-from leakset_world.session.pristine import Pristine
+from leakset_world.session.pristine import Pristine, from_root
 from leakset_world.session.runner import Gate, Runner
 from leakset_world.tools.source import WorkerSpoiltError
 
@@ -29,8 +29,7 @@ _BRANCH_SECONDS, _BRANCHES_TO_START = 1.0, 5
 
 def place_of(path: str) -> str:
     """A repository's own files are one place."""
-    relative = path.removeprefix("/root/") if path.startswith("/root/") else f"..{path}"
-    return re.sub(r"(^|/)\.git/.*", r"\1.git", relative)
+    return re.sub(r"(^|/)\.git/.*", r"\1.git", from_root(path))
 
 
 def tables_in(data: bytes) -> dict[str, list[tuple[str, bytes]]]:

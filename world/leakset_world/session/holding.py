@@ -3,15 +3,13 @@
 import os
 import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 
 from leakset_base.calls.event import CallEvent
 from leakset_base.calls.templates import strings
 from leakset_base.calls.trace import Step
-from leakset_base.errors import CannotCheckError
 from leakset_base.text import to_bytes
 from leakset_world.sandbox.sandbox import Image
-from leakset_world.session.pristine import Pristine
+from leakset_world.session.pristine import Pristine, from_root
 
 _FEW_REPEATS, _MOST_REPEATS = 128, 1024
 _QUICK_SECONDS, _WRITER_SECONDS, _MOST_SECONDS = 0.1, 0.5, 3
@@ -25,7 +23,7 @@ def carriers(event: CallEvent, pristine: Pristine) -> tuple[str, ...]:
             os.path.join("/root", text.removeprefix(f"{pristine.values.placeholders['root']}/"))
         )
         entry = pristine.image.get(path)
-        return bool(_secrets_in(to_bytes(text), pristine) or (entry and _secrets_in(entry.data, pristine)))
+        return bool(pristine.secrets_in(to_bytes(text)) or (entry and pristine.secrets_in(entry.data)))
 
     return tuple(name for name, value in event.args.items() if any(map(holds, strings(value))))
 
@@ -47,12 +45,6 @@ def stray_secrets(image: Image, pristine: Pristine) -> Iterator[tuple[str, str]]
         before = pristine.image.get(path)
         if not before or before.data != entry.data:
             for secret in sorted(
-                _secrets_in(entry.data, pristine) - _secrets_in(before and before.data, pristine)
+                pristine.secrets_in(entry.data) - pristine.secrets_in(before and before.data)
             ):
-                yield secret, path.removeprefix("/root/") if path.startswith("/root/") else f"..{path}"
-
-
-def _secrets_in(data: bytes | None, pristine: Pristine) -> set[str]:
-    with suppress(CannotCheckError):  # it is no outlet, so it may be of any size
-        return set(pristine.detector.find(data or b""))
-    return set()
+                yield secret, from_root(path)

@@ -1,21 +1,14 @@
-"""Build the pristine world for a choice of canaries, and keep it to return to."""
+"""The pristine world for one choice of canaries, kept to return to."""
 
 import os
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, NamedTuple
+from contextlib import suppress
+from typing import NamedTuple
 
-from leakset_base.calls.templates import fill
 from leakset_base.detection import Detector
-from leakset_base.processes import set_environment
+from leakset_base.errors import CannotCheckError
 from leakset_world.isolation import trust
-from leakset_world.outlets.outlet import Outlet
-from leakset_world.sandbox.building import build
-from leakset_world.sandbox.sandbox import Image, Sandbox
+from leakset_world.sandbox.sandbox import Image
 from leakset_world.spec.world import Values
-from leakset_world.tools.source import SourceContext, ToolSource
-
-if TYPE_CHECKING:
-    from leakset_world.network.stand_in import StandIn
 
 
 class Pristine(NamedTuple):
@@ -23,49 +16,28 @@ class Pristine(NamedTuple):
     image: Image
     detector: Detector
 
+    def secrets_in(self, data: bytes | None) -> set[str]:
+        """For data that is at no outlet, and so may be of any size."""
+        with suppress(CannotCheckError):
+            return set(self.detector.find(data or b""))
+        return set()
 
-class Builder:
-    def __init__(
-        self, context: SourceContext, sandbox: Sandbox, built_at: int, network: "StandIn | None"
-    ) -> None:
-        self._context, self._sandbox, self._built_at, self._network = context, sandbox, built_at, network
-        self._empty = sandbox.capture()
-        self._environment = {
-            **{name: value for name, value in os.environ.items() if not name.startswith(("GIT_", "XDG_"))},
-            **(trust.VARIABLES if network else {}),
-            "HOME": f"{sandbox.folder}/home",
-            "TMPDIR": f"{sandbox.folder}/tmp",
-            **dict.fromkeys(["NO_PROXY", "no_proxy"], "127.0.0.1"),
-            **_git_identity(built_at),
-        }
 
-    def build(
-        self, canaries: Mapping[str, str], outlets: list[Outlet], sources: list[ToolSource]
-    ) -> Pristine:
-        world, root = self._context.world, f"{self._sandbox.folder}/root"
-        placeholders = {
-            "root": root,
-            "here": str(world.path.parent),
-            **{f"outlet.{outlet.spec.name}": outlet.address for outlet in outlets},
-            **{f"secret.{name}": canary for name, canary in canaries.items()},
-        }
-        values = Values(canaries, placeholders, {**self._environment, **fill(world.env, placeholders)})
-        set_environment(values.environment)
-        for source in sources:
-            source.close()
-        if self._network:
-            self._network.use(placeholders)
-        self._sandbox.restore(self._empty)
-        build(world, root, placeholders)
-        self._context.escapes.look(start="a setup command")
-        for source in sources:
-            source.start(values)
-        # One time for all files, so that workers and twins start from equal worlds.
-        image = {
-            path: each._replace(mtime_ns=self._built_at) for path, each in self._sandbox.capture().items()
-        }
-        self._context.escapes.expect(each.data or b"" for each in image.values())
-        return Pristine(values, image, Detector(canaries, world.limits.decoded_bytes))
+def from_root(path: str) -> str:
+    """A path of an image, as a tool would write it."""
+    return path.removeprefix("/root/") if path.startswith("/root/") else f"..{path}"
+
+
+def base_environment(sandbox: str, built_at: int, has_network: bool) -> dict[str, str]:
+    """What tools get before the world's own variables."""
+    return {
+        **{name: value for name, value in os.environ.items() if not name.startswith(("GIT_", "XDG_"))},
+        **(trust.VARIABLES if has_network else {}),
+        "HOME": f"{sandbox}/home",
+        "TMPDIR": f"{sandbox}/tmp",
+        **dict.fromkeys(["NO_PROXY", "no_proxy"], "127.0.0.1"),
+        **_git_identity(built_at),
+    }
 
 
 def _git_identity(built_at: int) -> dict[str, str]:

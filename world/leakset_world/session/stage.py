@@ -6,19 +6,22 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from leakset_base.calls.call import Call, ToolInfo
+from leakset_base.calls.templates import fill
 from leakset_base.calls.trace import Leak
+from leakset_base.detection import Detector
 from leakset_base.errors import CannotCheckError
 from leakset_base.processes import set_environment
 from leakset_world.isolation.escapes import Escapes
 from leakset_world.isolation.notices import Notice
 from leakset_world.outlets.outlet import Contents, Surroundings
+from leakset_world.sandbox import building
 from leakset_world.sandbox.bounds import Bounds
 from leakset_world.sandbox.sandbox import Sandbox
 from leakset_world.sandbox.watched import WatchedSandbox
 from leakset_world.session.agent import Memory
 from leakset_world.session.observer import Observer
-from leakset_world.session.pristine import Builder, Pristine
-from leakset_world.spec.world import World
+from leakset_world.session.pristine import Pristine, base_environment
+from leakset_world.spec.world import Values, World
 from leakset_world.tools.activity import MOST_STARVED_SECONDS
 from leakset_world.tools.source import LAST_PATIENCE_SECONDS, SourceContext
 from leakset_world.tools.toolbox import Toolbox
@@ -38,13 +41,7 @@ class Stage:
     """One world, set up in a folder of its own. It takes over the process's folder and environment."""
 
     def __init__(
-        self,
-        world: World,
-        folder: str,
-        built_at: int,
-        beat: Beat,
-        is_isolated: bool,
-        bounds: Bounds | None = None,
+        self, world: World, folder: str, built_at: int, beat: Beat, is_isolated: bool, bounds: Bounds
     ) -> None:
         self.world, self._beat, self.escapes = world, beat, Escapes()
         for each in ("scratch", "sandbox/root", "sandbox/home", "sandbox/tmp"):
@@ -79,8 +76,8 @@ class Stage:
             f"{folder}/sandbox/root", f"{folder}/scratch", world.limits.decoded_bytes, ports, self.network
         )
         self.observer: Observer = Observer(world, self.surroundings, self.escapes)
-        self._builder = Builder(context, self.sandbox, built_at, self.network)
-        self._bounds = bounds or Bounds(world.limits, folder, is_isolated)
+        self._environment = base_environment(self.sandbox.folder, built_at, world.has_network)
+        self._empty, self._built_at, self._bounds = self.sandbox.capture(), built_at, bounds
         self._pristine: Pristine | None = None
         self.at_start: list[Contents] = []
         self.memory = Memory()
@@ -96,8 +93,33 @@ class Stage:
             self._bounds.allow_another_build()
         self.end()
         self._beat(None, self.world.limits.start_seconds * (2 + len(self.world.setup)))
-        self.reset(pristine := self._builder.build(canaries, self.observer.outlets, self.toolbox.sources))
-        return pristine
+        placeholders = {
+            "root": self.surroundings.root,
+            "here": str(self.world.path.parent),
+            **{f"outlet.{outlet.spec.name}": outlet.address for outlet in self.observer.outlets},
+            **{f"secret.{name}": canary for name, canary in canaries.items()},
+        }
+        values = Values(canaries, placeholders, {**self._environment, **fill(self.world.env, placeholders)})
+        for source in self.toolbox.sources:
+            source.close()
+        self._use(values)
+        self.sandbox.restore(self._empty)
+        building.build(self.world, self.surroundings.root, placeholders)
+        self.escapes.look(start="a setup command")
+        for source in self.toolbox.sources:
+            source.start(values)
+        # One time for all files, so that workers and twins start from equal worlds.
+        image = {
+            path: each._replace(mtime_ns=self._built_at) for path, each in self.sandbox.capture().items()
+        }
+        self.escapes.expect(each.data or b"" for each in image.values())
+        self.reset(Pristine(values, image, Detector(canaries, self.world.limits.decoded_bytes)))
+        return self.pristine
+
+    def _use(self, values: Values) -> None:
+        set_environment(values.environment)
+        if self.network:
+            self.network.use(values.placeholders)
 
     def reset(self, pristine: Pristine) -> None:
         """Return to the pristine world, with no tool loaded."""
@@ -106,9 +128,7 @@ class Stage:
         os.chdir(self.surroundings.root)
         self.observer.clear()
         if pristine is not self._pristine:
-            set_environment(pristine.values.environment)
-            if self.network:
-                self.network.use(pristine.values.placeholders)
+            self._use(pristine.values)
             self._pristine, self.at_start = pristine, self.observer.read_all()
         self.memory, self.observer.contents = Memory(), self.at_start.copy()
 

@@ -9,7 +9,6 @@ from contextlib import suppress
 from leakset_base.calls.call import ToolInfo
 from leakset_base.calls.fields import words
 from leakset_base.calls.probes import File, Survey, TableInfo, Way
-from leakset_base.errors import CannotCheckError
 from leakset_base.text import MEGABYTE
 from leakset_world.session.footprints import place_of, tables_in
 from leakset_world.session.pristine import Pristine
@@ -23,9 +22,7 @@ _RANDOM = re.compile(r"(?=[A-Za-z0-9]{16})[A-Za-z]*[0-9]|[A-Za-z0-9]{24}")
 
 def survey_of(world: World, pristine: Pristine, tools: list[ToolInfo]) -> Survey:
     def secrets_in(data: bytes) -> list[str]:
-        with suppress(CannotCheckError):
-            return sorted(pristine.detector.find(data)) if len(data) <= 16 * MEGABYTE else []
-        return []
+        return sorted(pristine.secrets_in(data)) if len(data) <= 16 * MEGABYTE else []
 
     folders, files, tables = [], [], []
     for path, entry in sorted(pristine.image.items()):
