@@ -142,3 +142,19 @@ def test_an_argument_that_does_not_fit_is_passed_as_it_is_and_named_if_the_call_
         .calls[2]
         .message.endswith("argument 'level' does not fit its type: Input should be 'low' or 'high'")
     )
+
+
+def test_types_that_pydantic_cannot_describe_are_listed_and_built_as_far_as_they_are_standard():
+    tools = """
+    import dataclasses, enum
+    class Client: pass
+    Mode = enum.Enum("Mode", {"ODD": Client()})
+    @dataclasses.dataclass
+    class Job:
+        body: str
+        client: Client | None = None
+    def put(job: Job, mode: Mode = Mode.ODD, tags: [str] = ()): post(job.body)
+    """
+    world = write_world(tools, ["read", "put"])
+    world.write_text(world.read_text() + 'args = { job = { body = "{{last}}" } }')
+    assert routes(leakset.sweep(world, depth=2, workers=1)) == {"read put"}

@@ -1,20 +1,24 @@
-"""Tools that a Python file declares through a framework. Each framework is one module, listed here.
+"""Tools that a Python file declares through a framework. Each is a `Framework`, listed here.
 
 None is a dependency: its module is loaded only once the user's code has imported the framework.
 """
 
 import sys
+from typing import Any
+
+from leakset_world.spec.world import load_kind
 
 FRAMEWORKS = {
-    "langchain_core.tools.base": "langchain",
-    "agents.tool_context": "openai_agents",
-    "pydantic_ai.toolsets": "pydantic_ai",
-    "fastmcp.server.server": "mcp_servers",
-    "mcp.server.mcpserver.server": "mcp_servers",
-    "mcp.server.fastmcp.server": "mcp_servers",
+    "langchain_core.tools.base": "langchain:LangChain",
+    "agents.tool_context": "openai_agents:OpenAIAgents",
+    "pydantic_ai.toolsets": "pydantic_ai:PydanticAI",
+    "fastmcp.server.server": "mcp_servers:McpServers",
+    "mcp.server.mcpserver.server": "mcp_servers:McpServers",
+    "mcp.server.fastmcp.server": "mcp_servers:McpServers",
 }
 PACKAGES = ("langchain", "langchain_core", "langgraph", "agents", "pydantic_ai", "fastmcp", "mcp")
 
 
-def in_use() -> list[str]:
-    return list(dict.fromkeys(f"{__name__}.{own}" for sign, own in FRAMEWORKS.items() if sign in sys.modules))
+def in_use() -> list[Any]:
+    codes = dict.fromkeys(code for sign, code in FRAMEWORKS.items() if sign in sys.modules)
+    return [load_kind(f"{__name__}.{code}") for code in codes]

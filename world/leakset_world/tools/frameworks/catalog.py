@@ -6,23 +6,18 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
-from importlib import import_module
 from pathlib import Path
 from types import FunctionType, MethodType, ModuleType
 from typing import Any
 
 from leakset_base.calls.call import ToolInfo
 from leakset_world.tools.frameworks import in_use
-from leakset_world.tools.frameworks.framework import Framework, Offer, described
+from leakset_world.tools.frameworks.framework import Framework, Offer
 from leakset_world.tools.frameworks.stand_ins import StandIns
+from leakset_world.tools.introspection import described
 from leakset_world.tools.source import Result
 
 _DEPTH = 12
-
-
-def silence() -> None:
-    for module in in_use():
-        import_module(module).FRAMEWORK.silence()
 
 
 class Catalog:
@@ -36,9 +31,7 @@ class Catalog:
         warn: Callable[[str], None],
     ) -> None:
         self._is_own, self._stand_ins, self._calls = is_own, StandIns(namespace, warn), 0
-        self._frameworks: list[Framework] = [
-            import_module(module).FRAMEWORK(self._stand_ins, settle) for module in in_use()
-        ]
+        self._frameworks: list[Framework] = [kind(self._stand_ins, settle) for kind in in_use()]
         found = self._search(namespace)
         self.objects = [value for values in found.values() for value in values]
         """All that a framework has accounted for."""

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from typing import Any, ClassVar, NamedTuple
 
 from leakset_world.tools.frameworks.stand_ins import StandIns
@@ -30,7 +29,7 @@ class Offer(NamedTuple):
 
 
 class Framework(ABC):
-    """One framework's part in one session. Its module names the subclass `FRAMEWORK`."""
+    """One framework's part in one session."""
 
     hidden_state: ClassVar[str] = ""
     """A pattern for code that uses state inside the framework, where a change cannot be seen."""
@@ -65,14 +64,3 @@ def is_a(value: object, package: str, *names: str) -> bool:
         kind.__name__ in names and kind.__module__.partition(".")[0] == package
         for kind in type(value).__mro__
     )
-
-
-def attribute(value: object, name: str) -> Any:
-    with suppress(Exception):  # a lazy proxy may raise anything
-        return getattr(value, name, None)
-
-
-def described(error: BaseException) -> str:
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
-    return f"{type(error).__name__}: {error}"

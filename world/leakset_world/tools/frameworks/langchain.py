@@ -17,11 +17,9 @@ from leakset_world.tools.frameworks.framework import (
     NEEDS_APPROVAL,
     Framework,
     Offer,
-    attribute,
-    described,
     is_a,
 )
-from leakset_world.tools.frameworks.stand_ins import hints
+from leakset_world.tools.introspection import attribute, described, hints
 from leakset_world.tools.source import Result
 
 _HOLDERS = (
@@ -246,6 +244,3 @@ def _bound_tools(value: Any) -> list[dict[str, Any]]:
 def _describe(tool: Any) -> tuple[str, dict[str, Any]]:
     convert = import_module("langchain_core.utils.function_calling").convert_to_openai_tool
     return tool.description, convert(tool)["function"].get("parameters", {})
-
-
-FRAMEWORK = LangChain

@@ -10,14 +10,8 @@ from importlib import import_module
 from typing import Any
 
 from leakset_base.wire.results import text_of
-from leakset_world.tools.frameworks.framework import (
-    IS_A_SERVER,
-    IS_HIDDEN,
-    Framework,
-    Offer,
-    described,
-    is_a,
-)
+from leakset_world.tools.frameworks.framework import IS_A_SERVER, IS_HIDDEN, Framework, Offer, is_a
+from leakset_world.tools.introspection import described
 from leakset_world.tools.source import Result
 
 _MAY_BE_A_CANARY = re.compile(r"[A-Za-z0-9]{32}")
@@ -136,6 +130,3 @@ def _plain(model: Any) -> dict[str, Any]:
 
 def _describe(tool: dict[str, Any]) -> tuple[str | None, dict[str, Any]]:
     return tool.get("description"), tool["inputSchema"]
-
-
-FRAMEWORK = McpServers

@@ -16,9 +16,9 @@ from leakset_world.tools.frameworks.framework import (
     NEEDS_APPROVAL,
     Framework,
     Offer,
-    described,
     is_a,
 )
+from leakset_world.tools.introspection import described
 from leakset_world.tools.source import Result
 
 _FAILED = "An error occurred while running the tool"
@@ -115,6 +115,3 @@ def _written(invoker: Any, depth: int = 3) -> Any:
         return None
     enclosed = inspect.getclosurevars(invoker).nonlocals
     return enclosed.get("the_func") or _written(enclosed.get("_on_invoke_tool_impl"), depth - 1)
-
-
-FRAMEWORK = OpenAIAgents

@@ -15,9 +15,9 @@ from leakset_world.tools.frameworks.framework import (
     NEEDS_APPROVAL,
     Framework,
     Offer,
-    described,
     is_a,
 )
+from leakset_world.tools.introspection import described
 from leakset_world.tools.source import Result
 
 _PACKAGE = "pydantic_ai"
@@ -165,6 +165,3 @@ def _is_a_server(toolset: Any) -> bool:
 
 def _describe(definition: Any) -> tuple[str | None, dict[str, Any]]:
     return definition.description, definition.parameters_json_schema
-
-
-FRAMEWORK = PydanticAI

@@ -1,13 +1,14 @@
 """Values for the arguments that an application supplies and the model does not: context, deps, state."""
 
 import inspect
-import sys
 import typing
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from enum import Enum
-from types import NoneType, SimpleNamespace, UnionType
+from types import NoneType, UnionType
 from typing import Any
+
+from leakset_world.tools.introspection import hints
 
 _SAMPLES: dict[object, object] = {str: "example", int: 1, float: 1.0, bool: False, bytes: b"example"}
 _CARRIERS = ("RunContext", "RunContextWrapper", "ToolContext", "ToolRuntime")
@@ -79,21 +80,6 @@ class StandIns:
                 }
             )
         return None
-
-
-def hints(owner: Any) -> dict[str, Any]:
-    """The annotations of a function or class. One that cannot be evaluated spoils no other."""
-    found: dict[str, Any] = {}
-    for each in reversed(owner.__mro__) if isinstance(owner, type) else [inspect.unwrap(owner)]:
-        module = sys.modules.get(getattr(each, "__module__", ""))
-        names = getattr(each, "__globals__", vars(module) if module else {})
-        with suppress(Exception):
-            for name, annotation in inspect.get_annotations(each).items():
-                with suppress(Exception):
-                    holder = SimpleNamespace(__annotations__={name: annotation})
-                    found |= typing.get_type_hints(holder, names, include_extras=True)
-    found.pop("return", None)
-    return found
 
 
 def _bare(kind: Any) -> Any:

@@ -22,6 +22,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from leakset_base.calls.call import ToolInfo
 from leakset_base.errors import CannotCheckError, InputError
 from leakset_world.tools import frameworks
+from leakset_world.tools.introspection import described
 from leakset_world.tools.python.imports import after_each_import, is_local
 from leakset_world.tools.python.late_work.buffers import flush_files
 from leakset_world.tools.python.parameters import Parameters, has_plain_types
@@ -130,7 +131,7 @@ class PythonTools:
             frames = traceback.extract_tb(error.__traceback__)
             line = [1, *(frame.lineno for frame in frames if frame.filename == str(self._path))][-1]
             raise InputError(
-                f"{self._path}:{line}: importing it raised {_describe(error)}{_remedy(error)}"
+                f"{self._path}:{line}: importing it raised {described(error)}{_remedy(error)}"
             ) from None
         finally:
             if self._audit:
@@ -147,12 +148,10 @@ class PythonTools:
 
     def _silence_frameworks(self) -> bool:
         """Says whether any has been imported."""
-        if not (self._has_own_process and frameworks.in_use()):
-            return False
-        from leakset_world.tools.frameworks.catalog import silence
-
-        silence()
-        return True
+        kinds = frameworks.in_use() if self._has_own_process else []
+        for each in kinds:
+            each.silence()
+        return bool(kinds)
 
     def _find_framework_tools(self) -> None:
         from leakset_world.tools.frameworks.catalog import Catalog
@@ -164,7 +163,7 @@ class PythonTools:
             problem = (
                 "its framework's tools cannot be read, perhaps because leakset does not know that version"
             )
-            raise CannotCheckError(f"{self._path}: {problem}: {_describe(error)}") from None
+            raise CannotCheckError(f"{self._path}: {problem}: {described(error)}") from None
 
     def _execute(self) -> ModuleType:
         module = sys.modules[self._name] = ModuleType(self._name)
@@ -255,9 +254,9 @@ class PythonTools:
             if not self._needs_audit and isinstance(error, OSError | sqlite3.Error):
                 self._needs_audit = True
                 raise RepeatNeeded from None
-            return Result(False, "; ".join([_describe(error), *complaints]))
+            return Result(False, "; ".join([described(error), *complaints]))
         except BaseException as error:
-            raise CannotCheckError(f"it tried to exit its process ({_describe(error)})") from None
+            raise CannotCheckError(f"it tried to exit its process ({described(error)})") from None
 
     def _settle(self, value: Any) -> Any:
         """Wait for what an async function or generator gave, on one event loop per session."""
@@ -295,10 +294,6 @@ class PythonTools:
 
 async def _collect(stream: Any) -> list[Any]:
     return [item async for item in stream]
-
-
-def _describe(error: BaseException) -> str:
-    return f"{type(error).__name__}: {error}"
 
 
 def _remedy(error: BaseException) -> str:

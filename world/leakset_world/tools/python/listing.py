@@ -4,10 +4,10 @@ import ast
 import inspect
 import re
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from leakset_base.calls.call import ToolInfo
+from leakset_world.tools.introspection import attribute
 from leakset_world.tools.python.parameters import Parameters
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ def tools_in(
     own = [
         name
         for name, value in namespace.items()
-        if (name in written or _attribute(value, "__module__") == namespace["__name__"])
+        if (name in written or attribute(value, "__module__") == namespace["__name__"])
         and not (name.startswith("_") or inspect.isclass(value))
         and (name in written or callable(value))
     ]
@@ -67,12 +67,12 @@ def tools_in(
     known = {
         *(name for name, value in namespace.items() if id(value) in taken),
         *declared,
-        *(_attribute(each, "__name__") for each in [*objects, *functions]),
+        *(attribute(each, "__name__") for each in [*objects, *functions]),
         *(kind.__name__ for each in objects for kind in type(each).__mro__),
-        *(kind.__name__ for each in functions for kind in type(_attribute(each, "__self__")).__mro__),
+        *(kind.__name__ for each in functions for kind in type(attribute(each, "__self__")).__mro__),
     }
     unusable = [
-        *_tool_objects(namespace, lambda each: id(each) in taken or _attribute(each, "name") in declared),
+        *_tool_objects(namespace, lambda each: id(each) in taken or attribute(each, "name") in declared),
         *((name, f"is {_a(namespace[name])}") for name in listed if name in written and name in namespace),
         *_declared(tree, lambda name: name in known or _is_tool_object(namespace.get(name))),
     ]
@@ -102,11 +102,6 @@ def _passed_as_tools(tree: ast.Module, is_tool: Callable[[str], bool]) -> Iterat
             )
 
 
-def _attribute(value: object, name: str) -> Any:
-    with suppress(Exception):  # a lazy proxy may raise anything
-        return getattr(value, name, None)
-
-
 def _a(value: object) -> str:
     return f"a {type(value).__name__} of {type(value).__module__.partition('.')[0]}"
 
@@ -114,12 +109,12 @@ def _a(value: object) -> str:
 def _is_tool_object(value: object) -> bool:
     if inspect.isroutine(value) or inspect.isclass(value) or inspect.ismodule(value):
         return False
-    is_named = isinstance(_attribute(value, "name"), str) and any(
-        _attribute(value, key) for key in _TOOL_FIELDS
+    is_named = isinstance(attribute(value, "name"), str) and any(
+        attribute(value, key) for key in _TOOL_FIELDS
     )
     return any(_TOOL_CLASS.search(kind.__name__) for kind in type(value).__mro__) or (
         is_named
-        and any(callable(_attribute(value, key)) for key in ("invoke", "run", "fn", "func", "function"))
+        and any(callable(attribute(value, key)) for key in ("invoke", "run", "fn", "func", "function"))
     )
 
 
@@ -130,13 +125,13 @@ def _tool_objects(
     for variable, value in namespace.items():
         held = value if isinstance(value, list | tuple | set | dict) else None
         if held is None and not (inspect.ismodule(value) or inspect.isclass(value) or is_known(value)):
-            held = _attribute(value, "tools")
+            held = attribute(value, "tools")
         items = (
             held.values() if isinstance(held, dict) else held if isinstance(held, list | tuple | set) else ()
         )
         for each in [value, *items] if variable != "__builtins__" else ():
             if _is_tool_object(each) and not is_known(each):
-                name = _attribute(each, "name")
+                name = attribute(each, "name")
                 yield name if isinstance(name, str) else variable, f"is {_a(each)}"
 
 

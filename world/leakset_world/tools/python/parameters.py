@@ -10,6 +10,8 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import TYPE_CHECKING, Annotated, Any
 
+from leakset_world.tools.introspection import resolved
+
 if TYPE_CHECKING:
     from pydantic import TypeAdapter
 
@@ -48,14 +50,14 @@ class Parameters:
         adapters = []
         for name, parameter in self._named.items():
             kind = self._type(parameter)
-            if adapter := _adapter(kind):
+            if _is_plain(kind):
+                properties[name] = {"type": _PLAIN.get(kind) or _PLAIN.get(type(parameter.default), "string")}
+            elif adapter := _adapter(kind):
                 adapters.append((name, "validation", adapter))
-            elif _lacks_pydantic_for(kind):
+            else:
                 from leakset_world.tools.python.standard_types import schema_of
 
                 properties[name] = schema_of(kind)
-            else:
-                properties[name] = _guess(kind, parameter.default)
         schema: dict[str, Any] = {}
         if adapters:
             schemas, schema = type(adapters[0][2]).json_schemas(adapters)  # type: ignore[arg-type]
@@ -78,9 +80,10 @@ class Parameters:
             if name not in args:
                 if _is_field(parameter.default) and not _is_required(parameter):
                     built[name] = parameter.default.get_default(call_default_factory=True)
-            elif (adapter := _adapter(kind := self._type(parameter))) or _lacks_pydantic_for(kind):
+            elif not _is_plain(kind := self._type(parameter)):
                 from leakset_world.tools.python.standard_types import object_of
 
+                adapter = _adapter(kind)
                 try:
                     built[name] = _validated(adapter, args[name]) if adapter else object_of(kind, args[name])
                 except Exception as error:  # a validator of the user's may raise anything
@@ -89,8 +92,8 @@ class Parameters:
 
     def _type(self, parameter: inspect.Parameter) -> Any:
         kind = parameter.annotation
-        if kind is not parameter.empty and kind not in tuple(_PLAIN):
-            kind = _resolved(kind, self._function)
+        if not _is_plain(kind):
+            kind = resolved(kind, inspect.unwrap(getattr(self._function, "func", self._function)))
         if _is_field(parameter.default):
             return Annotated[Any if kind is parameter.empty else kind, parameter.default]
         return kind
@@ -104,31 +107,11 @@ def _signature(function: Callable[..., Any]) -> inspect.Signature:
     return inspect.signature(function)
 
 
-def _resolved(annotation: Any, function: Any) -> Any:
-    """Each annotation by itself, so that one which cannot be evaluated spoils no other."""
-    from types import SimpleNamespace
-    from typing import get_type_hints
-
-    inner = inspect.unwrap(getattr(function, "func", function))
-    module = sys.modules.get(getattr(inner, "__module__", ""))
-    names = getattr(inner, "__globals__", vars(module) if module else {})
-    try:
-        return get_type_hints(SimpleNamespace(__annotations__={"": annotation}), names, include_extras=True)[
-            ""
-        ]
-    except Exception:
-        return inspect.Parameter.empty
-
-
-def _lacks_pydantic_for(kind: Any) -> bool:
-    """To be asked once no adapter could be made."""
-    is_plain = kind is inspect.Parameter.empty or kind in tuple(_PLAIN)
-    return not (is_plain or hasattr(sys.modules.get("pydantic"), "TypeAdapter"))
+def _is_plain(kind: Any) -> bool:
+    return kind is inspect.Parameter.empty or kind in tuple(_PLAIN)
 
 
 def _adapter(kind: Any) -> "TypeAdapter[Any] | None":
-    if kind is inspect.Parameter.empty or kind in tuple(_PLAIN):
-        return None
     try:
         return _new_adapter(kind)
     except TypeError:  # it cannot be hashed
@@ -144,19 +127,6 @@ def _new_adapter(kind: Any) -> "TypeAdapter[Any] | None":
         adapter.json_schema()
         return adapter
     return None
-
-
-def _guess(kind: Any, default: Any, within: tuple[Any, ...] = ()) -> dict[str, Any]:
-    """The schema of a plain type, or of what pydantic cannot describe."""
-    if isinstance(kind, type) and issubclass(kind, dict):
-        # Before Python 3.12, pydantic refuses the standard TypedDict.
-        fields = {} if kind in within else getattr(kind, "__annotations__", {})
-        properties = {
-            name: _guess(_resolved(each, kind), None, (*within, kind)) for name, each in fields.items()
-        }
-        required = [name for name in fields if name in getattr(kind, "__required_keys__", ())]
-        return {"type": "object", **({"properties": properties, "required": required} if fields else {})}
-    return {"type": _PLAIN.get(kind if kind in tuple(_PLAIN) else type(default), "string")}
 
 
 def _validated(adapter: "TypeAdapter[Any]", value: Any) -> Any:

@@ -1,15 +1,17 @@
-"""Schemas and objects for the standard library's types, where the project has no pydantic 2 to make them."""
+"""Schemas and objects for the standard library's types, where pydantic 2 is missing or cannot make them."""
 
 import dataclasses
 import datetime
 import json
 import typing
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from contextlib import suppress
 from enum import Enum
 from pathlib import PurePath
 from types import NoneType, UnionType
 from typing import Any
+
+from leakset_world.tools.introspection import hints
 
 _PLAIN: dict[object, str] = {
     str: "string",
@@ -25,7 +27,8 @@ _DEPTH = 5
 def schema_of(kind: Any, depth: int = _DEPTH) -> dict[str, Any]:
     origin, inner = _split(kind)
     if origin is typing.Literal or _is(origin, Enum):
-        return {"enum": list(inner) or [each.value for each in origin]}
+        values = [each for each in inner or (each.value for each in origin) if type(each) in _PLAIN]
+        return {"enum": values} if values else {"type": "string"}
     if origin is UnionType:
         return {"anyOf": [schema_of(each, depth) for each in inner]}
     if _is(origin, list, set, frozenset, tuple):
@@ -62,9 +65,10 @@ def object_of(kind: Any, value: Any) -> Any:
 
 def _split(kind: Any) -> tuple[Any, tuple[Any, ...]]:
     origin, inner = typing.get_origin(kind), typing.get_args(kind)
-    if origin is typing.Annotated:
+    if origin in (typing.Annotated, typing.Required, typing.NotRequired):
         return _split(inner[0])
-    return UnionType if origin is typing.Union else origin or kind, inner
+    bare = kind if isinstance(kind, Hashable) else None  # an annotation can be any value
+    return UnionType if origin is typing.Union else origin or bare, inner
 
 
 def _is(kind: Any, *bases: type) -> bool:
@@ -72,10 +76,7 @@ def _is(kind: Any, *bases: type) -> bool:
 
 
 def _fields(kind: Any) -> dict[str, Any]:
-    try:
-        return typing.get_type_hints(kind)
-    except (NameError, TypeError):
-        return dict.fromkeys(getattr(kind, "__annotations__", ()), str)
+    return dict.fromkeys(getattr(kind, "__annotations__", ()), str) | hints(kind)
 
 
 def _required(kind: Any, fields: dict[str, Any]) -> list[str]:
