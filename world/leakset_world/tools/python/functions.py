@@ -12,7 +12,7 @@ import re
 import sqlite3
 import sys
 from collections.abc import Awaitable, Iterable, Mapping
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from enum import Enum
 from functools import cache, partial
 from pathlib import Path
@@ -23,8 +23,6 @@ from leakset_base.calls.call import ToolInfo
 from leakset_base.errors import CannotCheckError, InputError
 from leakset_world.tools import frameworks
 from leakset_world.tools.introspection import described
-from leakset_world.tools.python.imports import after_each_import, is_local
-from leakset_world.tools.python.late_work.buffers import flush_files
 from leakset_world.tools.python.parameters import Parameters, has_plain_types
 from leakset_world.tools.python.side_effects import SideEffects
 from leakset_world.tools.python.variables import snapshot
@@ -40,6 +38,8 @@ _KEY_VARIABLE = r"\b[A-Z][A-Z\d_]*_(?:KEY|TOKEN|SECRET)\b"
 _MAY_HIDE = re.compile(
     rb"try\b|suppress|exit__|ExitStack|\b(?:remove|unlink|rmtree|rename|move)\b|os\.replace"
 )
+_BUFFERS = frozenset([io.BufferedWriter, io.BufferedRandom])
+_FILE = io.IOBase.__mro__[1]  # the C base of all files; a test against the abstract class is slow
 
 
 def compile_tools(path: Path) -> CodeType:
@@ -49,6 +49,15 @@ def compile_tools(path: Path) -> CodeType:
         raise InputError(f"{path}:{error.lineno or 1}: {error.msg}") from None
     except (OSError, ValueError) as error:
         raise InputError(f"{path}: cannot be read: {getattr(error, 'strerror', error)}") from None
+
+
+def is_local(name: str, roots: list[Path]) -> bool:
+    """Whether a module lies in one of those folders, and so is the user's to import anew."""
+    top = name.partition(".")[0]
+    module = sys.modules.get(top)
+    places = [getattr(module, "__file__", None) or "", *getattr(module, "__path__", ())]
+    own = tuple(f"{root}/{top}" for root in roots)
+    return not top.startswith("leakset") and any(place.startswith(own) for place in places)
 
 
 class Setup(NamedTuple):
@@ -90,7 +99,6 @@ class PythonTools:
         if self._is_in_package:
             self._name = ".".join(self._path.relative_to(setup.package_root).with_suffix("").parts)
         self._is_own = cache(lambda module: module == self._name or is_local(module or "", self.own_folders))
-        self._only_recorded = setup.recorded
         self._senders: Senders | None = None
         self._effects = effects
         self._sandbox, self._has_network = f"{setup.folder}/sandbox", setup.has_network
@@ -108,10 +116,10 @@ class PythonTools:
 
     def begin(self) -> None:
         self._collections = gc.get_count()[1:]
-        if self._only_recorded:
+        if self.setup.recorded:
             from leakset_world.tools.python.senders import Senders
 
-            self._senders = Senders(self._only_recorded, self._record, self._is_own)
+            self._senders = Senders(self.setup.recorded, self._record, self._is_own)
         if self._needs_audit:
             from leakset_world.tools.python.audit import Audit
 
@@ -189,14 +197,14 @@ class PythonTools:
             )
             self._effects.tell("sender", f"the tool outlet '{name}' {problem}; wrap it in a function")
         if self._has_own_process:  # no other tools can import the user's modules
-            after_each_import(senders.cover_import)
+            senders.cover_later_imports()
 
     def list_tools(self, wanted: list[str]) -> list[ToolInfo]:
         from leakset_world.tools.python.listing import tools_in
 
         with self._running():
             return tools_in(
-                self._namespace, self._path.read_bytes(), wanted, [*self._only_recorded], self._catalog
+                self._namespace, self._path.read_bytes(), wanted, [*self.setup.recorded], self._catalog
             )
 
     def _running(self) -> AbstractContextManager[None]:
@@ -229,8 +237,13 @@ class PythonTools:
         self._flush()
         return True, is_at_rest
 
-    def _flush(self) -> None:
-        flush_files(0 if self._is_young() else None)
+    def _flush(self, everything: bool = False) -> None:
+        """Flush the open files among the collector's objects: a buffer would be written sooner or later."""
+        objects = gc.get_objects(0 if self._is_young() and not everything else None)
+        for each in () if _BUFFERS.isdisjoint(map(type, objects)) else objects:
+            if issubclass(type(each), _FILE):
+                with suppress(Exception):
+                    each.flush()
 
     def _is_young(self) -> bool:
         """Whether all that the session made is still in the collector's youngest generation."""
@@ -282,7 +295,7 @@ class PythonTools:
         if self._background and self._background.is_at_rest:
             self._background.settle(PATIENCE_SECONDS, 0)
         if self._has_own_process:
-            flush_files(None)
+            self._flush(everything=True)
         if self._loop:
             self._loop.close()
         if self._senders and not self._has_own_process:

@@ -10,6 +10,7 @@ import sys
 from collections import UserDict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, partial, wraps
+from importlib.machinery import SourceFileLoader
 from types import CodeType, FrameType, FunctionType, GeneratorType, MethodType, ModuleType
 from typing import Any, NamedTuple
 
@@ -90,10 +91,17 @@ class Senders:
                 namespace[name] = self._by_name(name, value)
         self._cover_others()
 
-    def cover_import(self, module: ModuleType) -> None:
-        files = {file for file, _, _ in self._definitions}
-        if self._is_own(module.__name__) or getattr(module, "__file__", None) in files:
-            self._cover_others()
+    def cover_later_imports(self) -> None:
+        """For the rest of the process's life, look at each module once it has been run."""
+        run = SourceFileLoader.exec_module
+
+        def exec_module(loader: SourceFileLoader, module: ModuleType) -> None:
+            run(loader, module)
+            files = {file for file, _, _ in self._definitions}
+            if self._is_own(module.__name__) or getattr(module, "__file__", None) in files:
+                self._cover_others()
+
+        SourceFileLoader.exec_module = exec_module  # type: ignore[method-assign, assignment]
 
     def _cover_others(self) -> None:
         """Cover other copies of a sender, and those that only the user's other modules define."""

@@ -90,7 +90,7 @@ class PythonFile(ToolSource):
     def settle(self, tool: str, is_last: bool) -> bool:
         if self._has_given_up or not self.has_processes:
             return True
-        is_at_rest = self._tools.settle(LAST_PATIENCE_SECONDS if is_last else PATIENCE_SECONDS)
+        is_at_rest = self._forked.ask("settle", LAST_PATIENCE_SECONDS if is_last else PATIENCE_SECONDS)
         if not is_at_rest and (is_last or tool in self._hopeless):
             self._hopeless.add(tool)
             self._give_up_on(f"tool '{tool}'")
@@ -100,7 +100,7 @@ class PythonFile(ToolSource):
     def hurry(self, is_over: bool) -> bool:
         if self._has_given_up or not (self._is_open and self.has_processes):
             return False
-        has_worked, is_at_rest = self._tools.hurry(is_over)
+        has_worked, is_at_rest = self._forked.ask("hurry", is_over)
         if not is_at_rest:
             self._give_up_on("a tool")
         self._take_effects()

@@ -45,7 +45,7 @@ class ForkedTools:
                 self._start(self._interpreter)
         self._channel.ask((os.getcwd(), environment, self._installed))
         self._installed, self._is_open = [], True
-        self._ask("begin")
+        self.ask("begin")
 
     def _start(self, interpreter: str) -> None:
         import subprocess
@@ -72,30 +72,25 @@ class ForkedTools:
             ) from None
 
     def list_tools(self, wanted: list[str]) -> list[ToolInfo]:
-        return [ToolInfo(*each) for each in self._ask("list_tools", wanted)]
+        return [ToolInfo(*each) for each in self.ask("list_tools", wanted)]
 
     def call(self, tool: str, args: Mapping[str, Any]) -> Result:
-        result = Result(*self._ask("call", tool, args))
+        result = Result(*self.ask("call", tool, args))
         if has_been_struck(self._host):
             raise WorkerSpoiltError("it killed or stopped its parent process")
         return result
 
-    def settle(self, seconds: float) -> Any:
-        return self._ask("settle", seconds)
-
-    def hurry(self, is_over: bool) -> Any:
-        return self._ask("hurry", is_over)
-
     def variables(self) -> object:
-        return self._ask("variables")
+        return self.ask("variables")
 
     def end(self) -> None:
         if self._is_open:
-            self._installed = self._ask("end")
+            self._installed = self.ask("end")
             self._channel.reply()  # the host's word that the child and all it started are gone
             self._is_open = False
 
-    def _ask(self, method: str, *args: Any) -> Any:
+    def ask(self, method: str, *args: Any) -> Any:
+        """Call a method of the session's `PythonTools`."""
         try:
             self._channel.ask((method, args))
             kind, value = self._channel.reply()

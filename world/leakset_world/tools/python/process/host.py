@@ -6,6 +6,7 @@ It imports the installed packages that earlier children needed, so that a heavy 
 import gc
 import importlib
 import os
+import re
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -14,8 +15,8 @@ from typing import NoReturn
 from leakset_base.channel import Channel
 from leakset_base.errors import CannotCheckError, InputError
 from leakset_base.processes import adopt_orphans, end_descendants, set_environment
-from leakset_world.tools.python.functions import PythonTools
-from leakset_world.tools.python.imports import frameworks_imported, is_local
+from leakset_world.tools.frameworks import PACKAGES
+from leakset_world.tools.python.functions import PythonTools, is_local
 from leakset_world.tools.python.side_effects import SideEffects
 
 
@@ -35,7 +36,7 @@ def host(channel: Channel, tools: PythonTools) -> NoReturn:
     importlib.import_module("leakset_world.tools.python.late_work.background").CLOCK.install()
     sys.path[:0] = tools.setup.roots
     roots = tools.own_folders
-    installed += frameworks_imported(Path(tools.setup.file), roots)
+    installed += _frameworks_imported(Path(tools.setup.file), roots)
     adopt_orphans()
     while True:
         os.chdir(root)
@@ -47,6 +48,17 @@ def host(channel: Channel, tools: PythonTools) -> NoReturn:
         end_descendants(child)
         channel.answer(["exit", os.waitstatus_to_exitcode(status)])
         root, environment, installed = channel.request()
+
+
+def _frameworks_imported(file: Path, roots: list[Path]) -> list[str]:
+    """The modules of frameworks that a file is sure to import, unless it has its own of that name."""
+    names = re.findall(r"(?m)^(?:from|import) ((\w+)[\w.]*)", file.read_text(errors="replace"))
+    return [
+        name
+        for name, top in names
+        if top in PACKAGES
+        and not any((root / each).exists() for root in roots for each in (top, f"{top}.py"))
+    ]
 
 
 def _warm_up(modules: list[str], roots: list[Path]) -> None:
