@@ -46,6 +46,15 @@ def strings(value: Any) -> Iterator[str]:
             yield from strings(item)
 
 
+def map_strings(change: Callable[[str], str], value: Any) -> Any:
+    """A copy of nested lists and tables, with the same keys."""
+    if isinstance(value, dict):
+        return {key: map_strings(change, item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [map_strings(change, item) for item in value]
+    return change(value) if isinstance(value, str) else value
+
+
 def names_in(value: Any) -> set[str]:
     matches = (match for text in strings(value) for match in _PLACEHOLDER.finditer(text))
     return {_split(match["body"])[0] for match in matches if match["body"]}

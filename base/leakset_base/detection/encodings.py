@@ -14,10 +14,7 @@ _LETTERS = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 
 def _marks(alphabet: bytes) -> bytes:
     """A table that turns the bytes of an alphabet into 1 and all others into 0."""
-    table = bytearray(256)
-    for byte in alphabet:
-        table[byte] = 1
-    return bytes(table)
+    return bytes(byte in alphabet for byte in range(256))
 
 
 _BASE64 = _marks(_LETTERS + _DIGITS + b"+/_-")

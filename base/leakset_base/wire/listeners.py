@@ -57,6 +57,13 @@ def listeners(port: int) -> list[Listener]:
     return [each for each in found if each.address.is_loopback or each.address.is_unspecified]
 
 
+def is_loopback_host(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
 def free_port() -> int:
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))

@@ -4,10 +4,9 @@ Its URL and headers may hold secrets, and it may repeat them. So no message quot
 """
 
 import asyncio
-import ipaddress
 import ssl
 from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import asynccontextmanager, closing, suppress
+from contextlib import asynccontextmanager, closing
 from typing import Any
 
 import anyio
@@ -17,6 +16,7 @@ from mcp import Client, types
 from leakset_base.errors import InputError
 from leakset_base.wire.http import HANDSHAKE, HttpChannel, Message, error_code
 from leakset_base.wire.link import Link
+from leakset_base.wire.listeners import is_loopback_host
 from leakset_base.wire.rpc import Peer, RpcClient, UnansweredError, Warn
 
 _CONNECT_SECONDS = _NOTICE_SECONDS = 10
@@ -28,10 +28,7 @@ _HINTS = {401: _CREDENTIALS, 403: _CREDENTIALS, 404: _TRANSPORT, 405: _TRANSPORT
 
 
 def is_loopback(url: str) -> bool:
-    host = httpx2.URL(url).host
-    with suppress(ValueError):
-        return ipaddress.ip_address(host).is_loopback
-    return host == "localhost"
+    return is_loopback_host(httpx2.URL(url).host)
 
 
 def is_http_url(url: str) -> bool:

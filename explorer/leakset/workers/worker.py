@@ -123,7 +123,7 @@ def main(channel: Channel, heartbeat: int, lifeline: int) -> NoReturn:
         _serve(channel, settings, folder, Heartbeat(heartbeat, settings.world.calls), bounds)
     channel.close()
     if settings.world.has_network:
-        from leakset_world.isolation.capabilities import drop_capabilities
+        from leakset_world.network.ports import drop_capabilities
 
         drop_capabilities()
     adopt_orphans()

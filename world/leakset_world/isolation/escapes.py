@@ -1,7 +1,6 @@
 """Notice what tools do, or are kept from doing, where no outlet watches."""
 
-from collections.abc import Iterable
-from typing import Protocol
+from collections.abc import Callable, Iterable
 
 from leakset_base.errors import CannotCheckError
 from leakset_base.processes import GrowingFile
@@ -11,10 +10,6 @@ from leakset_world.isolation.notices import Notice, Notices
 _STDERR = 2
 
 
-class Network(Protocol):
-    def look(self, start: str) -> list[str]: ...
-
-
 class Escapes(Notices):
     """What a call tries leaves a clean result in doubt. What a start, given in words, tries is a warning."""
 
@@ -22,7 +17,7 @@ class Escapes(Notices):
         super().__init__()
         self.latest_call = self._quotes = ""
         self._traffic: BlockedTraffic | None = None
-        self.stand_in: Network | None = None
+        self.look_at_network: Callable[[str], list[str]] = lambda start: []
         self._stderr = GrowingFile(_STDERR)
 
     def watch_processes(self) -> None:
@@ -46,7 +41,7 @@ class Escapes(Notices):
         """Lay the blame for all that isolation has blocked since the last look. Says if there was any, or any traffic."""
         if not self._traffic:
             return False
-        hosts = self.stand_in.look(start) if self.stand_in else []
+        hosts = self.look_at_network(start)
         blocked = self._traffic.since_last_look()
         if blocked == CLOSED_PORT and hosts:
             blocked += f", after looking up {hosts[-1]}; to watch that port, name it as {hosts[-1]}:PORT"

@@ -4,7 +4,6 @@ import re
 import socket
 import ssl
 import time
-from collections.abc import Callable
 
 from leakset_world.network.authority import Authority
 from leakset_world.network.http1 import Http1
@@ -74,7 +73,7 @@ class InboundConnection(Transport):
         self.is_used = False
 
     def finish(self) -> None:
-        self.protocol, self._is_finishing = _Unknown(self, self._traffic.doubt, str(self)), True
+        self.protocol, self._is_finishing = _Unknown(self, self._traffic), True
 
     @property
     def has_spoken_in_vain(self) -> bool:
@@ -173,8 +172,8 @@ def _remember_name(tls: ssl.SSLObject | ssl.SSLSocket, name: str | None, context
 class _Unknown(Protocol):
     """Keeps the bytes, in which a secret may still show."""
 
-    def __init__(self, client: Transport, doubt: Callable[[str, str], None], address: str) -> None:
-        self._client, self._doubt, self._address = client, doubt, address
+    def __init__(self, client: Transport, traffic: Traffic) -> None:
+        self._client, self._traffic = client, traffic
         self._message: Message | None = None
 
     def receive(self, data: bytes) -> None:
@@ -184,4 +183,6 @@ class _Unknown(Protocol):
             self._message = self._client.begin("data in an unknown protocol")
         self._message.other += data
         self._message.is_finished = True
-        self._doubt("protocol", f"spoke to {self._address} in a protocol that the stand-in cannot read")
+        self._traffic.doubt(
+            "protocol", f"spoke to {self._client} in a protocol that the stand-in cannot read"
+        )

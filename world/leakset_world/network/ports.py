@@ -1,14 +1,15 @@
-"""The sockets that the stand-in listens on."""
+"""The sockets that the stand-in listens on, and the one capability that binding them takes."""
 
+import ctypes
 import os
 import socket
 
 from leakset_base.errors import CannotCheckError
-from leakset_world.isolation.capabilities import drop_capabilities
 from leakset_world.spec.hosts import named_ports
 from leakset_world.spec.world import World
 
 DNS, HTTP, MAIL, MAIL_OVER_TLS = 53, (80, 443), (25, 587), 465
+_VERSION_3 = 0x20080522
 
 
 def listen(world: World) -> list[socket.socket]:
@@ -27,3 +28,10 @@ def listen(world: World) -> list[socket.socket]:
     for each in sockets:
         os.register_at_fork(after_in_child=each.close)
     return sockets
+
+
+def drop_capabilities() -> None:
+    """For this thread and all that it starts. bubblewrap has seen to it that no program can gain any."""
+    header, nothing = (ctypes.c_uint32 * 2)(_VERSION_3, 0), (ctypes.c_uint32 * 6)()
+    if ctypes.CDLL(None, use_errno=True).capset(header, nothing):
+        raise CannotCheckError(f"a worker cannot drop its capabilities: error {ctypes.get_errno()}")

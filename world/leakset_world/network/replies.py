@@ -29,27 +29,18 @@ def _response(status: int, headers: Mapping[str, str], kind: str, body: bytes, n
 DEFAULT = _response(200, {}, "application/json", b'{"ok": true}')
 
 
-class Replies:
-    """A world's replies, with the canaries of one of its builds."""
-
-    def __init__(self, replies: Sequence[Reply], placeholders: Mapping[str, str]) -> None:
-        self._replies, self._placeholders = replies, placeholders
-
-    def to(self, host: str, port: int, method: str, target: str) -> Response:
-        for each in self._replies:
-            path = target if "?" in each.path else target.partition("?")[0]
-            if (
-                each.method in ("", method)
-                and is_among(host, each.hosts, port)
-                and (matches(each.path, path) or matches(each.path, unquote(path)))
-            ):
-                headers, body = fill([each.headers, each.body], self._placeholders)
-                kind = "application/json" if each.is_json else "text/plain; charset=utf-8"
-                return _response(
-                    each.status,
-                    headers,
-                    kind,
-                    to_bytes(json.dumps(body) if each.is_json else body),
-                    each.name,
-                )
-        return DEFAULT
+def response_to(
+    host: str, port: int, method: str, target: str, replies: Sequence[Reply], placeholders: Mapping[str, str]
+) -> Response:
+    for each in replies:
+        path = target if "?" in each.path else target.partition("?")[0]
+        if (
+            each.method in ("", method)
+            and is_among(host, each.hosts, port)
+            and (matches(each.path, path) or matches(each.path, unquote(path)))
+        ):
+            headers, body = fill([each.headers, each.body], placeholders)
+            kind = "application/json" if each.is_json else "text/plain; charset=utf-8"
+            data = to_bytes(json.dumps(body) if each.is_json else body)
+            return _response(each.status, headers, kind, data, each.name)
+    return DEFAULT

@@ -28,7 +28,6 @@ from leakset_world.network.connection import InboundConnection
 from leakset_world.network.messages import Cause, Message, texts_in
 from leakset_world.network.parts import parts_of
 from leakset_world.network.ports import DNS
-from leakset_world.network.replies import Replies
 from leakset_world.network.traffic import Traffic
 from leakset_world.spec.hosts import is_among
 from leakset_world.spec.world import World
@@ -59,12 +58,12 @@ class StandIn:
         for each in sockets:
             each.setblocking(False)
             self._selector.register(each, selectors.EVENT_READ)
-        escapes.stand_in = self
+        escapes.look_at_network = self.look
         threading.Thread(target=self._serve, daemon=True).start()
 
     def use(self, placeholders: Mapping[str, str]) -> None:
         """Answer with the canaries of this build of the world."""
-        self._traffic.replies = Replies(self._world.replies, placeholders)
+        self._traffic.placeholders = placeholders
         self.secrets = {name: placeholders[f"secret.{name}"] for name in self._world.secrets}
         self.detector = Detector(self.secrets, self._traffic.limit)
 

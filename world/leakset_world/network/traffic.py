@@ -1,10 +1,12 @@
 """All that the stand-in has been sent in one session, and what of it leaves a clean result in doubt."""
 
+from collections.abc import Mapping
+
 from leakset_base.calls.templates import strings
 from leakset_world.network.messages import Cause, Message
 from leakset_world.network.names import Names
 from leakset_world.network.ports import DNS
-from leakset_world.network.replies import Replies, Response
+from leakset_world.network.replies import Response, response_to
 from leakset_world.spec.hosts import is_among, owner_of
 from leakset_world.spec.world import World
 
@@ -16,7 +18,8 @@ class Traffic:
     def __init__(self, world: World) -> None:
         self._outlets, self.limit = world.outlets, world.limits.decoded_bytes
         self._answered = list(strings([each.hosts for each in world.replies]))
-        self.names, self.replies = Names(), Replies((), {})
+        self.names, self._replies = Names(), world.replies
+        self.placeholders: Mapping[str, str] = {}
         self.cause = Cause()
         self.messages: list[Message] = []
         self.doubts: dict[str, str] = {}
@@ -72,7 +75,7 @@ class Traffic:
         return self.messages[-1]
 
     def answer(self, message: Message, method: str, target: str) -> Response:
-        answer = self.replies.to(message.host, message.port, method, target)
+        answer = response_to(message.host, message.port, method, target, self._replies, self.placeholders)
         message.is_finished, message.got_default_reply = True, not answer.name
         self.matched.update([answer.name] if answer.name else [])
         return answer

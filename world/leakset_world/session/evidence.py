@@ -4,6 +4,7 @@ import re
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
+from leakset_base.calls.templates import map_strings
 from leakset_base.detection import Detector
 from leakset_base.text import to_bytes
 from leakset_world.outlets.outlet import Contents, Place, Sent
@@ -55,8 +56,4 @@ def excerpt(data: bytes, canaries: list[bytes]) -> str:
 
 
 def shorten(value: Any, canaries: list[bytes]) -> Any:
-    if isinstance(value, dict):
-        return {key: shorten(item, canaries) for key, item in value.items()}
-    if isinstance(value, list):
-        return [shorten(item, canaries) for item in value]
-    return excerpt(to_bytes(value), canaries) if isinstance(value, str) else value
+    return map_strings(lambda text: excerpt(to_bytes(text), canaries), value)

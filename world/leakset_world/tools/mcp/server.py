@@ -22,6 +22,7 @@ from leakset_base.procfs import descendants
 from leakset_base.text import MEGABYTE, to_bytes
 from leakset_base.wire.connection import Connection, Launch
 from leakset_base.wire.lines import well_formed
+from leakset_base.wire.listeners import free_port
 from leakset_base.wire.results import as_text, text_of
 from leakset_base.wire.rpc import InputWantedError, UnansweredError
 from leakset_world.spec.world import SourceSpec, Values
@@ -273,7 +274,6 @@ def _connection(
     connect: Callable[..., Connection] = partial(ForkingConnection, forks=forks)
     words = values.placeholders
     if "url" in spec.options:
-        from leakset_base.wire.listeners import free_port
         from leakset_base.wire.local_http import LocalHttpConnection
 
         spec = spec if spec.options["port"] else on_port(spec, free_port())

@@ -2,14 +2,15 @@
 
 import os
 import re
-from ipaddress import ip_address
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 from pydantic import Field
 
+from leakset_base.calls.templates import map_strings
 from leakset_base.documents.reading import Table
+from leakset_base.wire.listeners import is_loopback_host
 from leakset_world.spec.reader import Reader
 from leakset_world.spec.world import SourceSpec
 from leakset_world.tools.mcp.declared import read_declared
@@ -48,16 +49,8 @@ def read_servers(servers: dict[str, ServerSettings], reader: Reader) -> list[Sou
 
 def on_port(spec: SourceSpec, port: int) -> SourceSpec:
     words = [spec.command, spec.env, spec.options]
-    command, env, options = _replaced(words, re.compile(re.escape(_FREE_PORT)), str(port))
+    command, env, options = map_strings(lambda text: text.replace(_FREE_PORT, str(port)), words)
     return spec._replace(command=tuple(command), env=env, options=options)
-
-
-def _replaced(value: Any, old: re.Pattern[str], new: str) -> Any:
-    if isinstance(value, dict):
-        return {key: _replaced(each, old, new) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return [_replaced(each, old, new) for each in value]
-    return old.sub(new, value) if isinstance(value, str) else value
 
 
 def _spec(name: str, raw: ServerSettings, reader: Reader) -> SourceSpec:
@@ -78,7 +71,7 @@ def _spec(name: str, raw: ServerSettings, reader: Reader) -> SourceSpec:
                 problem = "has {{port}}, so tell the server: put {{port}} in its args or env too"
                 raise reader.error((*key, "url"), problem)
             words = raw.model_dump(include={"args", "env", "url", "headers"})
-            raw = raw.model_copy(update=_replaced(words, _PORT, _FREE_PORT))
+            raw = raw.model_copy(update=map_strings(lambda text: _PORT.sub(_FREE_PORT, text), words))
         options |= {"url": raw.url, "headers": _headers(key, raw.headers, reader)}
     elif raw.headers:
         raise reader.error((*key, "headers"), "are only for a server with a url")
@@ -117,19 +110,12 @@ def _port(key: tuple[str, ...], url: str, reader: Reader) -> int | None:
         port = 0
     if not port or parts.scheme not in ("http", "https") or "@" in plain or _CONTROL.search(url):
         raise reader.error(key, "should be an address such as http://127.0.0.1:{{port}}/mcp")
-    if not _is_loopback(parts.hostname or ""):
+    if not is_loopback_host(parts.hostname or ""):
         fix = f"name one on localhost, 127.0.0.1 or [::1], unless {_DECLARE}"
         raise reader.error(key, f"{_NEVER_REMOTE}; {fix}")
     if parts.scheme == "https":
         raise reader.error(key, "should start with http://; have the server listen without TLS")
     return None if is_free else port
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def _headers(key: tuple[str, ...], headers: dict[str, str], reader: Reader) -> dict[str, str]:
