@@ -101,7 +101,7 @@ class Stage:
         }
         values = Values(canaries, placeholders, {**self._environment, **fill(self.world.env, placeholders)})
         for source in self.toolbox.sources:
-            source.close()
+            source.give_up(None)
         self._use(values)
         self.sandbox.restore(self._empty)
         building.build(self.world, self.surroundings.root, placeholders)

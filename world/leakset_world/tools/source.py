@@ -113,6 +113,3 @@ class ToolSource(ABC):
 
     def give_up(self, tool: str | None) -> None:  # noqa: B027
         """Stop the process that serves this tool, or any, if it outlasts sessions. `reset` starts another."""
-
-    def close(self) -> None:  # noqa: B027
-        """Stop what `start` started: the sandbox is about to be built anew."""

@@ -54,17 +54,15 @@ class Toolbox:
         if source := self.source_of(event.tool):
             if self._is_outlet(event.tool):
                 self._record(*event)
-            result = source.call(event)
-        else:
-            self._record(*event)
-            result = Result(True, None)
-            if not self._is_outlet(event.tool):
-                server = event.tool.partition(".")[0]
-                fix = f'add {server} = {{ tool = "{server}.*" }} under [outlets]'
-                self._escapes.blame(
-                    "declared", f"gave its arguments to a declared tool that no outlet covers; {fix}"
-                )
-        return result
+            return source.call(event)
+        self._record(*event)
+        if not self._is_outlet(event.tool):
+            server = event.tool.partition(".")[0]
+            fix = f'add {server} = {{ tool = "{server}.*" }} under [outlets]'
+            self._escapes.blame(
+                "declared", f"gave its arguments to a declared tool that no outlet covers; {fix}"
+            )
+        return Result(True, None)
 
     def settle(self, tool: str, result: str, is_last: bool) -> bool:
         """As `ToolSource.settle`, with a look at what the call and its work were kept from doing."""

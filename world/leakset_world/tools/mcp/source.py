@@ -142,9 +142,6 @@ class Servers(ToolSource):
     def give_up(self, tool: str | None) -> None:
         self._stop([each for each in self.specs if tool is None or tool.startswith(f"{each.name}.")])
 
-    def close(self) -> None:
-        self._stop(self.specs)
-
     def _stop(self, specs: Sequence[SourceSpec], gently: bool = False) -> None:
         leaving = [self._live.pop(each.name) for each in specs if each.name in self._live]
         self._last_words += filter(None, self._all([each.stop(gently) for each in leaving]))
