@@ -6,7 +6,6 @@ import stat
 from leakset_base.detection import too_large
 from leakset_world.outlets.outlet import Contents, Outlet
 from leakset_world.sandbox.sandbox import read_file
-from leakset_world.spec.hosts import matches
 
 
 class FolderOutlet(Outlet):
@@ -57,6 +56,8 @@ class FileOutlet(Outlet):
     keys, names = {"file": str}, "file"
 
     def read(self) -> Contents:
+        from leakset_world.spec.hosts import matches  # a worker whose outlets are folders is spared it
+
         contents: list[tuple[str, bytes]] = []
         room, root = self.surroundings.limit, self.surroundings.root
         for folder, _, files in sorted(os.walk(os.path.dirname(self.path.partition("*")[0]))):
