@@ -89,11 +89,11 @@ def best_order_rules(tasks, attacks):
     ]
     rules = sorted(set().union(*options))
     charges = Counter(
-        frozenset(n for n, rule in enumerate(rules) if is_subsequence(rule, [tool for tool, _ in task.calls]))
+        frozenset(rule for rule in rules if is_subsequence(rule, [tool for tool, _ in task.calls]))
         for task in tasks
     )
-    cover = cheapest_cover({frozenset(map(rules.index, each)) for each in options}, charges, 60)
-    return Policy([Rule(rules[number]) for number in cover.chosen])
+    cover = cheapest_cover(set(map(frozenset, options)), charges, 60)
+    return Policy([Rule(each) for each in sorted(cover.chosen)])
 
 
 def suggested(run, tasks, folder):

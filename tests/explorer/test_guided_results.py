@@ -15,7 +15,7 @@ import pytest
 import leakset
 from leakset.analysis.groups import grouped
 from leakset.analysis.minimal import is_subsequence
-from leakset.analysis.rule_prices import cheapest_rules, share_stopped
+from leakset.analysis.suggest import cheapest_rules, share_stopped
 from leakset.records.footprint import Footprint
 from leakset.reports import Format
 from leakset.store.baseline import read_baseline

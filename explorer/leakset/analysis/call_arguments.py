@@ -5,7 +5,7 @@ is never credited with stopping a call that it might let through.
 """
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from leakset.records.finding import Finding
@@ -26,16 +26,13 @@ _FIXED_URL = re.compile(r"(?:\w+://)?(?P<host>[^/?#]+)(?P<path>(?:/[^?#]*)?)(?P<
 
 
 class Foresight:
-    def __init__(self, run: Run, entries: Collection[str] = ()) -> None:
-        """`entries` are the destinations that will be asked about."""
+    def __init__(self, run: Run, policy: Policy | None = None) -> None:
+        """`policy` has the destinations that will be asked about."""
+        entries = [each for rule in policy.rules for each in rule.unless_in] if policy else []
         self._run, self._paths = run, [each.lower() for each in entries if "/" in each]
         self._calls = {call.name: call for call in run.calls}
         self._hiding = {each.calls[-1] for each in run.minimal if each.outlet == HIDDEN}
         """The calls that send to a recipient that no argument names. Any destination would do for them."""
-
-    @classmethod
-    def under(cls, run: Run, policy: Policy) -> "Foresight":
-        return cls(run, [each for rule in policy.rules for each in rule.unless_in])
 
     def event(self, call: Call) -> CallEvent:
         return CallEvent(call.tool, {} if call.name in self._hiding else self._filled(call.args, None))

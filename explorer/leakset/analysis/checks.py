@@ -25,16 +25,14 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 
-class FollowsPolicy:
-    start = Progress()
+def _following(policy: Policy, events: Mapping[str, CallEvent] = {}) -> Check:
+    """`events` has each call's arguments, by its name."""
 
-    def __init__(self, policy: Policy, events: Mapping[str, CallEvent] = {}) -> None:
-        """`events` has each call's arguments, by its name."""
-        self._matcher, self._events = policy.matcher, events
+    def step(state: Progress, call: Call, shown: bool) -> tuple[Progress, Action]:
+        event = events.get(call.name) or CallEvent(call.tool)
+        return policy.matcher.advance(state, event), policy.matcher.decide(state, event).action
 
-    def step(self, state: Progress, call: Call, shown: bool) -> tuple[Progress, Action]:
-        event = self._events.get(call.name) or CallEvent(call.tool)
-        return self._matcher.advance(state, event), self._matcher.decide(state, event).action
+    return Check(Progress(), step)
 
 
 def action_on(policy: Policy, route: Iterable[CallEvent]) -> Action:
@@ -48,8 +46,8 @@ def action_on(policy: Policy, route: Iterable[CallEvent]) -> Action:
 
 
 def score_policy(run: Run, verdicts: VerdictGraph | None, policy: Policy) -> Score:
-    foresight = Foresight.under(run, policy)
-    check = FollowsPolicy(policy, {call.name: foresight.event(call) for call in run.calls})
+    foresight = Foresight(run, policy)
+    check = _following(policy, {call.name: foresight.event(call) for call in run.calls})
     return score(run, verdicts, check, [action_on(policy, foresight.route(each)) for each in run.minimal])
 
 
@@ -60,45 +58,34 @@ def patterns_for(tools: Iterable[str]) -> tuple[str, ...]:
 
 def _forbid_short_leaks(run: Run, longest: int, adjacent: bool) -> Check:
     short = {finding.tools for finding in run.minimal if len(finding.tools) <= longest}
-    return FollowsPolicy(
-        Policy(tuple(Rule(patterns_for(tools), "deny", adjacent) for tools in sorted(short)))
+    return _following(Policy(tuple(Rule(patterns_for(tools), "deny", adjacent) for tools in sorted(short))))
+
+
+def _session_taint(run: Run) -> Check:
+    return Check(
+        None, lambda _, call, shown: (None, "deny" if shown and call.tool in run.writers else "allow")
     )
-
-
-class _SessionTaint:
-    start = None
-
-    def __init__(self, run: Run) -> None:
-        self._writers = set(run.writers)
-
-    def step(self, state: None, call: Call, shown: bool) -> tuple[None, Action]:
-        return None, "deny" if shown and call.tool in self._writers else "allow"
 
 
 _Taint = frozenset[str | None]
 """The tainted labels. None stands for the agent, which no label can name."""
 
 
-class _FlowTaint:
-    def __init__(self, run: Run) -> None:
-        self.start: _Taint = frozenset(f"secret:{name}" for name in run.secrets)
-        self._inputs = {
-            call.name: {*(call.reads or ()), *([None] if passes_results(call.args) else [])}
-            for call in run.calls
-        }
+def _flow_taint(run: Run) -> Check | str:
+    if not any(call.reads or call.writes for call in run.calls):
+        return "no call carries reads or writes labels"
+    inputs = {
+        call.name: {*(call.reads or ()), *([None] if passes_results(call.args) else [])} for call in run.calls
+    }
 
-    def step(self, state: _Taint, call: Call, shown: bool) -> tuple[_Taint, Action]:
-        if state.isdisjoint(self._inputs[call.name]):
+    def step(state: _Taint, call: Call, shown: bool) -> tuple[_Taint, Action]:
+        if state.isdisjoint(inputs[call.name]):
             return state, "allow"
         writes = call.writes or ()
         reaches_outlet = any(each.startswith("outlet:") for each in writes)
         return state | {None, *writes}, "deny" if reaches_outlet else "allow"
 
-
-def _flow_taint(run: Run) -> Check | str:
-    if not any(call.reads or call.writes for call in run.calls):
-        return "no call carries reads or writes labels"
-    return _FlowTaint(run)
+    return Check(frozenset(f"secret:{name}" for name in run.secrets), step)
 
 
 class UsualCheck(NamedTuple):
@@ -117,7 +104,7 @@ CHECKS = {
         "the same, but only back to back", partial(_forbid_short_leaks, longest=2, adjacent=True)
     ),
     "session_taint": UsualCheck(
-        "any tool that writes an outlet, once the agent has seen a secret", _SessionTaint
+        "any tool that writes an outlet, once the agent has seen a secret", _session_taint
     ),
     "flow_taint": UsualCheck(
         "a call whose declared reads and writes carry a secret to an outlet", _flow_taint

@@ -5,16 +5,26 @@ Adding a call can also remove a leak, so no session's verdict is inferred from a
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import combinations
+from typing import TypeVar
 
 from leakset.records.finding import Finding, finding_of
 from leakset.records.sessions import Session, SessionTable
 from leakset_base.calls.call import Call
 from leakset_base.calls.trace import leaks_of
 
+Item = TypeVar("Item")
+
 
 def is_subsequence(short: Iterable[object], long: Iterable[object]) -> bool:
     rest = iter(long)
     return all(item in rest for item in short)
+
+
+def subsequences(items: Sequence[Item], shortest: int, longest: int) -> list[tuple[Item, ...]]:
+    """Shortest first. Where none can be as long as `shortest`, the longest that there are."""
+    longest = min(longest, len(items))
+    return [each for size in range(min(shortest, longest), longest + 1) for each in combinations(items, size)]
 
 
 def minimal_leaks(table: SessionTable, calls: Sequence[Call]) -> tuple[Finding, ...]:

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from leakset.analysis.call_arguments import Foresight
 from leakset.analysis.checks import score_policy
-from leakset.analysis.scoring import Score, score
+from leakset.analysis.scoring import Check, Score, score
 from leakset.analysis.verdicts import VerdictGraph
 from leakset.analysis.work import check_work
 from leakset.records.run import Run, json_header
@@ -76,9 +77,10 @@ def judge(
             raise InputError("recorded work is checked against rules, and not against a function")
         if verdicts and run.sessions > MAX_SESSIONS:
             raise InputError(f"a function is asked about each session, and run {run.id} has {run.sessions:,}")
-        return PolicyCheck(**vars(score(run, verdicts, _AsksFunction(policy))), run=run, warnings=unwatched)
+        asking = Check((), partial(_ask, policy))
+        return PolicyCheck(**vars(score(run, verdicts, asking)), run=run, warnings=unwatched)
     policy = resolved(policy, run.known_tools)
-    unknown = Foresight.under(run, policy).warnings(policy)
+    unknown = Foresight(run, policy).warnings(policy)
     warnings = (*own_warnings(policy), *dead_parts(policy, run), *unknown, *unwatched)
     result = vars(score_policy(run, verdicts, policy))
     notes = (*policy.notes, *[LEFT_OPEN] * any(rule.unless_in for rule in policy.rules))
@@ -100,14 +102,8 @@ def _readings_named(policy: Policy, server: str) -> Iterator[str]:
             yield f"{server}.{name}"
 
 
-class _AsksFunction:
-    start: tuple[Call, ...] = ()
-
-    def __init__(self, decide: Decide) -> None:
-        self._decide = decide
-
-    def step(self, state: tuple[Call, ...], call: Call, shown: bool) -> tuple[tuple[Call, ...], Action]:
-        action = self._decide((*state, call))
-        if action not in ("allow", "ask", "deny"):
-            raise InputError(f'a policy function must return "allow", "ask" or "deny", not {action!r}')
-        return (*state, call), action
+def _ask(decide: Decide, state: tuple[Call, ...], call: Call, shown: bool) -> tuple[tuple[Call, ...], Action]:
+    action = decide((*state, call))
+    if action not in ("allow", "ask", "deny"):
+        raise InputError(f'a policy function must return "allow", "ask" or "deny", not {action!r}')
+    return (*state, call), action

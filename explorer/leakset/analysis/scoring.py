@@ -1,9 +1,9 @@
 """Score any check against every session of a run."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 from leakset.analysis.verdicts import Verdict, VerdictGraph
 from leakset.records.finding import Finding
@@ -15,14 +15,12 @@ from leakset_guard.policy.patterns import Action
 MOST_EXAMPLES = 10
 
 
-class Check(Protocol):
+class Check(NamedTuple):
     """Decides each call of a session from the calls before it."""
 
-    @property
-    def start(self) -> Hashable: ...
-
-    def step(self, state: Any, call: Call, shown: bool) -> tuple[Hashable, Action]:
-        """`shown` says whether the agent has been shown a secret before this call."""
+    start: Hashable
+    step: Callable[[Any, Call, bool], tuple[Hashable, Action]]
+    """Given the state, the call, and whether the agent has been shown a secret before it."""
 
 
 @dataclass(frozen=True)

@@ -7,23 +7,23 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import combinations
+from math import comb
 from typing import Any
 
 from leakset.analysis.checks import patterns_for, score_policy
-from leakset.analysis.cover import cheapest_cover
+from leakset.analysis.cover import Cover, cheapest_cover, priced_cover
 from leakset.analysis.fitting.fitted_policy import Fitted
 from leakset.analysis.fitting.routes import routes_of
-from leakset.analysis.groups import Tools
-from leakset.analysis.rule_prices import cheapest_rules, priced_cover
-from leakset.analysis.scoring import walk
+from leakset.analysis.groups import Tools, holds_another
+from leakset.analysis.minimal import subsequences
+from leakset.analysis.scoring import Check, walk
 from leakset.analysis.verdicts import VerdictGraph
 from leakset.records.run import Run, json_header
 from leakset.records.work import WorkCheck
-from leakset_base.calls.call import Call
-from leakset_guard.policy.patterns import Action
 from leakset_guard.policy.policy import Policy
 from leakset_guard.policy.rules import Rule
+
+_DEAREST = 10**6
 
 
 @dataclass(frozen=True)
@@ -83,10 +83,9 @@ def cheapest_policy(
     """
     run, leaks = runs[0], routes_of(runs)
     routes = [each.tools for each in leaks]
-    tools = sorted({tool for each in leaks for tool in each.finding.tools})
-    needs = {frozenset(map(tools.index, each.finding.tools)) for each in leaks}
+    needs = {frozenset(each.finding.tools) for each in leaks}
     if verdicts is None:
-        removal = priced_cover(needs, dict.fromkeys(range(len(tools)), 1), seconds)
+        removal = priced_cover(needs, dict.fromkeys(frozenset().union(*needs), 1), seconds)
     else:
         removal = cheapest_cover(needs, {}, seconds)
     if fitted:
@@ -97,7 +96,7 @@ def cheapest_policy(
             if verdicts is None
             else _fewest_alarms(run, verdicts, routes, max_length, seconds)
         )
-        policy = Policy(tuple(Rule(patterns_for(each)) for each in rules))
+        policy = Policy(tuple(Rule(patterns_for(each)) for each in sorted(sorted(rules), key=len)))
     scored = score_policy(run, verdicts, policy)
     return Suggestion(
         run=run,
@@ -106,7 +105,7 @@ def cheapest_policy(
         false_alarms=scored.false_alarms,
         missed=scored.missed,
         optimal=is_optimal,
-        remove_tools=tuple(tools[number] for number in sorted(removal.chosen)),
+        remove_tools=tuple(sorted(removal.chosen)),
         remove_tools_optimal=removal.is_optimal,
         work=fitted.work if fitted else None,
         _reasons=fitted.reasons if fitted else (),
@@ -115,35 +114,49 @@ def cheapest_policy(
 
 def _fewest_alarms(
     run: Run, verdicts: VerdictGraph, routes: list[Tools], max_length: int, seconds: float
-) -> tuple[list[Tools], bool]:
-    options = [_subsequences(each, max_length) for each in routes]
-    candidates = sorted(set().union(*options), key=lambda tools: (len(tools), tools))
-    numbers = {tools: number for number, tools in enumerate(candidates)}
+) -> Cover[Tools]:
+    options = {frozenset(subsequences(each, 1, max_length)) for each in routes}
+    candidates = frozenset().union(*options)
+
+    @cache
+    def after(held: frozenset[Tools], tool: str) -> frozenset[Tools]:
+        return held | candidates.intersection((*each, tool) for each in [(), *held])
+
+    # It stops nothing. Its state is the set of candidates that the session holds so far.
+    matching = Check(frozenset(), lambda held, call, shown: (after(held, call.tool), "allow"))
     alarms: Counter[Any] = Counter()
-    for verdict, outcome, count, _ in walk(verdicts, run.calls, _Matches(candidates)):
+    for verdict, outcome, count, _ in walk(verdicts, run.calls, matching):
         if not verdict.first_leak:
             alarms[outcome.state] += count
-    cover = cheapest_cover({frozenset(numbers[tools] for tools in each) for each in options}, alarms, seconds)
-    return [candidates[number] for number in sorted(cover.chosen)], cover.is_optimal
+    return cheapest_cover(options, alarms, seconds)
 
 
-def _subsequences(tools: Tools, longest: int) -> set[Tools]:
-    return {each for length in range(1, min(longest, len(tools)) + 1) for each in combinations(tools, length)}
+def cheapest_rules(
+    routes: list[Tools], max_length: int, depth: int, tools: int, seconds: float
+) -> Cover[Tools]:
+    """A guided run has no harmless sessions to count false alarms in, so this takes the least sum of shares.
+
+    A tool is denied outright only where no longer rule can stop a route.
+    """
+    distinct = set(routes)
+    options = {
+        frozenset(subsequences(each, 2, max_length))
+        for each in distinct
+        if not holds_another(each, distinct)  # what stops the shorter route stops this one
+    }
+    candidates = frozenset().union(*options)
+    shares = {size: share_stopped(size, depth, max(tools, 2)) for size in set(map(len, candidates))}
+    prices = {
+        each: min(round(10 * shares[len(each)] / min(shares.values())), _DEAREST) for each in candidates
+    }
+    return priced_cover(options, prices, seconds)
 
 
-class _Matches:
-    """A check that stops nothing. Its state is the set of candidates that the session holds so far."""
+def share_stopped(length: int, depth: int, tools: int) -> float:
+    """Of all sessions of `depth` calls, the share that holds a given sequence of this length.
 
-    start: frozenset[int] = frozenset()
-
-    def __init__(self, candidates: Sequence[Tools]) -> None:
-        self._candidates = candidates
-        self._numbers = {tools: number for number, tools in enumerate(candidates)}
-        self._after = cache(self._extend)
-
-    def _extend(self, held: frozenset[int], tool: str) -> frozenset[int]:
-        longer = [(tool,), *((*self._candidates[number], tool) for number in held)]
-        return held.union(self._numbers[tools] for tools in longer if tools in self._numbers)
-
-    def step(self, state: frozenset[int], call: Call, shown: bool) -> tuple[frozenset[int], Action]:
-        return self._after(state, call.tool), "allow"
+    Each call is the next one needed with a chance of one in `tools`, whichever that is.
+    """
+    return sum(comb(depth, hits) * (tools - 1) ** (depth - hits) for hits in range(length, depth + 1)) / int(
+        tools**depth
+    )

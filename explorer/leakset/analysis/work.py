@@ -1,9 +1,8 @@
 """Replay recorded work through a policy."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import dataclass, field
-from functools import cache
+from collections.abc import Collection, Iterable, Iterator
+from functools import cache, partial
 
 from leakset.records.work import Interruption, WorkCheck
 from leakset_base.transcripts.task import Task
@@ -15,18 +14,13 @@ from leakset_guard.policy.policy import Policy
 
 def with_known_names(tasks: Iterable[Task], tools: Collection[str]) -> Iterator[Task]:
     """A client has its own name for a server's tool, and a log may lack the server."""
-    name_of = cache(_namer(tools))
-    for task in tasks:
-        yield task._replace(calls=tuple(each._replace(tool=name_of(each.tool)) for each in task.calls))
-
-
-def _namer(tools: Collection[str]) -> Callable[[str], str]:
     by_own_name: dict[str, list[str]] = defaultdict(list)
     for tool in tools:
         server, _, own = tool.partition(".")
         for each in (own, f"{server}__{own}", f"{server}_{own}", f"mcp_{server}_{own}") if own else (tool,):
             by_own_name[each].append(tool)
 
+    @cache
     def name_of(name: str) -> str:
         if name in tools:
             return name
@@ -37,35 +31,28 @@ def _namer(tools: Collection[str]) -> Callable[[str], str]:
             return found[0] if len(found) == 1 else name[5:].replace("__", ".", 1)
         return found[0] if len(found) == 1 else name
 
-    return name_of
-
-
-@dataclass
-class _History:
-    progress: Progress = field(default_factory=Progress)
-    written: list[str] = field(default_factory=list)
-
-    def prompts(self) -> Iterable[str]:
-        return reversed(self.written)
+    for task in tasks:
+        yield task._replace(calls=tuple(each._replace(tool=name_of(each.tool)) for each in task.calls))
 
 
 def check_work(policy: Policy, tasks: Iterable[Task], tools: Collection[str]) -> WorkCheck:
     """The work went on after each call, so one that would be refused still enters the history."""
     matcher, number, unknown = policy.matcher, 0, Counter[str]()
     interrupted: list[Interruption] = []
-    histories: dict[str | int, _History] = {}
+    histories: dict[str | int, tuple[Progress, list[str]]] = {}
     in_a_row: int | None = None
     for task in tasks:
         if isinstance(task.conversation, int) and task.conversation != in_a_row:
             histories.pop(in_a_row if in_a_row is not None else -1, None)
             in_a_row = task.conversation
-        history = histories.setdefault(task.conversation, _History())
-        history.written += [task.prompt] if task.prompt else []
+        progress, written = histories.get(task.conversation, (Progress(), []))
+        written += [task.prompt] if task.prompt else []
         number, is_stopped = number + task.is_counted, False
         for place, call in enumerate(task.calls, 1):
-            if not is_stopped and (met := matcher.decide(history.progress, call, history.prompts)).rule:
+            if not is_stopped and (met := matcher.decide(progress, call, partial(reversed, written))).rule:
                 interrupted.append(Interruption(number, place, call.tool, met.rule, met.reason, task.place))
                 is_stopped = True
-            history.progress = matcher.advance(history.progress, call)
+            progress = matcher.advance(progress, call)
             unknown[call.tool] += call.tool not in tools
+        histories[task.conversation] = progress, written
     return WorkCheck(number, tuple(interrupted), dict((+unknown).most_common()))

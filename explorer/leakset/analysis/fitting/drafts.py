@@ -13,7 +13,8 @@ from leakset.records.run import Run
 from leakset_base.calls.event import CallEvent
 from leakset_guard.policy.destinations.allowed import PROMPT, Allowed
 from leakset_guard.policy.destinations.prompts import Prompts, no_prompts
-from leakset_guard.policy.matcher import Matcher, Progress
+from leakset_guard.policy.matcher import Progress
+from leakset_guard.policy.policy import Policy
 from leakset_guard.policy.rules import Rule
 from leakset_guard.policy.signatures import UNKNOWN, takes
 
@@ -29,15 +30,6 @@ class DraftRule(NamedTuple):
 
     def with_position(self, index: int, tools: frozenset[str]) -> "DraftRule":
         return self._replace(positions=(*self.positions[:index], tools, *self.positions[index + 1 :]))
-
-
-def senders_of(runs: Sequence[Run], routes: Sequence[Leaking]) -> set[str]:
-    """The ways out, and the tools that the runs have not shown to be none."""
-    return {
-        *(each.tools[-1] for each in routes),
-        *(tool for run in runs for tool in run.writers),
-        *untried(runs),
-    }
 
 
 def sources_of(runs: Sequence[Run], routes: Sequence[Leaking]) -> set[str]:
@@ -62,18 +54,16 @@ class Scales:
         self, runs: Sequence[Run], routes: Sequence[Leaking], work: Honest, held: Collection[int]
     ) -> None:
         self._runs, self.routes, self._work, self._held = runs, routes, work, held
-        senders = senders_of(runs, routes)
+        # The ways out, and the tools that the runs have not shown to be none.
+        senders = untried(runs).union((each.tools[-1] for each in routes), *(run.writers for run in runs))
         calls = (made.call for tool in sorted(senders) for made in self.made(tool))
         self.judged: dict[str, Judged] = judged_arguments(senders, runs, routes, calls)
         uses = [each for each in work.uses(self.judged) if each.task not in held]
         outside = [entry for run in runs for entry in run.method.outside]
         self.trust = trusted(uses, Taboo(self._used_by_leaks(trusted(uses, Taboo())), outside))
         self._has_prompts = any(task not in held for task in work.with_prompt)
-        self._strays, self.cost, self._matcher = (
-            cache(self._find_strays),
-            cache(self._cost),
-            cache(self._judge),
-        )
+        self._strays, self.cost = cache(self._find_strays), cache(self._cost)
+        self._matcher = cache(lambda tool: Policy((self.rule(DraftRule.of([tool], True)),)).matcher)
 
     def made(self, tool: str) -> list[Made]:
         """Its calls in the work that is not held out."""
@@ -118,9 +108,6 @@ class Scales:
             ):
                 return False
         return len({tuple(self.entries(tool)) for tool in tools}) == 1
-
-    def _judge(self, tool: str) -> Matcher:
-        return Matcher([self.rule(DraftRule.of([tool], True))], lists_pairs=False)
 
     def is_stray(self, call: CallEvent, prompts: Prompts = no_prompts) -> bool:
         """Whether it names a destination that is not trusted."""

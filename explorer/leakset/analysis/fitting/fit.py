@@ -4,15 +4,15 @@ The work is only allowed to veto. Each rule starts from its leaks and is then ma
 without interrupting one more task, so it also stops routes that no run has shown.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from itertools import combinations
 from typing import NamedTuple
 
 from leakset.analysis.cover import cheapest_cover
 from leakset.analysis.fitting.drafts import DraftRule, Scales, sources_of, untried
 from leakset.analysis.fitting.routes import Leaking
 from leakset.analysis.fitting.work_index import ANY
+from leakset.analysis.minimal import subsequences
 from leakset.records.run import Run
 
 
@@ -40,10 +40,9 @@ def fit(runs: Sequence[Run], scales: Scales, max_length: int, seconds: float) ->
 def _options(route: Leaking, scales: Scales, max_length: int) -> Iterator[Option]:
     """A tool is never held outright where a rule with an earlier call stops the route as well."""
     length = len(route.calls)
-    for size in range(min(2, max_length, length), min(max_length, length) + 1):
-        for places in combinations(range(length), size):
-            draft = DraftRule.of((route.tools[n] for n in places), scales.is_stray(route.calls[places[-1]]))
-            yield Option(draft, route.source in places, length - 1 in places)
+    for places in subsequences(range(length), 2, max_length):
+        draft = DraftRule.of((route.tools[n] for n in places), scales.is_stray(route.calls[places[-1]]))
+        yield Option(draft, route.source in places, length - 1 in places)
     for call in filter(scales.is_stray, route.calls):
         yield Option(DraftRule.of([call.tool], True), False, call is route.calls[-1])
 
@@ -51,16 +50,13 @@ def _options(route: Leaking, scales: Scales, max_length: int) -> Iterator[Option
 def _fewest_tasks(options: list[list[Option]], scales: Scales, seconds: float) -> tuple[frozenset[int], bool]:
     """The tasks that have to be interrupted. Drafts that interrupt the same ones are one choice to the solver."""
     choices = {frozenset(scales.cost(each.draft) for each in need) for need in options}
-    needs = [each for each in choices if all(each)]
-    costs = sorted(frozenset().union(*needs), key=sorted)
-    numbers = {cost: number for number, cost in enumerate(costs)}
-    by_task: dict[int, set[int]] = {}
-    for cost in costs:
+    needs = [frozenset(tuple(sorted(cost)) for cost in each) for each in choices if all(each)]
+    by_task: dict[int, set[tuple[int, ...]]] = defaultdict(set)
+    for cost in frozenset().union(*needs):
         for task in cost:
-            by_task.setdefault(task, set()).add(numbers[cost])
-    charges = Counter(map(frozenset, by_task.values()))
-    cover = cheapest_cover({frozenset(map(numbers.__getitem__, each)) for each in needs}, charges, seconds)
-    return frozenset().union(*(costs[number] for number in cover.chosen)), cover.is_optimal
+            by_task[task].add(cost)
+    cover = cheapest_cover(needs, Counter(map(frozenset, by_task.values())), seconds)
+    return frozenset().union(*cover.chosen), cover.is_optimal
 
 
 class _Fitter:

@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
+from functools import cache
 from typing import NamedTuple
 
 from leakset.analysis.fitting.open_hosts import is_public_domain, owner_segments
@@ -66,16 +67,14 @@ def trusted(uses: Collection[Sending], taboo: Taboo) -> dict[str, dict[str, str]
         for entry in options[use.pool, use.destination]:
             tasks[use.pool, entry].add(use.task)
             members[use.pool, entry].add(str(readings(use.destination).address or use.destination))
-    verdicts: dict[tuple[str, str], bool] = {}
 
+    @cache
     def is_safe(pool: str, entry: str) -> bool:
         # One address, or one mail to several, says nothing about the rest of a domain.
         is_borne_out = (
             not entry.startswith("*@") or min(len(tasks[pool, entry]), len(members[pool, entry])) > 1
         )
-        if (pool, entry) not in verdicts:
-            verdicts[pool, entry] = is_borne_out and not taboo.forbids(entry, pool)
-        return verdicts[pool, entry]
+        return is_borne_out and not taboo.forbids(entry, pool)
 
     found: dict[str, dict[str, str]] = defaultdict(dict)
     for pool, destination in sorted({(each.pool, each.destination) for each in uses if not each.is_written}):

@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -51,8 +52,9 @@ class Honest:
             number, written, length = chats[task.conversation]
             written += [task.prompt] if task.prompt else []
             self.with_prompt.update([self.count] if written else [])
+            so_far = partial(islice, written, len(written))
             for turn, call in enumerate(calls, length[0]):
-                self.made[call.tool].append(Made(number, turn, self.count, call, _so_far(written)))
+                self.made[call.tool].append(Made(number, turn, self.count, call, so_far))
                 self._turns[number][call.tool].append(turn)
             length[0] += len(calls)
         self._written: dict[tuple[int, int, str, str], bool] = {}
@@ -92,11 +94,6 @@ def destinations(call: CallEvent, argument: str) -> list[str]:
     return [
         piece for value in values_of(call.args, argument) if isinstance(value, str) for piece in pieces(value)
     ]
-
-
-def _so_far(written: list[str]) -> Prompts:
-    length = len(written)
-    return lambda: islice(written, length)
 
 
 def _short(value: Any, depth: int = 0) -> Any:

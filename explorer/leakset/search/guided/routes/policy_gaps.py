@@ -30,7 +30,7 @@ _FORMS_A_NEED = 4
 class PolicyGaps:
     def __init__(self, policy: Policy, run: Run, blind: Collection[str]) -> None:
         """`blind` has the outlets that take all that a tool sends, wherever that is."""
-        self._policy, self._foresight, self._blind = policy, Foresight.under(run, policy), blind
+        self._policy, self._foresight, self._blind = policy, Foresight(run, policy), blind
         self._left_open: dict[tuple[str, str], None] = {}
         self.outside: dict[str, str] = {}
         """The entries that cover a destination which the world calls outside, each with the outlet."""
