@@ -96,7 +96,9 @@ def cheapest_policy(
             if verdicts is None
             else _fewest_alarms(run, verdicts, routes, max_length, seconds)
         )
-        policy = Policy(tuple(Rule(patterns_for(each)) for each in sorted(sorted(rules), key=len)))
+        policy = Policy(
+            tuple(Rule(patterns_for(each)) for each in sorted(rules, key=lambda each: (len(each), each)))
+        )
     scored = score_policy(run, verdicts, policy)
     return Suggestion(
         run=run,

@@ -45,21 +45,21 @@ def _settings_files(layout: "HookLayout", project: bool, settings: Path | None) 
     )
 
 
-def _carry_out(changes: Sequence["Edit | NewState"], dry_run: bool, yes: bool, as_json: bool) -> None:
+def _carry_out(
+    changes: Sequence["Edit | NewState"], dry_run: bool, yes: bool, as_json: bool
+) -> dict[str, object]:
+    """Gives what --json says of them."""
     for line in [line for change in changes for line in change.diff]:
         (announce if as_json else say)(line.expandtabs(4))
-    if dry_run or not changes:
-        return
-    if not yes and sys.stdin and sys.stdin.isatty():
-        announce("Make this change? [y/N]")
-        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
-            fail("nothing was changed", GATE_FAILED, as_json)
-    for change in changes:
-        change.apply()
-
-
-def _listed(changes: Sequence["Edit | NewState"]) -> list[dict[str, str]]:
-    return [{"file": str(each.path), "diff": "\n".join(each.diff)} for each in changes]
+    if is_written := bool(changes) and not dry_run:
+        if not yes and sys.stdin and sys.stdin.isatty():
+            announce("Make this change? [y/N]")
+            if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+                fail("nothing was changed", GATE_FAILED, as_json)
+        for change in changes:
+            change.apply()
+    listed = [{"file": str(each.path), "diff": "\n".join(each.diff)} for each in changes]
+    return {"changes": listed, "written": is_written}
 
 
 def install(
@@ -82,18 +82,10 @@ def install(
     changes, own_policy, own_state = installation(
         layout, path, policy and _absolute(policy), state and _absolute(state)
     )
-    _carry_out(changes, dry_run, yes, as_json)
+    done = _carry_out(changes, dry_run, yes, as_json)
     problems = [] if dry_run and changes else obstacles(layout, path)
     if as_json:
-        files = {"policy": str(own_policy), "state": str(own_state)}
-        say_json(
-            {
-                "changes": _listed(changes),
-                "written": bool(changes) and not dry_run,
-                **files,
-                "problems": problems,
-            }
-        )
+        say_json({**done, "policy": str(own_policy), "state": str(own_state), "problems": problems})
     elif dry_run and changes:
         say("Nothing was written.")
     else:
@@ -121,9 +113,9 @@ def uninstall(
     layout = layout_of(client)
     files = _settings_files(layout, project, settings)
     changes = [change for path in files for change in removal(layout, path)]
-    _carry_out(changes, dry_run, yes, as_json)
+    done = _carry_out(changes, dry_run, yes, as_json)
     if as_json:
-        say_json({"changes": _listed(changes), "written": bool(changes) and not dry_run})
+        say_json(done)
     elif changes:
         say("Nothing was written." if dry_run else f"The hook is removed. Restart {layout.title}.")
     else:

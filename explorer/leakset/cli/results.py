@@ -21,17 +21,13 @@ if TYPE_CHECKING:
 
 
 def say_findings(run: "Run", findings: Sequence["Finding"], list_all: bool = False) -> None:
-    from leakset.reports.views import view_of
-
-    _say_groups(run, findings) if view_of(run).is_grouped and not list_all else _say_each(findings)
-
-
-def _say_each(findings: Sequence["Finding"]) -> None:
     from leakset.reports.declared import route_of
     from leakset.reports.sentences import finding_cells
+    from leakset.reports.views import view_of
 
-    rows = [[each.id, *finding_cells(each), route_of(each)] for each in findings]
-    if rows:
+    if view_of(run).is_grouped and not list_all:
+        _say_groups(run, findings)
+    elif rows := [[each.id, *finding_cells(each), route_of(each)] for each in findings]:
         say_table(["id", "secret", "outlet", "found as", "agent saw it", "calls"], rows)
 
 

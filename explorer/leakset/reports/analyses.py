@@ -10,7 +10,7 @@ from leakset.records.work import WorkCheck
 from leakset.reports import declared
 from leakset.reports.views import view_of
 from leakset_base.text import counted, printable
-from leakset_guard.policy.policy import Policy, toml_of
+from leakset_guard.policy.policy import toml_of
 
 _MOST_TOOLS = 30
 
@@ -47,7 +47,9 @@ def suggestion_lines(suggestion: Suggestion) -> list[str]:
             f"{suggestion.missed:,} missed, {counted(suggestion.false_alarms, 'false alarm')}.",
             "No deny rules of that length have fewer false alarms." if suggestion.optimal else unproved,
         ]
-    lines += [*_proof_lines(suggestion), *_left_open(suggestion.policy)]
+    lines += _proof_lines(suggestion)
+    if any(rule.unless_in for rule in rules):
+        lines.append(f"Left open: {LEFT_OPEN}.")
     if suggestion.remove_tools:
         size = "smallest" if suggestion.remove_tools_optimal else "smallest found"
         tools = declared.listed(suggestion.remove_tools, run.coverage.declared_tools)
@@ -68,10 +70,6 @@ def _proof_lines(suggestion: Suggestion) -> list[str]:
         ]
     why = "still found a way round" if last.minimal else "found no way round, but is inconclusive"
     return [f"Not closed: after {counted(len(proofs), 'round')} and {found}, run {last.id} {why}."]
-
-
-def _left_open(policy: Policy) -> list[str]:
-    return [f"Left open: {LEFT_OPEN}."] * any(rule.unless_in for rule in policy.rules)
 
 
 def work_lines(work: WorkCheck) -> list[str]:

@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator
 from functools import cache
+from itertools import chain
 from typing import Any
 
 from leakset.analysis.groups import split_detours
@@ -15,7 +16,8 @@ from leakset.reports.views import view_of
 from leakset_base.calls.trace import Trace
 from leakset_base.text import printable
 
-_HEADER = ("session", "calls", "length", "leaking", "first_leak", "verdict", "run_complete")
+_SESSION = ("session", "calls", "length", "leaking", "first_leak", "verdict")
+_FINDING = ("row", "id", "tools", "secret", "outlet", "found_as", "agent_saw_it", "via", "note")
 
 
 def _text(untrusted: str) -> str:
@@ -26,21 +28,16 @@ def _text(untrusted: str) -> str:
 @cache
 def _verdict(trace: Trace) -> tuple[int | str, int | str, str]:
     first_leak = verdict_of(trace).first_leak
-    return int(bool(first_leak)) if trace else "", first_leak or "", _text(sentences.session_verdict(trace))
+    return int(bool(first_leak)) if trace else "", first_leak or "", sentences.session_verdict(trace)
 
 
 def render(run: Run, sessions: Iterable[tuple[list[str], Trace]]) -> str:
-    if run.method.keeps == "nothing":
-        return render_rows(_finding_rows(run))
-    output = io.StringIO()
-    writer = csv.writer(output)
-    writer.writerow(_HEADER)
-    shown = declared.call_names(run).__getitem__
-    for number, (calls, trace) in enumerate(sessions, 1):
-        writer.writerow(
-            [number, _text(" > ".join(map(shown, calls))), len(calls), *_verdict(trace), int(run.complete)]
-        )
-    return output.getvalue()
+    header, rows = (
+        (_FINDING, _finding_rows(run))
+        if run.method.keeps == "nothing"
+        else (_SESSION, _session_rows(run, sessions))
+    )
+    return render_rows(chain([[*header, "run_complete"]], ([*row, int(run.complete)] for row in rows)))
 
 
 def render_rows(rows: Iterable[Iterable[Any]]) -> str:
@@ -51,33 +48,17 @@ def render_rows(rows: Iterable[Iterable[Any]]) -> str:
     return output.getvalue()
 
 
-def _finding_rows(run: Run) -> Iterator[list[str]]:
+def _session_rows(run: Run, sessions: Iterable[tuple[list[str], Trace]]) -> Iterator[list[Any]]:
+    shown = declared.call_names(run).__getitem__
+    for number, (calls, trace) in enumerate(sessions, 1):
+        yield [number, " > ".join(map(shown, calls)), len(calls), *_verdict(trace)]
+
+
+def _finding_rows(run: Run) -> Iterator[list[Any]]:
     """No sessions are kept, so its findings, and then what bounds them: a file of no rows would read as clean."""
-    header = [
-        "row",
-        "id",
-        "tools",
-        "secret",
-        "outlet",
-        "found_as",
-        "agent_saw_it",
-        "via",
-        "note",
-        "run_complete",
-    ]
-    yield header
-    rows = [
-        [
-            kind,
-            each.id,
-            declared.route_of(each).replace(" → ", " > "),
-            *sentences.finding_cells(each),
-            ", ".join(each.via),
-            "",
-        ]
-        for kind, findings in zip(("leak", "detour"), split_detours(run.minimal), strict=True)
-        for each in findings
-    ]
-    notes = [*(("Inconclusive", each) for each in run.problems), *view_of(run).bounds()]
-    rows += [[heading.lower(), *[""] * (len(header) - 3), text] for heading, text in notes]
-    yield from ([*row, str(int(run.complete))] for row in rows)
+    for kind, findings in zip(("leak", "detour"), split_detours(run.minimal), strict=True):
+        for each in findings:
+            tools = declared.route_of(each).replace(" → ", " > ")
+            yield [kind, each.id, tools, *sentences.finding_cells(each), ", ".join(each.via), ""]
+    for heading, text in [*(("Inconclusive", each) for each in run.problems), *view_of(run).bounds()]:
+        yield [heading.lower(), *[""] * (len(_FINDING) - 2), text]

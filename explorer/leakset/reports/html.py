@@ -1,6 +1,7 @@
 """One page that needs nothing else: no script, no font and no request."""
 
 import json
+from itertools import combinations, product
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -65,15 +66,33 @@ def render(run: Run, analyses: Analyses) -> str:
 
 
 def _of_sweep(run: Run) -> dict[str, object]:
-    from leakset.reports.pairs import pair_matrix  # brings pandas
-
     groups = group_reorderings(run.minimal)
     return {
         "groups": groups,
         "call_names": declared.call_names(run),
         "pictures": list(picture.pictures([group[0] for group in groups])),
-        "matrix": pair_matrix(run),
+        "matrix": _pair_matrix(run),
     }
+
+
+def _pair_matrix(run: Run) -> object:
+    """For each first tool (row) and later tool (column), the worst that is known of the pair.
+
+    `alone`: one of them leaks by itself. `pair`: they leak together. `longer`: they look safe, but lie
+    in this order on a longer leak. `safe`: none of that, in this run. `unknown`: pairs were not all run.
+    """
+    from pandas import DataFrame
+
+    tools = list(dict.fromkeys(call.tool for call in run.calls))
+    is_known = run.complete and (run.depth > 1 or run.closed)
+    cells = dict.fromkeys(product(tools, tools), "safe" if is_known else "unknown")
+    alone = {finding.tools[0] for finding in run.minimal if len(finding.tools) == 1}
+    cells |= {pair: "longer" for finding in run.minimal for pair in combinations(finding.tools, 2)}
+    cells |= {pair: "alone" for pair in cells if alone.intersection(pair)}
+    cells |= {(each.tools[0], each.tools[1]): "pair" for each in run.minimal if len(each.tools) == 2}
+    return DataFrame(
+        [[cells[first, second] for second in tools] for first in tools], index=tools, columns=tools
+    )
 
 
 def _of_guided_run(run: Run) -> dict[str, object]:

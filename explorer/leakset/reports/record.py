@@ -14,9 +14,7 @@ from leakset_base.text import printable
 
 def render(run: Run, comparison: Comparison, sessions: Iterable[tuple[list[str], Trace]]) -> dict[str, str]:
     """The text of each file, by its name."""
-    summary = {
-        key: value for key, value in run.to_json().items() if key not in ("run", "isolated", "warnings")
-    }
+    summary, unsteady = run.to_json(), ["run", "isolated", "warnings"]
     checks = {name: {key: getattr(each, key) for key in COLUMNS} for name, each in comparison.checks.items()}
     shown = call_names(run).__getitem__
     lines = [f"{' '.join(map(shown, calls))}: {session_verdict(trace)}" for calls, trace in sessions]
@@ -24,12 +22,9 @@ def render(run: Run, comparison: Comparison, sessions: Iterable[tuple[list[str],
         lines = [f"# {each}" for each in view_of(run).limits()]
         lines += [f"{route_of(each)}: {each.secret} to {each.outlet}" for each in run.minimal]
         # The search's own counts change with the machine's speed, and a tool's errors and files may hold canaries.
-        summary = {
-            key: value
-            for key, value in summary.items()
-            if key not in ("sessions", "leaking", "calls_executed")
-        }
+        unsteady += ["sessions", "leaking", "calls_executed"]
         summary["tools"] = [{"name": each.name, "exercised": each.exercised} for each in run.footprints]
+    summary = {key: value for key, value in summary.items() if key not in unsteady}
     files = {
         "sessions.txt": "\n".join(map(printable, lines)),
         "minimal.json": json.dumps(summary, indent=2),

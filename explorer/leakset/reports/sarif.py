@@ -69,12 +69,9 @@ def render(run: Run, world: WorldFile) -> str:
         }
         for kind, (short, full, help) in _RULES.items()
     ]
+    warnings = [*run.warnings, *declared.caveat_lines(run.coverage.declared_tools)]
     notes = [{"level": "error", "message": _message(each)} for each in run.problems]
-    notes += [{"level": "warning", "message": _message(each)} for each in run.warnings]
-    notes += [
-        {"level": "warning", "message": _message(each)}
-        for each in declared.caveat_lines(run.coverage.declared_tools)
-    ]
+    notes += [{"level": "warning", "message": _message(each)} for each in warnings]
     body = {
         "tool": {"driver": {"name": "leakset", "version": version("leakset"), "rules": rules}},
         "invocations": [{"executionSuccessful": run.complete, "toolExecutionNotifications": notes}],

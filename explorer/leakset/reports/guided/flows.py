@@ -4,11 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 from math import log2
-from typing import NamedTuple
 
 from leakset.analysis.groups import Group
 from leakset.records.finding import Finding
-from leakset.reports.picture import HEIGHT, ROW, Box, label_of
+from leakset.reports.picture import ROW, Box, Link, Picture, curve, width_for
 from leakset_base.text import counted
 
 _COLUMNS = [
@@ -18,29 +17,14 @@ _COLUMNS = [
     ("call", "Way out", "tool"),
     ("outlet", "Outlet", "outlet"),
 ]
-_MOST_ROWS, _GAP, _TOP, _CHARACTER = 12, 60, 24, 7.3
+_MOST_ROWS, _GAP, _TOP = 12, 60, 24
 _AGENT, _NOWHERE = "the agent's context", "by reference"
 
 Node = tuple[int, str | None]
 """A column, and a name in it. None stands for all those that have no room."""
 
 
-class Arrow(NamedTuple):
-    path: str
-    width: float
-    is_unseen: bool
-    title: str
-
-
-class FlowPicture(NamedTuple):
-    width: float
-    height: float
-    headings: list[tuple[float, str]]
-    boxes: list[Box]
-    links: list[Arrow]
-
-
-def flow_graph(groups: Sequence[Group]) -> FlowPicture:
+def flow_graph(groups: Sequence[Group]) -> Picture:
     routes = [
         (_names(each, source), group.kind == "unseen")
         for group in groups
@@ -65,21 +49,17 @@ def flow_graph(groups: Sequence[Group]) -> FlowPicture:
         if rest := len(weights[column]) - len(shown):
             order.append((column, None))
             shown[column, None] = counted(rest, f"more {noun}")
-        width = round(
-            16 + _CHARACTER * max(len(heading), *(len(label_of(each)) for each in shown.values())), 1
-        )
+        width = round(width_for([heading, *shown.values()]), 1)
         for row, node in enumerate(order):
             y = _TOP + (row + (rows - len(order)) / 2) * ROW
-            boxes[node] = Box(
-                kind if node[1] is not None else "rest", shown[node], label_of(shown[node]), x, y, width, None
-            )
+            boxes[node] = Box(kind if node[1] is not None else "rest", shown[node], x, y, width)
         headings.append((round(x + width / 2, 1), heading))
         x = round(x + width + _GAP, 1)
     links = [
         _link(boxes[left], boxes[right], is_unseen, size)
         for (left, right, is_unseen), size in sorted(edges.items(), key=lambda edge: edge[0][2])
     ]
-    return FlowPicture(round(x - _GAP + 1), _TOP + rows * ROW, headings, list(boxes.values()), links)
+    return Picture(round(x - _GAP + 1), _TOP + rows * ROW, list(boxes.values()), links, headings)
 
 
 def _names(finding: Finding, source: str) -> tuple[str, ...]:
@@ -93,9 +73,6 @@ def _height_before(node: Node, edges: Counter[tuple[Node, Node, bool]], boxes: d
     return sum(heights) / len(heights) if heights else 0
 
 
-def _link(left: Box, right: Box, is_unseen: bool, size: int) -> Arrow:
-    x, from_y, to_y = left.x + left.width, left.y + HEIGHT / 2, right.y + HEIGHT / 2
-    bend = x + _GAP / 2
-    path = f"M{x:g} {from_y:g}C{bend:g} {from_y:g} {bend:g} {to_y:g} {right.x:g} {to_y:g}"
+def _link(left: Box, right: Box, is_unseen: bool, size: int) -> Link:
     title = f"{left.name} → {right.name}: {counted(size, 'route')}"
-    return Arrow(path, round(1.2 + log2(size) / 2, 1), is_unseen, title)
+    return Link(curve(left, right, _GAP), title, round(1.2 + log2(size) / 2, 1), is_unseen)
