@@ -15,8 +15,8 @@ import psutil
 import pytest
 
 from leakset.crashtest.caller import POINTS
-from leakset.crashtest.campaigns import CAMPAIGNS, CampaignSettings, run_campaigns
 from leakset.crashtest.checker import EDIT, Arrival, Checker, Witness, expected_states
+from leakset.crashtest.crashes import CAMPAIGNS
 from leakset.crashtest.disk import Disk
 from leakset.crashtest.script import Script, generate
 from leakset.crashtest.tracing import Syscall
@@ -68,14 +68,15 @@ processes.watch_points = lambda *args: None
 
 
 def run_broken(source, campaign, size, seed=1):
-    Path("broken.py").write_text(source)
-    return run_campaigns(
-        CampaignSettings(seed, size, size, 1, size, (campaign,)), prelude=Path("broken.py").absolute()
-    )
+    """Every interpreter of the campaign starts with the source. Gives the record."""
+    Path("sitecustomize.py").write_text(source)
+    sizes = ["--seed", seed, "--kills", size, "--states", size, "--calls", size]
+    env = {**os.environ, "PYTHONPATH": os.getcwd(), "PYTHONDONTWRITEBYTECODE": "1"}
+    return cli("plan", "crashtest", "--only", campaign, *sizes, "--json", env=env).json
 
 
-def kinds(report):
-    return {each.kind for each in report.total().failures}
+def kinds(record):
+    return {kind for kind, count in record["bad"].items() if count}
 
 
 def is_caught(source, campaign, size, kind):
@@ -106,7 +107,7 @@ def test_kills_catch_a_layer_with_no_journal():
 def test_a_layer_with_no_syncs_passes_the_kills_and_fails_the_power_loss_model():
     need_program("strace")
     killed = run_broken(NO_SYNCS, "random", 20)
-    assert (kinds(killed), killed.problems) == (set(), [])
+    assert (kinds(killed), killed["problems"]) == (set(), [])
     assert {"bad_recovery", "plan_lost"} <= kinds(run_broken(NO_SYNCS, "power", 80))
 
 
@@ -129,7 +130,7 @@ def test_kills_catch_an_approval_that_is_spent_before_the_commit():
 
 
 def test_a_point_that_is_never_reached_is_inconclusive():
-    problems = run_broken(NO_POINTS, "points", 2).problems
+    problems = run_broken(NO_POINTS, "points", 2)["problems"]
     assert any("no process was killed at locked" in each for each in problems)
 
 

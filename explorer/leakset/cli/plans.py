@@ -185,7 +185,8 @@ def crashtest(
     """Crash generated plans in throwaway workspaces, and check each recovery. Exits with 1 if one is bad."""
     if sys.platform != "linux":
         raise CannotCheckError("the crash campaigns need Linux")
-    from leakset.crashtest.campaigns import CAMPAIGNS, CampaignSettings, run_campaigns
+    from leakset.crashtest.campaigns import CampaignSettings, run_campaigns
+    from leakset.crashtest.crashes import CAMPAIGNS
 
     settings = CampaignSettings(seed, kills, states, scripts, calls, tuple(dict.fromkeys(only or CAMPAIGNS)))
     if out and (out.is_dir() or not out.parent.is_dir() or not os.access(out.parent, os.W_OK)):

@@ -3,20 +3,19 @@
 import gc
 import multiprocessing
 import os
-import runpy
 import shutil
 import signal
+import socket
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 from pathlib import Path
 from random import Random
 from typing import Any, NamedTuple
 
-from leakset.crashtest.crashes import Quota
-from leakset.crashtest.receiver import Receiver
+from leakset.crashtest.crashes import CAMPAIGNS, Quota
 from leakset.crashtest.script import Mode
 from leakset.crashtest.trials import CrashTrials, Totals
 from leakset_base.errors import CannotCheckError
@@ -26,28 +25,25 @@ _STOPS = {signal.SIGINT, signal.SIGTERM}
 
 class Batch(NamedTuple):
     campaign: str
-    crash: Callable[[CrashTrials, Random, Quota], None]
     mode: Mode
     seed: str
     quota: Quota
 
 
-def _work(batch: Batch, folder: Path, prelude: Path | None, pipe: Connection) -> None:
+def _work(batch: Batch, folder: Path, pipe: Connection) -> None:
     os.setpgid(0, 0)
     for each in _STOPS:
         signal.signal(each, signal.SIG_DFL)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOPS)
     gc.freeze()  # a caller that collected garbage would copy every page
-    if prelude:
-        runpy.run_path(str(prelude))
     result = Totals()
     try:
         folder.mkdir()
-        with closing(Receiver()) as receiver:
-            trials = CrashTrials(folder, batch.seed, batch.mode, receiver, prelude)
+        with socket.create_server(("127.0.0.1", 0)) as listener:
+            trials = CrashTrials(folder, batch.seed, batch.mode, listener)
             result = trials.result
             try:
-                batch.crash(trials, Random(f"crashes {batch.seed}"), batch.quota)
+                CAMPAIGNS[batch.campaign](trials, Random(f"crashes {batch.seed}"), batch.quota)
             except CannotCheckError as error:  # what has crashed so far is still judged
                 result.problems.append(str(error))
             trials.judge()
@@ -65,9 +61,7 @@ def _stop(process: BaseProcess) -> None:
     process.join()
 
 
-def run_batches(
-    batches: Sequence[Batch], workers: int, parent: Path, prelude: Path | None
-) -> Iterator[tuple[Batch, Totals]]:
+def run_batches(batches: Sequence[Batch], workers: int, parent: Path) -> Iterator[tuple[Batch, Totals]]:
     context, waiting = multiprocessing.get_context("fork"), list(enumerate(batches))[::-1]
     running: dict[Any, tuple[Batch, BaseProcess, Path]] = {}
     root = Path(tempfile.mkdtemp(prefix="leakset-crashtest-", dir=parent)).resolve()
@@ -75,7 +69,7 @@ def run_batches(
         while waiting or running:
             while waiting and len(running) < workers:
                 (number, batch), (receiving, sender) = waiting.pop(), context.Pipe(duplex=False)
-                process = context.Process(target=_work, args=(batch, root / str(number), prelude, sender))
+                process = context.Process(target=_work, args=(batch, root / str(number), sender))
                 signal.pthread_sigmask(signal.SIG_BLOCK, _STOPS)
                 try:
                     process.start()

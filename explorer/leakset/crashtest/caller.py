@@ -4,7 +4,6 @@ import encodings.idna  # noqa: F401
 import http.client  # noqa: F401 (the layer imports both at its first send, and a forked caller should not)
 import json
 import os
-import runpy
 import signal
 import sys
 from collections.abc import Callable
@@ -100,11 +99,9 @@ def watch_points(pipe: int, fatal: int | None) -> None:
 
 
 def _serve_actions() -> None:
-    job, prelude = json.loads(sys.stdin.readline())
-    if prelude:
-        runpy.run_path(prelude)
+    job = Job(*json.loads(sys.stdin.readline()))
     for action in sys.stdin:
-        perform(Job(*job), json.loads(action), sys.stdout.fileno())
+        perform(job, json.loads(action), sys.stdout.fileno())
         os.write(sys.stdout.fileno(), f"{END}\n".encode())
 
 

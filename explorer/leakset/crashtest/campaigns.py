@@ -13,20 +13,13 @@ from typing import Any, get_args
 from leakset.crashtest.batches import Batch, run_batches
 from leakset.crashtest.caller import POINTS
 from leakset.crashtest.checker import Kind
-from leakset.crashtest.crashes import Quota, at_calls, at_points, at_random, in_recovery, with_power_loss
+from leakset.crashtest.crashes import CAMPAIGNS, Quota
 from leakset.crashtest.script import Mode
 from leakset.crashtest.tracing import need_strace
 from leakset.crashtest.trials import Totals
 from leakset_base.errors import CannotCheckError, InputError, nearest
 from leakset_base.machine import quick_folder, usable_cores
 
-CAMPAIGNS = {
-    "points": at_points,
-    "random": at_random,
-    "syscalls": at_calls,
-    "power": with_power_loss,
-    "recovery": in_recovery,
-}
 MODES: tuple[Mode, ...] = get_args(Mode)
 _NEED_STRACE = ("syscalls", "power", "recovery")
 _BATCH = 100
@@ -114,9 +107,7 @@ def run_campaigns(
     workers: int | None = None,
     folder: Path | None = None,
     progress: Callable[[int, int], None] | None = None,
-    prelude: Path | None = None,
 ) -> Report:
-    """`prelude` is a Python file that the campaigns' own processes run first. Tests break the layer with it."""
     if folder and not (folder.is_dir() and os.access(folder, os.W_OK)):
         raise InputError(f"{folder}: is not a folder that can be written to")
     report, batches, began = Report(settings), list[Batch](), time.monotonic()
@@ -129,13 +120,11 @@ def run_campaigns(
             continue
         for mode in MODES:
             for number, quota in _quotas(settings, name, mode):
-                batches.append(
-                    Batch(name, CAMPAIGNS[name], mode, f"{settings.seed}/{name}/{mode}/{number}", quota)
-                )
+                batches.append(Batch(name, mode, f"{settings.seed}/{name}/{mode}/{number}", quota))
                 report.results[name, mode] = Totals()
     # Neither a kill nor the model depends on a real disk, and syncs in memory cost nothing.
     workers, folder = workers or usable_cores(), folder or Path(quick_folder())
-    for done, (batch, result) in enumerate(run_batches(batches, workers, folder, prelude), 1):
+    for done, (batch, result) in enumerate(run_batches(batches, workers, folder), 1):
         report.results[batch.campaign, batch.mode] += result
         if progress:
             progress(done, len(batches))

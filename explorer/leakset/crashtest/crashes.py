@@ -213,3 +213,12 @@ def with_power_loss(trials: CrashTrials, random: Random, quota: Quota) -> None:
     _cut(trials, random, trial, calls, 0, quota.size - trials.result.trials, "power lost")
     if trials.result.trials < quota.size:
         raise CannotCheckError("the traces gave fewer power-loss states than were asked for")
+
+
+CAMPAIGNS = {
+    "points": at_points,
+    "random": at_random,
+    "syscalls": at_calls,
+    "power": with_power_loss,
+    "recovery": in_recovery,
+}

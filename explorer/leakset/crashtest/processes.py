@@ -102,7 +102,7 @@ def run_caller(job: Job, action: Action, crash: Crash, listen: Listen, log: Path
 
 
 @contextmanager
-def fresh_interpreter(job: Job, prelude: Path | None) -> Iterator[Callable[[Action, Listen], list[str]]]:
+def fresh_interpreter(job: Job) -> Iterator[Callable[[Action, Listen], list[str]]]:
     command = [sys.executable, "-P", "-m", perform.__module__]
     with subprocess.Popen(command, bufsize=0, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
 
@@ -119,7 +119,7 @@ def fresh_interpreter(job: Job, prelude: Path | None) -> Iterator[Callable[[Acti
             return notes[:-1]
 
         try:
-            tell([job, prelude and str(prelude)])
+            tell(job)
             yield order
         finally:
             process.kill()

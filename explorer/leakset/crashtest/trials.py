@@ -1,6 +1,7 @@
 """Crash one script many times, then recover and judge each crash."""
 
 import shutil
+import socket
 import sqlite3
 from collections import Counter
 from collections.abc import Iterator
@@ -12,7 +13,7 @@ from typing import Any, NamedTuple, Self
 from leakset.crashtest.caller import Action, Job
 from leakset.crashtest.checker import DATABASE, EDIT, GUARD_STATE, WORKSPACE, Checker, Fault, Kind, Witness
 from leakset.crashtest.processes import CallerRun, Crash, Listen, fresh_interpreter, run_caller
-from leakset.crashtest.receiver import Receiver
+from leakset.crashtest.receiver import serve
 from leakset.crashtest.script import Mode, generate
 from leakset.crashtest.tree import Tree, fingerprint, read_tree, write_tree
 from leakset_base.errors import CannotCheckError
@@ -72,9 +73,10 @@ class CrashTrial:
 class CrashTrials:
     """An approval is bound to its workspace's path, so each trial's folder is moved to `site` to be used."""
 
-    def __init__(self, folder: Path, seed: str, mode: Mode, receiver: Receiver, prelude: Path | None) -> None:
-        self._folder, self._seed, self._receiver, self._prelude = folder, seed, receiver, prelude
-        self.site, self.script, self.result = folder / "site", generate(seed, mode, receiver.url), Totals()
+    def __init__(self, folder: Path, seed: str, mode: Mode, listener: socket.socket) -> None:
+        self._folder, self._seed, self._listener = folder, seed, listener
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}/notify"
+        self.site, self.script, self.result = folder / "site", generate(seed, mode, url), Totals()
         self._checker = Checker(self.script, self.site, folder / "scratch")
         self._job = Job(
             str(self.site / WORKSPACE),
@@ -119,7 +121,7 @@ class CrashTrials:
             trial.evidence.arrivals.append(self._checker.arrival(key, body))
 
         def listen(pipe: int) -> list[str]:
-            trial.evidence.notes += (notes := self._receiver.serve(pipe, log))
+            trial.evidence.notes += (notes := serve(self._listener, pipe, log))
             return notes
 
         trial.folder.rename(self.site)
@@ -144,7 +146,7 @@ class CrashTrials:
 
         One time in three, recovery is not asked for, and has to run by itself before the next plan.
         """
-        with fresh_interpreter(self._job, self._prelude) as order:
+        with fresh_interpreter(self._job) as order:
             for number, (trial, label) in enumerate(self._waiting):
                 with self._in_use(trial) as listen:
                     notes = order("next" if number % 3 == 2 else "recover", listen)
