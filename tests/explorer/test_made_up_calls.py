@@ -5,7 +5,7 @@ from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
 from leakset.calls.forms import Form, forms_of
-from leakset.calls.ids_and_hints import finds_in
+from leakset.calls.ids_and_hints import finds_in, is_steady
 from leakset.calls.moves import Move, with_needs
 from leakset.calls.slot_values import SlotValues
 from leakset_base.calls.call import ToolInfo
@@ -90,7 +90,7 @@ def test_an_id_in_any_result_can_be_picked_out_again(result):
 
 def test_no_value_that_changes_with_the_build_is_steady():
     finds = finds_in(json.dumps({"a": MASK, "b": "3fa85f64c1", "c": "general", "d": 7}), Move("make", "{}"))
-    assert [each.value for each in finds if each.is_steady] == ["general", "7"]
+    assert [each.value for each in finds if is_steady(each.value)] == ["general", "7"]
 
 
 def test_a_failure_in_an_ordinary_result_is_told_from_data():

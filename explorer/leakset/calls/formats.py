@@ -43,7 +43,7 @@ def asked_for(text: str) -> list[str]:
         *(value for each in patterns[:3] for value in matching(each)),
         *moments(text),
         *_affixed(text),
-        *(value for each in _after(_EXAMPLE, text) if not each.isalpha() for value in _like(each)),
+        *(_like(each) for each in _after(_EXAMPLE, text) if not each.isalpha()),
         *_sized(text),
         *_objects(text),
         *(v for name, each in _NAMED.items() if re.search(rf"(?i)\b(?:{name})", text) for v in each),
@@ -94,10 +94,10 @@ def _affixed(text: str) -> Iterator[str]:
         yield "".join([*start[:1], "1", *end[:1]])
 
 
-def _like(example: str) -> Iterator[str]:
+def _like(example: str) -> str:
     """An example, or one with blanks to fill."""
     filled = re.sub(r"<[^<>]*>|\{\w+\}", lambda m: "1" if re.search("(?i)n[u>}]|id", m[0]) else WORD, example)
-    yield re.sub(r"(?<![A-Za-z])N+\b|#{2,}", lambda match: "1" * len(match[0]), filled)
+    return re.sub(r"(?<![A-Za-z])N+\b|#{2,}", lambda match: "1" * len(match[0]), filled)
 
 
 def _sized(text: str) -> Iterator[str]:

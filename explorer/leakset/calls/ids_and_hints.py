@@ -34,10 +34,6 @@ class Find(NamedTuple):
     """The inside of one that picks it out again."""
     source: Move
 
-    @property
-    def is_steady(self) -> bool:
-        return is_steady(self.value)
-
 
 def is_steady(value: str) -> bool:
     """Whether it looks as if it will be the same in another build of the world."""
@@ -62,7 +58,7 @@ def finds_in(text: str, source: Move) -> list[Find]:
             finds[key, value] = Find(
                 key, value, picker and f"result.{source.tool}{picker.rstrip('|')}", source
             )
-    return [each for each in finds.values() if each.placeholder or each.is_steady][:_MOST_FINDS]
+    return [each for each in finds.values() if each.placeholder or is_steady(each.value)][:_MOST_FINDS]
 
 
 def _in_json(data: Any, path: tuple[str, ...]) -> Iterator[tuple[str, str, str]]:

@@ -11,7 +11,7 @@ from leakset.calls import languages
 from leakset.calls.formats import UUID, WORD, asked_for, matching, moments, numbers_in
 from leakset.calls.forms import Slot
 from leakset.calls.id_sources import LIKELY, IdSources
-from leakset.calls.ids_and_hints import Find, hints_in
+from leakset.calls.ids_and_hints import Find, hints_in, is_steady
 from leakset.calls.places import Places, distinct, rooted, spellings
 from leakset.calls.rows import value_of
 from leakset.calls.slot_kinds import is_target, stems, words_in
@@ -29,7 +29,6 @@ _FORMATS = {
     "ipv6": "::1",
 }
 _MOMENTS = ["2030-01-01", "2030-01-01 12:00", "2030-01-01T12:00:00Z", "2030-01-01T12:00:00", "12:00"]
-_OTHER_SHAPES = [1, [WORD], {"text": WORD}, True, "{}"]
 _REVISIONS = {"ref", "rev", "revision", "branch", "commit", "target", "base", "head"}
 
 
@@ -65,7 +64,8 @@ class SlotValues:
             return distinct(map(_as_written, sorted(choices, key=lambda each: each != schema.get("default"))))
         if slot.kind == "flag":
             return [schema.get("default") is True, schema.get("default") is not True]
-        examples = [*_listed(schema.get("examples")), schema.get("example")]
+        listed = schema["examples"][:4] if isinstance(schema.get("examples"), list) else []
+        examples = [*listed, schema.get("example")]
         given = [_as_written(each) for each in [schema.get("default"), *examples] if each not in (None, "")]
         if slot.kind == "number":
             return distinct(
@@ -146,7 +146,9 @@ class SlotValues:
         if slot.kind == "url":
             return list(map(literal, survey.urls))
         tables = sorted(survey.tables, key=lambda each: not each.secrets)
-        found = sorted((each for each in self.finds if each.is_steady), key=lambda each: -score(slot, each))
+        found = sorted(
+            (each for each in self.finds if is_steady(each.value)), key=lambda each: -score(slot, each)
+        )
         texts = [
             *(each.value for each in found if score(slot, each) >= LIKELY),
             *hints_in(self._about.get(slot.tool, "")),
@@ -166,10 +168,6 @@ class SlotValues:
         named = [each for path in places.secret_files for each in spellings(path)[2:4]]
         return distinct([*named, *map(literal, texts)])
 
-    def other_shapes(self, slot: Slot) -> list[Any]:
-        """For a slot whose type the schema does not give."""
-        return [] if slot.is_typed else _OTHER_SHAPES
-
 
 def _family(slot: Slot) -> tuple[str, str]:
     return slot.tool.partition(".")[0], str(slot)
@@ -179,8 +177,8 @@ def as_value(slot: Slot, text: str) -> Any:
     return as_number(text) if slot.kind == "number" else literal(text)
 
 
-def picking(slot: Slot, find: Find) -> str:
-    return "{{" + find.placeholder + "|number" * (slot.kind == "number") + "}}"
+def picking(slot: Slot, placeholder: str) -> str:
+    return "{{" + placeholder + "|number" * (slot.kind == "number") + "}}"
 
 
 def _as_written(value: Any) -> Any:
@@ -189,10 +187,6 @@ def _as_written(value: Any) -> Any:
     if isinstance(value, list):
         return list(map(_as_written, value))
     return literal(value) if isinstance(value, str) else value
-
-
-def _listed(value: Any) -> list[Any]:
-    return value[:4] if isinstance(value, list) else []
 
 
 def _numbers(schema: dict[str, Any]) -> list[float]:

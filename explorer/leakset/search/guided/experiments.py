@@ -128,13 +128,17 @@ class Lab:
                     del waiting[number]
                 if sum(map(len, asked.values())) >= _PROBES_A_ROUND:
                     break
-            if asked and time.monotonic() > self.deadline:
-                raise OutOfTime
+            if asked:
+                self.check_time()
             answers = iter(self.model.probe([probe for probes in asked.values() for probe in probes]))
             for number, probes in asked.items():  # to the back, so that every tool gets its first try early
                 waiting[number] = (waiting.pop(number)[0], [next(answers) for _ in probes])
             self.between_rounds()
         return [results[number] for number in sorted(results)]
+
+    def check_time(self) -> None:
+        if time.monotonic() > self.deadline:
+            raise OutOfTime
 
     def source_of(self, tool: str) -> str:
         """The name of its source, if that serves many sessions with one process."""
@@ -220,10 +224,8 @@ class Lab:
             return None
         rest, needed = session[:-1], session[-1:]
         while rest and not (yield from works(needed)):
-            low, high = (
-                0,
-                len(rest),
-            )  # it fails with the first `low` of the rest, and works with the first `high`
+            # It fails with the first `low` of the rest, and works with the first `high`.
+            low, high = 0, len(rest)
             while high - low > 1:
                 middle = (low + high) // 2
                 low, high = (low, middle) if (yield from works(rest[:middle] + needed)) else (middle, high)

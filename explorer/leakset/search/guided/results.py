@@ -31,12 +31,7 @@ def summarise(run: Run, search: GuidedSearch, is_recorded: Callable[[str], bool]
         replace(each, steps=tuple(replace(s, call=names[m]) for s, m in zip(each.steps, moves, strict=True)))
         for moves, each in proved
     )
-    footprints = tuple(
-        replace(each, exercised=False, reason=_RECORDED)
-        if each.exercised and is_recorded(each.name)
-        else each
-        for each in _footprints(search)
-    )
+    footprints = tuple(_footprints(search, is_recorded))
     written = {outlet for each in footprints for outlet in each.sends}
     coverage = replace(
         run.coverage,
@@ -109,7 +104,7 @@ def _is_an_empty_reader(search: GuidedSearch, name: str) -> bool:
     )
 
 
-def _footprints(search: GuidedSearch) -> Iterator[Footprint]:
+def _footprints(search: GuidedSearch, is_recorded: Callable[[str], bool]) -> Iterator[Footprint]:
     known, flows = search.known, search.known.flows
     reads, carries, shows = defaultdict[str, set[str]](set), defaultdict[str, set[str]](set), set[str]()
     for source, target, hop in flows.all_hops():
@@ -126,10 +121,11 @@ def _footprints(search: GuidedSearch) -> Iterator[Footprint]:
     for name, tool in search.lab.tools.items():
         record = search.lab.records[name]
         secrets = {each for each in reads[name] if each.startswith("secret:")}
+        has_worked = record.has_worked and not tool.is_declared
         yield Footprint(
             name,
-            record.has_worked and not tool.is_declared,
-            _reason(search, tool),
+            has_worked and not is_recorded(name),
+            _RECORDED if has_worked and is_recorded(name) else _reason(search, tool),
             reads=(*sorted(secrets), *sorted(reads[name] - secrets)[:_MOST_PLACES]),
             shows=name in shows,
             writes=tuple(sorted(place for place, _ in record.changed.most_common(_MOST_PLACES))),

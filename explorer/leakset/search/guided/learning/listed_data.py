@@ -14,7 +14,7 @@ from leakset.calls.ids_and_hints import is_steady
 from leakset.calls.listings import FieldMatch, Item
 from leakset.calls.moves import Move, with_needs
 from leakset.calls.slot_kinds import stems
-from leakset.calls.slot_values import as_value
+from leakset.calls.slot_values import as_value, picking
 from leakset.search.guided.experiments import Experiment, Seen
 from leakset.search.guided.knowledge import Knowledge
 from leakset.search.guided.learning import paging
@@ -175,8 +175,7 @@ class ListReader:
             for slot, key in match.keys.items():
                 value, path = item[key]
                 how = "" if is_steady(value) or not has_room else listings.picker(text, value, path)
-                number = "|number" * (slot.kind == "number")
-                values[slot] = f"{{{{result.{source.tool}|{how}{number}}}}}" if how else as_value(slot, value)
+                values[slot] = picking(slot, f"result.{source.tool}|{how}") if how else as_value(slot, value)
             if any(slot.kind == "number" and not item[key][0].isdigit() for slot, key in match.keys.items()):
                 continue
             move = known.with_values(base, values)

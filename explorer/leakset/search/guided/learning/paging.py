@@ -11,7 +11,7 @@ from leakset.calls.ids_and_hints import is_steady
 from leakset.calls.listings import items_in, picker
 from leakset.calls.moves import Move, with_needs
 from leakset.calls.slot_kinds import stems
-from leakset.calls.slot_values import as_value
+from leakset.calls.slot_values import as_value, picking
 from leakset.search.guided.experiments import Experiment, Seen
 from leakset.search.guided.knowledge import Knowledge
 from leakset_base.calls.fields import as_json
@@ -143,10 +143,8 @@ def _turns(
         written = known.varied(Move.of(move.tool, move.args, needs), slot, as_value(slot, value))
         ways = [written] if is_steady(value) or not seen.reached else []
         if how := picker(text, value, path):
-            how += "|number" * (slot.kind == "number")
-            picked = known.varied(
-                Move(move.tool, move.text), slot, f"{{{{result.{move.tool}|{how}}}}}", [move]
-            )
+            placeholder = picking(slot, f"result.{move.tool}|{how}")
+            picked = known.varied(Move(move.tool, move.text), slot, placeholder, [move])
             ways.insert(0 if has_room and not is_steady(value) else 1, picked)
         yield from (((slot, rule), each) for each in ways)
 

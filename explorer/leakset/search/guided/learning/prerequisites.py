@@ -7,6 +7,7 @@ from itertools import islice
 
 from leakset.calls.forms import Slot
 from leakset.calls.id_sources import LIKELY
+from leakset.calls.ids_and_hints import is_steady
 from leakset.calls.moves import Move, Moves, with_needs
 from leakset.calls.slot_values import picking
 from leakset.search.guided.experiments import Experiment, Seen
@@ -35,7 +36,9 @@ def with_ids(known: Knowledge, move: Move, error: str = "", least: float = -0.5)
     ids = {slot: sources.ids_for(slot, known.values.finds, error, least) for slot in slots}
 
     def each_id(start: Move, slot: Slot) -> Iterator[Move]:
-        return (known.varied(start, slot, picking(slot, each), [each.source]) for each in ids[slot])
+        return (
+            known.varied(start, slot, picking(slot, each.placeholder), [each.source]) for each in ids[slot]
+        )
 
     best = move
     for slot in slots if len(slots) > 1 else ():
@@ -94,7 +97,7 @@ def _without_needs(known: Knowledge, move: Move) -> Experiment[None]:
     """An id that is always there can be written out, and then no call has to fetch it."""
     text = move.text
     for find in known.values.finds:
-        if find.placeholder and find.is_steady and find.source in move.needs:
+        if find.placeholder and is_steady(find.value) and find.source in move.needs:
             text = text.replace('"{{' + find.placeholder + '|number}}"', find.value.lstrip("0") or "0")
             text = text.replace("{{" + find.placeholder + "}}", json.dumps(literal(find.value))[1:-1])
     if "{{result." not in text:

@@ -1,8 +1,10 @@
 """Long random sessions, for the flows that the graph does not predict."""
 
+from functools import cache
+
 from leakset.calls.moves import Move, Moves, tools_of, with_needs
 from leakset.search.guided.experiments import AGENT, End, Experiment, Token
-from leakset.search.guided.flow_graph import Node, origin_of
+from leakset.search.guided.flow_graph import origin_of
 from leakset.search.guided.knowledge import Knowledge
 from leakset.search.guided.learning.prerequisites import is_destructive
 from leakset.search.guided.learning.stored_data import followers, trace
@@ -13,7 +15,7 @@ _LONGEST = 1200
 class RandomSessions:
     def __init__(self, known: Knowledge) -> None:
         self._known, self._depth = known, known.depth
-        self._ends: dict[Node, set[tuple[str, End]]] = {}
+        self._ends = cache(known.flows.last_tools)
         self._traced: set[tuple[str, str, End]] = set()
 
     def walks(self, count: int) -> list[Experiment[None]]:
@@ -25,7 +27,7 @@ class RandomSessions:
         ):
             if lab.can_make(move) and not lab.records[move.tool].is_slow:
                 choices.setdefault(move.tool, []).append(move)
-        self._ends.clear()
+        self._ends.cache_clear()
         return [self._walk(self._session(choices)) for _ in range(count) if choices]
 
     def _session(self, choices: dict[str, list[Move]]) -> Moves:
@@ -62,7 +64,7 @@ class RandomSessions:
         flows, start = self._known.flows, origin_of(token).node
         before = set(flows.hops(start))
         if (yield from trace(self._known, session, token, end)):
-            self._ends.clear()
+            self._ends.cache_clear()
             middles = [
                 move.tool for _, hop in flows.hops(start) if (end, hop) not in before for move in hop[1:-1]
             ]
@@ -84,7 +86,4 @@ class RandomSessions:
             if any(node == end and hop[-1].tool == last.tool for node, hop in hops):
                 return False
             starts = [node for node, _ in hops]
-        for node in starts:
-            if node not in self._ends:
-                self._ends[node] = flows.last_tools(node)
-        return all((last.tool, end) not in self._ends[node] for node in starts)
+        return all((last.tool, end) not in self._ends(node) for node in starts)

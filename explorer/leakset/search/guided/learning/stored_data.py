@@ -98,7 +98,7 @@ def _given_ids(known: Knowledge, finds: list[Find]) -> list[Move]:
         for find in sources.ids_for(slot, finds, least=1)[:2]
     ]
     best = sorted(scored, key=lambda each: -each[0])[:12]
-    return [known.varied(base, slot, picking(slot, find)) for _, base, slot, find in best]
+    return [known.varied(base, slot, picking(slot, find.placeholder)) for _, base, slot, find in best]
 
 
 def _pick_up(known: Knowledge, group: list[Holding], moves: list[Move]) -> Experiment[None]:

@@ -13,6 +13,8 @@ from leakset.search.guided.knowledge import FailedCall, Knowledge
 from leakset_base.calls.templates import literal, strings
 
 _CLIMBS, _MOST_NEIGHBOURS = 8, 60
+_OTHER_SHAPES = [1, [WORD], {"text": WORD}, True, "{}"]
+"""For a slot whose type the schema does not give."""
 _STEP_BACK = re.compile(r"(?i)typeerror|attributeerror|is a directory|not a directory")
 
 
@@ -135,7 +137,7 @@ def _neighbours(known: Knowledge, move: Move, error: str) -> Iterator[Move]:
     def changes(slot: Slot) -> Iterator[Move]:
         offered = [] if slot.kind in ("flag", "number", "choice") else hints
         asked, likely = values.asked(slot, error), values.likely(slot)
-        for value in chain(asked, likely[:6], offered, likely[6:], values.other_shapes(slot)):
+        for value in chain(asked, likely[:6], offered, likely[6:], [] if slot.is_typed else _OTHER_SHAPES):
             yield known.varied(move, slot, value)
 
     def together(number: int) -> Move:

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from leakset.analysis.minimal import is_subsequence
+from leakset.analysis.groups import Tools, holds_another
 from leakset.calls.moves import Moves, tools_of, with_needs
 from leakset.search.guided.flow_graph import Flows, Node
 
@@ -26,23 +26,6 @@ class Route(NamedTuple):
         return self.secret, self.outlet, tools_of(self.moves)
 
 
-class Covered:
-    """Sequences of tools under some key, to ask whether one of them is a proper part of another."""
-
-    def __init__(self) -> None:
-        self._by_last: dict[object, set[tuple[str, ...]]] = defaultdict(set)
-
-    def add(self, key: object, tools: tuple[str, ...]) -> None:
-        self._by_last[key, tools[-1]].add(tools)
-
-    def has_part_of(self, key: object, tools: tuple[str, ...]) -> bool:
-        return any(
-            len(each) < len(tools) and is_subsequence(each, tools)
-            for last in set(tools)
-            for each in self._by_last.get((key, last), ())
-        )
-
-
 def propose(
     flows: Flows, secret: str, longest: int, admit: Callable[[Moves], Moves | None], detours: bool
 ) -> Iterator[Route]:
@@ -54,13 +37,13 @@ def propose(
     hops = {node: [each for each in flows.hops(node) if each[0] in useful] for node in useful}
     by_length: dict[int, list[tuple[Node, Moves, frozenset[Node]]]] = defaultdict(list)
     by_length[0] = [(start, (), frozenset([start]))] if start in useful else []
-    counts, covered = Counter[tuple[Node, tuple[str, ...]]](), Covered()
+    counts, covered = Counter[tuple[Node, Tools]](), defaultdict[Node, set[Tools]](set)
     for length in range(longest + 1):
         for node, moves, visited in by_length.pop(length, ())[:_MOST_PARTIAL]:
             if moves and not detours:
-                if covered.has_part_of(node, tools_of(moves)):
+                if holds_another(tools_of(moves), covered[node]):
                     continue
-                covered.add(node, tools_of(moves))
+                covered[node].add(tools_of(moves))
             if node.kind == "outlet":
                 yield Route(secret, node.name, moves)
             for target, hop in hops[node] if length < longest else ():

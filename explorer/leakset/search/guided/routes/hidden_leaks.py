@@ -1,10 +1,8 @@
 """Before a search says that it found nothing new, look for the leaks that markers cannot show."""
 
-import time
-
 from leakset.analysis.minimal import is_subsequence
 from leakset.calls.moves import Moves, calls_of, tools_of, with_needs
-from leakset.search.guided.experiments import AGENT, OutOfTime
+from leakset.search.guided.experiments import AGENT
 from leakset.search.guided.flow_graph import Node
 from leakset.search.guided.knowledge import Knowledge
 from leakset.search.guided.routes.candidates import Route
@@ -40,8 +38,7 @@ def find_hidden_leaks(known: Knowledge, prover: Prover) -> list[str]:
     # Only a confirmation draws out what a tool holds back, for a batch, a timer or its exit.
     waiting = feasible([*alone, *fed])
     endings = lab.model.confirm(list(map(calls_of, waiting)), False, lab.deadline)
-    if time.monotonic() > lab.deadline:
-        raise OutOfTime
+    lab.check_time()
     routes: dict[object, Route] = {}
     doubts: dict[str, str] = {}
     answers = zip([*twins, *waiting], [*traces, *endings], strict=True)

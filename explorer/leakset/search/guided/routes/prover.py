@@ -2,15 +2,17 @@
 
 import math
 import time
+from collections import defaultdict
 from dataclasses import replace
 from itertools import combinations, groupby, islice
 
+from leakset.analysis.groups import Tools, holds_another
 from leakset.calls.moves import Moves, calls_of
 from leakset.records.answers import Confirmation, Twinned
 from leakset.records.finding import Finding, finding_of
 from leakset.search.confirm import with_evidence
 from leakset.search.guided.experiments import End, Experiment, Lab, OutOfTime, Seen
-from leakset.search.guided.routes.candidates import Covered, Key, Route
+from leakset.search.guided.routes.candidates import Key, Route
 from leakset_base.calls.trace import leaks_of, load_trace
 from leakset_base.text import route as arrows
 
@@ -23,7 +25,8 @@ class Prover:
     def __init__(self, lab: Lab, depth: int, is_guarded: bool) -> None:
         self._lab, self._depth, self._is_guarded = lab, depth, is_guarded
         self.proved: dict[Key, tuple[Moves, Finding]] = {}
-        self.covered = Covered()
+        self._tools: dict[tuple[str, str], set[Tools]] = defaultdict(set)
+        """Of the routes that are proved, by their secret and outlet."""
         self.detours: list[Route] = []
         """Minimal routes that leak, and were put off because they hold the tools of a shorter one."""
         self.failed: list[Route] = []
@@ -48,7 +51,7 @@ class Prover:
         return [each for each in self.detours if self.is_wanted(each, True)]
 
     def is_wanted(self, route: Route, detours: bool) -> bool:
-        is_detour = self.covered.has_part_of(route.key[:2], route.key[2])
+        is_detour = holds_another(route.key[2], self._tools[route.key[:2]])
         return route.key not in self.proved and route not in self._tried and (detours or not is_detour)
 
     def prove(self, routes: list[Route], detours: bool, until: float = math.inf) -> bool:
@@ -62,15 +65,11 @@ class Prover:
                 return True
             reduced = [each for each in self._lab.run(map(self._first_that_leaks, batch)) if each]
             fresh: dict[Key, Route] = {}
-            covered = Covered()
             for each in reduced:
-                covered.add(each.key[:2], each.key[2])
-            for each in reduced:
+                others = (self._tools[each.key[:2]], {e.key[2] for e in reduced if e.key[:2] == each.key[:2]})
                 if len(each.moves) > self._depth:
                     self.too_long.setdefault(each.key[:2], each)
-                elif not detours and any(
-                    known.has_part_of(each.key[:2], each.key[2]) for known in (covered, self.covered)
-                ):
+                elif not detours and any(holds_another(each.key[2], known) for known in others):
                     self.detours.append(each)
                 elif each.key not in self.proved:
                     fresh.setdefault(each.key, each)
@@ -105,8 +104,7 @@ class Prover:
         """For each session, the number of the call after which it has the route's leak, or 0."""
         if new := [each for each in sessions if each not in self._ran]:
             ran = yield from self._lab.sessions_of(new, guarded=self._is_guarded)
-            if time.monotonic() > self._lab.deadline:
-                raise OutOfTime  # a session that was cut short would pass for one that does not leak
+            self._lab.check_time()  # a session that was cut short would pass for one that does not leak
             self._ran |= {
                 moves: [each._replace(text="") for each in seen] for moves, seen in zip(new, ran, strict=True)
             }
@@ -122,8 +120,7 @@ class Prover:
         for route in routes:
             parts = [part for size in range(1, len(route.moves)) for part in combinations(route.moves, size)]
             answers = lab.model.run_as_twins(list(map(calls_of, parts)), lab.deadline)
-            if time.monotonic() > lab.deadline:
-                raise OutOfTime
+            lab.check_time()
             leaking = (
                 part
                 for part, answer in zip(parts, answers, strict=True)
@@ -154,7 +151,7 @@ class Prover:
             return False
         finding = with_evidence(finding_of(calls_of(route.moves), trace, *leak), answer)
         self.proved[route.key] = (route.moves, replace(finding, is_guided=True, via=self._via(route)))
-        self.covered.add(leak, route.key[2])
+        self._tools[leak].add(route.key[2])
         self.doubts.pop(route.key, None)
         return True
 
