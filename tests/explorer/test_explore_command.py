@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 
 import leakset
-from leakset.commands.export import write_world as export
 from leakset.commands.export.choice import MOST_SESSIONS, choose
+from leakset.commands.export.saving import write_world as export
 from leakset.commands.export.text import moved, without_calls
 from leakset_base.calls.call import Call
 from leakset_world.world_file import load_world
@@ -59,7 +59,6 @@ def test_from_drafts_a_world_once():
 
 
 def test_a_server_that_init_could_not_start_stays_a_problem_of_the_run(monkeypatch):
-    from leakset.commands import init
     from leakset.commands.world_from import with_problems, world_from
 
     left_out = (
@@ -67,7 +66,7 @@ def test_a_server_that_init_could_not_start_stays_a_problem_of_the_run(monkeypat
         leakset.LeftOut("far", "remote", "it is remote"),
     )
     drafted = leakset.Initialised(Path("w"), (), (), (), (), (), (), left_out, ("no drafted call works",), ())
-    monkeypatch.setattr(init, "init_world", lambda *_, **__: drafted)
+    monkeypatch.setattr("leakset.commands.world_from.init_world", lambda *_, **__: drafted)
     Path("mcp.json").touch()
     warnings = []
     _, problems = world_from(None, Path("mcp.json"), True, print, warnings.extend)

@@ -43,13 +43,14 @@ def explore(
     """Search all tools for leaks, with arguments that leakset makes up."""
     from leakset.cli.results import say_run
     from leakset.commands import explore as search
-    from leakset.commands.export import check_out, write_world
+    from leakset.commands.export.saving import check_out, write_world
     from leakset.commands.lifecycle import Interrupted
-    from leakset.commands.world_from import with_problems, world_from
     from leakset_world.world_file import load_world
 
     unmet: list[str] = []
     if source:
+        from leakset.commands.world_from import with_problems, world_from
+
         search.check_options(seconds, depth, workers)
         world, unmet = world_from(world, source, not no_isolation, announce, warn)
     if out:

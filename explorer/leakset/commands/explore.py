@@ -12,8 +12,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from leakset.commands.export import check_out, exporting
-from leakset.commands.lifecycle import Lifecycle, check_size, new_run, require_isolation
+from leakset.commands.export.saving import check_out, write_world
+from leakset.commands.lifecycle import Interrupted, Lifecycle, check_size, new_run, require_isolation
 from leakset.commands.unreached import unreached
 from leakset.records.method import Guided
 from leakset.records.run import DEFAULT_DB, Run, reached_secrets, with_noticed
@@ -73,7 +73,15 @@ def explore(
         rules = resolved(rules, {each.name for each in _callable(list_tools(loaded, isolation)[0], loaded)})
         lifecycle.run = replace(lifecycle.run, policy=rules.to_toml())
     pool = LocalPool(new_settings(loaded, rules), workers or usable_cores(), isolation)
-    return exporting(lambda: lifecycle.carry_out(pool), target)
+    try:
+        run = lifecycle.carry_out(pool)
+    except Interrupted as interrupted:
+        if target:
+            write_world(interrupted.run, target)
+        raise
+    if target and not (export := write_world(run, target)).file:
+        return replace(run, warnings=(*run.warnings, *export.notes))
+    return run
 
 
 def check_options(seconds: float, depth: int, workers: int | None) -> None:

@@ -5,9 +5,12 @@ import shutil
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from leakset.commands.init import Initialised, draft_into, init_world, last_draft_of
 from leakset.records.run import Run
+from leakset.scaffold.draft import new_name
+from leakset.scaffold.marks import marks_of
+from leakset.scaffold.merging import merged
 from leakset.store.schema import connect
 from leakset.store.writer import RunWriter
 from leakset_base.documents.reading import read_text
@@ -16,9 +19,6 @@ from leakset_base.errors import CannotCheckError, InputError
 from leakset_base.text import counted
 from leakset_world.spec.world import World
 from leakset_world.world_file import load_world
-
-if TYPE_CHECKING:
-    from leakset.commands.init import Initialised
 
 DEFAULT_FOLDER = Path("leakset-world")
 Announce = Callable[[str], None]
@@ -40,8 +40,6 @@ def world_from(
         announce(f"{source} has changed, so {file} is brought up to date.")
         drafted = _update(loaded, source, isolation, announce, warn)
     elif file.name == "world.toml":
-        from leakset.commands.init import init_world
-
         drafted = init_world(file.parent, source, isolation=isolation, announce=announce)
     else:
         raise InputError(f"{file}: does not exist, and a draft is always DIR/world.toml; name a folder")
@@ -58,9 +56,6 @@ def world_from(
 
 
 def _is_current(world: World, source: Path) -> bool:
-    from leakset.scaffold.draft import new_name
-    from leakset.scaffold.marks import marks_of
-
     marks = marks_of(source)
     if world.drafted:
         return marks == world.drafted.marks and world.drafted.source.resolve() == source.resolve()
@@ -73,11 +68,7 @@ def _is_current(world: World, source: Path) -> bool:
     return not is_newer and all({name, new_name(name)} & has for name in marks)
 
 
-def _update(world: World, source: Path, isolation: bool, announce: Announce, warn: Warn) -> "Initialised":
-    from leakset.commands.init import draft_into, last_draft_of
-    from leakset.scaffold.marks import marks_of
-    from leakset.scaffold.merging import merged
-
+def _update(world: World, source: Path, isolation: bool, announce: Announce, warn: Warn) -> Initialised:
     file, last, before = world.path, last_draft_of(world.path), read_text(world.path)
     names = marks_of(source)
     declared = {e.name: e.options["declared"] for e in world.sources if e.is_declared and e.name in names}

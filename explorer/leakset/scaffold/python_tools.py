@@ -1,6 +1,9 @@
 """Bring the tools of a Python file into a draft."""
 
-from collections.abc import Callable
+import os
+import re
+import sys
+from collections.abc import Callable, Iterator
 from copy import deepcopy
 from pathlib import Path
 
@@ -10,14 +13,14 @@ from leakset.scaffold.draft import DraftWorld
 from leakset.scaffold.guessed_calls import DraftTool, add_guesses, draft_call
 from leakset.scaffold.network.api_calls import add_calls
 from leakset.scaffold.network.host_survey import add_trial_network
-from leakset.scaffold.network.hosts import owner_of
+from leakset.scaffold.network.hosts import host_outlet, owner_of
 from leakset.scaffold.places.finder import WANTED, PlaceFinder
 from leakset.scaffold.places.layout import PlaceLayout
-from leakset.scaffold.python_environment import find_environment, is_too_old
 from leakset.scaffold.python_source import PythonSource
 from leakset.scaffold.runner import DraftRunner
 from leakset_base.calls.call import ToolInfo, unusable
 from leakset_base.errors import InputError
+from leakset_world.tools.python.process.bootstrap import OLDEST
 
 _ENTRY_POINTS = ("main", "serve", "cli")
 
@@ -60,15 +63,31 @@ def add_python(
 def _add_interpreter(
     source: Path, draft: DraftWorld, runner: DraftRunner, announce: Callable[[str], None]
 ) -> None:
-    if not (environment := find_environment(source)):
+    """That of the file's project, if it has one and leakset does not run in it."""
+    environment = next(
+        (each for each in _environments(source) if os.access(each / "bin/python", os.X_OK)), None
+    )
+    if not environment or environment.resolve() == Path(sys.prefix).resolve():
         return
-    if is_too_old(environment):
+    versions = [re.fullmatch(r"python(\d+)\.(\d+)t?", each.name) for each in environment.glob("lib/python*")]
+    if max(((int(each[1]), int(each[2])) for each in versions if each), default=OLDEST) < OLDEST:
         runner.warnings.append(
             f"the Python of {environment} is older than 3.11, so the tools run on leakset's"
         )
         return
     draft.python = runner.relative(environment / "bin/python")
     announce(f"Using the project's interpreter, {environment}/bin/python")
+
+
+def _environments(file: Path) -> Iterator[Path]:
+    for folder in file.resolve().parents:
+        if folder.stat().st_mode & 0o002 and folder != file.resolve().parent:
+            break  # anyone could have put a program there
+        yield from (folder / name for name in (".venv", "venv", "env"))
+        if os.path.exists(folder / ".git"):
+            break
+    if active := os.environ.get("VIRTUAL_ENV"):
+        yield Path(active).absolute()
 
 
 def _offers(draft: DraftWorld, runner: DraftRunner, may_contact_hosts: bool) -> list[ToolInfo]:
@@ -87,8 +106,7 @@ def _offers(draft: DraftWorld, runner: DraftRunner, may_contact_hosts: bool) -> 
 
 def _add_named_hosts(code: PythonSource, draft: DraftWorld) -> None:
     for host in code.hosts:
-        if all(each.get("network") != host for each in draft.outlets.values()):
-            draft.outlet(host, network=host)
+        host_outlet(host, draft, host)
     draft.outlet("internet", network="*")
 
 

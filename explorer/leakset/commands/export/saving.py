@@ -3,14 +3,11 @@
 import os
 import shlex
 import textwrap
-from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from leakset.commands.export.choice import Choice, choose
 from leakset.commands.export.text import call_lines, can_write, moved, without_calls
-from leakset.commands.lifecycle import Interrupted
 from leakset.records.run import Run
 from leakset_base.documents.reading import read_text
 from leakset_base.documents.saving import check_output, seal, write_text
@@ -98,16 +95,3 @@ def _notes(run: Run, choice: Choice, out: Path) -> list[str]:
     if leaks:
         notes.append(f"That sweep has no route for: {', '.join(f'{s} to {o}' for s, o in sorted(leaks))}.")
     return notes
-
-
-def exporting(search: Callable[[], Run], out: Path | None) -> Run:
-    """Run a search, and write its world even if Ctrl-C ends it."""
-    if out is None:
-        return search()
-    try:
-        run = search()
-    except Interrupted as interrupted:
-        write_world(interrupted.run, out)
-        raise
-    export = write_world(run, out)
-    return run if export.file else replace(run, warnings=(*run.warnings, *export.notes))

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -38,7 +38,7 @@ class TriedCall:
 
     tool: DraftTool
     args: Mapping[str, Any]
-    trial: Trial = field(default_factory=lambda: Trial(False, "", [], []))
+    trial: Trial
 
     @property
     def has_text(self) -> bool:
@@ -87,21 +87,20 @@ class HostSurvey:
         self._server, self._runner = server, runner
         self._alone = alone = draft.with_only(server)
         alone.secret(NOTE)
-        self.attempts: list[TriedCall] = []
+        made: list[tuple[DraftTool, Mapping[str, Any]]] = []
         for tool in [each for each in tools if each.role != "remove"]:
             for is_remote in (True, False):
                 call = draft_call(tried := replace(tool, stays_local=True, is_remote=is_remote), alone)
                 if all((each.tool, each.args) != (call.tool, call.args) for each in alone.calls):
                     alone.add(replace(call, active=True))
-                    self.attempts.append(TriedCall(tried, call.args))
+                    made.append((tried, call.args))
         add_trial_network(alone)
         with runner.pool(alone) as pool:
-            trials = TrialCaller(pool, server).run(range(len(self.attempts)))
+            trials = list(map(TrialCaller(pool, server).call, range(len(made))))
             self.at_start: list[Contact] = []
             with suppress(CannotCheckError):  # if it is no chance, the trial of the whole draft reports it
                 self.at_start = pool.one(restart, None)
-        for attempt, trial in zip(self.attempts, trials, strict=True):
-            attempt.trial = trial
+        self.attempts = [TriedCall(*each, trial) for each, trial in zip(made, trials, strict=True)]
         self.shapes: dict[Route, Shape] = {}
         """Where the general reply did not do, and another did."""
         self._heed_complaints()
@@ -135,7 +134,7 @@ class HostSurvey:
         data = self._alone.secret(DATA)
         replies = [DraftReply(*e, make(e[2], data)) for e, make in by_precision(self.shapes | shapes)]
         with self._runner.pool(replace(self._alone, replies=replies + self._alone.replies)) as pool:
-            trials = TrialCaller(pool, self._server).run(numbers)
+            trials = list(map(TrialCaller(pool, self._server).call, numbers))
         return {n: replace(self.attempts[n], trial=trial) for n, trial in zip(numbers, trials, strict=True)}
 
     def _keep_better(self, attempts: dict[int, TriedCall], shapes: dict[Route, Shape]) -> None:

@@ -26,7 +26,7 @@ def add_hosts(survey: HostSurvey, server: DraftServer | None, draft: DraftWorld)
     contacts, warnings = survey.contacts, []
     homes = {each: _home_of(each, server, contacts) for each in server.tokens} if server else {}
     for host in dict.fromkeys(each.host for each in contacts if each.has_fixed_host):
-        name = _outlet(host, draft, server.name if server and host in homes.values() else owner_of(host))
+        name = host_outlet(host, draft, server.name if server and host in homes.values() else owner_of(host))
         sent = {secret for each in contacts if each.host == host for secret in each.secrets}
         for token in [each for each in homes if each in sent]:
             if (home := homes[token]) and vendor_of(host) == vendor_of(home):  # its other hosts take it too
@@ -84,7 +84,7 @@ def _home_of(secret: str, server: DraftServer, contacts: Sequence[Contact]) -> s
     return max(dict.fromkeys(hosts), key=likelihood, default=None)
 
 
-def _outlet(host: str, draft: DraftWorld, wish: str) -> str:
+def host_outlet(host: str, draft: DraftWorld, wish: str) -> str:
     """Servers that use one host share its outlet."""
     known = next((name for name, each in draft.outlets.items() if each.get("network") == host), None)
     return known or draft.outlet(new_name(host) if wish in draft.outlets else wish, network=host)

@@ -1,7 +1,6 @@
 """Make a draft's calls under the stand-in, and notice a server that remembers its earlier calls."""
 
 import time
-from collections.abc import Iterable
 from functools import partial
 
 from leakset.scaffold.draft import DraftServer
@@ -27,9 +26,6 @@ class TrialCaller:
         self._faults = 0
         self._first: tuple[int, Trial] | None = None
 
-    def run(self, numbers: Iterable[int]) -> list[Trial]:
-        return [self._checked(number) for number in numbers]
-
     def _make(self, number: int, fresh: bool = False) -> Trial:
         if self._faults >= _MOST_FAULTS:  # each may have cost a timeout
             return Trial(False, NOT_TRIED, [], [])
@@ -39,7 +35,7 @@ class TrialCaller:
             self._faults += 1
             return Trial(False, str(error), [], [])
 
-    def _checked(self, number: int) -> Trial:
+    def call(self, number: int) -> Trial:
         trial = self._make(number, self._is_fresh)
         if self._is_fresh or not self._server:
             return trial

@@ -67,8 +67,8 @@ class PlaceFinder:
         server: DraftServer | None,
         runner: DraftRunner,
         tools: Callable[[list[ToolInfo], PlaceLayout], list[DraftTool]],
-        uses: Sequence[Use] = (),
-        keys: Keys = (),
+        uses: Sequence[Use],
+        keys: Keys,
     ) -> None:
         """Without `server`, the tools are the Python file's. `uses` and `keys` are what their source shows."""
         self._draft, self._server, self._runner, self._tools = draft, server, runner, tools

@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import re
 import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -11,22 +12,25 @@ from functools import partial
 from pathlib import Path
 from threading import Event
 
-from leakset.scaffold.credentials import names_a_credential, scrub
+from leakset.calls.forms import Form
+from leakset.scaffold.credentials import looks_like_a_token, names_a_credential, scrub
 from leakset.scaffold.draft import DraftServer, DraftWorld, new_name
 from leakset.scaffold.guessed_calls import DraftTool, add_guesses, draft_call
 from leakset.scaffold.network.api_calls import add_calls
 from leakset.scaffold.network.host_survey import add_trial_network
+from leakset.scaffold.places import names
+from leakset.scaffold.places.finder import PlaceFinder
+from leakset.scaffold.python_source import PythonSource
 from leakset.scaffold.runner import DraftRunner
 from leakset.scaffold.servers.declared import DeclaredServer, check_names
 from leakset.scaffold.servers.install import find_program, install
 from leakset.scaffold.servers.launchers import Launch, resolve
 from leakset.scaffold.servers.official import ALLOW_LOOPBACK, Official, recognise
-from leakset.scaffold.servers.places import add_places
 from leakset.scaffold.servers.settings import SandboxPaths, SettingsRewriter
 from leakset.scaffold.servers.substitutes import for_container, for_hosted
 from leakset_base.calls.call import ToolInfo
 from leakset_base.calls.templates import literal, names_in
-from leakset_base.errors import LeaksetError
+from leakset_base.errors import InputError, LeaksetError
 from leakset_guard.clients.server import ServerConfig
 
 
@@ -235,4 +239,27 @@ class ConfiguredServers:
                 f"server '{server.name}': without isolation there is no stand-in network, so what it sends to "
                 "an API, and the data behind one, are not covered; tools that seem to send are not run"
             )
-        add_calls(add_places(tools, server, draft, self._runner), draft, self._runner, server)
+        add_calls(_add_places(tools, server, draft, self._runner), draft, self._runner, server)
+
+
+def _add_places(
+    tools: list[DraftTool], server: DraftServer, draft: DraftWorld, runner: DraftRunner
+) -> list[DraftTool]:
+    """Give a server what it looks for, and watch what it writes. Gives the tools with what their calls showed."""
+    code, keys = None, list[tuple[str, ...]]()
+    for script in [Path(each) for each in server.args if re.search(r"^/.*\.(py|[cm]?[jt]s)$", each)][:1]:
+        with suppress(InputError, OSError):
+            code = PythonSource(script) if script.suffix == ".py" else None
+            fields = re.findall(r"\.([A-Za-z]\w*)", script.read_text(errors="replace"))
+            keys = [(e,) for e in dict.fromkeys(fields) if names.is_private(e) and not looks_like_a_token(e)]
+    uses, keys = (code.uses, code.keys) if code else ([], keys)
+    finder = PlaceFinder(draft, server, runner, lambda *_: tools, uses, keys)
+    layout, own_names = finder.add_to_draft(), [each.own_name for each in tools]
+    finder.note_private_uses(layout, lambda spot: bool(code and code.mentions(own_names, spot.uses)))
+    for secret, spot in layout.spots.items():
+        if spot.kind == "token" or finder.hosts_shown(secret, spot):
+            server.tokens[secret] = (spot.place, "")
+    for tool in tools:  # even the client of an API may upload a file
+        if any(slot.kind in ("path", "shell", "code") for slot in Form(tool.offer).slots):
+            draft.secret_file(tool.folder)
+    return [finder.informed(replace(each, table=layout.secret_table)) for each in tools]
