@@ -51,6 +51,10 @@ def fit():
         suggestion = leakset.suggest_policy(run, work=write_lines(*tasks))
         assert (suggestion.missed, suggestion.work.interrupted) == (0, ())
         leakset.check_policy(run, suggestion.policy)  # refuses a rule on an argument that a tool lacks
+        listed = suggestion.to_json()["rules"]
+        assert [len(each.get("only", ())) for each in listed] == [
+            len(e.only) for e in suggestion.policy.rules
+        ]
         return suggestion.policy
 
     return policy

@@ -3,6 +3,7 @@
 No rule is adjacent: such rules score better at one depth, and miss leaks at the next.
 """
 
+import json
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,7 +21,7 @@ from leakset.analysis.scoring import Check, walk
 from leakset.analysis.verdicts import VerdictGraph
 from leakset.records.run import Run, json_header
 from leakset.records.work import WorkCheck
-from leakset_guard.policy.policy import Policy
+from leakset_guard.policy.policy import Policy, table_of
 from leakset_guard.policy.rules import Rule
 
 _DEAREST = 10**6
@@ -54,18 +55,12 @@ class Suggestion:
         keys = ("max_length", "false_alarms", "missed", "optimal", "remove_tools_optimal")
         return {
             **json_header(self.run),
-            "rules": list(map(_rule_to_json, self.policy.rules)),
+            "rules": json.loads(json.dumps(list(map(table_of, self.policy.rules)))),
             **{key: getattr(self, key) for key in keys},
             "remove_tools": list(self.remove_tools),
             **({"work": self.work.to_json(), "warnings": list(self.warnings)} if self.work else {}),
             **({"closed": self.closed, "proof_runs": [e.id for e in self._proofs]} if self._proofs else {}),
         }
-
-
-def _rule_to_json(rule: Rule) -> dict[str, Any]:
-    tools = [each if isinstance(each, str) else list(each) for each in rule.tools]
-    where = {"args": list(rule.args), "unless_in": list(rule.unless_in)} if rule.args else {}
-    return {"tools": tools, "action": rule.action, **where}
 
 
 def cheapest_policy(

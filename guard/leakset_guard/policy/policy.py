@@ -44,7 +44,7 @@ class Policy:
 
 
 def digest_of(policy: Policy) -> str:
-    written = json.dumps([policy.unlisted_pairs, *map(_table, policy.rules)])
+    written = json.dumps([policy.unlisted_pairs, *map(table_of, policy.rules)])
     return hashlib.sha256(written.encode()).hexdigest()
 
 
@@ -54,7 +54,7 @@ def toml_of(policy: Policy, comments: Sequence[str] = ()) -> str:
 
     top = {"format": FORMAT} | ({"unlisted_pairs": "deny"} if policy.unlisted_pairs == "deny" else {})
     text = tomlkit.dumps(top)
-    for rule, comment in zip_longest(map(_table, policy.rules), comments, fillvalue=""):
+    for rule, comment in zip_longest(map(table_of, policy.rules), comments, fillvalue=""):
         table = tomlkit.item({"rules": [rule]})
         for part in [*table["rules"], *table["rules"][0].get("only", ())]:
             for names in [each for each in part.values() if isinstance(each, tomlkit.items.Array)]:
@@ -63,7 +63,7 @@ def toml_of(policy: Policy, comments: Sequence[str] = ()) -> str:
     return text
 
 
-def _table(rule: Rule) -> dict[str, Any]:
+def table_of(rule: Rule) -> dict[str, Any]:
     """As in a file, without the keys that have their defaults."""
     only = [{key: value for key, value in each._asdict().items() if value} for each in rule.only]
     keys = ("tools", "args", "unless_in", "action", "adjacent")
