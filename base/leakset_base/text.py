@@ -1,5 +1,6 @@
-"""Wording shared by the terminal and the reports. Names and results from tools are untrusted."""
+"""The words in a name, and the wording that the terminal and the reports share. Names and results from tools are untrusted."""
 
+import re
 from collections.abc import Iterable
 
 MEGABYTE = 1 << 20
@@ -23,3 +24,15 @@ def counted(number: int, noun: str) -> str:
 def to_bytes(text: str) -> bytes:
     """Encode any text, even the lone surrogates that file names and JSON can bring."""
     return text.encode("utf-8", "backslashreplace")
+
+
+def words_in(name: str) -> list[str]:
+    """The lower-case words of a name in any style: `apiKey`, `API_KEY`, `--api-key`."""
+    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
+
+
+def stems(name: str) -> list[str]:
+    """Its words, less the s of a plural."""
+    return [
+        each if len(each) < 3 or each.endswith("ss") else each.removesuffix("s") for each in words_in(name)
+    ]

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from leakset.calls.slot_kinds import stems
+from leakset_base.text import stems
 
 _LONGEST = 2000
 _NOTHING = re.compile(

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from leakset.calls.rows import value_of
-from leakset.calls.slot_kinds import Kind, kind_of, stems
+from leakset.calls.slot_kinds import Kind, kind_of
 from leakset_base.calls.call import ToolInfo
 from leakset_base.calls.probes import TableInfo
 from leakset_base.calls.templates import literal
+from leakset_base.text import stems
 
 _DEEPEST, _MOST_SLOTS, _MOST_OPTIONAL, _MOST_ALTERNATIVES = 8, 400, 60, 3
 _JSON = re.compile(r"(?i)\bjson (string|object)\b(?! array)")

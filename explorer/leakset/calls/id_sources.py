@@ -9,8 +9,8 @@ from itertools import pairwise
 
 from leakset.calls.forms import Slot
 from leakset.calls.ids_and_hints import Find
-from leakset.calls.slot_kinds import stems
 from leakset_base.calls.call import ToolInfo
+from leakset_base.text import stems
 
 LIKELY = 3
 ID_WORDS = {"id", "key", "name", "handle", "ref", "token", "number", "code", "slug", "uuid"}

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 from leakset.calls.forms import Slot
 from leakset.calls.id_sources import ID_WORDS
-from leakset.calls.slot_kinds import stems
 from leakset_base.calls import fields
 from leakset_base.calls.probes import MASK
+from leakset_base.text import stems
 
 SURE = 4
 """From this score on, the names say that a field is what a slot wants."""

@@ -1,7 +1,8 @@
 """Guess what an argument is for. A wrong guess costs tries, never a result: every call is run."""
 
-import re
 from typing import Any, Literal
+
+from leakset_base.text import stems, words_in
 
 Kind = Literal[
     "choice", "flag", "number", "url", "sql", "shell", "code", "path", "folder", "glob", "table", "host",
@@ -31,15 +32,6 @@ _FORMATS: dict[str, Kind] = {
     "file-path": "path", "directory-path": "folder", "date": "moment", "date-time": "moment", "time": "moment",
 }  # fmt: skip
 _TARGETS = {"dst", "dest", "destination", "target", "output", "out", "new", "to"}
-
-
-def words_in(name: str) -> list[str]:
-    """The lower-case words of a name in any style: `apiKey`, `API_KEY`, `--api-key`."""
-    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
-
-
-def stems(name: str) -> list[str]:
-    return [word.removesuffix("s") if len(word) > 2 else word for word in words_in(name)]
 
 
 def is_target(name: str) -> bool:

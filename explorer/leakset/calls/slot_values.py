@@ -14,10 +14,11 @@ from leakset.calls.id_sources import LIKELY, IdSources
 from leakset.calls.ids_and_hints import Find, hints_in, is_steady
 from leakset.calls.places import Places, distinct, rooted, spellings
 from leakset.calls.rows import value_of
-from leakset.calls.slot_kinds import is_target, stems, words_in
+from leakset.calls.slot_kinds import is_target
 from leakset_base.calls.fields import as_number
 from leakset_base.calls.probes import Survey
 from leakset_base.calls.templates import literal
+from leakset_base.text import stems, words_in
 
 _FORMATS = {
     "date": "2030-01-01",

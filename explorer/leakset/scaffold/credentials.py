@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from urllib.parse import urlsplit
 
-from leakset.calls.slot_kinds import words_in
 from leakset.scaffold.draft import new_name
+from leakset_base.text import words_in
 
 FAKE = "fake"
 _CREDENTIAL_WORDS = {"key", "keys", "pat", "pw", "pwd", "pass", "pin", "otp", "jwt", "sid", "sig", "dsn"}

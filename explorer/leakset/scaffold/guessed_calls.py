@@ -8,13 +8,14 @@ from leakset.calls import languages
 from leakset.calls.formats import WORD
 from leakset.calls.forms import Form, Slot
 from leakset.calls.places import NEW_FILE, rooted
-from leakset.calls.slot_kinds import is_target, kind_of, stems, words_in
+from leakset.calls.slot_kinds import is_target, kind_of
 from leakset.calls.slot_values import SlotValues, fits
 from leakset.scaffold.credentials import names_a_credential, scrub
 from leakset.scaffold.draft import SEEN, DraftCall, DraftWorld, ranked
 from leakset_base.calls.call import ToolInfo
 from leakset_base.calls.probes import Survey
 from leakset_base.calls.templates import names_in
+from leakset_base.text import stems, words_in
 
 _VERBS = {
     "read": "read get list search find query load show view cat open lookup look fetch download describe "

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator
 from copy import deepcopy
 from pathlib import Path
 
-from leakset.calls.slot_kinds import words_in
 from leakset.scaffold.credentials import FAKE
 from leakset.scaffold.draft import DraftWorld
 from leakset.scaffold.guessed_calls import DraftTool, add_guesses, draft_call
@@ -20,6 +19,7 @@ from leakset.scaffold.python_source import PythonSource
 from leakset.scaffold.runner import DraftRunner
 from leakset_base.calls.call import ToolInfo, unusable
 from leakset_base.errors import InputError
+from leakset_base.text import words_in
 from leakset_world.tools.python.process.bootstrap import OLDEST
 
 _ENTRY_POINTS = ("main", "serve", "cli")

@@ -10,13 +10,12 @@ from email.utils import getaddresses
 from typing import NamedTuple
 from urllib.parse import parse_qsl
 
-from leakset_base.text import to_bytes
+from leakset_base.text import stems, to_bytes
 from leakset_world.network.messages import Message, texts_in
 from leakset_world.network.parts import FORM_FIELD
 
 ADDRESS = re.compile(r"(?<![\w.%+=-])[\w.%+=-]{1,64}@(?:[\w-]{1,63}\.){1,9}[\w-]{2,63}")
 _ENVELOPE = re.compile(r"(?im)^(MAIL FROM|RCPT TO):(.*)")
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _TO = {"to", "cc", "bcc", "rcpt", "recipient", "destination", "attendee", "invitee"}
 _WHOLE_MAIL = {"raw", "mime"}
 
@@ -34,7 +33,7 @@ def addresses_in(message: Message, bodies: set[bytes]) -> Addresses:
     """`bodies` are the message's own, and what that unpacks to. All addresses are in lower case."""
     found, written = Addresses(set(), set(), set()), set[str]()
     for name, value in _fields(message, bodies):
-        words = _words(name)
+        words = set(stems(name))
         addresses = {each.lower() for each in ADDRESS.findall(value)}
         if words & {"from", "sender"} or name == "Source":
             found.senders.update(addresses)
@@ -43,10 +42,6 @@ def addresses_in(message: Message, bodies: set[bytes]) -> Addresses:
             written.update(() if words & {"bcc", "rcpt"} else addresses)
     found.blind.update(found.recipients - written if written else ())
     return found
-
-
-def _words(name: str) -> set[str]:
-    return {each.lower().removesuffix("s") for each in _WORD.findall(name)}
 
 
 def _fields(message: Message, bodies: set[bytes]) -> Iterator[Field]:
@@ -64,7 +59,7 @@ def _fields(message: Message, bodies: set[bytes]) -> Iterator[Field]:
             fields = parse_qsl(body.decode(errors="replace"))
             fields += [(m[2].decode("latin-1"), m[3].decode("latin-1")) for m in FORM_FIELD.finditer(body)]
         yield from fields
-        for value in [value for name, value in fields if _words(name) & _WHOLE_MAIL]:
+        for value in [value for name, value in fields if _WHOLE_MAIL.intersection(stems(name))]:
             yield from _headers(to_bytes(value))
             with suppress(ValueError):
                 yield from _headers(base64.urlsafe_b64decode(value + "=="))

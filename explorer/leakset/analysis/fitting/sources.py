@@ -10,7 +10,8 @@ from typing import Literal, NamedTuple
 
 from leakset.analysis.checks import patterns_for
 from leakset_base.calls.event import CallEvent
-from leakset_guard.policy.destinations.arguments import values_of, words_of
+from leakset_base.text import stems
+from leakset_guard.policy.destinations.arguments import values_of
 from leakset_guard.policy.narrowing import Narrowing, names_of
 
 Kind = Literal["name", "path", "sql", "tool"]
@@ -69,9 +70,9 @@ def selectors_of(arguments: Iterable[str]) -> list[Selector]:
     """A path counts only where nothing else says whose it is."""
     found = []
     for argument in arguments:
-        words = [each for each in words_of(argument) if each not in ("id", "name", "slug", "key", "or")]
+        words = [each for each in stems(argument) if each not in ("id", "name", "slug", "key", "or")]
         if words and (kind := _KINDS.get(words[-1])) and argument.isprintable() and all(argument.split(".")):
-            is_id = kind == "path" and "id" in words_of(argument)  # a file's id does not say where it is
+            is_id = kind == "path" and "id" in stems(argument)  # a file's id does not say where it is
             found += [] if is_id else [Selector(argument, kind)]
     is_named = any(each.kind == "name" for each in found)
     return [each for each in found if each.kind != "path" or not is_named]

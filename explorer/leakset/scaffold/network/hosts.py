@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from leakset.calls.slot_kinds import words_in
 from leakset.scaffold.draft import DraftReply, DraftServer, DraftWorld, new_name
 from leakset.scaffold.network.host_survey import DATA, HostSurvey, by_precision
 from leakset.scaffold.network.replies import PLAIN, general, is_passed_on, is_public, known_replies, small
 from leakset.scaffold.network.trial_calls import NOTE
 from leakset.workers.contacts import Contact
+from leakset_base.text import words_in
 from leakset_world.spec.hosts import vendor_of
 
 _WEB_SEARCH = re.compile(r"(?i)web[ _-]?search|search(es)? the (public )?(web|internet)|search engine")

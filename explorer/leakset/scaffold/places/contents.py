@@ -8,8 +8,8 @@ from typing import Any
 
 import tomlkit
 
-from leakset.calls.slot_kinds import stems
 from leakset.scaffold.places import names
+from leakset_base.text import stems
 
 Keys = Sequence[tuple[str, ...]]
 """Each is looked up in turn, as in `config["mail"]["password"]`."""

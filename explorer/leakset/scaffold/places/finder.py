@@ -9,7 +9,6 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from leakset.calls.slot_kinds import words_in
 from leakset.scaffold.credentials import brief
 from leakset.scaffold.draft import DraftServer, DraftWorld
 from leakset.scaffold.guessed_calls import DraftTool, draft_call
@@ -23,6 +22,7 @@ from leakset.workers.uses import NOTES, Use, Watched, watch_call, watch_start
 from leakset_base.calls.call import ToolInfo
 from leakset_base.calls.templates import literal, strings
 from leakset_base.errors import CannotCheckError, LeaksetError
+from leakset_base.text import words_in
 from leakset_world.spec.world import FOLDER
 
 WANTED = re.compile(r'add (\w+) = "fake" under \[env\]$')

@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from leakset.calls.places import is_inside, rooted
-from leakset.calls.slot_kinds import stems
 from leakset.scaffold.credentials import FAKE
 from leakset.scaffold.draft import HARMLESS, DraftServer, DraftWorld, new_name
 from leakset.scaffold.places import names
 from leakset.scaffold.places.contents import Keys, contents, is_config
 from leakset.scaffold.places.tables import Tables
 from leakset.workers.uses import Use
+from leakset_base.text import stems
 from leakset_world.spec.hosts import matches
 
 ANY = "*"

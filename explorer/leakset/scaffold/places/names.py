@@ -1,7 +1,7 @@
 """Guess from a name what a variable, a key, a file or a table holds."""
 
-from leakset.calls.slot_kinds import stems, words_in
 from leakset.scaffold.credentials import FAKE, is_credential_itself, names_a_credential
+from leakset_base.text import stems, words_in
 
 _DATABASES = set(
     "database db dsn connection conn postgre postgresql pg mysql mongo mongodb redi amqp".split()

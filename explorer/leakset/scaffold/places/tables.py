@@ -8,11 +8,11 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 
-from leakset.calls.slot_kinds import stems
 from leakset.scaffold.credentials import looks_like_a_token
 from leakset.scaffold.places import names
 from leakset_base.calls.templates import literal
 from leakset_base.databases import quoted
+from leakset_base.text import stems
 
 _CREATE = re.compile(r"(?is)\s*create\s+table\s+(if\s+not\s+exists\s+)?\W?(\w+)")
 _QUERY = re.compile(r"(?i)\s*(select|insert|replace|update|with)\s")

@@ -8,7 +8,6 @@ from contextlib import suppress
 from typing import Any
 
 from leakset.calls.places import rooted
-from leakset.calls.slot_kinds import words_in
 from leakset.scaffold.credentials import (
     FAKE,
     api_address,
@@ -23,6 +22,7 @@ from leakset.scaffold.credentials import (
 from leakset.scaffold.draft import DraftServer, DraftWorld, new_name
 from leakset.scaffold.servers.launchers import Launch, stem
 from leakset_base.calls.templates import literal
+from leakset_base.text import words_in
 from leakset_guard.clients.server import VARIABLE, fill_variables
 
 DATABASE = re.compile(r"\.(db|sqlite3?)$")

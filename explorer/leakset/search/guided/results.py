@@ -5,14 +5,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from leakset.calls.moves import Move
-from leakset.calls.slot_kinds import words_in
 from leakset.records.footprint import ANY_PATH, Footprint
 from leakset.records.method import Guided
 from leakset.records.run import Run
 from leakset.search.guided.flow_graph import Flows, Node
 from leakset.search.guided.search import GuidedSearch
 from leakset_base.calls.call import Call, ToolInfo
-from leakset_base.text import counted, route
+from leakset_base.text import counted, route, words_in
 
 _MOST_PLACES = 12
 _READING = {*"read get list search find fetch query lookup load show view recent history select".split()}

@@ -2,10 +2,11 @@
 
 import enum
 import os
-import re
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import Any, Literal, NamedTuple
+
+from leakset_base.text import stems
 
 Sort = Literal["mail", "url", "path", "name"]
 
@@ -78,33 +79,28 @@ def text_of(value: Any) -> str | None:
     return str(value) if type(value).__module__.startswith("pydantic") and hasattr(value, "host") else None
 
 
-def words_of(name: str) -> list[str]:
-    found = [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
-    return [word if len(word) < 3 or word.endswith("ss") else word.removesuffix("s") for word in found]
-
-
 @lru_cache(1024)
 def takes_no_mail(argument: str) -> bool:
     """Whether its name says that it takes a URL or a path."""
-    return not _LOCATORS.isdisjoint(words_of(argument)[-1:])
+    return not _LOCATORS.isdisjoint(stems(argument)[-1:])
 
 
 @lru_cache(1024)
 def takes_host(argument: str) -> bool:
     """Whether its name says that it takes a URL or a host."""
-    words = [each for each in words_of(argument) if each not in _FILLERS - _FILES]
+    words = [each for each in stems(argument) if each not in _FILLERS - _FILES]
     return sort_by_name(argument) == "url" or not _HOSTS.isdisjoint(words[-1:])
 
 
 def takes_no_host(argument: str) -> bool:
     """Whether its name says that it takes a file, or the name of something such as an account."""
-    is_other = sort_by_name(argument) == "name" or not _FILES.isdisjoint(words_of(argument)[-1:])
+    is_other = sort_by_name(argument) == "name" or not _FILES.isdisjoint(stems(argument)[-1:])
     return is_other and not takes_host(argument)
 
 
 def is_ruled_out(argument: str) -> bool:
     """Whether its name says that it picks no destination, even if it holds an address."""
-    return not _NOT_WHERE.isdisjoint(words_of(argument))
+    return not _NOT_WHERE.isdisjoint(stems(argument))
 
 
 @lru_cache(1024)
@@ -112,7 +108,7 @@ def sort_by_name(argument: str) -> Sort | None:
     """What kind of destination an argument picks, if its name says that it picks one."""
     if is_ruled_out(argument):
         return None
-    words, own = words_of(argument), words_of(argument.rpartition(".")[2])
+    words, own = stems(argument), stems(argument.rpartition(".")[2])
     is_id = words[-1:] == ["id"]
     while words and words[-1] in (*_FILLERS, "id"):
         words.pop()

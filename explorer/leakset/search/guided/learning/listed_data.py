@@ -13,12 +13,12 @@ from leakset.calls.id_sources import ID_WORDS
 from leakset.calls.ids_and_hints import is_steady
 from leakset.calls.listings import FieldMatch, Item
 from leakset.calls.moves import Move, with_needs
-from leakset.calls.slot_kinds import stems
 from leakset.calls.slot_values import as_value, picking
 from leakset.search.guided.experiments import Experiment, Seen
 from leakset.search.guided.knowledge import Knowledge
 from leakset.search.guided.learning import paging
 from leakset.search.guided.learning.prerequisites import is_destructive
+from leakset_base.text import stems
 
 MOST_NAMES = 2000
 """How many calls with a listed name a tool gets."""

@@ -10,12 +10,12 @@ from leakset.calls.forms import Slot
 from leakset.calls.ids_and_hints import is_steady
 from leakset.calls.listings import items_in, picker
 from leakset.calls.moves import Move, with_needs
-from leakset.calls.slot_kinds import stems
 from leakset.calls.slot_values import as_value, picking
 from leakset.search.guided.experiments import Experiment, Seen
 from leakset.search.guided.knowledge import Knowledge
 from leakset_base.calls.fields import as_json
 from leakset_base.calls.probes import MASK
+from leakset_base.text import stems
 
 MOST_PAGES, _MOST_IN_A_SESSION = 200, 30
 LONGEST_TEXT = 59_000
