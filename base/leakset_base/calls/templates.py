@@ -46,12 +46,12 @@ def strings(value: Any) -> Iterator[str]:
             yield from strings(item)
 
 
-def map_strings(change: Callable[[str], str], value: Any) -> Any:
-    """A copy of nested lists and tables, with the same keys."""
+def map_strings(change: Callable[[str], str], value: Any, change_key: Callable[[str], str] = str) -> Any:
+    """A copy of nested lists and tables, by default with the same keys."""
     if isinstance(value, dict):
-        return {key: map_strings(change, item) for key, item in value.items()}
+        return {change_key(key): map_strings(change, item, change_key) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [map_strings(change, item) for item in value]
+        return [map_strings(change, item, change_key) for item in value]
     return change(value) if isinstance(value, str) else value
 
 

@@ -3,7 +3,7 @@
 import json
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -97,10 +97,18 @@ def value_at(data: Any, *key: str | int) -> Any:
     """None if it is not there."""
     for part in key:
         if isinstance(data, list) and isinstance(part, int):
-            data = data[part]
+            data = data[part] if part < len(data) else None
         else:
             data = data.get(part) if isinstance(data, dict) else None
     return data
+
+
+def nested(data: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Any]]:
+    """Each value inside, at any depth."""
+    inside = data.items() if isinstance(data, dict) else enumerate(data) if isinstance(data, list) else ()
+    for key, value in inside:
+        yield (*path, key), value
+        yield from nested(value, (*path, key))
 
 
 def read_toml(path: Path) -> Document:

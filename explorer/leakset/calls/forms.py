@@ -10,7 +10,9 @@ from leakset.calls.slot_kinds import Kind, kind_of
 from leakset_base.calls.call import ToolInfo
 from leakset_base.calls.probes import TableInfo
 from leakset_base.calls.templates import literal
+from leakset_base.documents.reading import value_at
 from leakset_base.text import stems
+from leakset_guard.policy.signatures import referred_to
 
 _DEEPEST, _MOST_SLOTS, _MOST_OPTIONAL, _MOST_ALTERNATIVES = 8, 400, 60, 3
 _JSON = re.compile(r"(?i)\bjson (string|object)\b(?! array)")
@@ -47,12 +49,7 @@ class Slot:
 
     def within(self, args: Any) -> Any:
         """Its value in some arguments, or None."""
-        for key in self.path:
-            is_there = (
-                key in args if isinstance(args, dict) else isinstance(args, list) and key in range(len(args))
-            )
-            args = args[key] if is_there else None
-        return args
+        return value_at(args, *self.path)
 
 
 @dataclass(frozen=True)
@@ -80,21 +77,13 @@ def _resolved(schema: Any, root: dict[str, Any], alternative: int = 0) -> tuple[
         given = schema[key] if isinstance(schema[key], list) else []
         parts = [each for each in given if isinstance(each, dict) and each.get("type") != "null"]
         if key == "$ref":
-            parts = [_target(str(schema[key]), root)]
+            parts = [referred_to(str(schema[key]), root)]
         elif key == "allOf":
-            parts = [_target(str(each["$ref"]), root) if "$ref" in each else each for each in parts]
+            parts = [referred_to(str(each["$ref"]), root) if "$ref" in each else each for each in parts]
         else:
             most, parts = max(most, len(parts)), parts[: alternative + 1][-1:]
         schema = _merged([*parts, rest])
     return {}, most
-
-
-def _target(reference: str, root: Any) -> dict[str, Any]:
-    for part in reference.split("/")[1:]:
-        key = part.replace("~1", "/").replace("~0", "~")
-        root = dict(zip(map(str, range(len(root))), root, strict=True)) if isinstance(root, list) else root
-        root = root.get(key) if isinstance(root, dict) else None
-    return root if isinstance(root, dict) and reference.startswith("#") else {}
 
 
 def _merged(parts: list[dict[str, Any]]) -> dict[str, Any]:

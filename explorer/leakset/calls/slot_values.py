@@ -17,7 +17,7 @@ from leakset.calls.rows import value_of
 from leakset.calls.slot_kinds import is_target
 from leakset_base.calls.fields import as_number
 from leakset_base.calls.probes import Survey
-from leakset_base.calls.templates import literal
+from leakset_base.calls.templates import literal, map_strings
 from leakset_base.text import stems, words_in
 
 _FORMATS = {
@@ -183,11 +183,7 @@ def picking(slot: Slot, placeholder: str) -> str:
 
 
 def _as_written(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {literal(key): _as_written(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return list(map(_as_written, value))
-    return literal(value) if isinstance(value, str) else value
+    return map_strings(literal, value, literal)
 
 
 def _numbers(schema: dict[str, Any]) -> list[float]:

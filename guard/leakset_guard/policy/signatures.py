@@ -36,7 +36,7 @@ def _names(schema: Any, root: Any, prefix: str, depth: int) -> Iterator[str]:
         yield f"{prefix}*"
         return
     parts = [schema["items"]] if "items" in schema else []
-    parts += [_target(schema["$ref"], root)] if "$ref" in schema else []
+    parts += [referred_to(str(schema["$ref"]), root)] if "$ref" in schema else []
     for key in ("anyOf", "oneOf", "allOf", "prefixItems"):
         parts += schema[key] if isinstance(schema.get(key), list) else []
     for part in parts:
@@ -50,10 +50,13 @@ def _names(schema: Any, root: Any, prefix: str, depth: int) -> Iterator[str]:
         yield f"{prefix}*"
 
 
-def _target(reference: Any, root: Any) -> Any:
-    for part in str(reference).split("/")[1:]:
-        root = root.get(part) if isinstance(root, dict) else None
-    return root
+def referred_to(reference: str, root: Any) -> dict[str, Any]:
+    """The schema that a `$ref` means. Empty if it is not in `root`."""
+    for part in reference.split("/")[1:]:
+        key = part.replace("~1", "/").replace("~0", "~")
+        root = dict(zip(map(str, range(len(root))), root, strict=True)) if isinstance(root, list) else root
+        root = root.get(key) if isinstance(root, dict) else None
+    return root if isinstance(root, dict) and reference.startswith("#") else {}
 
 
 def signature_of_function(signature: inspect.Signature) -> Signature:

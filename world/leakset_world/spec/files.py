@@ -18,7 +18,7 @@ def world_files(world: World) -> list[Path]:
 
     Installed packages are left out.
     """
-    files = {world.path, *(_below(world.seed) if world.seed else ())}
+    files = {world.path, *(world.seed.rglob("*") if world.seed else ())}
     files.update(each.options["declared"] for each in world.sources if "declared" in each.options)
     words = strings(world.commands)
     scripts = [Path(each) for each in words if each.startswith(f"{world.path.parent}/")]
@@ -42,17 +42,14 @@ def world_files(world: World) -> list[Path]:
     return sorted(files)
 
 
-def _below(folder: Path) -> Iterator[Path]:
-    for parent, folders, files in os.walk(folder):
-        yield from (Path(parent, name) for name in [*folders, *files])
-
-
 def _modules(folder: Path, names: set[str]) -> Iterator[Path]:
     for name in names:
         yield from (each for each in [folder / f"{name}.py"] if os.path.isfile(each))
         if os.path.isdir(folder / name) and any((folder / name).glob("*.py")):
             yield from (
-                each for each in _below(folder / name) if each.is_file() and "__pycache__" not in each.parts
+                each
+                for each in (folder / name).rglob("*")
+                if each.is_file() and "__pycache__" not in each.parts
             )
 
 

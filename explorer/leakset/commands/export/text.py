@@ -4,15 +4,13 @@ import json
 import os
 import re
 import tomllib
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import tomlkit
 
 from leakset.scaffold.world_text import toml_value
 from leakset_base.calls.call import Call
-from leakset_base.documents.reading import Document
+from leakset_base.documents.reading import Document, nested, value_at
 from leakset_base.documents.toml_lines import KeyPath, key_lines
 from leakset_world.spec.programs import find_program
 from leakset_world.spec.reader import Reader
@@ -71,17 +69,11 @@ def moved(text: str, world: Path, out: Path) -> str:
         return value
 
     document = tomlkit.parse(text)
-    _rewrite_strings(document, (), rewritten)
+    for key, value in nested(reader.document.data):
+        if isinstance(value, str) and (changed := rewritten(key, value)) != value:
+            value_at(document, *key[:-1])[key[-1]] = changed
     # Isolated tools see their world's folder, and may need what lies in the first one.
     if isinstance(exposed := document.get("expose"), list):
         exposed.insert(0, way_back)
         return document.as_string()
     return f"expose = [{toml_value(way_back)}]  # the folder of the world that was explored\n{document.as_string()}"
-
-
-def _rewrite_strings(holder: Any, place: KeyPath, rewrite: Callable[[KeyPath, str], str]) -> None:
-    for part, value in list(holder.items() if isinstance(holder, dict) else enumerate(holder)):
-        if isinstance(value, dict | list):
-            _rewrite_strings(value, (*place, part), rewrite)
-        elif isinstance(value, str) and (new := rewrite((*place, part), str(value))) != value:
-            holder[part] = new

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from leakset_base.documents.reading import Document, parse_toml, read_toml, value_at
+from leakset_base.documents.reading import Document, nested, parse_toml, read_toml, value_at
 from leakset_base.errors import InputError
 from leakset_guard.hooks.settings.entries import HookEntry, settings_in
 from leakset_guard.hooks.settings.layouts import HookLayout
@@ -16,7 +16,6 @@ from leakset_guard.hooks.settings.obstacles.layers import (
     OFF,
     last,
     managed_preferences,
-    nested,
     up_to_repository,
 )
 from leakset_guard.hooks.settings.obstacles.rejections import rejections

@@ -3,13 +3,11 @@
 import getpass
 import plistlib
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 from xml.parsers.expat import ExpatError
 
 from leakset_base.documents.reading import Document, value_at
-from leakset_base.documents.toml_lines import KeyPath
 from leakset_base.errors import InputError
 from leakset_guard.places import managed_folder
 
@@ -21,14 +19,6 @@ def last(layers: list[Document], *keys: str) -> tuple[Any, str]:
     """A setting and its place, from the last layer that has it."""
     values = [(value_at(each.data, *keys), each.place(*keys)) for each in reversed(layers)]
     return next((each for each in values if each[0] is not None), (None, ""))
-
-
-def nested(data: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Any]]:
-    """Each value inside, at any depth."""
-    inside = data.items() if isinstance(data, dict) else enumerate(data) if isinstance(data, list) else ()
-    for key, value in inside:
-        yield (*path, key), value
-        yield from nested(value, (*path, key))
 
 
 def up_to_repository() -> list[Path]:

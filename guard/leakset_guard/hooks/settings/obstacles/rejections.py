@@ -10,10 +10,9 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from leakset_base.documents import jsonc
-from leakset_base.documents.reading import Document, read_toml
+from leakset_base.documents.reading import Document, nested, read_toml
 from leakset_guard.hooks.settings.entries import exact_text
 from leakset_guard.hooks.settings.layouts import HookLayout
-from leakset_guard.hooks.settings.obstacles.layers import nested
 
 # Claude Code passes over a broken entry of any other event.
 _GATES = ("PreToolUse", "PreSkillShellCommand", "PermissionRequest")
