@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import cache, lru_cache
+from fnmatch import fnmatchcase
+from functools import cache
 
 from leakset_base.calls.templates import strings
 from leakset_base.calls.trace import HIDDEN
@@ -38,17 +39,9 @@ def host_glob(written: str) -> str:
     return f"{host}:{int(port)}" if colon else host
 
 
-@lru_cache(1024)
-def _pattern(glob: str) -> re.Pattern[str]:
-    first, *rest = map(re.escape, glob.split("*"))
-    # Each part but the last takes its first match for good, so that many stars stay quick.
-    middle = "".join(f"(?>.*?{part})" for part in rest[:-1])
-    return re.compile(first + middle + (f".*{rest[-1]}" if rest else ""), re.DOTALL)
-
-
 def matches(glob: str, text: str) -> bool:
     """Only `*` is special. It stands for any text, dots and slashes included."""
-    return bool(_pattern(glob).fullmatch(text))
+    return fnmatchcase(text, glob.replace("[", "[[]").replace("?", "[?]"))
 
 
 def is_among(host: str, globs: Iterable[str], port: int | None = None) -> bool:
