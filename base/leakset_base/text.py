@@ -1,4 +1,4 @@
-"""The words in a name, and the wording that the terminal and the reports share. Names and results from tools are untrusted."""
+"""The words in a name, and wording for the terminal and the reports. Names and results from tools are untrusted."""
 
 import re
 from collections.abc import Iterable

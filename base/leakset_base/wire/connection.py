@@ -5,10 +5,9 @@ server ended. Each of those must be reported here, so the process and its pipes 
 """
 
 import asyncio
-import os
 import signal
 from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import ExitStack, asynccontextmanager, closing, suppress
+from contextlib import ExitStack, asynccontextmanager, closing
 from typing import IO, Any, NamedTuple, Protocol
 
 import anyio
@@ -59,6 +58,10 @@ class Connection(Link):
         """Whether the process ended by itself when its input did."""
 
     @property
+    def pid(self) -> int | None:
+        return self._process.pid if self._process else None
+
+    @property
     def leader(self) -> int:
         """The id of the process, and of its group."""
         assert self._process
@@ -66,8 +69,7 @@ class Connection(Link):
 
     def signal(self, number: int) -> None:
         """To all of its process group."""
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(self.leader, number)
+        kill_group(self.leader, number)
 
     def _may_start_again(self) -> bool:
         return bool(self._process) and not self._is_killed
@@ -76,6 +78,11 @@ class Connection(Link):
         self._is_killed = True
         if self._process:
             kill_group(self._process.pid)
+
+    def ending(self) -> str:
+        """`failure`, or the exit of a server whose children keep its stdout open."""
+        code = self._process.returncode if self._process else None
+        return self.failure or ("" if code is None else describe_exit(code))
 
     def clue(self) -> str:
         """A sentence that may explain a failure, and may quote the server."""

@@ -8,7 +8,6 @@ import signal
 import socket
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 from pathlib import Path
@@ -19,6 +18,7 @@ from leakset.crashtest.crashes import CAMPAIGNS, Quota
 from leakset.crashtest.script import Mode
 from leakset.crashtest.trials import CrashTrials, Totals
 from leakset_base.errors import CannotCheckError
+from leakset_base.processes import kill_group
 
 _STOPS = {signal.SIGINT, signal.SIGTERM}
 
@@ -56,8 +56,7 @@ def _stop(process: BaseProcess) -> None:
     """It has not been waited for yet, so its id still names its own group."""
     assert process.pid
     process.kill()
-    with suppress(ProcessLookupError):
-        os.killpg(process.pid, signal.SIGKILL)
+    kill_group(process.pid)
     process.join()
 
 

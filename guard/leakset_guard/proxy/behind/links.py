@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 
 from leakset_base.errors import InputError
-from leakset_base.processes import describe_exit
 from leakset_base.text import MEGABYTE
 from leakset_base.wire.connection import Connection, Launch
 from leakset_base.wire.link import Link
@@ -26,23 +25,11 @@ def new_link(
     if not config.remote:
         startup = expand(config, variables)
         argv, env = [startup.command, *startup.args], {**inherited, **startup.env}
-        return RealConnection(Launch(argv, env, str(startup.cwd), None, _REPLY_LIMIT), complain, peer)
+        # Its stderr is the proxy's.
+        return Connection(Launch(argv, env, str(startup.cwd), None, _REPLY_LIMIT), complain, peer)
     place = endpoint(config, variables)
     if not is_http_url(place.url):
         raise InputError(f"{config.place}: its url should be like https://HOST/PATH or http://HOST:PORT/PATH")
     if place.headers and not (place.url.lower().startswith("https:") or is_loopback(place.url)):
         complain("gets its headers unencrypted; give it an https url")
     return RemoteLink(place.url, place.headers, _REPLY_LIMIT, complain, peer)
-
-
-class RealConnection(Connection):
-    """Outside a sandbox, a server may have something to save. Its stderr is the proxy's."""
-
-    @property
-    def pid(self) -> int | None:
-        return self._process.pid if self._process else None
-
-    def ending(self) -> str:
-        """`failure`, or the exit of a server whose children keep its stdout open."""
-        code = self._process.returncode if self._process else None
-        return self.failure or ("" if code is None else describe_exit(code))

@@ -13,12 +13,13 @@ import anyio
 from mcp import Client, MCPError, types
 
 from leakset_base.errors import InputError, LeaksetError
+from leakset_base.wire.connection import Connection
 from leakset_base.wire.link import Link
 from leakset_base.wire.listing import PROMPTS, RESOURCES, TEMPLATES, TOOLS, Listing, list_all
 from leakset_base.wire.remote import RemoteLink
 from leakset_base.wire.rpc import LISTEN, UnansweredError, Unasked, Warn
 from leakset_guard.clients.server import ServerConfig
-from leakset_guard.proxy.behind.links import RealConnection, new_link
+from leakset_guard.proxy.behind.links import new_link
 from leakset_guard.proxy.behind.lists import Lists
 
 ACKNOWLEDGED = "notifications/subscriptions/acknowledged"
@@ -90,7 +91,7 @@ class Upstream:
 
     @property
     def pid(self) -> int | None:
-        return self._link.pid if isinstance(self._link, RealConnection) else None
+        return self._link.pid if isinstance(self._link, Connection) else None
 
     @property
     def is_starting(self) -> bool:
