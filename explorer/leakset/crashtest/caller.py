@@ -1,16 +1,15 @@
-"""The layer's caller, which says what it is told. Run as a module, it is the fresh interpreter."""
+"""The layer's caller, which says what it is told. `main` is the fresh interpreter."""
 
 import encodings.idna  # noqa: F401
 import http.client  # noqa: F401 (the layer imports both at its first send, and a forked caller should not)
-import json
 import os
 import signal
-import sys
 from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any, Literal, NamedTuple, get_args
 
 from leakset.crashtest.receiver import END
+from leakset_base.channel import Channel
 from leakset_guard import Approvals, Guard, LeaksetError, Plan, Policy, RefusedError, Rule, Workspace
 from leakset_guard.plans import points
 from leakset_guard.plans.plan import plan_of
@@ -98,12 +97,8 @@ def watch_points(pipe: int, fatal: int | None) -> None:
     points.reached = reached
 
 
-def _serve_actions() -> None:
-    job = Job(*json.loads(sys.stdin.readline()))
-    for action in sys.stdin:
-        perform(job, json.loads(action), sys.stdout.fileno())
-        os.write(sys.stdout.fileno(), f"{END}\n".encode())
-
-
-if __name__ == "__main__":
-    _serve_actions()
+def main(channel: Channel, pipe: int) -> None:
+    while True:
+        job, action = channel.request()
+        perform(job, action, pipe)
+        os.write(pipe, f"{END}\n".encode())

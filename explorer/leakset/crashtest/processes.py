@@ -1,15 +1,12 @@
 """The processes that use the layer: forked callers, and fresh interpreters that recover."""
 
 import ctypes
-import json
 import os
 import signal
 import struct
-import subprocess
-import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +14,7 @@ from leakset.crashtest.caller import Action, Job, perform, watch_points
 from leakset.crashtest.receiver import END
 from leakset.crashtest.tracing import Syscall, Tracing, traced
 from leakset_base.errors import CannotCheckError
+from leakset_base.processes import spawn
 
 _PR_SET_PTRACER = 0x59616D61
 _LIBRARY = ctypes.CDLL("librt.so.1")  # with the C library behind it
@@ -103,23 +101,20 @@ def run_caller(job: Job, action: Action, crash: Crash, listen: Listen, log: Path
 
 @contextmanager
 def fresh_interpreter(job: Job) -> Iterator[Callable[[Action, Listen], list[str]]]:
-    command = [sys.executable, "-P", "-m", perform.__module__]
-    with subprocess.Popen(command, bufsize=0, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+    incoming, theirs = os.pipe()
+    process, channel = spawn(perform.__module__, descriptors=[theirs])
+    os.close(theirs)
 
-        def tell(message: object) -> None:
-            assert process.stdin
-            process.stdin.write(f"{json.dumps(message)}\n".encode())
+    def order(action: Action, listen: Listen) -> list[str]:
+        channel.ask((job, action))
+        notes = listen(incoming)
+        if notes[-1:] != [END]:
+            raise CannotCheckError("the interpreter that recovers the workspaces died")
+        return notes[:-1]
 
-        def order(action: Action, listen: Listen) -> list[str]:
-            assert process.stdout
-            tell(action)
-            notes = listen(process.stdout.fileno())
-            if notes[-1:] != [END]:
-                raise CannotCheckError("the interpreter that recovers the workspaces died")
-            return notes[:-1]
-
+    with process, closing(channel):
         try:
-            tell(job)
             yield order
         finally:
             process.kill()
+            os.close(incoming)
