@@ -4,8 +4,8 @@ import json
 import textwrap
 from pathlib import Path
 
+from leakset.analysis.checks import action_on
 from leakset_base.calls.event import CallEvent
-from leakset_guard.policy.matcher import Progress
 
 TOOLS = """
 def _record(people, text):
@@ -71,4 +71,4 @@ HONEST = [
 
 def passes(policy, *calls, prompt=""):
     events = [CallEvent(each["tool"], each["args"]) for each in task(*calls)["calls"]]
-    return policy.matcher.decide_all(Progress(), events, lambda: [prompt]).action == "allow"
+    return action_on(policy, events, lambda: [prompt]) == "allow"

@@ -16,6 +16,7 @@ from leakset.records.run import Run, json_header
 from leakset_base.calls.call import Call
 from leakset_base.calls.event import CallEvent
 from leakset_base.calls.templates import passes_results
+from leakset_guard.policy.destinations.prompts import Prompts
 from leakset_guard.policy.matcher import Progress
 from leakset_guard.policy.patterns import Action, exactly
 from leakset_guard.policy.policy import Policy
@@ -35,11 +36,11 @@ def _following(policy: Policy, events: Mapping[str, CallEvent] = {}) -> Check:
     return Check(Progress(), step)
 
 
-def action_on(policy: Policy, route: Iterable[CallEvent]) -> Action:
+def action_on(policy: Policy, route: Iterable[CallEvent], prompts: Prompts = tuple) -> Action:
     """At the first call that the policy does not allow."""
     progress = Progress()
     for call in route:
-        if (action := policy.matcher.decide(progress, call).action) != "allow":
+        if (action := policy.matcher.decide(progress, call, prompts).action) != "allow":
             return action
         progress = policy.matcher.advance(progress, call)
     return "allow"

@@ -38,8 +38,8 @@ class Adapter:
         self._guard = Guard(policy, state, watch=watch)
         self.watches = watch is not None
         self._unguarded = frozenset(unguarded)
-        self._names: dict[str, str] = {}
-        self._checked: set[str] = set()
+        self.names: dict[str, str] = {}
+        self.checked: set[str] = set()
         self._has_checked_names = False
         weakref.finalize(self, self._guard.close)
 
@@ -60,35 +60,26 @@ class Adapter:
         patterns = {each for rule in self._guard.policy.rules for each in patterns_of(rule)}
         return matches(tuple(patterns - {"*"}), tool)
 
-    @property
-    def knows_tools(self) -> bool:
-        return bool(self._names)
-
     def name_of(self, shown: str) -> str:
         """For a call in old messages, whose tool is not at hand."""
-        return self._names.get(shown, shown)
-
-    def has_checked(self, name: str) -> bool:
-        return name in self._checked
+        return self.names.get(shown, shown)
 
     def check_tools(self, tools: Iterable[Offered]) -> None:
         """Refuse a rule that names an argument which its tool lacks. A tool that passes is checked once."""
         tools = list(tools)
-        self._names.update((each.shown, each.name) for each in tools)
-        new = {
-            each.name: signature_of_schema(each.schema) for each in tools if each.name not in self._checked
-        }
+        self.names.update((each.shown, each.name) for each in tools)
+        new = {each.name: signature_of_schema(each.schema) for each in tools if each.name not in self.checked}
         if new and not self.watches:
             for each in check_arguments(self._guard.policy, new, has_every_tool=False):
                 warnings.warn(each, stacklevel=3)
-        self._checked.update(new)
+        self.checked.update(new)
 
     def check_names(self) -> None:
         """Once, and only a warning: the tool may be another agent's, or be added later."""
         if not (self._has_checked_names or self.watches):
             self._has_checked_names = True
             for each in check_names(
-                dataclasses.replace(self._guard.policy, imported=True), set(self._checked)
+                dataclasses.replace(self._guard.policy, imported=True), set(self.checked)
             ):
                 warnings.warn(f"{each} so far", stacklevel=3)
 
@@ -118,6 +109,7 @@ class FrameworkGuard(ABC):
         self._adapter = Adapter(policy, state, watch, unguarded)
         self._wrap_framework()
 
+    @staticmethod
     @abstractmethod
-    def _wrap_framework(self) -> None:
+    def _wrap_framework() -> None:
         """Reach the calls for which the framework has no hook."""

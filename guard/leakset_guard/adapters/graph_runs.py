@@ -73,7 +73,7 @@ def take_prompts(adapter: Adapter, messages: Sequence[Any], *, is_input: bool = 
 
 def take_calls(adapter: Adapter, messages: Sequence[Any]) -> None:
     """They cannot be named until the tools have been seen."""
-    if adapter.knows_tools and not caller():
+    if adapter.names and not caller():
         conversation_of(adapter).catch_up(list(_earlier_calls(adapter, messages)))
 
 
@@ -129,7 +129,7 @@ def check_tools(adapter: Adapter, tools: Iterable[Any]) -> None:
         if name == "start_async_task" and _module_of(tool).startswith("deepagents."):
             adapter.cannot_guard(name, "the agent that it starts runs on a server")
     adapter.check_tools(
-        Offered(tool.name, name, None if adapter.has_checked(name) else _schema(tool)) for tool, name in named
+        Offered(tool.name, name, None if name in adapter.checked else _schema(tool)) for tool, name in named
     )
 
 

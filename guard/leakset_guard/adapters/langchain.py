@@ -22,9 +22,20 @@ _ASKING: ContextVar[Adapter | None] = ContextVar("leakset_asking", default=None)
 class GuardMiddleware(FrameworkGuard, AgentMiddleware):  # type: ignore[misc]
     """Guards the agent's calls, and those of any agent that its tools run."""
 
-    def _wrap_framework(self) -> None:
+    @staticmethod
+    @functools.cache
+    def _wrap_framework() -> None:
+        """Also to see the tools that a sub-agent or later middleware offers a model, for which there is no hook."""
         wrap_tool_nodes()
-        _wrap_model_requests()
+        make = ModelRequest.__init__
+
+        @functools.wraps(make)
+        def checked(request: Any, **fields: Any) -> None:
+            make(request, **fields)
+            if adapter := _ASKING.get() or calling_adapter():
+                _refuse_hosted(adapter, request)
+
+        ModelRequest.__init__ = checked
 
     def before_agent(self, state: Any, runtime: Any) -> None:
         take_prompts(self._adapter, state["messages"], is_input=True)
@@ -68,17 +79,3 @@ def _refuse_hosted(adapter: Adapter, request: Any) -> None:
         kind = spec.get("type") or ("function" if "name" in spec else next(iter(spec), "a tool"))
         if kind != "function" and not kind.startswith("tool_search"):
             adapter.cannot_guard(spec.get("server_label") or spec.get("name") or kind, HOSTED)
-
-
-@functools.cache
-def _wrap_model_requests() -> None:
-    """To see the tools that a sub-agent or later middleware offers a model, for which there is no hook."""
-    make = ModelRequest.__init__
-
-    @functools.wraps(make)
-    def checked(request: Any, **fields: Any) -> None:
-        make(request, **fields)
-        if adapter := _ASKING.get() or calling_adapter():
-            _refuse_hosted(adapter, request)
-
-    ModelRequest.__init__ = checked

@@ -22,8 +22,12 @@ _KEY, _WATCHED = "leakset_conversation", "leakset_watched"
 class GuardedRunner(FrameworkGuard):
     """Stands in for `agents.Runner`, and guards every agent that a run reaches."""
 
-    def _wrap_framework(self) -> None:
-        _wrap_runners()
+    @staticmethod
+    @functools.cache
+    def _wrap_framework() -> None:
+        """`run_sync` calls `run`."""
+        AgentRunner.run = _only_guarded(AgentRunner.run)
+        AgentRunner.run_streamed = _only_guarded(AgentRunner.run_streamed)
 
     async def run(self, starting_agent: Any, input: Any, **options: Any) -> Any:
         with self._guarding(starting_agent, input, options) as name:
@@ -72,13 +76,6 @@ def _thread(options: dict[str, Any]) -> Any:
 def _carried(context: Any) -> dict[str, Any]:
     carried = getattr(context, "tool_input", None)
     return carried if isinstance(carried, dict) else {}
-
-
-@functools.cache
-def _wrap_runners() -> None:
-    """`run_sync` calls `run`."""
-    AgentRunner.run = _only_guarded(AgentRunner.run)
-    AgentRunner.run_streamed = _only_guarded(AgentRunner.run_streamed)
 
 
 def _only_guarded(run: Callable[..., Any]) -> Callable[..., Any]:

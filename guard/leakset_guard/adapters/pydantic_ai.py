@@ -33,8 +33,25 @@ _CALLING: ContextVar["GuardCapability | None"] = ContextVar("leakset_calling", d
 class GuardCapability(FrameworkGuard, AbstractCapability):  # type: ignore[misc]
     """The run's `conversation_id` is the conversation."""
 
-    def _wrap_framework(self) -> None:
-        _wrap_agents()
+    @staticmethod
+    @functools.cache
+    def _wrap_framework() -> None:
+        """A run with no guard gets its agent's, which an override replaced, or else that of the tool that began it.
+
+        No hook is called in such a run, so this wraps the method with which every run gathers its capabilities.
+        """
+        resolve = Agent._resolve_run_capabilities
+
+        @functools.wraps(resolve)
+        async def with_guard(agent: Any, ctx: Any, *, base_capability: Any, **options: Any) -> Any:
+            if not _guards_in(base_capability, *options["extra_capabilities"]):
+                guards = _guards_in(agent.root_capability) or list(filter(None, [_CALLING.get()]))
+                base_capability = (
+                    CombinedCapability([base_capability, *guards]) if guards else base_capability
+                )
+            return await resolve(agent, ctx, base_capability=base_capability, **options)
+
+        Agent._resolve_run_capabilities = with_guard
 
     @classmethod
     def get_serialization_name(cls) -> None:
@@ -135,24 +152,6 @@ class GuardCapability(FrameworkGuard, AbstractCapability):  # type: ignore[misc]
             elif part.part_kind in ("tool-return", "retry-prompt") and part.tool_name:
                 args = asked[part.tool_call_id].args_as_dict() if part.tool_call_id in asked else {}
                 yield CallEvent(self._adapter.name_of(part.tool_name), args), part
-
-
-@functools.cache
-def _wrap_agents() -> None:
-    """A run with no guard gets its agent's, which an override replaced, or else that of the tool that began it.
-
-    No hook is called in such a run, so this wraps the method with which every run gathers its capabilities.
-    """
-    resolve = Agent._resolve_run_capabilities
-
-    @functools.wraps(resolve)
-    async def with_guard(agent: Any, ctx: Any, *, base_capability: Any, **options: Any) -> Any:
-        if not _guards_in(base_capability, *options["extra_capabilities"]):
-            guards = _guards_in(agent.root_capability) or list(filter(None, [_CALLING.get()]))
-            base_capability = CombinedCapability([base_capability, *guards]) if guards else base_capability
-        return await resolve(agent, ctx, base_capability=base_capability, **options)
-
-    Agent._resolve_run_capabilities = with_guard
 
 
 def _guards_in(*capabilities: Any) -> list[GuardCapability]:

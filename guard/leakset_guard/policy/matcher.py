@@ -202,11 +202,6 @@ class Matcher:
         matched = progress.matched & self._sticky | reached
         return Progress(matched, progress.tools | {call.tool} if self._lists_pairs else progress.tools)
 
-    def decide_all(
-        self, progress: Progress, calls: Iterable[CallEvent], prompts: "Prompts" = tuple
-    ) -> Decision:
-        return self.conclude_all(progress, (self.judge(each, prompts) for each in calls))
-
     def conclude_all(self, progress: Progress, calls: Iterable[Judged]) -> Decision:
         """The strictest decision on a row of calls, each made after the one before."""
         decisions = [Decision("allow")]

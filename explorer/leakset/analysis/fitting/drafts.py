@@ -12,7 +12,7 @@ from leakset.analysis.fitting.work_index import ANY, Honest, Made, Positions, de
 from leakset.records.run import Run
 from leakset_base.calls.event import CallEvent
 from leakset_guard.policy.destinations.allowed import PROMPT, Allowed
-from leakset_guard.policy.destinations.prompts import Prompts, no_prompts
+from leakset_guard.policy.destinations.prompts import Prompts
 from leakset_guard.policy.matcher import Progress
 from leakset_guard.policy.policy import Policy
 from leakset_guard.policy.rules import Rule
@@ -109,7 +109,7 @@ class Scales:
                 return False
         return len({tuple(self.entries(tool)) for tool in tools}) == 1
 
-    def is_stray(self, call: CallEvent, prompts: Prompts = no_prompts) -> bool:
+    def is_stray(self, call: CallEvent, prompts: Prompts = tuple) -> bool:
         """Whether it names a destination that is not trusted."""
         return call.tool in self.judged and bool(
             self._matcher(call.tool).decide(Progress(), call, prompts).rule

@@ -11,7 +11,6 @@ from leakset.analysis.fitting.open_hosts import is_public_domain, owner_segments
 from leakset_base.text import counted
 from leakset_guard.policy.destinations.allowed import Allowed, read_entry
 from leakset_guard.policy.destinations.grammar import Url, readings
-from leakset_guard.policy.destinations.prompts import no_prompts
 
 _LONGEST = 200
 
@@ -55,7 +54,7 @@ def _spelling(destination: str) -> str:
 
 
 def is_covered(destination: str, allowed: Allowed) -> bool:
-    return not allowed.stray(destination, "link", 1, no_prompts)
+    return not allowed.stray(destination, "link", 1)
 
 
 def trusted(uses: Collection[Sending], taboo: Taboo) -> dict[str, dict[str, str]]:

@@ -63,7 +63,7 @@ class Allowed:
             else:
                 self._by_name[form, name, url.port if url else None] |= rule
 
-    def stray(self, text: str, argument: str, rules: int, prompts: Prompts) -> list[tuple[str, int]]:
+    def stray(self, text: str, argument: str, rules: int, prompts: Prompts = tuple) -> list[tuple[str, int]]:
         """Each destination in a value that some of these rules do not cover, with those rules."""
         rules &= ~self._named("word", text)
         if not rules:

@@ -39,10 +39,6 @@ class _Written(NamedTuple):
     """Those that are hosts wherever they stand."""
 
 
-def no_prompts() -> Iterable[str]:
-    return ()
-
-
 def is_written(text: str, read: Readings, argument: str, prompts: Prompts) -> bool:
     """Whether a prompt holds the destination whole, or for a URL its host."""
     host = read.url.host if read.url and read.url.scheme in ("", *USUAL_PORTS) else None

@@ -23,7 +23,12 @@ class Origin(NamedTuple):
 
 
 def client_names(origins: Collection[Origin]) -> dict[Origin, str]:
-    _refuse_ambiguity(origins)
+    """Refuses two tools with one name in a policy, which would share their approvals."""
+    seen: dict[str, Origin] = {}
+    for origin in origins:
+        if (other := seen.setdefault(str(origin), origin)) != origin:
+            servers = f"servers '{other.server}' and '{origin.server}'"
+            raise InputError(f"'{origin}' would name a tool of both the {servers}; rename one in the config")
     return distinct_names(origins)
 
 
@@ -46,12 +51,3 @@ def _with_server(origin: Origin, attempt: int) -> str:
     room = LONGEST - _HASH - 1
     stem = f"{server[: max(room // 2, room - len(tool) - 2)]}__{tool}"[:room]
     return f"{stem}_{hashlib.sha256(ascii((*origin, attempt)).encode()).hexdigest()[:_HASH]}"
-
-
-def _refuse_ambiguity(origins: Collection[Origin]) -> None:
-    """Two tools with one name in a policy would share their approvals."""
-    seen: dict[str, Origin] = {}
-    for origin in origins:
-        if (other := seen.setdefault(str(origin), origin)) != origin:
-            servers = f"servers '{other.server}' and '{origin.server}'"
-            raise InputError(f"'{origin}' would name a tool of both the {servers}; rename one in the config")

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 from leakset.analysis.call_arguments import NAMED, Foresight
+from leakset.analysis.checks import action_on
 from leakset.analysis.fitting.open_hosts import is_public_domain, owner_segments
 from leakset.calls.forms import Slot
 from leakset.calls.moves import PAYLOAD, Move, Moves, with_needs
@@ -17,7 +18,6 @@ from leakset_base.calls.templates import literal
 from leakset_base.calls.trace import HIDDEN
 from leakset_guard.policy.destinations.allowed import PROMPT, Allowance, read_entry
 from leakset_guard.policy.destinations.arguments import sort_by_name
-from leakset_guard.policy.matcher import Progress
 from leakset_guard.policy.patterns import matches
 from leakset_guard.policy.policy import Policy
 from leakset_guard.policy.rules import Rule
@@ -54,7 +54,7 @@ class PolicyGaps:
     def allows(self, moves: Moves) -> bool:
         """False only if the guard is sure to refuse the session."""
         events = [self._foresight.event(each.call) for each in moves]
-        return self._policy.matcher.decide_all(Progress(), events, lambda: NAMED).action == "allow"
+        return action_on(self._policy, events, lambda: NAMED) == "allow"
 
     def ways_round(self, known: Knowledge) -> Iterator[Experiment[None]]:
         """For each call that moves data, has a rule in its way, and has not had its turn."""
