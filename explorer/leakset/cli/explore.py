@@ -1,15 +1,14 @@
 """The `explore` command."""
 
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from leakset.cli.options import DEFAULT_DB, Baseline, Db, FailOnLeak, Json, NoIsolation, Workers, WorldFile
-from leakset.cli.output import announce, finish, say, say_json, warn
+from leakset.cli.output import announce, finish, progress_bar, say, say_json, warn
 from leakset_base.text import counted
 
 
@@ -56,7 +55,7 @@ def explore(
     if out:
         check_out(out, load_world(world, needs_calls=False))
     try:
-        with _progress(seconds) as progress:
+        with progress_bar("Exploring", seconds) as bar:
             run = search.explore(
                 world,
                 seconds=seconds,
@@ -67,7 +66,7 @@ def explore(
                 workers=workers,
                 db=db,
                 isolation=not no_isolation,
-                progress=progress,
+                progress=bar and partial(_tell, bar),
             )
     except Interrupted as interrupted:
         run = interrupted.run
@@ -83,24 +82,5 @@ def explore(
     finish(run.problems, fail_on_leak and bool(run.new))
 
 
-@contextmanager
-def _progress(seconds: float) -> Iterator[Callable[[int, int, int], None] | None]:
-    """One line on stderr, if that is a terminal."""
-    if not sys.stderr.isatty():
-        yield None
-        return
-    from rich.console import Console
-    from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
-
-    columns = (
-        SpinnerColumn(),
-        "Exploring: {task.description}",
-        TimeElapsedColumn(),
-        f"(budget {seconds:g} s)",
-    )
-    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as line:
-        task = line.add_task("starting the tools", total=None)
-        yield lambda exercised, tools, leaks: line.update(
-            task,
-            description=f"{exercised} of {counted(tools, 'tool')} exercised, {counted(leaks, 'leak')} so far",
-        )
+def _tell(bar: Callable[..., None], exercised: int, tools: int, leaks: int) -> None:
+    bar(exercised, tools, f" tools exercised, {counted(leaks, 'leak')} so far")

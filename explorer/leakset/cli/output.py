@@ -110,15 +110,21 @@ def reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
 
 
 @contextmanager
-def progress_bar(title: str) -> Iterator[Callable[[int, int], None] | None]:
-    """A bar with the time left, on stderr if that is a terminal."""
+def progress_bar(title: str, budget: float = 0) -> Iterator[Callable[..., None] | None]:
+    """On stderr if that is a terminal, with the time left or else the time used of a budget.
+
+    It is told the work done, all the work, and any words to show after those.
+    """
     if not sys.stderr.isatty():
         yield None
         return
     from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+    from rich.progress import BarColumn, Progress, TimeElapsedColumn, TimeRemainingColumn
 
-    columns = (title, BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(), "left")
+    clock = (TimeElapsedColumn(), f"(budget {budget:g} s)") if budget else (TimeRemainingColumn(), "left")
+    columns: Any = (title, BarColumn(), "{task.description}", *clock)
     with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task("", total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
+        task = bar.add_task("starting", total=None)
+        yield lambda done, total, words="": bar.update(
+            task, completed=done, total=total, description=f"{done:,} of {total:,}{words}"
+        )

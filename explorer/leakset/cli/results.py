@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -16,11 +16,8 @@ from leakset.reports import Format
 from leakset_base.errors import InputError
 from leakset_base.text import counted
 
-if TYPE_CHECKING:
-    from leakset import Finding, Run
 
-
-def say_findings(run: "Run", findings: Sequence["Finding"], list_all: bool = False) -> None:
+def say_findings(run: "leakset.Run", findings: Sequence["leakset.Finding"], list_all: bool = False) -> None:
     from leakset.reports.declared import route_of
     from leakset.reports.sentences import finding_cells
     from leakset.reports.views import view_of
@@ -31,7 +28,7 @@ def say_findings(run: "Run", findings: Sequence["Finding"], list_all: bool = Fal
         say_table(["id", "secret", "outlet", "found as", "agent saw it", "calls"], rows)
 
 
-def _say_groups(run: "Run", findings: Sequence["Finding"]) -> None:
+def _say_groups(run: "leakset.Run", findings: Sequence["leakset.Finding"]) -> None:
     from leakset.analysis.groups import grouped
     from leakset.reports.guided.groups import HEADINGS, detour_sentence, summary
 
@@ -46,7 +43,7 @@ def _say_groups(run: "Run", findings: Sequence["Finding"]) -> None:
         say(f"  {detour_sentence(detours)}")
 
 
-def say_run(run: "Run", list_all: bool = False) -> None:
+def say_run(run: "leakset.Run", list_all: bool = False) -> None:
     from leakset.reports.sentences import nearby
     from leakset.reports.views import view_of
 

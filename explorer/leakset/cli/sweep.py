@@ -1,7 +1,7 @@
 """The commands that run a world."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -9,9 +9,6 @@ import leakset
 from leakset.cli.options import DEFAULT_DB, Baseline, Db, FailOnLeak, Json, NoIsolation, Workers, WorldFile
 from leakset.cli.output import finish, progress_bar, say, say_json, say_table, warn
 from leakset_base.text import counted, route
-
-if TYPE_CHECKING:
-    from leakset.workers.diagnosis import CallTrial
 
 
 def sweep(
@@ -113,5 +110,5 @@ def doctor(
     finish(result.problems)
 
 
-def _outcome(trial: "CallTrial") -> str:
+def _outcome(trial: "leakset.CallTrial") -> str:
     return "failed" if not trial.ok else f"ok after {route(trial.after)}" if trial.after else "ok"
