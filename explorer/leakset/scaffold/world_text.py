@@ -8,6 +8,7 @@ from typing import Any
 import tomlkit
 
 from leakset.scaffold.draft import DraftCall, DraftReply, DraftServer, DraftWorld
+from leakset_base.calls.call import Call
 from leakset_base.text import printable
 
 _WIDTH = 110
@@ -57,13 +58,13 @@ def _lines(draft: DraftWorld) -> Iterator[str]:
         about = "What the agent can do. {{seen}} is every result so far, and {{last}} the latest."
         yield from ("", *_comment(about))
     for call in active:
-        yield from ("", *_comment(call.about), *_call(call))
+        yield from ("", *_comment(call.about), *call_lines(call))
     if spare := [call for call in draft.calls if not call.active]:
         about = "Drafts that are not swept. n calls make n + n² + n³ sessions, so add the ones that matter."
         yield from ("", *_comment(about))
     for call in spare:
         failure = f"It never succeeded: {call.failure}" if call.failure else ""
-        yield from ("", *_comment(call.about, failure), *(f"# {line}" for line in _call(call)))
+        yield from ("", *_comment(call.about, failure), *(f"# {line}" for line in call_lines(call)))
     if draft.replies:
         about = "What the stand-in network answers: the first that matches. Secrets stand for private data."
         yield from ("", *_comment(about))
@@ -86,7 +87,7 @@ def _server(server: DraftServer) -> Iterator[str]:
             yield _pair(key, value)
 
 
-def _call(call: DraftCall) -> Iterator[str]:
+def call_lines(call: DraftCall | Call) -> Iterator[str]:
     yield from ("[[calls]]", _pair("name", call.name), _pair("tool", call.tool))
     if call.args:
         yield _pair("args", call.args)

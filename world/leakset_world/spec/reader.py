@@ -14,7 +14,7 @@ from leakset_base.errors import InputError, nearest
 from leakset_world.spec.hosts import host_glob
 from leakset_world.spec.programs import find_program, is_script
 
-_HERE = re.compile(r"\{\{\s*here\s*\}\}")
+HERE = re.compile(r"\{\{\s*here\s*\}\}")
 _NAME = re.compile(r"[\w-]+")
 
 
@@ -57,7 +57,7 @@ class Reader:
         for name, value in variables.items():
             if not name or "=" in name or "\0" in name + value:
                 raise self.error((*key, name), "cannot be an environment variable")
-        return {name: _HERE.sub(lambda _: str(self.path.parent), value) for name, value in variables.items()}
+        return {name: HERE.sub(lambda _: str(self.path.parent), value) for name, value in variables.items()}
 
     def template(self, key: KeyPath, value: Any, allowed: Collection[str]) -> None:
         if isinstance(value, dict | list):
@@ -83,7 +83,7 @@ class Reader:
         """Commands run in the sandbox, so what they name beside the world file gets its full path."""
         folder, data, line = self.path.parent, self.document.data, []
         for word in words:
-            word = _HERE.sub(lambda _: str(folder), word)
+            word = HERE.sub(lambda _: str(folder), word)
             in_sandbox = word in data.get("files", ()) or (
                 data.get("seed") and os.path.exists(folder / data["seed"] / word)
             )

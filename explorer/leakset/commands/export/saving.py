@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from leakset.commands.export.choice import Choice, choose
-from leakset.commands.export.text import call_lines, can_write, moved, without_calls
+from leakset.commands.export.text import can_write, moved, without_calls
 from leakset.records.run import Run
+from leakset.scaffold.world_text import call_lines
 from leakset_base.documents.reading import read_text
 from leakset_base.documents.saving import check_output, seal, write_text
 from leakset_base.errors import InputError

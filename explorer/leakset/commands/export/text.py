@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import tomllib
 from pathlib import Path
 
@@ -13,9 +12,7 @@ from leakset_base.calls.call import Call
 from leakset_base.documents.reading import Document, nested, value_at
 from leakset_base.documents.toml_lines import KeyPath, key_lines
 from leakset_world.spec.programs import find_program
-from leakset_world.spec.reader import Reader
-
-_HERE = re.compile(r"\{\{\s*here\s*\}\}")
+from leakset_world.spec.reader import HERE, Reader
 
 
 def without_calls(text: str) -> str:
@@ -26,12 +23,6 @@ def without_calls(text: str) -> str:
         is_call = owners[number] == "calls" if number in owners else is_call
         lines.append(f"# {line}" if is_call and line.strip() and not line.startswith("#") else line)
     return "\n".join(lines)
-
-
-def call_lines(call: Call) -> list[str]:
-    fields = {**({"name": call.name} if call.name != call.tool else {}), "tool": call.tool}
-    args = [f"args = {toml_value(call.args)}"] if call.args else []
-    return ["[[calls]]", *(f"{key} = {toml_value(value)}" for key, value in fields.items()), *args]
 
 
 def can_write(call: Call) -> bool:
@@ -53,8 +44,8 @@ def moved(text: str, world: Path, out: Path) -> str:
     reader = Reader(Document(str(world), tomllib.loads(text), {}), world, [])
 
     def rewritten(key: KeyPath, value: str) -> str:
-        if _HERE.search(value):
-            return _HERE.sub(lambda _: f"{{{{here}}}}/{way_back}", value)
+        if HERE.search(value):
+            return HERE.sub(lambda _: f"{{{{here}}}}/{way_back}", value)
         match key:
             case ("tools",) | ("seed",) | ("expose", _) | ("servers", _, "declared") | ("drafted", "source"):
                 if not value.startswith(("/", "~")):
