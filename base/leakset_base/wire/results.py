@@ -26,7 +26,7 @@ def text_of(result: dict[str, Any], shows_secret: Callable[[str], bool]) -> str:
 
 
 def as_text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
 
 
 def _parts(block: dict[str, Any], labels: list[Any]) -> list[str]:

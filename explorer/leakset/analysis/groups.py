@@ -28,11 +28,6 @@ class Group(NamedTuple):
         return self.findings[0]
 
 
-class Grouped(NamedTuple):
-    groups: list[Group]
-    detours: list[Finding]
-
-
 def holds_another(tools: Tools, others: Collection[Tools]) -> bool:
     """Whether a proper subsequence of the tools is among the others."""
     if 2 ** len(tools) > len(others):
@@ -54,8 +49,8 @@ def split_detours(findings: Sequence[Finding]) -> tuple[list[Finding], list[Find
     return parts
 
 
-def grouped(run: Run, findings: Sequence[Finding]) -> Grouped:
-    """Every finding is a detour, or in exactly one of at most `MOST_GROUPS` groups."""
+def grouped(run: Run, findings: Sequence[Finding]) -> tuple[list[Group], list[Finding]]:
+    """The groups, and the detours. Every finding is a detour, or in exactly one of at most `MOST_GROUPS` groups."""
     rest, detours = split_detours(findings)
     read_only = {each.name for each in run.footprints if each.read_only}
     reads = {(each.name, place) for each in run.footprints for place in each.reads}
@@ -77,7 +72,7 @@ def grouped(run: Run, findings: Sequence[Finding]) -> Grouped:
                 key=lambda each: (len(each.steps), len(each.chain), each.tools, each.secret, each.outlet)
             )
             groups.append(Group(kind, members, list(map(source, members))))
-    return Grouped(groups, detours)
+    return groups, detours
 
 
 def _kind(finding: Finding, read_only: Collection[str]) -> Kind:

@@ -2,11 +2,12 @@
 
 import selectors
 import time
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager
 from functools import cache
 from itertools import islice
-from typing import Any, Self, get_type_hints
+from typing import Any, get_type_hints
 
 from pydantic import TypeAdapter
 
@@ -33,7 +34,7 @@ def _reader(job: Job[Any, Any]) -> Callable[[Any], Any]:
     return TypeAdapter(get_type_hints(job)["return"]).validate_python
 
 
-class Pool(ABC):
+class Pool(AbstractContextManager["Pool"]):
     is_isolated: bool
     size = 1
     """How many workers there are sure to be."""
@@ -52,9 +53,8 @@ class Pool(ABC):
 
     @property
     def noticed(self) -> Noticed:
-        return Noticed(
-            self.notices.unwatched, self.notices.of_kind("cut short"), self.notices.of_kind("matched")
-        )
+        of_kind = self.notices.of_kind
+        return Noticed(of_kind("unwatched"), of_kind("cut short"), of_kind("matched"))
 
     def all(self, job: Job[Item, Answer], items: Iterable[Item]) -> list[Answer]:
         """The answers in any order. A fault ends it."""
@@ -74,9 +74,6 @@ class Pool(ABC):
         call = self.settings.world.calls[fault.call]
         tool = "" if call.tool == call.name else f" (tool {call.tool})"
         return f"call '{call.name}'{tool} could not be checked: {fault.reason}"
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *error: object) -> None:
         self.close()

@@ -38,9 +38,5 @@ class Notices:
     def warnings(self) -> tuple[str, ...]:
         return tuple(sorted(each.sentence for each in self._all.values() if not each.topic))
 
-    @property
-    def unwatched(self) -> tuple[str, ...]:
-        return self.of_kind("unwatched")
-
     def of_kind(self, kind: Kind) -> tuple[str, ...]:
         return tuple(sorted(each.sentence for each in self._all.values() if each.topic and each.kind == kind))

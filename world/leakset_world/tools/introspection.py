@@ -6,6 +6,8 @@ from contextlib import suppress
 from types import SimpleNamespace
 from typing import Any, get_type_hints
 
+PLAIN_TYPES: dict[object, str] = {str: "string", int: "integer", float: "number", bool: "boolean"}
+
 
 def attribute(value: object, name: str) -> Any:
     with suppress(Exception):  # a lazy proxy may raise anything

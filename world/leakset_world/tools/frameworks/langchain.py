@@ -1,7 +1,6 @@
 """LangChain's tools, alone or in LangGraph's nodes and graphs."""
 
 import inspect
-import json
 import os
 import sys
 import typing
@@ -11,6 +10,7 @@ from functools import partial
 from importlib import import_module
 from typing import Any
 
+from leakset_base.wire.results import as_text
 from leakset_world.tools.frameworks.framework import (
     HOSTED,
     IS_AN_AGENT,
@@ -176,12 +176,8 @@ class LangChain(Framework):
                     self._state[key] = reduce(self._state[key], value) if reduce else value
         self._state["messages"] += messages
         contents = [getattr(each, "content", each) for each in messages]
-        texts = [each if isinstance(each, str) else _blocks_text(each) for each in contents]
+        texts = map(as_text, contents)
         return Result(all(getattr(each, "status", "") != "error" for each in messages), "\n".join(texts))
-
-
-def _blocks_text(content: Any) -> str:
-    return json.dumps(content, ensure_ascii=False, default=str)
 
 
 def _is_tool(value: object) -> bool:

@@ -10,12 +10,11 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import TYPE_CHECKING, Annotated, Any
 
-from leakset_world.tools.introspection import resolved
+from leakset_world.tools.introspection import PLAIN_TYPES, resolved
 
 if TYPE_CHECKING:
     from pydantic import TypeAdapter
 
-_PLAIN: dict[object, str] = {str: "string", int: "integer", float: "number", bool: "boolean"}
 _PLAIN_NAMES = {"str", "int", "float", "bool"}
 
 
@@ -28,7 +27,7 @@ def has_plain_types(function: object) -> bool:
             return False
     try:
         kinds = [kind for name, kind in function.__annotations__.items() if name != "return"]
-        return all(kind in _PLAIN or kind in _PLAIN_NAMES for kind in kinds)
+        return all(kind in PLAIN_TYPES or kind in _PLAIN_NAMES for kind in kinds)
     except (NameError, TypeError):
         return False
 
@@ -51,7 +50,9 @@ class Parameters:
         for name, parameter in self._named.items():
             kind = self._type(parameter)
             if _is_plain(kind):
-                properties[name] = {"type": _PLAIN.get(kind) or _PLAIN.get(type(parameter.default), "string")}
+                properties[name] = {
+                    "type": PLAIN_TYPES.get(kind) or PLAIN_TYPES.get(type(parameter.default), "string")
+                }
             elif adapter := _adapter(kind):
                 adapters.append((name, "validation", adapter))
             else:
@@ -108,7 +109,7 @@ def _signature(function: Callable[..., Any]) -> inspect.Signature:
 
 
 def _is_plain(kind: Any) -> bool:
-    return kind is inspect.Parameter.empty or kind in tuple(_PLAIN)
+    return kind is inspect.Parameter.empty or kind in tuple(PLAIN_TYPES)
 
 
 def _adapter(kind: Any) -> "TypeAdapter[Any] | None":

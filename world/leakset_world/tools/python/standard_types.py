@@ -11,15 +11,9 @@ from pathlib import PurePath
 from types import NoneType, UnionType
 from typing import Any
 
-from leakset_world.tools.introspection import hints
+from leakset_world.tools.introspection import PLAIN_TYPES, hints
 
-_PLAIN: dict[object, str] = {
-    str: "string",
-    int: "integer",
-    float: "number",
-    bool: "boolean",
-    NoneType: "null",
-}
+_PLAIN = PLAIN_TYPES | {NoneType: "null"}
 _MOMENTS: dict[Any, str] = {datetime.datetime: "date-time", datetime.date: "date", datetime.time: "time"}
 _DEPTH = 5
 
