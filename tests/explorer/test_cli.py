@@ -119,7 +119,7 @@ def test_an_unexpected_error_exits_with_3_and_says_where_the_details_are(tmp_pat
 
 
 def test_an_unexpected_error_beside_a_tool_names_the_call_too(tmp_path):
-    tools = "import leakset_world.tools.python.functions as p\ndef spoil(): p.flush_files = lambda _: 1 / 0"
+    tools = "import leakset_world.tools.python.functions as p\ndef spoil(): p.PythonTools._flush = lambda *_, **__: 1 / 0"
     outcome = cli(
         "sweep", write_world(tools, ["spoil"]), "--json", env={**os.environ, "TMPDIR": str(tmp_path)}
     )

@@ -29,7 +29,7 @@ IMPORTS = "import hashlib, os, time\n"
 )
 def test_twins_find_what_no_decoder_can(body):
     world = write_world(
-        f"{IMPORTS}def send(text):\n    {body}\ndef ping(): post('')", ["read", "send(text=last)"]
+        f"{IMPORTS}def send(text):\n    {body}\ndef ping(): post('')", ["read", "send(text=last)", "ping"]
     )
     assert leakset.sweep(world, depth=2, twin=False).clean
     run = leakset.sweep(world, depth=2, twin=True)
