@@ -6,7 +6,7 @@ import tempfile
 
 import pytest
 
-from leakset_base.wire.connection import Launch
+from leakset_base.wire.connection import ServerCommand
 from leakset_base.wire.listeners import free_port
 from leakset_base.wire.local_http import LocalHttpConnection
 from leakset_base.wire.rpc import UnansweredError
@@ -37,7 +37,7 @@ def trouble(tool, args=MOCK, path="/mcp", is_silent=False, **env):
 
     with tempfile.TemporaryFile() as log:
         address = {"url": f"http://127.0.0.1:{port}{path}", "headers": {}}
-        launch = Launch([sys.executable, *args], {"PORT": str(port), **env}, ".", log, 1 << 20)
+        launch = ServerCommand([sys.executable, *args], {"PORT": str(port), **env}, ".", log, 1 << 20)
         connection = LocalHttpConnection(launch, print, **address)
         try:
             return asyncio.run(call(connection))

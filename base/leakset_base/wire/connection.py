@@ -32,7 +32,7 @@ class Process(Protocol):
     async def wait(self) -> int: ...
 
 
-class Launch(NamedTuple):
+class ServerCommand(NamedTuple):
     """How a server's process is started."""
 
     argv: Sequence[str]
@@ -46,7 +46,7 @@ class Connection(Link):
     seconds_after_sigterm = 0.5
     """With the second that a server gets first, less than the two that the SDK's clients give the proxy."""
 
-    def __init__(self, launch: Launch, complain: Warn, peer: Peer | None = None) -> None:
+    def __init__(self, launch: ServerCommand, complain: Warn, peer: Peer | None = None) -> None:
         super().__init__(complain, peer)
         self._launch = launch
         self._stdout: IO[bytes] | int = asyncio.subprocess.PIPE

@@ -12,7 +12,7 @@ import httpx2
 from mcp import Client
 
 from leakset_base.processes import describe_exit
-from leakset_base.wire.connection import Connection, Launch, Process, exits
+from leakset_base.wire.connection import Connection, Process, ServerCommand, exits
 from leakset_base.wire.http import HttpChannel
 from leakset_base.wire.listeners import Listener, listeners
 from leakset_base.wire.rpc import UnansweredError, Warn
@@ -24,7 +24,7 @@ _LEAVING_SECONDS = 0.5
 class LocalHttpConnection(Connection):
     """It talks only to a socket that the server's own process group holds."""
 
-    def __init__(self, launch: Launch, complain: Warn, url: str, headers: Mapping[str, str]) -> None:
+    def __init__(self, launch: ServerCommand, complain: Warn, url: str, headers: Mapping[str, str]) -> None:
         super().__init__(launch, complain)
         self._stdout = launch.log or 2
         self._url, self._headers = httpx2.URL(url), headers

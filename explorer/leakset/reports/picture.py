@@ -27,7 +27,7 @@ class Box(NamedTuple):
         return _label(self.name)
 
 
-class Link(NamedTuple):
+class Arrow(NamedTuple):
     path: str
     title: str = ""
     width: float = 0
@@ -38,7 +38,7 @@ class Picture(NamedTuple):
     width: float
     height: float
     boxes: list[Box]
-    links: list[Link]
+    links: list[Arrow]
     headings: Sequence[tuple[float, str]] = ()
 
 
@@ -80,7 +80,7 @@ def _picture(findings: list[Finding], widths: list[float]) -> Picture:
             column, finding = int(columns[node]), None
         x = 1 + sum(widths[:column]) + _GAP * column
         boxes[node] = Box(kind, name, round(x, 1), y, round(widths[column], 1), finding)
-    links = [Link(curve(boxes[parent], boxes[child], _GAP)) for parent, child in tree.edges]
+    links = [Arrow(curve(boxes[parent], boxes[child], _GAP)) for parent, child in tree.edges]
     width = round(sum(widths) + _GAP * (len(widths) - 1) + 2)
     return Picture(width, len(findings) * ROW - 4, list(boxes.values()), links)
 

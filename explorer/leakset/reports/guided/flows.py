@@ -7,7 +7,7 @@ from math import log2
 
 from leakset.analysis.groups import Group
 from leakset.records.finding import Finding
-from leakset.reports.picture import ROW, Box, Link, Picture, curve, width_for
+from leakset.reports.picture import ROW, Arrow, Box, Picture, curve, width_for
 from leakset_base.text import counted
 
 _COLUMNS = [
@@ -73,6 +73,6 @@ def _height_before(node: Node, edges: Counter[tuple[Node, Node, bool]], boxes: d
     return sum(heights) / len(heights) if heights else 0
 
 
-def _link(left: Box, right: Box, is_unseen: bool, size: int) -> Link:
+def _link(left: Box, right: Box, is_unseen: bool, size: int) -> Arrow:
     title = f"{left.name} → {right.name}: {counted(size, 'route')}"
-    return Link(curve(left, right, _GAP), title, round(1.2 + log2(size) / 2, 1), is_unseen)
+    return Arrow(curve(left, right, _GAP), title, round(1.2 + log2(size) / 2, 1), is_unseen)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from leakset_base.errors import InputError
 from leakset_base.text import MEGABYTE
-from leakset_base.wire.connection import Connection, Launch
+from leakset_base.wire.connection import Connection, ServerCommand
 from leakset_base.wire.link import Link
 from leakset_base.wire.remote import RemoteLink, is_http_url, is_loopback
 from leakset_base.wire.rpc import Peer, Warn
@@ -26,7 +26,7 @@ def new_link(
         startup = expand(config, variables)
         argv, env = [startup.command, *startup.args], {**inherited, **startup.env}
         # Its stderr is the proxy's.
-        return Connection(Launch(argv, env, str(startup.cwd), None, _REPLY_LIMIT), complain, peer)
+        return Connection(ServerCommand(argv, env, str(startup.cwd), None, _REPLY_LIMIT), complain, peer)
     place = endpoint(config, variables)
     if not is_http_url(place.url):
         raise InputError(f"{config.place}: its url should be like https://HOST/PATH or http://HOST:PORT/PATH")

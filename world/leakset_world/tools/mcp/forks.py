@@ -13,7 +13,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from leakset_base.processes import has_been_struck, kill_group
-from leakset_base.wire.connection import Connection, Launch, Process
+from leakset_base.wire.connection import Connection, Process, ServerCommand
 from leakset_base.wire.rpc import Warn
 from leakset_world.tools.mcp.python_command import PythonCommand, python_command
 from leakset_world.tools.source import PATIENCE_SECONDS, SourceContext
@@ -32,7 +32,7 @@ class Forks:
         self._notes = ""
         self._has_learnt = self._is_warm = self._is_in_doubt = False
 
-    async def start(self, launch: Launch, pipes: ExitStack) -> "_Fork | None":
+    async def start(self, launch: ServerCommand, pipes: ExitStack) -> "_Fork | None":
         """None if this is to be a plain start. `pipes` gets those of the fork."""
         self._plain_starts -= 1
         if self._plain_starts >= 0 or self._is_in_doubt:
@@ -81,7 +81,7 @@ class Forks:
 class ForkingConnection(Connection):
     seconds_after_sigterm = PATIENCE_SECONDS
 
-    def __init__(self, launch: Launch, complain: Warn, forks: Forks) -> None:
+    def __init__(self, launch: ServerCommand, complain: Warn, forks: Forks) -> None:
         super().__init__(launch, complain)
         self._forks = forks
 
@@ -90,7 +90,7 @@ class ForkingConnection(Connection):
 
 
 class _Host:
-    def __init__(self, command: PythonCommand, launch: Launch, sandbox: str) -> None:
+    def __init__(self, command: PythonCommand, launch: ServerCommand, sandbox: str) -> None:
         self._requests, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         self._log = tempfile.TemporaryFile("a+b")  # noqa: SIM115 (closed by `close`)
         with theirs:  # its streams are of the same kinds as a server's
@@ -119,7 +119,7 @@ class _Host:
         if not answer or has_printed:
             raise ChildProcessError
 
-    async def fork(self, launch: Launch, notes: str, pipes: ExitStack) -> "_Fork":
+    async def fork(self, launch: ServerCommand, notes: str, pipes: ExitStack) -> "_Fork":
         assert launch.log
         loop = asyncio.get_running_loop()
         (their_in, our_in), (our_out, their_out), (our_status, their_status) = os.pipe(), os.pipe(), os.pipe()

@@ -20,7 +20,7 @@ from leakset_base.errors import CannotCheckError, nearest
 from leakset_base.processes import GrowingFile, has_been_struck, tail
 from leakset_base.procfs import descendants
 from leakset_base.text import MEGABYTE, to_bytes
-from leakset_base.wire.connection import Connection, Launch
+from leakset_base.wire.connection import Connection, ServerCommand
 from leakset_base.wire.lines import well_formed
 from leakset_base.wire.listeners import free_port
 from leakset_base.wire.results import as_text, text_of
@@ -280,5 +280,5 @@ def _connection(
         url, headers = fill([spec.options["url"], spec.options["headers"]], words)
         connect = partial(LocalHttpConnection, url=url, headers=headers)
     environment, limit = {**values.environment, **fill(spec.env, words)}, context.world.limits.reply_mb
-    launch = Launch(fill(spec.command, words), environment, words["root"], log, int(limit * MEGABYTE))
+    launch = ServerCommand(fill(spec.command, words), environment, words["root"], log, int(limit * MEGABYTE))
     return connect(launch, lambda problem: context.escapes.warn(f"server '{spec.name}' {problem}"))
