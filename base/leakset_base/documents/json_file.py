@@ -20,7 +20,11 @@ _FIXES = {
 
 def read_json(path: Path, unique_keys: bool = False) -> Document:
     """Of a key that is written twice the last counts, as in the clients, unless `unique_keys` forbids it."""
-    text = jsonc.plain(read_text(path))
+    return json_document(read_text(path), path, unique_keys)
+
+
+def json_document(text: str, path: Path, unique_keys: bool = False) -> Document:
+    text = jsonc.plain(text.removeprefix("\ufeff"))
     if not text.strip():
         raise InputError(f"{path}: is empty; it should hold a JSON object")
     try:

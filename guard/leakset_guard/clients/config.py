@@ -46,7 +46,10 @@ def read_client_config(path: str | os.PathLike[str]) -> tuple[ServerConfig, ...]
     document, folder = _read(file), file.absolute().parent
     if not isinstance(document.data, dict):
         raise document.error((), 'should be an object, such as {"mcpServers": {"NAME": {"command": …}}}')
-    workspace = folder.parent if folder.name in _CLIENT_FOLDERS else folder
+    return servers_in(document, folder.parent if folder.name in _CLIENT_FOLDERS else folder)
+
+
+def servers_in(document: Document, workspace: Path) -> tuple[ServerConfig, ...]:
     servers: dict[str, ServerConfig] = {}
     for key, name in _entries(document):
         project = str(key[1]) if key[0] == "projects" and len(key) == 4 else None

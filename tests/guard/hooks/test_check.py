@@ -15,7 +15,7 @@ from leakset_guard.hooks.settings.layouts import LAYOUTS
 from leakset_guard.hooks.settings.obstacles import layers, obstacles
 from leakset_guard.policy.dead_rules import check_names, misspellings
 from tests.guard.hooks.test_settings import edit, install, problems, put
-from tests.support import LEAKSET
+from tests.support import LEAKSET, cli
 
 
 @pytest.fixture(autouse=True)
@@ -151,6 +151,14 @@ def test_a_switch_at_the_top_of_the_repository_is_noticed_from_below(client, fil
         Path(name).mkdir()
     monkeypatch.chdir("below")
     assert "turns the hook off" in in_the_way(client)
+
+
+@pytest.mark.parametrize("is_above", [False, True])
+def test_codex_does_not_trust_a_project_for_the_folder_above_it(is_above):
+    assert cli("hook", "install", "codex", "--project", "--yes").status == 0
+    folder = Path.cwd().parent if is_above else Path.cwd()
+    add("~/.codex/config.toml", f'projects."{folder}".trust_level = "trusted"')
+    assert ("only in a project that you trust" in cli("hook", "check").out) == is_above
 
 
 ONLY_MANAGED = "allow_managed_hooks_only = true"

@@ -91,11 +91,13 @@ def _rules(settings: list[Document], argv: Sequence[str]) -> Iterator[_RankedRul
 
 
 def _full_names(use: DirectCall) -> tuple[str, str]:
-    plain = f"mcp_{use.server}_{use.tool}"
-    name = re.sub(
-        r"[^A-Za-z0-9_.:-]", "_", plain.removeprefix("mcp_") if use.server.startswith("mcp_") else plain
-    )
-    return plain, name if len(name) <= _LONGEST_NAME else f"{name[:30]}...{name[-30:]}"
+    return f"mcp_{use.server}_{use.tool}", offered_name(use.server, use.tool)
+
+
+def offered_name(server: str, tool: str) -> str:
+    """The one under which the model gets a server's tool."""
+    name = re.sub(r"[^A-Za-z0-9_.:-]", "_", f"mcp_{server.removeprefix('mcp_')}_{tool}")
+    return name if len(name) <= _LONGEST_NAME else f"{name[:30]}...{name[-30:]}"
 
 
 def _holds(fields: dict[str, Any], use: DirectCall) -> bool | None:
@@ -108,14 +110,14 @@ def _holds(fields: dict[str, Any], use: DirectCall) -> bool | None:
         return False
     pattern = fields.get("argsPattern")
     try:
-        if pattern is not None and not re.search(str(pattern), _as_text(use.args), re.ASCII):
+        if pattern is not None and not re.search(str(pattern), matched_text(use.args), re.ASCII):
             return False
     except re.error:
         return None
     return None if any(fields.get(key, []) != [] for key in _UNSEEN) else True
 
 
-def _as_text(args: Any) -> str:
+def matched_text(args: Any) -> str:
     """What a pattern is held against: sorted JSON, with a NUL on each side of each argument."""
     pairs = (
         json.dumps({key: args[key]}, ensure_ascii=False, separators=(",", ":"), sort_keys=True)[1:-1]

@@ -52,6 +52,10 @@ def settings_in(path: Path) -> Document:
 
 
 def entries_of(layout: HookLayout, settings: dict[str, Any]) -> list[HookEntry]:
+    return [e for e in all_entries(layout, settings) if program_in(e.fields.get("command"), layout.name)]
+
+
+def all_entries(layout: HookLayout, settings: dict[str, Any]) -> list[HookEntry]:
     found = []
     for event, items in settings.get("hooks", {}).items():
         for index, item in _objects(items):
@@ -60,7 +64,6 @@ def entries_of(layout: HookLayout, settings: dict[str, Any]) -> list[HookEntry]:
             found += [
                 HookEntry(event, at, fields, item.get("matcher"))
                 for at, fields in (inside if layout.has_groups else [(path, item)])
-                if program_in(fields.get("command"), layout.name)
             ]
     return found
 

@@ -36,12 +36,12 @@ def _under(
 ) -> Iterator[str]:
     path, system = Path(settings.source), machine.ROOT / "etc/codex"
     user_config = layout.user_file.with_name("config.toml")
-    own = [*_files(system / "config.toml"), *_fetched(layout, "config_toml"), *_files(user_config), *profile]
+    own = [*_files(system / "config.toml"), *fetched(layout, "config_toml"), *_files(user_config), *profile]
     folders = [each for each in up_to_repository() if _is_trusted(each, own)]
     project = _files(*(each / ".codex/config.toml" for each in folders))
     managed = [*_files(system / "managed_config.toml"), *_of_device("config_toml")]
     required = _files(system / "requirements.toml")
-    required += [*_fetched(layout, "requirements_toml"), *_of_device("requirements_toml")]
+    required += [*fetched(layout, "requirements_toml"), *_of_device("requirements_toml")]
 
     names = ("hooks", "codex_hooks")
     switches = [
@@ -54,23 +54,19 @@ def _under(
         return
     only_managed, place = last(required, "allow_managed_hooks_only")
     yield from [f"{place}: {OFF}"] if only_managed else ()
-    if path.resolve() != layout.user_file.resolve() and not _is_trusted(path.parent, own):
+    if path.resolve() != layout.user_file.resolve() and not _is_trusted(path.parent.parent, own):
         yield f"Codex reads {path} only in a project that you trust; start it there, and say so"
-    yield from _unapproved(path, entries, own)
+    yield from unapproved(path, entries, own)
 
 
-def _unapproved(path: Path, entries: list[HookEntry], layers: list[Document]) -> Iterator[str]:
+def unapproved(path: Path, entries: list[HookEntry], layers: list[Document]) -> Iterator[str]:
     untrusted = []
     for entry in entries:
-        event = re.sub(r"(?<=.)(?=[A-Z])", "_", entry.event).lower()
-        keys = [
-            f"{each}:{event}:{entry.path[2]}:{entry.path[4]}"
-            for each in (path, path.parent.resolve() / path.name)
-        ]
+        keys = [state_key(each, entry) for each in (path, path.parent.resolve() / path.name)]
         states = [each for each in layers if any(value_at(each.data, "hooks", "state", key) for key in keys)]
         if any(last(states, "hooks", "state", key, "enabled")[0] is False for key in keys):
             yield f"{states[-1].source}: turns the hook for {entry.event} off; turn it on under /hooks in Codex"
-        if _hash(event, entry) not in [
+        if trusted_hash(entry) not in [
             last(states, "hooks", "state", key, "trusted_hash")[0] for key in keys
         ]:
             untrusted.append(entry.event)
@@ -79,7 +75,9 @@ def _unapproved(path: Path, entries: list[HookEntry], layers: list[Document]) ->
 
 
 def _is_trusted(folder: Path, layers: list[Document]) -> bool:
-    levels = (last(layers, "projects", str(each), "trust_level")[0] for each in [folder, *folder.parents])
+    """Trust in a folder above the repository does not count."""
+    places = (folder, up_to_repository(folder)[0])
+    levels = (last(layers, "projects", str(each), "trust_level")[0] for each in places)
     return next(filter(None, levels), None) == "trusted"
 
 
@@ -87,7 +85,7 @@ def _files(*paths: Path) -> list[Document]:
     return [read_toml(each) for each in paths if each.exists()]
 
 
-def _fetched(layout: HookLayout, kind: str) -> list[Document]:
+def fetched(layout: HookLayout, kind: str) -> list[Document]:
     """The organisation's, as last fetched. It lists the one that wins first."""
     cache = settings_in(layout.user_file.with_name("cloud-config-bundle-cache.json"))
     texts = [value for path, value in nested(cache.data) if kind in path and path[-1] == "contents"]
@@ -106,8 +104,17 @@ def _of_device(kind: str) -> list[Document]:
     return found
 
 
-def _hash(event: str, entry: HookEntry) -> str:
+def _event(entry: HookEntry) -> str:
+    return re.sub(r"(?<=.)(?=[A-Z])", "_", entry.event).lower()
+
+
+def state_key(path: Path, entry: HookEntry) -> str:
+    return f"{path}:{_event(entry)}:{entry.path[2]}:{entry.path[4]}"
+
+
+def trusted_hash(entry: HookEntry) -> str:
     """Codex's own, of an entry with its defaults filled in."""
+    event = _event(entry)
     identity = {"event_name": event, "hooks": [{"async": False, "timeout": 600, **entry.fields}]}
     if entry.matcher is not None and event != "user_prompt_submit":
         identity["matcher"] = entry.matcher

@@ -21,17 +21,13 @@ _NO = ("", "0", "false")
 
 def obstacles(layout: HookLayout, settings: Document, entries: list[HookEntry]) -> Iterator[str]:
     yield from rejections(layout, settings)
-    path, usual = Path(settings.source), system_folder("gemini") / "settings.json"
-    system = Path(os.environ.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or usual)
-    defaults = Path(
-        os.environ.get("GEMINI_CLI_SYSTEM_DEFAULTS_PATH") or system.with_name("system-defaults.json")
-    )
+    path, (defaults, system) = Path(settings.source), system_files()
     files = (defaults, layout.user_file, *layout.files_in(Path.cwd()), system)
-    skipped = [each for each in (defaults, system) if not _is_roots(each)]
+    skipped = [each for each in (defaults, system) if not is_roots(each)]
     if path in skipped:
         yield f"{path}: Gemini CLI reads it only if root alone can change it and the folders above it"
     layers = [settings_in(each) for each in files if each not in skipped] + [settings] * (path not in files)
-    variables = _variables(layout, layers)
+    variables = variables_in(Path.cwd(), layout, layers)
 
     is_on, place = last(layers, "hooksConfig", "enabled")
     yield from [f"{place}: {OFF}"] if is_on is not None and _word(is_on, variables) in _NO else ()
@@ -40,23 +36,31 @@ def obstacles(layout: HookLayout, settings: Document, entries: list[HookEntry]) 
         disabled = value_at(layer.data, "hooksConfig", "disabled")
         if isinstance(disabled, list | str) and any(str(name) in disabled for name in names):
             yield f"{layer.place('hooksConfig', 'disabled')}: {OFF}"
-    if place := _container(layers, variables):
+    if place := container_place(layers, variables):
         yield f"{place}: puts Gemini CLI in a container, where it has neither the hook nor leakset"
-    yield from _distrust(layout, layers, variables)
+    yield from distrust(Path.cwd(), layout, layers, variables)
 
 
-def _is_roots(path: Path) -> bool:
+def system_files() -> tuple[Path, Path]:
+    """The settings that all others win over, and those that win over all others."""
+    usual = system_folder("gemini") / "settings.json"
+    system = Path(os.environ.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or usual)
+    defaults = os.environ.get("GEMINI_CLI_SYSTEM_DEFAULTS_PATH") or system.with_name("system-defaults.json")
+    return Path(defaults), system
+
+
+def is_roots(path: Path) -> bool:
     places = [path.resolve(), *path.resolve().parents, *path.absolute().parents] if path.exists() else []
     return all(each.stat().st_uid == 0 and not each.stat().st_mode & 0o022 for each in places)
 
 
-def _variables(layout: HookLayout, layers: list[Document]) -> _Variables:
+def variables_in(project: Path, layout: HookLayout, layers: list[Document]) -> _Variables:
     """Those of the first `.env` file on the way up, under those of the environment."""
     home = layout.user_file.parent.parent
     ignores_local = _word(last(layers, "advanced", "ignoreLocalEnv")[0], {}) == "true"
     files = [
         folder / name
-        for folder in [Path.cwd(), *Path.cwd().parents, home]
+        for folder in [project, *project.parents, home]
         for name in (".gemini/.env", ".env")
         if not (ignores_local and name == ".env" and folder != home)
     ]
@@ -81,7 +85,7 @@ def _word(value: Any, variables: _Variables) -> str:
     return re.sub(r"\$(?:(\w+)|\{([^}]+?)(?::-([^}]*))?\})", filled, text).strip().lower()
 
 
-def _container(layers: list[Document], variables: _Variables) -> str:
+def container_place(layers: list[Document], variables: _Variables) -> str:
     """The place that asks for one. The sandbox of macOS is none."""
     value, place = variables.get("GEMINI_SANDBOX", ("", ""))
     if not value.strip():
@@ -94,13 +98,15 @@ def _container(layers: list[Document], variables: _Variables) -> str:
     return "" if is_inside or _word(value, variables) in (*_NO, *native) else place
 
 
-def _distrust(layout: HookLayout, layers: list[Document], variables: _Variables) -> Iterator[str]:
+def distrust(
+    project: Path, layout: HookLayout, layers: list[Document], variables: _Variables
+) -> Iterator[str]:
     """The longest rule decides. About a folder with none, Gemini CLI asks before it does anything."""
     for name, distrusting in [("GEMINI_RESTRICTED_MODE", "true"), ("GEMINI_CLI_TRUST_WORKSPACE", "false")]:
         value, place = variables.get(name, ("", ""))
         if value == distrusting:
             yield f"{place}: makes Gemini CLI trust no folder, and so run no hook"
-    in_project = {*layout.files_in(Path.cwd())} - {layout.user_file}
+    in_project = {*layout.files_in(project)} - {layout.user_file}
     outside = [each for each in layers if Path(each.source) not in in_project]
     is_lifted = _word(last(outside, "security", "folderTrust", "enabled")[0], variables) == "false"
     if is_lifted or os.environ.get("GEMINI_CLI_TRUST_WORKSPACE") == "true":
@@ -110,7 +116,7 @@ def _distrust(layout: HookLayout, layers: list[Document], variables: _Variables)
     levels = []
     for folder in sorted(rules, key=len, reverse=True):
         covered = Path(folder).parent if rules[folder] == "TRUST_PARENT" else Path(folder)
-        if Path.cwd().is_relative_to(covered.resolve()):
+        if project.is_relative_to(covered.resolve()):
             levels.append(rules[folder])
     if levels[:1] == ["DO_NOT_TRUST"]:
-        yield f"Gemini CLI runs no hook in a folder that you do not trust, as {Path.cwd()}; see /permissions there"
+        yield f"Gemini CLI runs no hook in a folder that you do not trust, as {project}; see /permissions there"

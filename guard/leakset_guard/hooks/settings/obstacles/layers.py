@@ -21,9 +21,10 @@ def last(layers: list[Document], *keys: str) -> tuple[Any, str]:
     return next((each for each in values if each[0] is not None), (None, ""))
 
 
-def up_to_repository() -> list[Path]:
-    """From the top of the git repository down to the current folder, or that folder alone."""
-    folders = [Path.cwd(), *Path.cwd().parents]
+def up_to_repository(folder: Path | None = None) -> list[Path]:
+    """From the top of the git repository down to this or the current folder, or that folder alone."""
+    folder = folder or Path.cwd()
+    folders = [folder, *folder.parents]
     top = next((index for index, each in enumerate(folders) if (each / ".git").exists()), 0)
     return folders[top::-1]
 
