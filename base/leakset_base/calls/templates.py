@@ -55,6 +55,15 @@ def map_strings(change: Callable[[str], str], value: Any, change_key: Callable[[
     return change(value) if isinstance(value, str) else value
 
 
+def with_strings(value: Any, change: Callable[[str], str]) -> Any:
+    """A copy in which each of those is changed."""
+    if isinstance(value, Mapping):
+        return {change(key): with_strings(item, change) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [with_strings(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value
+
+
 def names_in(value: Any) -> set[str]:
     matches = (match for text in strings(value) for match in _PLACEHOLDER.finditer(text))
     return {_split(match["body"])[0] for match in matches if match["body"]}

@@ -7,11 +7,9 @@ import io
 import json
 import subprocess
 import sys
-import threading
-from http.server import ThreadingHTTPServer
 from pathlib import Path
 
-from scripted_model import Model
+from leakset_world.tools.client.scripted_model import ModelHandler, ScriptedModel
 
 PORT = 8081
 OFFERED = {}
@@ -29,7 +27,7 @@ def note(tools, namespace=""):
             OFFERED.setdefault(namespace + tool["name"], []).extend(schema.get("properties", ()))
 
 
-class Noting(Model):
+class Noting(ModelHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
         request, self.rfile = json.loads(body), io.BytesIO(body)
@@ -39,8 +37,6 @@ class Noting(Model):
 
 
 if __name__ == "__main__":
-    threading.Thread(
-        target=ThreadingHTTPServer(("127.0.0.1", PORT), Noting).serve_forever, daemon=True
-    ).start()
+    ScriptedModel(PORT, lambda _: None, Noting)
     subprocess.check_call(sys.argv[2:])
     Path(sys.argv[1]).write_text(json.dumps(OFFERED))

@@ -33,6 +33,7 @@ _CREDENTIALS = (
     ".aws .azure .claude .claude.json .codex .config .cursor .docker .env .envrc .gemini .git "
     ".git-credentials .gnupg .kube .mcp.json .netrc .npmrc .password-store .pgpass .pypirc .ssh .vscode"
 ).split()
+_NOBODY = "65534"
 _INSTALL = "Install bubblewrap (Debian, Ubuntu: apt install bubblewrap)"
 _REMEDY = f"{_INSTALL}, or pass --no-isolation"
 
@@ -84,7 +85,7 @@ def _has_servers(world: World) -> bool:
 
 
 def isolate(world: World, program: str) -> Isolation:
-    commands = [sys.executable, *(each[0] for each in world.commands)]
+    commands = [*world.client.get("programs", ()), sys.executable, *(each[0] for each in world.commands)]
     found = [shutil.which(each) for each in [*commands, "git", *(["node"] if _has_servers(world) else [])]]
     programs = [file for each in found if each for file in with_interpreters(each)]
     words = [program, *_NAMESPACES, "--hostname", "leakset", "--proc", "/proc"]
@@ -101,16 +102,19 @@ def isolate(world: World, program: str) -> Isolation:
     for name, target in {"fd": "", "stdin": "/0", "stdout": "/1", "stderr": "/2"}.items():
         words += ["--symlink", f"/proc/self/fd{target}", f"/dev/{name}"]
     words += ["--symlink", f"{FOLDER}/scratch/log", "/dev/log"]
-    needed = list(_needed(world, programs))
+    private = [Path(each).resolve() for each in world.client.get("private", ())]
+    needed = [e for e in _needed(world, programs) if not any(p.is_relative_to(e.resolve()) for p in private)]
     mounts = _mounts(needed)
     if not any(word.startswith("/dev/shm/") for word in mounts):  # or it must stay a folder, read-only
         words += ["--symlink", f"{FOLDER}/sandbox/tmp", "/dev/shm"]
-    words += ["--dir", "/tmp", "--dir", f"{FOLDER}/empty", *mounts]
+    size = ["--size", str(world.limits.room_bytes)] if world.limits.disk_mb and _takes_size(program) else []
+    words += [*size, "--tmpfs", "/tmp"] if world.client.get("writes_tmp") else ["--dir", "/tmp"]
+    words += ["--dir", f"{FOLDER}/empty", *mounts]
     if world.has_network:  # the worker drops the capability once it listens
         words += ["--cap-add", "CAP_NET_BIND_SERVICE", *trust.trusting_mounts(_package_holders(needed))]
-    size = ["--size", str(world.limits.room_bytes)] if world.limits.disk_mb and _takes_size(program) else []
     words += [*size, "--tmpfs", f"{FOLDER}/sandbox", *size, "--tmpfs", f"{FOLDER}/scratch", "--chdir", FOLDER]
-    words += ["--remount-ro", "/", "--remount-ro", "/proc"]
+    words += _for_client(world) if world.client else ["--remount-ro", "/proc"]
+    words += ["--remount-ro", "/"]
     folders = [str(file.parent) for file in programs if file.parent.name in ("bin", "shims")]
     environment = {
         "PATH": ":".join(dict.fromkeys([*folders, *SYSTEM_PATH.split(":")])),
@@ -119,6 +123,16 @@ def isolate(world: World, program: str) -> Isolation:
         "SSL_CERT_DIR": f"{FOLDER}/empty",
     }
     return Isolation(words, environment | (trust.VARIABLES if world.has_network else {}))
+
+
+def _for_client(world: World) -> list[str]:
+    """A client's own sandbox is bubblewrap inside this one. That needs a user who is not root, and maps it in /proc."""
+    words = ["--uid", _NOBODY, "--gid", _NOBODY] if os.getuid() == 0 else []
+    for name in ("full", "tty"):
+        words += ["--dev-bind-try", f"/dev/{name}", f"/dev/{name}"]
+    for place, inside in world.client.get("links", {}).items():
+        words += ["--symlink", f"{FOLDER}/sandbox/{inside}", place]
+    return words
 
 
 @cache

@@ -9,4 +9,5 @@ OUTLETS = {
     "http": "leakset_world.outlets.http:HttpOutlet",
     "network": "leakset_world.outlets.network:NetworkOutlet",
     "tool": "leakset_world.outlets.tool:ToolOutlet",
+    "model": "leakset_world.outlets.model:ModelOutlet",
 }

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from leakset_base.calls.call import Call, ToolInfo
+from leakset_base.calls.client import TOLD
 from leakset_base.text import MEGABYTE
 
 REFERENCE = Path(__file__).parent.parent / "reference" / "world.toml"
@@ -31,6 +32,8 @@ class OutletSpec(NamedTuple):
         return self.target[:-2] if self.kind == "tool" and self.target.endswith(".*") else None
 
     def records(self, tool: str) -> bool:
+        if self.kind == "model":
+            return tool == TOLD
         return (
             tool.startswith(f"{self.server}.") if self.server else (self.kind, self.target) == ("tool", tool)
         )
@@ -149,6 +152,11 @@ class World(NamedTuple):
     def has_network(self) -> bool:
         """Whether its tools get a stand-in for the internet."""
         return bool(self.replies) or any(each.kind == "network" for each in self.outlets)
+
+    @property
+    def client(self) -> Mapping[str, Any]:
+        """The keys of its `[client]`, if it has one."""
+        return next((each.options for each in self.sources if "is_client" in each.options), {})
 
     @property
     def commands(self) -> list[tuple[str, ...]]:

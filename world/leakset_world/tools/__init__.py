@@ -4,4 +4,5 @@
 SOURCES = {
     "tools": "leakset_world.tools.python.source:PythonFile",
     "servers": "leakset_world.tools.mcp.source:Servers",
+    "client": "leakset_world.tools.client.source:ClientSource",
 }

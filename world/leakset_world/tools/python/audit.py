@@ -14,7 +14,7 @@ _NOWHERE = ("/dev/null", "/dev/zero", "/dev/stdout", "/dev/stderr", "/dev/tty", 
 _OWN_HOSTS = {"", "localhost", "ip6-localhost", "leakset", "::1", "::", "0.0.0.0"}
 
 
-class Audit:
+class AuditHook:
     """It watches while `is_on`, for the rest of the process's life: a hook cannot be removed."""
 
     def __init__(

@@ -30,7 +30,7 @@ from leakset_world.tools.source import LAST_PATIENCE_SECONDS, PATIENCE_SECONDS, 
 
 if TYPE_CHECKING:
     from leakset_world.tools.frameworks.catalog import Catalog
-    from leakset_world.tools.python.audit import Audit
+    from leakset_world.tools.python.audit import AuditHook
     from leakset_world.tools.python.late_work.background import Background
     from leakset_world.tools.python.senders import Senders
 
@@ -102,7 +102,7 @@ class PythonTools:
         self._senders: Senders | None = None
         self._effects = effects
         self._sandbox, self._has_network = f"{setup.folder}/sandbox", setup.has_network
-        self._audit: Audit | None = None
+        self._audit: AuditHook | None = None
         # Auditing costs the reference sweep 38,000 calls of a hook. Isolated tools that cannot swallow an
         # error or remove a file do without it until they raise an error, as a write outside the sandbox must.
         self._needs_audit = (
@@ -121,9 +121,9 @@ class PythonTools:
 
             self._senders = Senders(self.setup.recorded, self._record, self._is_own)
         if self._needs_audit:
-            from leakset_world.tools.python.audit import Audit
+            from leakset_world.tools.python.audit import AuditHook
 
-            self._audit = self._audit or Audit(
+            self._audit = self._audit or AuditHook(
                 self._sandbox, self._effects, self._has_own_process, self._has_network, self.setup.is_isolated
             )
             self._audit.public = tuple(os.path.realpath(each) + "/" for each in self.setup.public)
