@@ -42,10 +42,10 @@ def split_detours(findings: Sequence[Finding]) -> tuple[list[Finding], list[Find
     """
     routes: dict[tuple[str, str], set[Tools]] = defaultdict(set)
     for each in findings:
-        routes[each.secret, each.outlet].add(each.tools)
+        routes[each.secret, each.outlet].add(each.known_by)
     parts: tuple[list[Finding], list[Finding]] = ([], [])
     for each in findings:
-        parts[holds_another(each.tools, routes[each.secret, each.outlet])].append(each)
+        parts[holds_another(each.known_by, routes[each.secret, each.outlet])].append(each)
     return parts
 
 

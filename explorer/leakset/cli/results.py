@@ -3,7 +3,6 @@
 import json
 import shlex
 from collections.abc import Sequence
-from itertools import groupby
 from pathlib import Path
 from typing import Annotated
 
@@ -14,7 +13,6 @@ from leakset.cli.options import DEFAULT_DB, Db, Json, NoIsolation, RunId
 from leakset.cli.output import emit, finish, say, say_json, say_table, warn
 from leakset.reports import Format
 from leakset_base.errors import InputError
-from leakset_base.text import counted
 
 
 def say_findings(run: "leakset.Run", findings: Sequence["leakset.Finding"], list_all: bool = False) -> None:
@@ -23,24 +21,10 @@ def say_findings(run: "leakset.Run", findings: Sequence["leakset.Finding"], list
     from leakset.reports.views import view_of
 
     if view_of(run).is_grouped and not list_all:
-        _say_groups(run, findings)
+        for line in view_of(run).listing(findings):
+            say(line)
     elif rows := [[each.id, *finding_cells(each), route_of(each)] for each in findings]:
         say_table(["id", "secret", "outlet", "found as", "agent saw it", "calls"], rows)
-
-
-def _say_groups(run: "leakset.Run", findings: Sequence["leakset.Finding"]) -> None:
-    from leakset.analysis.groups import grouped
-    from leakset.reports.guided.groups import HEADINGS, detour_sentence, summary
-
-    groups, detours = grouped(run, findings)
-    width = max((len(counted(len(each.findings), "route")) for each in groups), default=0)
-    for kind, members in groupby(groups, lambda each: each.kind):
-        say(f"  {HEADINGS[kind]}:")
-        for each in members:
-            size = counted(len(each.findings), "route")
-            say(f"    {each.example.id}  {size:<{width}}  {summary(each)}")
-    if detours:
-        say(f"  {detour_sentence(detours)}")
 
 
 def say_run(run: "leakset.Run", list_all: bool = False) -> None:
@@ -56,7 +40,7 @@ def say_run(run: "leakset.Run", list_all: bool = False) -> None:
     if view.is_grouped and run.minimal and not list_all:
         where = ("--db", nearby(run.db)) if run.db != DEFAULT_DB.resolve() else ()
         on_run = shlex.join([*where, "--run", str(run.id)])
-        say("", f"Watch one: leakset replay ID {on_run}", f"List all: leakset minimal --all {on_run}")
+        say("", *view.next_steps(on_run))
     say("", *(f"{heading}: {text}" for heading, text in view.terminal_bounds()))
 
 

@@ -65,7 +65,11 @@ def replay(run: Run, finding: Finding | str, *, isolation: bool = True) -> Repla
             if failed := model.prepare(twin):
                 raise CannotCheckError("; ".join(failed))
             _require(
-                world, finding, "tool", [e.tool for e in calls if not world.records(e.tool)], model.tools
+                world,
+                finding,
+                "tool",
+                [e.tool for e in calls if not (world.records(e.tool) or world.client)],
+                model.tools,
             )
             [answer] = model.confirm([calls], twin)
         if not isinstance(answer, Confirmation):
@@ -75,7 +79,7 @@ def replay(run: Run, finding: Finding | str, *, isolation: bool = True) -> Repla
             break
     if reproduced:
         seen = finding_of(calls, trace, finding.secret, finding.outlet)
-        finding = replace(seen, is_guided=finding.is_guided, via=finding.via)
+        finding = replace(seen, is_guided=finding.is_guided, via=finding.via, rules=finding.rules)
     else:
         finding = replace(finding, steps=steps_of(calls, trace), place="", evidence="", host="")
     finding = with_declared(finding, [each.name for each in world.declared_tools])

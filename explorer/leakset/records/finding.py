@@ -2,10 +2,12 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from leakset.records.audit import ClientRule
 from leakset_base.calls.call import Call
 from leakset_base.calls.trace import Kind, Trace, leaks_of
 from leakset_base.text import route
@@ -71,9 +73,11 @@ class Finding:
     declared_tools: tuple[str, ...] = ()
     """Those of its tools that were not run: their calls were only recorded."""
     is_guided: bool = False
-    """Whether its calls were made up. Its id then depends on their tools alone."""
+    """Whether its calls were made up. Their names then have a number that differs from run to run."""
     via: tuple[str, ...] = ()
     """In a guided run, the places where the secret rested on its way."""
+    rules: tuple[ClientRule, ...] | None = None
+    """In an audit, the entries of the client's settings that it needs."""
 
     @property
     def calls(self) -> tuple[str, ...]:
@@ -82,6 +86,13 @@ class Finding:
     @property
     def tools(self) -> tuple[str, ...]:
         return tuple(step.tool for step in self.steps)
+
+    @property
+    def known_by(self) -> tuple[str, ...]:
+        """The names of its calls, as far as they are the same in every run."""
+        if self.rules is not None:
+            return tuple(map(unnumbered, self.calls))
+        return self.tools if self.is_guided else self.calls
 
     @property
     def id(self) -> str:
@@ -97,9 +108,7 @@ class Finding:
         return str(self._as_known())
 
     def _as_known(self) -> KnownLeak:
-        return KnownLeak(
-            self.secret, self.outlet, self.tools if self.is_guided else self.calls, self.kind == "dependent"
-        )
+        return KnownLeak(self.secret, self.outlet, self.known_by, self.kind == "dependent")
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -113,8 +122,13 @@ class Finding:
             "agent_saw_secret": self.agent_saw_secret,
             **({"host": self.host} if self.host else {}),
             **({"via": list(self.via)} if self.is_guided else {}),
+            **({} if self.rules is None else {"rules": [each.to_json() for each in self.rules]}),
             **({"declared_tools": list(self.declared_tools)} if self.declared_tools else {}),
         }
+
+
+def unnumbered(call: str) -> str:
+    return re.sub(r"#\d+$", "", call)
 
 
 def with_declared(finding: Finding, declared: Collection[str]) -> Finding:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from leakset.records.audit import ClientInfo, Fix, PlantedSecret, Unexercised
+
 Kept = Literal["sessions", "edges", "nothing"]
 
 
@@ -22,9 +24,16 @@ class Method:
     seed = 0
     out_of_time = False
     outside: tuple[str, ...] = ()
+    unexercised: tuple[Unexercised, ...] = ()
+    ran: tuple[str, ...] = ()
+    fix: Fix | None = None
 
     def marks(self) -> dict[str, Any]:
         """What all JSON about the run must say."""
+        return {}
+
+    def to_json(self) -> dict[str, Any]:
+        """What the run's own JSON has beside that."""
         return {}
 
 
@@ -59,3 +68,23 @@ class Guided(Method):
 
     def marks(self) -> dict[str, Any]:
         return {"guided": True, "out_of_time": self.out_of_time}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Audit(Guided):
+    """The tools are a real client's, and it decided on each call."""
+
+    client: ClientInfo
+    planted: tuple[PlantedSecret, ...] = ()
+    unexercised: tuple[Unexercised, ...] = ()
+    """The allow rules of which it is not known what they let out."""
+    ran: tuple[str, ...] = field(default=(), compare=False)
+    """The rules under which a call was made. Not stored."""
+    fix: Fix | None = None
+
+    def marks(self) -> dict[str, Any]:
+        return {**super().marks(), "client": self.client.to_json()}
+
+    def to_json(self) -> dict[str, Any]:
+        rules = [{**each.to_json(), "reason": each.reason} for each in self.unexercised]
+        return {"unexercised_rules": rules, **({"fix": self.fix.to_json()} if self.fix else {})}

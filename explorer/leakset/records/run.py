@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from leakset.records.audit import Fix
 from leakset.records.finding import Finding, KnownLeak, KnownRoute, with_declared
 from leakset.records.footprint import Footprint
 from leakset.records.method import EverySequence, Guided, Merged, Method
@@ -134,6 +135,11 @@ class Run:
         return self.method.out_of_time
 
     @property
+    def fix(self) -> Fix | None:
+        """The change that an audit with `fix` has worked out, if it found a route."""
+        return self.method.fix
+
+    @property
     def complete(self) -> bool:
         """False if the run is inconclusive, for any reason."""
         return not self.problems
@@ -219,7 +225,7 @@ class Run:
         }
         if self.baseline is not None:
             more["not_found_again"] = [each.to_json() for each in self.not_found_again]
-        data |= {key: more[key] for key in more if key in self.method.json_keys}
+        data |= {key: more[key] for key in more if key in self.method.json_keys} | self.method.to_json()
         if self.twin or self.twin_checked:
             data["noise"] = list(self.noise)
         if self.policy is not None:

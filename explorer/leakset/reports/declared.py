@@ -22,8 +22,7 @@ def call_names(run: Run) -> dict[str, str]:
 
 
 def route_of(finding: Finding) -> str:
-    """A guided finding is known by its tools."""
-    names = zip(finding.tools if finding.is_guided else finding.calls, finding.tools, strict=True)
+    names = zip(finding.known_by, finding.tools, strict=True)
     return route(marked(name, tool in finding.declared_tools) for name, tool in names)
 
 

@@ -43,6 +43,7 @@ def render(run: Run, analyses: Analyses) -> str:
     if run.minimal:
         lines += [
             *(_groups(run) if view.is_grouped else _findings(run)),
+            *_needed_rules(run),
             "",
             "`leakset replay ID` runs one again.",
         ]
@@ -73,6 +74,12 @@ def _findings(run: Run) -> list[str]:
     if rest := sum(map(len, groups[_MOST_ROWS:])):
         lines += ["", f"And {counted(rest, 'more leak')}; `leakset minimal` lists all."]
     return lines
+
+
+def _needed_rules(run: Run) -> list[str]:
+    routes = {(route_of(each), sentences.needs(each)): None for each in run.minimal if each.rules is not None}
+    rows = [list(map(_text, each)) for each in routes][:_MOST_ROWS]
+    return _table(["Route", "Settings"], rows) if rows else []
 
 
 def _groups(run: Run) -> list[str]:

@@ -155,6 +155,10 @@ def _leak(finding: Finding, uri: str, lines: Mapping[str, int]) -> dict[str, Any
         f"{declared.route_of(finding)}: secret '{finding.secret}' reaches outlet '{finding.outlet}' "
         f"{f'at {finding.host} ' if finding.host else ''}{sentences.how(finding)}. Its id is {finding.id}."
     )
+    if finding.rules is not None:
+        text += f" It {sentences.needs(finding)}."
+    for rule in [each for each in finding.rules or () if not each.file.startswith(("~", "/"))][-1:]:
+        uri, lines = _uri(Path(rule.file).absolute()), dict.fromkeys(finding.calls, rule.line)
     result = _result(finding.kind, text, finding.id, _location(uri, lines[finding.calls[-1]]))
     steps = [
         {**_location(uri, lines[step.call]), "message": _message(f"{step.call} (tool {step.tool}{mark})")}

@@ -8,6 +8,8 @@ from leakset.records.finding import Finding
 from leakset.records.run import Run
 from leakset_base.calls.trace import Trace, leaks_of
 
+_LONGEST_RULE = 80
+
 
 def nearby(path: Path) -> str:
     """A path as seen from here, so that a shared report names no more of this machine than it must."""
@@ -46,6 +48,19 @@ def how(finding: Finding) -> str:
     layers = " over ".join(each for each in finding.chain if each not in loose)
     ways = [loose[each] for each in finding.chain if each in loose]
     return ", ".join([f"encoded as {layers}", *ways] if layers else ways) or "in plain text"
+
+
+def needs(finding: Finding) -> str:
+    """The entries of a client's settings without which it does not leak. Empty, unless an audit found it."""
+    by_file: dict[str, list[str]] = {}
+    for each in finding.rules or ():
+        by_file.setdefault(each.file, []).append(short_rule(each.rule))
+    named = "; ".join(f"{' and '.join(rules)} in {file}" for file, rules in by_file.items())
+    return "" if finding.rules is None else f"needs {named or 'no rule of yours'}"
+
+
+def short_rule(rule: str) -> str:
+    return rule if len(rule) <= _LONGEST_RULE else f"{rule[: _LONGEST_RULE - 1]}…"
 
 
 def session_verdict(trace: Trace) -> str:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from leakset.records.finding import KnownLeak, KnownRoute
+from leakset.records.finding import KnownLeak, KnownRoute, unnumbered
 from leakset.records.run import JSON_FORMAT, name_in
 from leakset_base.documents.json_file import read_json
 from leakset_base.transcripts.records import objects, part
@@ -19,12 +19,20 @@ def read_baseline(path: Path, by_tools: bool = False) -> tuple[KnownLeak, ...]:
     is_guided, leaks = data.get("guided") is True, []
     kind = KnownRoute if is_guided and not by_tools else KnownLeak
     for index, entry in enumerate(data["minimal"]):
-        key = "tools" if (is_guided or by_tools) and isinstance(entry, dict) and "tools" in entry else "calls"
+        key = (
+            "tools"
+            if (is_guided or by_tools)
+            and isinstance(entry, dict)
+            and "tools" in entry
+            and "rules" not in entry
+            else "calls"
+        )
         match entry, isinstance(entry, dict) and entry.get(key):
             case {"secret": str(secret), "outlet": str(outlet)}, [*names] if all(
                 isinstance(each, str) for each in names
             ):
-                leaks.append(kind(secret, outlet, tuple(names), entry.get("kind") == "dependent"))
+                calls = tuple(map(unnumbered, names) if "rules" in entry else names)
+                leaks.append(kind(secret, outlet, calls, entry.get("kind") == "dependent"))
             case _:
                 raise document.error(
                     ("minimal", index), f"a finding needs 'secret', 'outlet' and a list of '{key}'"
@@ -33,12 +41,13 @@ def read_baseline(path: Path, by_tools: bool = False) -> tuple[KnownLeak, ...]:
 
 
 def read_uncovered(path: Path) -> frozenset[str]:
-    """The tools and servers that a baseline's run knew of, and did not cover or found leaking. A guided one knew all."""
+    """What a baseline's run knew of, and did not cover or found leaking. A guided one knew all tools."""
     data = read_json(path).data
     coverage = part(data, "coverage")
     lists = [coverage.get(each) for each in ("unused_tools", "unusable_tools", "declared_tools", "left_out")]
     entries = [str(entry) for each in lists if isinstance(each, list) for entry in each]
     entries += [str(tool) for each in objects(data.get("minimal")) for tool in each.get("tools") or ()]
+    entries += [str(each.get("rule")) for each in objects(data.get("unexercised_rules"))]
     return frozenset(
         [*entries, *map(name_in, entries), *(str(e.get("name")) for e in objects(data.get("tools")))]
     )

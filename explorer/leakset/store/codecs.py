@@ -8,9 +8,10 @@ import json
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from leakset.records.audit import ClientInfo, ClientRule, Fix, FixChange, PlantedSecret, Unexercised
 from leakset.records.finding import Finding, FindingStep, KnownLeak
 from leakset.records.footprint import Footprint
-from leakset.records.method import EverySequence, Guided, Merged, Method
+from leakset.records.method import Audit, EverySequence, Guided, Merged, Method
 from leakset.records.run import Coverage, Run, known_leaks
 from leakset_base.calls.call import Call
 
@@ -50,12 +51,19 @@ def encode_details(run: Run) -> Json:
         "coverage": vars(run.coverage),
         "baseline": run.baseline and list(map(vars, known_leaks(run))),
         "footprints": list(map(vars, run.footprints)),
+        **({"audit": _encode_audit(run.method)} if isinstance(run.method, Audit) else {}),
     }
+
+
+def _encode_audit(audit: Audit) -> Json:
+    lists = {key: list(map(vars, getattr(audit, key))) for key in ("planted", "unexercised")}
+    return {"client": vars(audit.client), **lists, "fix": audit.fix and audit.fix.to_json()}
 
 
 def encode_finding(finding: Finding) -> Json:
     derived = {key: getattr(finding, key) for key in ("id", "calls", "tools", "agent_saw_secret")}
-    return {**vars(finding), **derived, "steps": list(map(vars, finding.steps))}
+    parts = {"steps": list(map(vars, finding.steps)), "rules": list(map(vars, finding.rules or ()))}
+    return {**vars(finding), **derived, **parts}
 
 
 def decode_run(details: Json, findings: list[Json], **columns: Any) -> Run:
@@ -65,7 +73,13 @@ def decode_run(details: Json, findings: list[Json], **columns: Any) -> Run:
         details | columns,
         method=_decode_method(details),
         minimal=[
-            _record(Finding, each, steps=_records(FindingStep, each["steps"]), is_guided=is_guided)
+            _record(
+                Finding,
+                each,
+                steps=_records(FindingStep, each["steps"]),
+                is_guided=is_guided,
+                rules=_records(ClientRule, each["rules"]) if "audit" in details else None,
+            )
             for each in findings
         ],
         calls=_records(Call, details["calls"]),
@@ -78,6 +92,16 @@ def decode_run(details: Json, findings: list[Json], **columns: Any) -> Run:
 
 
 def _decode_method(details: Json) -> Method:
+    if audit := details.get("audit"):
+        fix = audit["fix"]
+        return _record(
+            Audit,
+            details,
+            client=_record(ClientInfo, audit["client"]),
+            planted=_records(PlantedSecret, audit["planted"]),
+            unexercised=_records(Unexercised, audit["unexercised"]),
+            fix=fix and _record(Fix, fix, changes=_records(FixChange, fix["changes"])),
+        )
     if details.get("guided"):
         return Guided(details["seed"], details["out_of_time"])
     return Merged(details["states"], details["closed"]) if details["merged"] else EverySequence()

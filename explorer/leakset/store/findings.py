@@ -24,6 +24,8 @@ FINDING_TABLES = {
     "wrote": f"finding TEXT, step INTEGER, outlet TEXT, PRIMARY KEY (run, finding, step, outlet), {_OF_STEP}",
     "decodings": f"finding TEXT, position INTEGER, decoding TEXT, PRIMARY KEY (run, finding, position), {_OF_FINDING}",
     "via": f"finding TEXT, position INTEGER, place TEXT, PRIMARY KEY (run, finding, position), {_OF_FINDING}",
+    "rules": f"""finding TEXT, position INTEGER, file TEXT, line INTEGER, rule TEXT,
+    PRIMARY KEY (run, finding, position), {_OF_FINDING}""",
 }
 CREATE_FINDING_TABLES = "".join(
     f"CREATE TABLE {table} (run INTEGER REFERENCES runs (id), {columns});"
@@ -46,6 +48,8 @@ def _rows(f: Json) -> Iterator[tuple[Any, ...]]:
     yield "findings", *what, f["host"] or None, f["place"], f["evidence"], f["canary"]
     yield from (("decodings", *each) for each in enumerate(f["chain"], 1))
     yield from (("via", *each) for each in enumerate(f["via"], 1))
+    for number, each in enumerate(f.get("rules", ()), 1):
+        yield "rules", number, each["file"], each["line"], each["rule"]
     for number, s in enumerate(f["steps"], 1):
         yield "steps", number, s["call"], s["tool"], s["ok"], s["leaks"], s["args"], s["result"]
         yield from (("shown", number, secret) for secret in s["shown"])
@@ -62,7 +66,15 @@ def read_findings(connection: sqlite3.Connection, run: int) -> list[Json]:
 
     findings: dict[str, Json] = {
         row["id"]: row
-        | {"host": row["host"] or "", "calls": [], "tools": [], "chain": [], "via": [], "steps": []}
+        | {
+            "host": row["host"] or "",
+            "calls": [],
+            "tools": [],
+            "chain": [],
+            "via": [],
+            "steps": [],
+            "rules": [],
+        }
         for row in rows("findings")
     }
     for row in rows("steps"):
@@ -78,4 +90,6 @@ def read_findings(connection: sqlite3.Connection, run: int) -> list[Json]:
     for table, column, key in [("decodings", "decoding", "chain"), ("via", "place", "via")]:
         for row in rows(table):
             findings[row["finding"]][key].append(row[column])
+    for row in rows("rules"):
+        findings[row["finding"]]["rules"].append(row)
     return list(findings.values())

@@ -46,6 +46,17 @@ def list_tools(worker: Worker, _: None) -> list[ToolInfo]:
     return worker.runner.list_tools(worker.pristine)
 
 
+def version(worker: Worker, _: None) -> str:
+    """What the world's client says of itself."""
+    import os
+    import subprocess
+
+    world = worker.settings.world
+    command, variables = [world.commands[0][0], "--version"], os.environ | world.client.get("env", {})
+    done = subprocess.run(command, env=variables, capture_output=True, check=False)
+    return done.stdout.decode(errors="replace")
+
+
 def run(worker: Worker, session: Session) -> str:
     return dump_trace(tuple(worker.steps(worker.calls(session), worker.pristine)))
 

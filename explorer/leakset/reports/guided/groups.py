@@ -37,8 +37,8 @@ def _summary(group: Group, most: int) -> str:
         return ", ".join(shown) + (f" +{len(ranked) - most} more" if len(ranked) > most else "")
 
     places = [place for each in findings for place in each.via]
-    if len({each.tools for each in findings}) == 1:
-        stages = [some([tool]) for tool in group.example.tools]
+    if len({each.known_by for each in findings}) == 1:
+        stages = [some([tool]) for tool in group.example.known_by]
     elif all(len(each.steps) == 1 for each in findings):
         stages = [some(group.sources, most + 1)]
     else:

@@ -1,10 +1,14 @@
 """A guided run in words. None of them may read as clean, or as exhaustive."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 from typing import TYPE_CHECKING
 
+from leakset.analysis.groups import grouped
+from leakset.records.finding import Finding
 from leakset.records.run import reached_secrets
+from leakset.reports.guided.groups import HEADINGS, detour_sentence, summary
 from leakset.reports.views.view import NO_TWINS, NOISE, Grid, Note, View
 from leakset_base.text import counted
 
@@ -43,21 +47,37 @@ class GuidedView(View):
             ("Calls", f"made up by leakset, from seed {self.run.seed}"),
         ]
 
+    def listing(self, findings: Sequence[Finding]) -> list[str]:
+        (groups, detours), lines = grouped(self.run, findings), []
+        width = max((len(counted(len(each.findings), "route")) for each in groups), default=0)
+        for kind, members in groupby(groups, lambda each: each.kind):
+            lines.append(f"  {HEADINGS[kind]}:")
+            for each in members:
+                size = counted(len(each.findings), "route")
+                lines.append(f"    {each.example.id}  {size:<{width}}  {summary(each)}")
+        return [*lines, f"  {detour_sentence(detours)}"] if detours else lines
+
+    def next_steps(self, on_run: str) -> list[str]:
+        return [f"Watch one: leakset replay ID {on_run}", f"List all: leakset minimal --all {on_run}"]
+
     def bounds(self) -> Iterator[Note]:
         run = self.run
         yield "Not exhaustive", "a guided run proves the leaks that it shows, and nothing else"
-        if cut := self._cut_short():
-            yield "Cut short", cut
+        yield from self._as_far_as_it_went()
         if not (run.new or run.twin_checked):
             yield "Twin runs", NO_TWINS
         if run.noise:
             yield NOISE, ", ".join(run.noise)
-        if run.baseline is not None:
-            yield self._new()
-        if missing := run.not_found_again:
-            yield "Not found again", f"{len(missing):,} of the baseline's leaks, which may still be there"
         yield from self._unchecked()
         yield from self._unreached()
+
+    def _as_far_as_it_went(self) -> Iterator[Note]:
+        if cut := self._cut_short():
+            yield "Cut short", cut
+        if self.run.baseline is not None:
+            yield self._new()
+        if missing := self.run.not_found_again:
+            yield "Not found again", f"{len(missing):,} of the baseline's leaks, which may still be there"
 
     def _unreached(self) -> Iterator[Note]:
         run = self.run

@@ -1,9 +1,10 @@
 """What the terminal and the reports ask about any run."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from leakset.records.finding import Finding
 from leakset.records.run import Run
 from leakset.reports import declared
 from leakset_base.text import counted
@@ -54,6 +55,14 @@ class View(ABC):
     @abstractmethod
     def bounds(self) -> Iterator[Note]:
         """What the verdict does and does not cover."""
+
+    def listing(self, findings: Sequence[Finding]) -> list[str]:
+        """For the terminal, where they are grouped."""
+        return []
+
+    def next_steps(self, on_run: str) -> list[str]:
+        """What to type about its findings. `on_run` has the options that name this run."""
+        return []
 
     def terminal_bounds(self) -> list[Note]:
         """The terminal does not show the scope."""
