@@ -1,0 +1,6 @@
+"""The clients that can be audited."""
+
+from leakset.agents.client import AuditedClient
+from leakset.agents.clients.claude_code import ClaudeCode
+
+CLIENTS: dict[str, type[AuditedClient]] = {each.name: each for each in [ClaudeCode]}
