@@ -1,0 +1,19 @@
+import os
+
+import pytest
+
+from tests.guard.hooks.conftest import home  # noqa: F401
+from tests.guard.hooks.real_clients import PACKAGES, need_clients
+
+
+@pytest.fixture(autouse=True)
+def in_a_project(home):  # noqa: F811
+    """The current folder is an empty project, beside an empty home."""
+
+
+@pytest.fixture
+def clients(monkeypatch):
+    """The real ones, on PATH. The package's own `claude` is put in place by an install script, which is not run."""
+    need_clients()
+    folders = [*PACKAGES.glob("@anthropic-ai/claude-code-linux-*"), PACKAGES / ".bin", os.environ["PATH"]]
+    monkeypatch.setenv("PATH", os.pathsep.join(map(str, folders)))
