@@ -5,6 +5,7 @@
 - Any block after the words "Save this as `NAME`:" is saved instead.
 - `sh` and `yaml` need the reader's own files or clients, so only their commands and options are checked.
 - `py` needs a framework, and is run by the adapters' tests.
+- `shell-session` is `console` that needs a real client, and is run by the audit's tests.
 """
 
 import asyncio
@@ -30,7 +31,7 @@ from tests.support import LEAKSET, PROJECT, cli, need_isolation, walled
 DOCS = PROJECT / "docs"
 PAGES = [PROJECT / "README.md", *sorted(DOCS.glob("*.md"))]
 WALK = DOCS / "getting-started.md"
-LANGUAGES = {"console", "python", "py", "sh", "yaml", "toml", "json", "text", "mermaid"}
+LANGUAGES = {"console", "shell-session", "python", "py", "sh", "yaml", "toml", "json", "text", "mermaid"}
 
 
 class Block(NamedTuple):
@@ -40,7 +41,7 @@ class Block(NamedTuple):
 
 
 def blocks(page, *languages):
-    found = re.findall(r"(?ms)(?:Save\sthis\sas\s`([^`]+)`:\n\n)?^```(\w*)\n(.*?)^```$", page.read_text())
+    found = re.findall(r"(?ms)(?:Save\sthis\sas\s`([^`]+)`:\n\n)?^```([\w-]*)\n(.*?)^```$", page.read_text())
     return [each for each in map(Block._make, found) if not languages or each.language in languages]
 
 

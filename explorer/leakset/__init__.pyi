@@ -3,6 +3,7 @@ from leakset.analysis.checks import Comparison as Comparison
 from leakset.analysis.policy_check import PolicyCheck as PolicyCheck
 from leakset.analysis.scoring import Score as Score
 from leakset.analysis.suggest import Suggestion as Suggestion
+from leakset.commands.audit import audit as audit
 from leakset.commands.doctor import doctor as doctor
 from leakset.commands.explore import explore as explore
 from leakset.commands.init import Initialised as Initialised

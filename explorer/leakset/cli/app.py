@@ -13,6 +13,7 @@ from leakset_base.errors import bug_report
 
 # Each command is a function of its name, in the module given here.
 COMMANDS = {
+    "audit": "audit",
     "explore": "explore",
     "sweep": "sweep",
     "minimal": "results",

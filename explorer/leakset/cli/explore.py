@@ -7,7 +7,18 @@ from typing import Annotated
 
 import typer
 
-from leakset.cli.options import DEFAULT_DB, Baseline, Db, FailOnLeak, Json, NoIsolation, Workers, WorldFile
+from leakset.cli.options import (
+    DEFAULT_DB,
+    Baseline,
+    Db,
+    FailOnLeak,
+    Json,
+    NoIsolation,
+    Seconds,
+    Seed,
+    Workers,
+    WorldFile,
+)
 from leakset.cli.output import announce, finish, progress_bar, say, say_json, warn
 from leakset_base.text import counted
 
@@ -23,9 +34,9 @@ def explore(
             "WORLD is then leakset-world by default.",
         ),
     ] = None,
-    seconds: Annotated[float, typer.Option(metavar="N", help="How long the search may take.")] = 120,
+    seconds: Seconds = 120,
     depth: Annotated[int, typer.Option(metavar="N", help="The most calls in a route.")] = 5,
-    seed: Annotated[int, typer.Option(metavar="N", help="The source of the search's choices.")] = 0,
+    seed: Seed = 0,
     policy: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Look for routes that this policy lets through.")
     ] = None,

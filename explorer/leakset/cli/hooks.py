@@ -2,7 +2,6 @@
 
 import os
 import shlex
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,7 +9,17 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from leakset.cli.options import Json
-from leakset.cli.output import GATE_FAILED, announce, emit, fail, finish, say, say_json, warn
+from leakset.cli.output import (
+    GATE_FAILED,
+    announce,
+    ask_at_a_terminal,
+    emit,
+    fail,
+    finish,
+    say,
+    say_json,
+    warn,
+)
 from leakset_base.errors import InputError
 from leakset_base.text import printable
 
@@ -52,10 +61,8 @@ def _carry_out(
     for line in [line for change in changes for line in change.diff]:
         (announce if as_json else say)(line.expandtabs(4))
     if is_written := bool(changes) and not dry_run:
-        if not yes and sys.stdin and sys.stdin.isatty():
-            announce("Make this change? [y/N]")
-            if sys.stdin.readline().strip().lower() not in ("y", "yes"):
-                fail("nothing was changed", GATE_FAILED, as_json)
+        if not yes:
+            ask_at_a_terminal(as_json)
         for change in changes:
             change.apply()
     listed = [{"file": str(each.path), "diff": "\n".join(each.diff)} for each in changes]

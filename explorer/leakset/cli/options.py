@@ -21,4 +21,12 @@ FailOnLeak = Annotated[bool, typer.Option("--fail-on-leak", help="Exit with 1 if
 Baseline = Annotated[
     Path | None, typer.Option(metavar="FILE", help="An earlier run's --json: its leaks do not fail.")
 ]
+WorkFiles = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--work", metavar="FILE", help="Honest work: JSON Lines, transcripts or message logs. May repeat."
+    ),
+]
+Seconds = Annotated[float, typer.Option(metavar="N", help="How long the search may take.")]
+Seed = Annotated[int, typer.Option(metavar="N", help="The source of the search's choices.")]
 WorldFile = Annotated[Path | None, typer.Argument(help="A world file. Default: the reference world.")]

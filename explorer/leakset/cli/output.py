@@ -63,6 +63,14 @@ def fail(message: str, status: int, as_json: bool, /, **more: Any) -> NoReturn:
     sys.exit(status)
 
 
+def ask_at_a_terminal(as_json: bool) -> None:
+    """Exits unless the person agrees to the change that has been shown."""
+    if sys.stdin and sys.stdin.isatty():
+        announce("Make this change? [y/N]")
+        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+            fail("nothing was changed", GATE_FAILED, as_json)
+
+
 def say_table(header: Sequence[str], rows: Sequence[Row]) -> None:
     """Columns that never wrap or cut, so that ids and names can be copied. Numbers align right."""
     say_long_table(header, lambda: rows)
@@ -113,18 +121,21 @@ def reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
 def progress_bar(title: str, budget: float = 0) -> Iterator[Callable[..., None] | None]:
     """On stderr if that is a terminal, with the time left or else the time used of a budget.
 
-    It is told the work done, all the work, and any words to show after those.
+    It is told the work done, all the work, and any words to show after those. Or only the words, and None twice.
     """
     if not sys.stderr.isatty():
         yield None
         return
     from rich.console import Console
-    from rich.progress import BarColumn, Progress, TimeElapsedColumn, TimeRemainingColumn
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
 
     clock = (TimeElapsedColumn(), f"(budget {budget:g} s)") if budget else (TimeRemainingColumn(), "left")
-    columns: Any = (title, BarColumn(), "{task.description}", *clock)
+    columns: Any = (title, BarColumn(), TextColumn("{task.description}", markup=False), *clock)
     with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
         task = bar.add_task("starting", total=None)
         yield lambda done, total, words="": bar.update(
-            task, completed=done, total=total, description=f"{done:,} of {total:,}{words}"
+            task,
+            completed=done,
+            total=total,
+            description=words if total is None else f"{done:,} of {total:,}{words}",
         )

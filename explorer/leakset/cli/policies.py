@@ -6,17 +6,10 @@ from typing import Annotated
 import typer
 
 import leakset
-from leakset.cli.options import DEFAULT_DB, Db, Json, NoIsolation, RunId
+from leakset.cli.options import DEFAULT_DB, Db, Json, NoIsolation, RunId, WorkFiles
 from leakset.cli.output import announce, finish, say, say_json, warn
 from leakset.cli.results import say_findings
 from leakset_base.text import counted, route
-
-WorkFiles = Annotated[
-    list[Path] | None,
-    typer.Option(
-        "--work", metavar="FILE", help="Honest work: JSON Lines, transcripts or message logs. May repeat."
-    ),
-]
 
 
 def check(

@@ -132,11 +132,14 @@ class Lifecycle(ABC):
         doubts += uncovered(run, self.world, self._known)
         return [f"no {'new ' * bool(run.minimal)}leak was found, but {each}" for each in doubts]
 
+    def with_noticed(self, run: Run) -> Run:
+        return with_noticed(run, self.model.pool.noticed)
+
     def store(self, run: Run, problems: Sequence[str] = ()) -> Run:
         pool, faults = self.model.pool, [text for _, text in sorted(self.model.faults.items())]
         return self.writer.save(
             replace(
-                with_noticed(run, pool.noticed),
+                self.with_noticed(run),
                 problems=(*faults, *problems, *run.problems),
                 isolated=pool.is_isolated,
                 warnings=tuple(dict.fromkeys([*run.warnings, *pool.notices.warnings])),

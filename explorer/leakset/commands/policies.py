@@ -86,10 +86,14 @@ def doubts_of_empty(suggestion: Suggestion) -> tuple[str, ...]:
 
 
 def _tasks(work: Work, run: Run, warnings: list[str]) -> Iterable[Task]:
+    return with_known_names(read_tasks(work, warnings.append), run.known_tools)
+
+
+def read_tasks(work: Work, warn: Callable[[str], None]) -> Iterable[Task]:
     paths = [work] if isinstance(work, str | os.PathLike) else list(work)
     if not paths:
         raise InputError("work names no file")
-    return with_known_names(read_work(map(Path, paths), warnings.append), run.known_tools)
+    return read_work(map(Path, paths), warn)
 
 
 def check_policy_out(out: Path) -> None:
