@@ -2,5 +2,6 @@
 
 from leakset.agents.client import AuditedClient
 from leakset.agents.clients.claude_code import ClaudeCode
+from leakset.agents.clients.codex import Codex
 
-CLIENTS: dict[str, type[AuditedClient]] = {each.name: each for each in [ClaudeCode]}
+CLIENTS: dict[str, type[AuditedClient]] = {each.name: each for each in (ClaudeCode, Codex)}
