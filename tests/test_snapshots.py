@@ -190,6 +190,11 @@ def test_plans(monkeypatch):
     check("plans.txt", text)
 
 
+def test_an_audit_that_cannot_start(monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    check("audit.txt", transcript("audit", "audit claude", "audit --write", "audit gemini --profile work"))
+
+
 def test_crashtest():
     text = transcript("plan crashtest --only random --kills 2 --workers 1")
     check(
