@@ -6,7 +6,7 @@ import pytest
 
 import leakset
 from leakset import InputError, Policy, Rule
-from leakset.commands.unreached import data_secrets
+from leakset.commands.gaps.unreached import data_secrets
 from leakset_world.world_file import load_world
 from tests.support import cli, write_world
 

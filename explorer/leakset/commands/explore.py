@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from leakset.commands.export.saving import check_out, write_world
+from leakset.commands.gaps.unreached import unreached
 from leakset.commands.lifecycle import Interrupted, Lifecycle, check_size, new_run, require_isolation
-from leakset.commands.unreached import unreached
 from leakset.records.method import Guided
 from leakset.records.run import DEFAULT_DB, Run, reached_secrets, with_noticed
 from leakset.workers.pool import LocalPool

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from leakset.commands.uncovered import uncovered, with_left_out
+from leakset.commands.gaps.uncovered import uncovered, with_left_out
 from leakset.records.run import Coverage, Run, with_noticed
 from leakset.store.schema import connect
 from leakset.store.writer import RunWriter

@@ -8,8 +8,8 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
+from leakset.commands.gaps.unreached import unreached_by_sweep
 from leakset.commands.lifecycle import Lifecycle, check_size, new_run
-from leakset.commands.unreached import unreached_by_sweep
 from leakset.records.method import EverySequence, Merged
 from leakset.records.run import DEFAULT_DB, Run, with_noticed
 from leakset.records.sessions import MAX_SESSIONS, SessionTable, session_count
