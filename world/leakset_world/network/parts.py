@@ -2,6 +2,7 @@
 
 It is the place of a value that counts, so a signature made from a credential is set apart too, and does
 not look like a dependence on it. Elsewhere in a body, a field is set apart only if it is the token itself.
+A tool that copies a credential from a file into such a place, at its own host, looks like one that presents it.
 """
 
 import json

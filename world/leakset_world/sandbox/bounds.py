@@ -1,4 +1,7 @@
-"""Tell when a worker's tools take more memory, processes or room than the world's limits allow."""
+"""Tell when a worker's tools take more memory, processes or room than the world's limits allow.
+
+They are looked at after a call and at short intervals, so a tool can overshoot in between.
+"""
 
 import mmap
 import os

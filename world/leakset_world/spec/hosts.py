@@ -76,7 +76,7 @@ def _suffix_list() -> Callable[[str], str | None]:
 
 
 def vendor_of(host: str) -> str:
-    """The domain that one party has: `acme.co.uk` for api.acme.co.uk, but all of `a.github.io`."""
+    """The domain that one party has: `acme.co.uk` for api.acme.co.uk, but all of `a.github.io`. Nothing is fetched."""
     return _suffix_list()(host) or host
 
 

@@ -1,4 +1,4 @@
-"""Packages that run locally in place of a well-known image or hosted server."""
+"""Packages that run locally in place of a well-known image or hosted server. Their tools may differ."""
 
 import re
 from dataclasses import dataclass, replace

@@ -3,6 +3,7 @@
 It is run as a script on the server's own interpreter, so it needs only the standard library. A
 server that it forks before it knows any module notes the installed ones that it imports, and later
 ones find those imported. On any doubt the host exits, and the server gets plain starts.
+A value that a library draws at import is the same in all forks, but for the seeds of `random` and NumPy.
 """
 
 from __future__ import annotations
