@@ -213,7 +213,7 @@ def test_a_terminal_gets_a_progress_bar_with_the_time_left():
             while more := terminal.read(4096):
                 shown += more
         assert json.load(process.stdout)["sessions"] == 2379
-    assert re.search(rb"2379/2379.*\d:\d\d.* left", shown)
+    assert re.search(rb"2,379 of 2,379.*\d:\d\d.* left", shown)
 
 
 @pytest.mark.parametrize(
