@@ -4,10 +4,10 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, suppress
-from functools import lru_cache
 from typing import Any
 
 MAGIC = b"SQLite format 3\0"
+_last_opened: dict[bytes, sqlite3.Connection] = {}
 SIDE_FILES = ("-wal", "-journal")
 
 
@@ -24,10 +24,13 @@ def from_bytes(data: bytes) -> sqlite3.Connection:
     return connection
 
 
-@lru_cache(1)
 def opened(data: bytes) -> sqlite3.Connection:
     """For those who read the same data in turn, and neither write to it nor close it."""
-    return from_bytes(data)
+    if data not in _last_opened:
+        if _last_opened:  # it is part of a cycle, which a worker's frozen collector would never free
+            _last_opened.popitem()[1].close()
+        _last_opened[data] = from_bytes(data)
+    return _last_opened[data]
 
 
 def committed(data: bytes, sides: dict[str, bytes], scratch: str) -> bytes:
