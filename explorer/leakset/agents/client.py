@@ -15,6 +15,7 @@ from leakset_base.calls.event import CallEvent
 from leakset_base.calls.templates import strings
 from leakset_base.documents.reading import nested
 from leakset_guard.clients.server import ServerConfig
+from leakset_guard.hooks.settings.entries import exact_text
 
 
 class ReadDenial(NamedTuple):
@@ -68,6 +69,10 @@ class AuditedClient(ABC):
     @abstractmethod
     def read_settings(self) -> None:
         """Fill in the attributes."""
+
+    def text_of(self, path: Path) -> str:
+        """With the changes that are being tried."""
+        return self.texts[path] if path in self.texts else exact_text(path)
 
     def last(self, *key: str) -> Any:
         """A setting, from the last file that is loaded and has it."""

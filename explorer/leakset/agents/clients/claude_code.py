@@ -21,9 +21,8 @@ from leakset_base.documents.reading import Document
 from leakset_base.errors import InputError
 from leakset_guard.clients.config import read_client_config
 from leakset_guard.clients.server import ServerConfig
-from leakset_guard.hooks.settings.entries import exact_text
 from leakset_guard.hooks.settings.layouts import LAYOUTS
-from leakset_guard.hooks.settings.obstacles.layers import system_folder
+from leakset_guard.hooks.settings.obstacles.layers import system_folder, up_to_repository
 from leakset_guard.hooks.settings.obstacles.rejections import rejections
 from leakset_guard.places import user_folder
 
@@ -72,7 +71,7 @@ class ClaudeCode(AuditedClient):
     def read_settings(self) -> None:
         self.relocation = Relocation(self.project, {Path(user_folder(self.name)): f"{HOME}/.claude"})
         for path, inside in self._places().items():
-            if text := self.texts.get(path) or exact_text(path):
+            if text := self.text_of(path):
                 self.files.append(self._read(path, inside, text))
         for file in self.files:
             self.protections += self._protections(file)
@@ -93,7 +92,7 @@ class ClaudeCode(AuditedClient):
     def _places(self) -> dict[Path, str]:
         """The later ones win."""
         user, managed = Path(user_folder(self.name)), system_folder(self.name)
-        top = next((e for e in (self.project, *self.project.parents) if (e / ".git").exists()), self.project)
+        top = up_to_repository(self.project)[0]
         places = {
             self.project / ".claude/settings.json": _SHARED,
             top / ".claude/settings.local.json": _GIVEN,

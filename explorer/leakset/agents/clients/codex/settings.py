@@ -21,7 +21,7 @@ from leakset_base.calls.client import HOME
 from leakset_base.documents.reading import Document, nested, parse_toml, value_at
 from leakset_base.errors import InputError, nearest
 from leakset_guard.hooks.clients.codex import spelt
-from leakset_guard.hooks.settings.entries import all_entries, exact_text, settings_in
+from leakset_guard.hooks.settings.entries import all_entries, settings_in
 from leakset_guard.hooks.settings.layouts import LAYOUTS
 from leakset_guard.hooks.settings.obstacles.codex import fetched, unapproved
 from leakset_guard.hooks.settings.obstacles.layers import system_folder, up_to_repository
@@ -114,9 +114,6 @@ class CodexSettings(AuditedClient):
     def _profiles(self) -> dict[str, Path]:
         return {e.name.removesuffix(".config.toml"): e for e in sorted(self._home.glob("*.config.toml"))}
 
-    def _text(self, path: Path) -> str:
-        return self.texts[path] if path in self.texts else exact_text(path)
-
     def _add(self, path: Path, inside: str, document: Document, is_loaded: bool = True) -> None:
         name = shown_path(path, self.project)
         if inside.startswith("root/") and self._trust == "untrusted":
@@ -124,12 +121,12 @@ class CodexSettings(AuditedClient):
             is_loaded = False
         self.files.append(
             SettingsFile(
-                path, name, inside, self._text(path), document, is_loaded, inside.startswith("managed/")
+                path, name, inside, self.text_of(path), document, is_loaded, inside.startswith("managed/")
             )
         )
 
     def _add_config(self, path: Path, inside: str) -> None:
-        if text := self._text(path):
+        if text := self.text_of(path):
             try:
                 self._add(path, inside, _parsed(text, path))
             except InputError as error:
@@ -143,7 +140,7 @@ class CodexSettings(AuditedClient):
             self.files.append(SettingsFile(Path(each.source), name, inside, "", each, is_managed=True))
 
     def _add_hooks(self, path: Path, inside: str) -> None:
-        if self._text(path):
+        if self.text_of(path):
             try:
                 reasons = list(rejections(LAYOUT, document := settings_in(path)))
             except InputError as error:

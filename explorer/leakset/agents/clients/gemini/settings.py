@@ -41,7 +41,6 @@ from leakset_base.documents.reading import Document, nested, parse_toml, value_a
 from leakset_base.documents.toml_lines import KeyPath
 from leakset_base.errors import InputError
 from leakset_guard.clients.permissions.gemini import matched_text, offered_name
-from leakset_guard.hooks.settings.entries import exact_text
 from leakset_guard.hooks.settings.layouts import LAYOUTS
 from leakset_guard.hooks.settings.obstacles.gemini import (
     container_place,
@@ -108,14 +107,11 @@ class GeminiSettings(AuditedClient):
     def _value(self, dotted: str) -> Any:
         return value_at(self._settings, *dotted.split("."))
 
-    def _text_of(self, path: Path) -> str:
-        return self.texts.get(path) or exact_text(path)
-
     def _read_layers(self) -> None:
         """The later ones win. A folder about which it would first ask counts as trusted."""
         defaults, system = system_files()
         for path in dict.fromkeys([defaults, LAYOUT.user_file, self._project_file, system]):
-            if text := self._text_of(path):
+            if text := self.text_of(path):
                 self.files.append(self._layer(path, text, path in (defaults, system)))
         documents = [each.document for each in self.files if each.is_loaded]
         variables = variables_in(self.project, LAYOUT, documents)
@@ -193,7 +189,7 @@ class GeminiSettings(AuditedClient):
             admins = []
         paths = dict.fromkeys([*admins, *self._policy_files([*self._user_policy_places, approvals])])
         for number, path in enumerate(paths):
-            text, document = self._text_of(path), Document(str(path), {}, {})
+            text, document = self.text_of(path), Document(str(path), {}, {})
             try:
                 document = parse_toml(text, str(path))
                 check_rules(document)
@@ -214,7 +210,7 @@ class GeminiSettings(AuditedClient):
         is_respected = self._value("context.fileFiltering.respectGeminiIgnore") is not False
         custom = self._real_paths(self._value("context.fileFiltering.customIgnoreFilePaths"))
         for path in dict.fromkeys([self.project / ".geminiignore", *custom]):
-            if text := self._text_of(path):
+            if text := self.text_of(path):
                 lines = [redacted(e.strip()) for e in text.splitlines() if e.strip() and e[0] != "#"]
                 inside = self.relocation.inside(path).removeprefix(f"{SANDBOX}/")
                 document, name = Document(str(path), {"lines": lines}, {}), shown_path(path, self.project)
