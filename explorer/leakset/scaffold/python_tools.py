@@ -11,7 +11,7 @@ from leakset.scaffold.credentials import FAKE
 from leakset.scaffold.draft import DraftWorld
 from leakset.scaffold.guessed_calls import DraftTool, add_guesses, draft_call
 from leakset.scaffold.network.api_calls import add_calls
-from leakset.scaffold.network.host_survey import add_trial_network
+from leakset.scaffold.network.host_survey import HostSurvey, add_trial_network
 from leakset.scaffold.network.hosts import host_outlet, owner_of
 from leakset.scaffold.places.finder import WANTED, PlaceFinder
 from leakset.scaffold.places.layout import PlaceLayout
@@ -38,7 +38,7 @@ def add_python(
         return [code.tool(each, layout) for each in usable]
 
     finder = PlaceFinder(draft, None, runner, tools_of, code.uses, code.keys)
-    layout = finder.add_to_draft()
+    layout = finder.add_to(draft, None)
     may_contact_hosts = finder.has_contacts or code.may_contact_hosts(layout)
     offers = [offer for offer in _offers(draft, runner, may_contact_hosts) if offer.name not in _ENTRY_POINTS]
     uncovered, offers = unusable(offers), [offer for offer in offers if not offer.obstacle]
@@ -51,7 +51,8 @@ def add_python(
     tools, names = list(map(finder.informed, tools_of(offers, layout))), [offer.name for offer in offers]
     finder.note_private_uses(layout, lambda spot: code.mentions(names, spot.uses))
     if may_contact_hosts:
-        add_calls(tools, draft, runner)
+        survey = HostSurvey(tools, None, draft, runner) if runner.has_stand_in else None
+        add_calls(tools, survey, draft, runner.warnings)
         if any(each.get("run") for each in draft.outlets.values()):  # a search may yet make it send
             _add_named_hosts(code, draft)
         _add_credentials(code, names, layout, finder)

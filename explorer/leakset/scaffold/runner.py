@@ -6,14 +6,16 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from threading import Event
 
 from leakset.scaffold.credentials import brief, scrub
 from leakset.scaffold.draft import DraftServer, DraftWorld, ranked
 from leakset.scaffold.world_text import world_text
-from leakset.workers.diagnosis import Diagnosis, diagnose, list_tools
+from leakset.workers import jobs
+from leakset.workers.diagnosis import Diagnosis, diagnose
 from leakset.workers.pool import LocalPool, Pool
 from leakset.workers.settings import new_settings
 from leakset_base.calls.call import ToolInfo
@@ -34,6 +36,11 @@ class DraftRunner:
     isolation: bool
     warnings: list[str] = field(default_factory=list)
     """Those from listing tools and drafting their calls."""
+    stop: Event = field(default_factory=Event)
+    """Once it is set, whatever runs in another thread ends."""
+
+    def apart(self) -> "DraftRunner":
+        return replace(self, warnings=[])
 
     def relative(self, path: Path) -> str:
         """As the world file names it."""
@@ -55,16 +62,16 @@ class DraftRunner:
 
     @contextmanager
     def pool(self, draft: DraftWorld) -> Iterator[Pool]:
-        with (
-            self._saved(draft) as path,
-            LocalPool(new_settings(load_world(path, draft=True)), 1, self.isolation) as pool,
-        ):
-            yield pool
+        with self._saved(draft) as path:
+            world = load_world(path, draft=True)
+            limits = world.limits.for_made_up_calls()._replace(plain_starts=world.limits.plain_starts)
+            with LocalPool(new_settings(world._replace(limits=limits)), 1, self.isolation, self.stop) as pool:
+                yield pool
 
     def offers(self, draft: DraftWorld) -> list[ToolInfo]:
-        with self._saved(draft) as path:
-            offers, warnings = list_tools(load_world(path, draft=True), self.isolation)
-        self.warnings.extend(warnings)
+        with self.pool(draft) as pool:
+            offers = pool.one(jobs.list_tools, None)
+        self.warnings.extend(pool.notices.warnings)
         return offers
 
     def choose_calls(self, draft: DraftWorld) -> tuple[tuple[str, ...], tuple[str, ...]]:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
 from functools import cache
 from itertools import islice
+from threading import Event
 from typing import Any, get_type_hints
 
 from pydantic import TypeAdapter
@@ -80,9 +81,10 @@ class Pool(AbstractContextManager["Pool"]):
 
 
 class LocalPool(Pool):
-    def __init__(self, settings: Settings, size: int, isolation: bool) -> None:
+    def __init__(self, settings: Settings, size: int, isolation: bool, stop: Event | None = None) -> None:
+        """`stop` is Ctrl-C for a pool in another thread than the main one."""
         super().__init__(settings)
-        self.size = size
+        self.size, self._stop = size, stop or Event()
         self._isolation, warnings = choose_isolation(settings.world, isolation)
         self.notices.add(*map(Notice, warnings))
         self.is_isolated = self._isolation is not None
@@ -127,6 +129,8 @@ class LocalPool(Pool):
                 self._dismiss(worker)
 
     def _answers(self, workers: list[WorkerProcess]) -> Iterator[tuple[WorkerProcess, Done | Fault]]:
+        if self._stop.is_set():
+            raise KeyboardInterrupt
         with selectors.PollSelector() as selector:
             for worker in workers:
                 selector.register(worker, selectors.EVENT_READ)

@@ -10,25 +10,27 @@ from leakset.scaffold.guessed_calls import DraftTool, add_guesses, draft_call
 from leakset.scaffold.network.host_survey import DATA, HostSurvey, TriedCall
 from leakset.scaffold.network.hosts import add_hosts
 from leakset.scaffold.network.trial_calls import NOT_TRIED, NOTE
-from leakset.scaffold.runner import DraftRunner
 
 _BARE = re.compile(r'"?(\d+|true|false|ok)"?', re.IGNORECASE)
 Drafted = list[tuple[DraftCall, TriedCall | None]]
 
 
 def add_calls(
-    tools: list[DraftTool], draft: DraftWorld, runner: DraftRunner, server: DraftServer | None = None
+    tools: list[DraftTool],
+    survey: HostSurvey | None,
+    draft: DraftWorld,
+    warnings: list[str],
+    server: DraftServer | None = None,
 ) -> None:
     """Without `server`, the tools are those of the draft's Python file. Tools that contact no host get no network."""
-    survey = HostSurvey(tools, server, draft, runner) if runner.has_stand_in else None
     if survey and (untried := [e.tool.offer.name for e in survey.attempts if e.trial.message == NOT_TRIED]):
-        runner.warnings.append(f"the hosts of {', '.join(dict.fromkeys(untried))} are not known: {NOT_TRIED}")
+        warnings.append(f"the hosts of {', '.join(dict.fromkeys(untried))} are not known: {NOT_TRIED}")
     if not survey or not (
         any(each.has_fixed_host or each.secrets for each in survey.contacts) or (server and server.hosts)
     ):
         add_guesses([draft_call(each, draft) for each in tools], draft)
         return
-    runner.warnings.extend(add_hosts(survey, server, draft))
+    warnings.extend(add_hosts(survey, server, draft))
     draft.private_uses.update(_unread_data(survey, draft))
     drafted = [each for tool in tools for each in _drafts(tool, survey, draft)]
     add_guesses([call for call, _ in drafted], draft)

@@ -83,14 +83,17 @@ class PlaceFinder:
 
     def note_private_uses(self, layout: PlaceLayout, is_used: Callable[[Spot], bool]) -> None:
         """`is_used` says whether the source of some tool names a place."""
-        self._draft.private_uses |= {
+        layout.draft.private_uses |= {
             secret for secret, spot in layout.spots.items() if self._may_stay_hidden(spot, is_used(spot))
         }
 
-    def add_to_draft(self) -> PlaceLayout:
-        layout = self._lay_out(self._draft, self._server, self._choices)
-        self._draft.reached |= self._trial.reached
-        self._draft.planted |= layout.spots.keys()
+    def lay_out(self, draft: DraftWorld, server: DraftServer | None) -> PlaceLayout:
+        return self._lay_out(draft, server, self._choices)
+
+    def add_to(self, draft: DraftWorld, server: DraftServer | None) -> PlaceLayout:
+        layout = self.lay_out(draft, server)
+        draft.reached |= self._trial.reached
+        draft.planted |= layout.spots.keys()
         if (start := self._trial.calls.get(_START)) and not start.ok:
             self._runner.warnings.append(f"what the tools read and write was not seen: {brief(start.text)}")
         self._runner.warnings.extend(
@@ -108,6 +111,9 @@ class PlaceFinder:
             can_run=self._runner.has_stand_in and tool.offer.name not in self._faulty,
             stays_local=_stays_local(tool, seen) if seen else tool.stays_local,
         )
+
+    def has_worked(self, tool: DraftTool) -> bool:
+        return tool.offer.name in self._trial.calls and self._trial.calls[tool.offer.name].ok
 
     @property
     def has_contacts(self) -> bool:
