@@ -194,7 +194,7 @@ def test_launchers_are_installed_into_the_folder():
     )
     assert outcome.status == 3
     assert "server 'lost' is not covered: it could not be installed: npm exited" in outcome.err
-    assert outcome.err.index("Installing") < outcome.err.index("Starting 1 server")
+    assert outcome.err.index("Installing") < outcome.err.index("Starting 3 servers")
     commands = [each["command"] for each in world()["servers"].values()]
     assert commands == [".servers/py/bin/desk", ".servers/js/node_modules/.bin/go"], outcome.err
     assert sorted(os.listdir("w/.servers")) == [".gitignore", "js", "py"]
