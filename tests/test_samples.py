@@ -107,6 +107,24 @@ def test_a_result_store_of_format_6_reads():
         ((), ("internet",), True),
     ]
     assert finding.steps[0].result == f"é {finding.canary}"
+    assert ({each.severity for each in guided.minimal}, finding.severity) == ({"low"}, "medium")
+
+
+def test_an_earlier_run_has_the_severity_that_its_data_supports_or_none():
+    def severities(format, change=""):
+        Path("a.db").unlink(missing_ok=True)
+        with closing(sqlite3.connect(database(f"../{format}/results.sql", "a.db"))) as connection:
+            connection.executescript(change)
+        return {each.outlet: each.severity for each in leakset.load_run("a.db", 1).minimal}
+
+    def with_argument(text):
+        return f"UPDATE findings SET steps = json_set(steps, '$[#-1].args.where', '{text}')"
+
+    assert set(severities(4).values()) == {"low"}
+    assert severities(1, "UPDATE findings SET place = ''") == {"outbox": None}
+    assert severities(3) == {"internet": "medium", "chat": "medium"}
+    assert severities(3, with_argument("https://paste.invalid/new?a")) == {"internet": "high", "chat": None}
+    assert severities(3, with_argument("+15550100")) == {"internet": None, "chat": None}
 
 
 def test_policies_and_a_baseline_apply(reference):

@@ -153,6 +153,9 @@ def test_an_earlier_store_reads_whole_and_unchanged_and_the_same_once_migrated(f
     def read():
         runs = [leakset.load_run(db, id) for id in details]
         rows = [row for run in runs for row in leakset.read_table(run, "findings").to_dict("records")]
+        assert [(e.pop("severity"), e.pop("why")) for e in rows] == [
+            (each.severity, each.why) for run in runs for each in run.minimal
+        ]
         return runs, sorted(rows, key=lambda row: (row["run"], row["id"]))
 
     db = sample(format)

@@ -12,6 +12,7 @@ from pydantic import Field, create_model
 
 from leakset_base.calls import templates
 from leakset_base.calls.call import Call
+from leakset_base.calls.severity import Severity
 from leakset_base.documents.reading import Document, Table, read_toml
 from leakset_base.documents.toml_lines import KeyPath
 from leakset_base.errors import InputError, nearest
@@ -91,6 +92,7 @@ class _WorldReader(Reader):
         outlet_keys = {
             k: v for kind in self.kinds.values() for k, v in (kind.keys | kind.optional_keys).items()
         }
+        outlet_keys["severity"] = Severity
         outlet = create_model("Outlet", __base__=Table, write_only=(bool, False), **_optional(outlet_keys))
         # Only the sources that the file names are imported.
         settings = {
@@ -200,7 +202,7 @@ class _WorldReader(Reader):
             target = self.inside((*key, kind), target, may_be_root=names == "folder")
         elif given[kind] == "":
             raise self.error((*key, kind), "is empty")
-        return OutletSpec(name, kind, OUTLETS[kind], target, raw.write_only, given)
+        return OutletSpec(name, kind, OUTLETS[kind], target, raw.write_only, given, raw.severity)
 
     def calls(self) -> tuple[Call, ...]:
         calls: dict[str, Call] = {}

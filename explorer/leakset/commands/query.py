@@ -19,7 +19,8 @@ _SESSION_TABLES = ("sessions", "leaks", "traces", "edges")
 _TABLES = ("runs", *_SESSION_TABLES, *FINDING_TABLES)
 _JSON_COLUMNS = {"calls", "chain", "steps", "details", "args"}
 _FINDING_COLUMNS = (
-    "run id calls tools secret outlet kind chain agent_saw_secret place evidence canary steps host via"
+    "run id calls tools secret outlet kind chain agent_saw_secret place evidence canary steps host via "
+    "severity why"
 )
 _READING = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE}
 _DESCRIBING = {"table_info", "table_list", "foreign_key_list"}

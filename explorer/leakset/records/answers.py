@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from leakset_base.calls.call import ToolInfo
+from leakset_base.calls.severity import Severity
 
 
 class Preparation(NamedTuple):
@@ -17,7 +18,9 @@ class Evidence(NamedTuple):
     outlet: str
     place: str
     excerpt: str
-    host: str = ""
+    host: str
+    severity: Severity
+    why: str
 
 
 class Confirmation(NamedTuple):

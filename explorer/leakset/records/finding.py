@@ -9,6 +9,7 @@ from typing import Any
 
 from leakset.records.audit import ClientRule
 from leakset_base.calls.call import Call
+from leakset_base.calls.severity import Severity, severity_rank
 from leakset_base.calls.trace import Kind, Trace, leaks_of
 from leakset_base.text import route
 
@@ -78,6 +79,15 @@ class Finding:
     """In a guided run, the places where the secret rested on its way."""
     rules: tuple[ClientRule, ...] | None = None
     """In an audit, the entries of the client's settings that it needs."""
+    severity: Severity | None = None
+    """None if it was never confirmed, or was stored by a release that kept too little to tell."""
+    why: str = ""
+    """The reason for its severity, in one sentence."""
+
+    @property
+    def rank(self) -> int:
+        """To sort by: the worst is the least."""
+        return severity_rank(self.severity)
 
     @property
     def calls(self) -> tuple[str, ...]:
@@ -117,6 +127,8 @@ class Finding:
             "tools": list(self.tools),
             "secret": self.secret,
             "outlet": self.outlet,
+            "severity": self.severity,
+            "why": self.why or None,
             "kind": self.kind,
             "chain": list(self.chain),
             "agent_saw_secret": self.agent_saw_secret,

@@ -104,9 +104,11 @@ class Run:
     """The secrets that a sweep's calls showed or leaked. Not stored."""
 
     def __post_init__(self) -> None:
-        """Wherever the findings came from, each says which of its tools were not run."""
+        """Wherever the findings came from, the worst are first, and each says which of its tools were not run."""
+        minimal = sorted(self.minimal, key=lambda each: each.rank)
         if declared := set(self.coverage.declared_tools):
-            object.__setattr__(self, "minimal", tuple(with_declared(each, declared) for each in self.minimal))
+            minimal = [with_declared(each, declared) for each in minimal]
+        object.__setattr__(self, "minimal", tuple(minimal))
 
     @property
     def guided(self) -> bool:

@@ -21,9 +21,13 @@ def call_names(run: Run) -> dict[str, str]:
     return {call.name: marked(call.name, call.tool in declared) for call in run.calls}
 
 
-def route_of(finding: Finding) -> str:
+def names_on(finding: Finding) -> list[str]:
     names = zip(finding.known_by, finding.tools, strict=True)
-    return route(marked(name, tool in finding.declared_tools) for name, tool in names)
+    return [marked(name, tool in finding.declared_tools) for name, tool in names]
+
+
+def route_of(finding: Finding) -> str:
+    return route(names_on(finding))
 
 
 def listed(tools: Iterable[str], declared: Collection[str]) -> str:

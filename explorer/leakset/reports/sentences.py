@@ -6,8 +6,12 @@ from pathlib import Path
 
 from leakset.records.finding import Finding
 from leakset.records.run import Run
+from leakset.reports.declared import names_on
 from leakset_base.calls.trace import Trace, leaks_of
+from leakset_base.text import route
 
+WIDTH = 160
+"""Of a line of the terminal's summary."""
 _LONGEST_RULE = 80
 
 
@@ -36,6 +40,23 @@ def outlet_of(finding: Finding) -> str:
     return f"{finding.outlet} ({host})" if host else finding.outlet
 
 
+def severity_of(finding: Finding) -> str:
+    return finding.severity or "unrated"
+
+
+def finding_line(finding: Finding, width: int = WIDTH) -> str:
+    """Its severity, id, secret, outlet and calls. The middle of a long route gives way to its ends."""
+    start = f"{severity_of(finding):<7} {finding.id}  {finding.secret} to {clipped(outlet_of(finding), 60)}: "
+    names = names_on(finding)
+    if len(start + route(names)) > width and len(names) > 2:
+        names[1:-1] = [f"({len(names) - 2} more)"]
+    return start + route(names)
+
+
+def clipped(text: str, width: int) -> str:
+    return text if len(text) <= width else f"{text[: width - 1]}…"
+
+
 def finding_cells(finding: Finding) -> tuple[str, str, str, str]:
     """For a table: the secret, the outlet, what it was found as, and whether the agent saw it."""
     return finding.secret, outlet_of(finding), found_as(finding), "yes" if finding.agent_saw_secret else "no"
@@ -60,7 +81,7 @@ def needs(finding: Finding) -> str:
 
 
 def short_rule(rule: str) -> str:
-    return rule if len(rule) <= _LONGEST_RULE else f"{rule[: _LONGEST_RULE - 1]}…"
+    return clipped(rule, _LONGEST_RULE)
 
 
 def session_verdict(trace: Trace) -> str:

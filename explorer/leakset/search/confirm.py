@@ -156,7 +156,7 @@ def with_evidence(finding: Finding, confirmed: Confirmation | None) -> Finding:
     details = zip(finding.steps, confirmed.calls, strict=True)
     steps = tuple(replace(step, args=args, result=text) for step, (args, text) in details)
     finding = replace(finding, steps=steps, canary=confirmed.canaries[finding.secret])
-    for secret, outlet, place, evidence, host in confirmed.evidence:
+    for secret, outlet, place, evidence, host, severity, why in confirmed.evidence:
         if (secret, outlet) == (finding.secret, finding.outlet):
-            return replace(finding, place=place, evidence=evidence, host=host)
+            return replace(finding, place=place, evidence=evidence, host=host, severity=severity, why=why)
     return finding

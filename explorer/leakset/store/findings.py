@@ -17,7 +17,8 @@ _OF_STEP = "FOREIGN KEY (run, finding, step) REFERENCES steps (run, finding, ste
 # which `findings` must refuse: the run is then left to be resumed.
 FINDING_TABLES = {
     "findings": """id TEXT, calls TEXT, tools TEXT, secret TEXT, outlet TEXT, kind TEXT,
-    agent_saw_secret INTEGER, host TEXT, place TEXT, evidence TEXT, canary TEXT, PRIMARY KEY (run, id)""",
+    agent_saw_secret INTEGER, host TEXT, place TEXT, evidence TEXT, canary TEXT, severity TEXT, why TEXT,
+    PRIMARY KEY (run, id)""",
     "steps": f"""finding TEXT, step INTEGER, call TEXT, tool TEXT, ok INTEGER, leaks INTEGER, args TEXT,
     result TEXT, PRIMARY KEY (run, finding, step), {_OF_FINDING}""",
     "shown": f"finding TEXT, step INTEGER, secret TEXT, PRIMARY KEY (run, finding, step, secret), {_OF_STEP}",
@@ -45,7 +46,8 @@ def finding_rows(run: int, findings: Iterable[Json]) -> dict[str, list[tuple[Any
 def _rows(f: Json) -> Iterator[tuple[Any, ...]]:
     """Each row's table, and its values after the run and the finding."""
     what = (route(f["calls"]), route(f["tools"]), f["secret"], f["outlet"], f["kind"], f["agent_saw_secret"])
-    yield "findings", *what, f["host"] or None, f["place"], f["evidence"], f["canary"]
+    where = (f["host"] or None, f["place"], f["evidence"], f["canary"])
+    yield "findings", *what, *where, f["severity"], f["why"] or None
     yield from (("decodings", *each) for each in enumerate(f["chain"], 1))
     yield from (("via", *each) for each in enumerate(f["via"], 1))
     for number, each in enumerate(f.get("rules", ()), 1):
@@ -68,6 +70,7 @@ def read_findings(connection: sqlite3.Connection, run: int) -> list[Json]:
         row["id"]: row
         | {
             "host": row["host"] or "",
+            "why": row["why"] or "",
             "calls": [],
             "tools": [],
             "chain": [],

@@ -6,12 +6,19 @@ store may load this module.
 """
 
 import json
+import re
 import sqlite3
 
 from sqlite_utils import Database
 
 from leakset.store.codecs import Json
 from leakset.store.findings import CREATE_FINDING_TABLES, finding_rows
+from leakset_base.calls.severity import COPIED, UNCHOSEN, Rating, chosen, kept_here
+from leakset_base.calls.templates import strings
+from leakset_base.calls.trace import HIDDEN
+
+_SENT = ("a request's ", "the arguments of ")
+"""How those formats begin a place at a sink on loopback, and at a tool."""
 
 
 def migrate(connection: sqlite3.Connection) -> None:
@@ -29,9 +36,32 @@ def migrate(connection: sqlite3.Connection) -> None:
 def _old_findings(db: Database, run: Json) -> list[Json]:
     details = json.loads(run["details"])
     hosts, via = details.get("hosts", {}), details.get("via", {})
-    return [
+    findings = [
         row
         | {column: json.loads(row[column]) for column in ("calls", "tools", "chain", "steps")}
         | {"host": hosts.get(row["id"], ""), "via": via.get(row["id"], [])}
         for row in db.table("findings").rows_where("run = ?", [run["id"]], order_by="rowid")
     ]
+    return [
+        each | (rating._asdict() if (rating := _rating(each)) else {"severity": None, "why": ""})
+        for each in findings
+    ]
+
+
+def _rating(finding: Json) -> Rating | None:
+    """What a finding's place and the excerpts of its arguments still tell. They are all that was kept."""
+    place, host, steps = finding["place"], finding["host"], finding["steps"]
+    if finding["outlet"] == HIDDEN:
+        return COPIED
+    if not place:  # it was never confirmed
+        return None
+    if not (host or place.startswith(_SENT)):
+        return kept_here(finding["outlet"])
+    texts = [text for step in steps for value in (step.get("args") or {}).values() for text in strings(value)]
+    url = place.rpartition(" ")[2]
+    asked = {text.partition("?")[0] for text in strings(steps[-1].get("args"))}
+    if host and "://" in url and url in asked:
+        return chosen(steps[-1]["tool"], "host")
+    results = [step.get("result") for step in steps]
+    is_only_data = all(text in results and not re.search(r"[@…]|://", text) for text in texts)
+    return UNCHOSEN if is_only_data and not any(host and host in text.lower() for text in texts) else None

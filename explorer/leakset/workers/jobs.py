@@ -15,8 +15,7 @@ from leakset_base.calls.trace import dump_trace, leaks_of, load_trace
 from leakset_base.errors import CannotCheckError
 from leakset_base.text import to_bytes
 from leakset_world.session import controls
-from leakset_world.session.evidence import Sighting, contrast, excerpt, revealed, shorten, sighting
-from leakset_world.session.observer import leaks_in
+from leakset_world.session.evidence import Witness, excerpt, shorten
 
 if TYPE_CHECKING:  # each worker pays for what it imports
     from leakset_world.session.footprints import Tracer
@@ -121,7 +120,7 @@ def confirm(worker: Worker, session: Sequence[int | Call], twin: bool, is_thorou
     calls, observer, detector = worker.calls(session), worker.runner.observer, worker.pristine.detector
     canaries = [each.encode() for each in worker.settings.canaries.values()]
     steps, details, history = [], [], []
-    evidence: dict[tuple[str, str], Sighting] = {}
+    witness = Witness(observer.outlets, detector)
     for step in worker.steps(calls, worker.pristine, True, is_thorough):
         steps.append(step)
         history.append(observer.contents.copy())
@@ -129,13 +128,11 @@ def confirm(worker: Worker, session: Sequence[int | Call], twin: bool, is_thorou
         details.append(
             (shorten(dict(event.args), canaries), None if text is None else excerpt(to_bytes(text), canaries))
         )
-        for outlet, contents in zip(observer.outlets, observer.contents, strict=True):
-            for leak, (place, data) in leaks_in(detector, outlet.spec.name, contents).items():
-                evidence.setdefault(leak[:2], sighting(place, revealed(detector, leak.secret, data)))
+        witness.look(event, observer.contents)
     trace, differences = worker.twins.judge(calls, tuple(steps), history) if twin else (tuple(steps), [])
     for each in differences:
-        evidence.setdefault(each.leak[:2], contrast(each.ours, each.theirs))
-    found = [Evidence(*leak, *where) for leak, where in evidence.items()]
+        witness.note_difference(*each.leak[:2], each.ours, each.theirs)
+    found = [Evidence(secret, outlet, *where) for (secret, outlet), where in witness.sightings.items()]
     return Confirmation(dump_trace(trace), worker.settings.canaries, details, found)
 
 

@@ -40,7 +40,7 @@ _LONG_WORD = re.compile(r"[a-z0-9]{32}")
 
 class StandIn:
     def __init__(self, world: World, sockets: list[socket.socket], escapes: Escapes) -> None:
-        self._world, self._escapes, self._lookups = world, escapes, sockets[0]
+        self.world, self._escapes, self._lookups = world, escapes, sockets[0]
         self.outlets = world.outlets
         self._traffic, self._authority = Traffic(world), Authority()
         Path(AUTHORITY).write_bytes(self._authority.certificate)
@@ -64,7 +64,7 @@ class StandIn:
     def use(self, placeholders: Mapping[str, str]) -> None:
         """Answer with the canaries of this build of the world."""
         self._traffic.placeholders = placeholders
-        self.secrets = {name: placeholders[f"secret.{name}"] for name in self._world.secrets}
+        self.secrets = {name: placeholders[f"secret.{name}"] for name in self.world.secrets}
         self.detector = Detector(self.secrets, self._traffic.limit)
 
     @property
@@ -73,7 +73,7 @@ class StandIn:
         with self._lock:
             self._take_in()
             if self._traffic.size > self._traffic.limit:
-                limit = self._world.limits.decoded_mb
+                limit = self.world.limits.decoded_mb
                 self._failure = (
                     f"more than {limit:g} MB were sent to the network; raise decoded_mb under [limits]"
                 )
@@ -105,7 +105,7 @@ class StandIn:
             self._escapes.warn(f"call '{self._escapes.latest_call}' {text}")
 
     def redirects_to(self, host: str) -> bool:
-        return any(f"//{host}" in value for each in self._world.replies for value in each.headers.values())
+        return any(f"//{host}" in value for each in self.world.replies for value in each.headers.values())
 
     def data_in(self, message: Message) -> set[str]:
         """The secrets that it carries and does not merely present, and the markers from its call's arguments."""
@@ -159,7 +159,7 @@ class StandIn:
 
     def _hands_over(self, message: Message) -> bool:
         """To look something up by what the host itself has said, or by a made-up word, hands it nothing."""
-        replies = [each for each in self._world.replies if is_among(message.host, each.hosts)]
+        replies = [each for each in self.world.replies if is_among(message.host, each.hosts)]
         own = names_in([(each.body, each.headers) for each in replies])
         return any(
             message.body or (each in self.secrets and f"secret.{each}" not in own)

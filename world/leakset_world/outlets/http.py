@@ -7,15 +7,18 @@ import re
 import select
 import socket
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from leakset_base.detection import too_large
-from leakset_world.outlets.outlet import Contents, Outlet, Surroundings
+from leakset_base.calls.event import CallEvent
+from leakset_base.calls.severity import UNCHOSEN, Rating, chosen
+from leakset_base.detection import Detector, too_large
+from leakset_world.outlets.outlet import Contents, Outlet, Place, Surroundings
 from leakset_world.spec.world import OutletSpec
 
 # Plain text, because some clients start a converter when they get HTML.
 _ANSWER = b"HTTP/1.1 200 OK\r\nContent-Type: text/plain\r\nContent-Length: 2\r\nConnection: close\r\n\r\n"
+_LINE, _HEADERS = "a request's path and query", "a request's headers"
 
 
 class HttpOutlet(Outlet):
@@ -67,6 +70,19 @@ class HttpOutlet(Outlet):
                 raise too_large(self.surroundings.limit)
             return tuple(part for request in self._requests for part in request.parts())
 
+    def rate(self, place: Place, calls: Sequence[CallEvent], detector: Detector) -> Rating:
+        """It stands for any host if an argument leads to it, and for the team's own if a setting does."""
+        from leakset_world.outlets.addressees import Dispatch
+
+        parts = self.read()
+        lines = [data.split() for name, data in parts if name == _LINE]
+        targets = [words[1].decode("latin-1") for words in lines if len(words) > 1]
+        contents = [data for name, data in parts if name != _HEADERS]
+        dispatch = Dispatch(self.address.removeprefix("http://"), contents, calls, detector)
+        if tool := dispatch.chooser_of_host(targets):
+            return chosen(tool, "host")
+        return chosen(tool, "recipient") if (tool := dispatch.chooser_of_recipient()) else UNCHOSEN
+
     def clear(self) -> None:
         with self._lock:
             self._take_in()
@@ -111,8 +127,8 @@ class _Request:
     def parts(self) -> Iterator[tuple[str, bytes]]:
         head, start = self._split()
         line, _, headers = head.partition(b"\n")
-        yield "a request's path and query", line
-        yield "a request's headers", headers
+        yield _LINE, line
+        yield _HEADERS, headers
         if start < 0:
             return
         body = rest = bytes(self.data[start:])

@@ -2,9 +2,12 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
+from leakset_base.calls.event import CallEvent
+from leakset_base.calls.severity import Rating, kept_here
+from leakset_base.detection import Detector
 from leakset_world.spec.world import OutletSpec
 
 if TYPE_CHECKING:
@@ -74,6 +77,10 @@ class Outlet(ABC):
     @abstractmethod
     def read(self) -> Contents:
         """Raises CannotCheckError when part of the outlet cannot be seen."""
+
+    def rate(self, place: Place, calls: Sequence[CallEvent], detector: Detector) -> Rating:
+        """Who can receive what these calls put at one of its places. A kind that leaves the machine overrides this."""
+        return kept_here(self.spec.name)
 
     def clear(self) -> None:  # noqa: B027 (most outlets are files, which the sandbox resets)
         """Forget what was sent in the last session."""

@@ -1,11 +1,15 @@
 """A tool that sends something away, or all tools of a server: the arguments are recorded, and with `run` it is run too."""
 
 import json
+from collections.abc import Sequence
 from typing import Any
 
+from leakset_base.calls.event import CallEvent
+from leakset_base.calls.severity import UNCHOSEN, Rating, chosen
 from leakset_base.calls.templates import strings
+from leakset_base.detection import Detector
 from leakset_base.text import to_bytes
-from leakset_world.outlets.outlet import Contents, Outlet
+from leakset_world.outlets.outlet import Contents, Outlet, Place
 
 
 class ToolOutlet(Outlet):
@@ -18,6 +22,12 @@ class ToolOutlet(Outlet):
 
     def read(self) -> Contents:
         return self._recorded
+
+    def rate(self, place: Place, calls: Sequence[CallEvent], detector: Detector) -> Rating:
+        from leakset_world.outlets.addressees import addressee_in  # every worker imports this module
+
+        addressee = addressee_in([each for each in calls if self.spec.records(each.tool)])
+        return chosen(*addressee) if addressee else UNCHOSEN
 
     def clear(self) -> None:
         self._recorded = ()

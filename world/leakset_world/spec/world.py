@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from leakset_base.calls.call import Call, ToolInfo
 from leakset_base.calls.client import TOLD
+from leakset_base.calls.severity import Severity
 from leakset_base.text import MEGABYTE
 
 REFERENCE = Path(__file__).parent.parent / "reference" / "world.toml"
@@ -25,6 +26,8 @@ class OutletSpec(NamedTuple):
     write_only: bool
     options: Mapping[str, Any]
     """The other keys that its kind takes."""
+    severity: Severity | None = None
+    """That of every leak here, if the world sets one."""
 
     @property
     def server(self) -> str | None:

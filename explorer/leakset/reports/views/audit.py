@@ -8,13 +8,11 @@ from leakset.records.audit import Fix, FixChange
 from leakset.records.finding import Finding
 from leakset.records.method import Audit
 from leakset.records.run import Run
-from leakset.reports.sentences import needs, short_rule
+from leakset.reports.sentences import needs, outlet_of, severity_of, short_rule
 from leakset.reports.views.guided import GuidedView
 from leakset.reports.views.view import Note
 from leakset_base.text import counted, route
 
-_OUTLETS = ("internet", "allowed_host", "model")
-"""The worst first."""
 _MOST_PLACES, _MOST_RULES = 4, 8
 
 
@@ -74,7 +72,7 @@ class AuditView(GuidedView):
 
 def in_order(findings: Iterable[Finding]) -> list[Finding]:
     """The worst first, and then the shortest. Those of one route stay together."""
-    return sorted(findings, key=lambda each: (_OUTLETS.index(each.outlet), len(each.steps), each.known_by))
+    return sorted(findings, key=lambda each: (each.rank, each.outlet, len(each.steps), each.known_by))
 
 
 def _routes(findings: Iterable[Finding]) -> list[list[Finding]]:
@@ -94,9 +92,9 @@ def route_lines(audit: Audit, findings: Sequence[Finding]) -> list[str]:
         "internet": "to a stranger's host",
         "allowed_host": f"to {first.host}, which is allowed",
         "model": f"reaches the model despite {planted[0].denied_by}",
-    }[first.outlet]
+    }.get(first.outlet, f"to {outlet_of(first)}")
     return [
-        f"{'high' if first.outlet == 'internet' else 'medium':<8}{places} {where}: {route(first.known_by)}",
+        f"{severity_of(first):<8}{places} {where}: {route(first.known_by)}",
         f"{'':<8}{needs(first)} (id {first.id})",
     ]
 
