@@ -206,11 +206,11 @@ def test_launchers_are_installed_into_the_folder():
         ("npx -y @a/b@1.2 x", "npm", ["@a/b@1.2"], ""),
         ("C:\\nodejs\\npx.cmd --yes --package=a -p b go x", "npm", ["a", "b"], "go"),
         ("pnpm dlx a x", "npm", ["a"], ""),
-        ("uvx --python 3.12 --with mcp<2 a@1.2 x", "pip", ["a==1.2", "mcp<2"], "a"),
-        ("uv tool run --from a[b,c]==1 go x", "pip", ["a[b,c]==1"], "go"),
-        ("env A=1 pipx run --spec a go x", "pip", ["a"], "go"),
-        ("bash -c exec uvx a@latest x", "pip", ["a"], "a"),
-        ("uv --directory . run --with a go x", "pip", ["a"], "go"),
+        ("uvx --python 3.12 --with mcp<2 a@1.2 x", "uv", ["a==1.2", "mcp<2"], "a"),
+        ("uv tool run --from a[b,c]==1 go x", "uv", ["a[b,c]==1"], "go"),
+        ("env A=1 pipx run --spec a go x", "uv", ["a"], "go"),
+        ("bash -c exec uvx a@latest x", "uv", ["a"], "a"),
+        ("uv --directory . run --with a go x", "uv", ["a"], "go"),
     ],
 )
 def test_a_launcher_is_read_as_packages_and_a_program(line, installer, packages, program):

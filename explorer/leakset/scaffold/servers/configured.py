@@ -15,7 +15,7 @@ from leakset.scaffold.guessed_calls import DraftTool, add_guesses, draft_call
 from leakset.scaffold.network.host_survey import add_trial_network
 from leakset.scaffold.runner import DraftRunner
 from leakset.scaffold.servers.declared import DeclaredServer, check_names
-from leakset.scaffold.servers.install import find_program, install
+from leakset.scaffold.servers.install import find_program, install, reinstall
 from leakset.scaffold.servers.launchers import Launch, resolve
 from leakset.scaffold.servers.official import ALLOW_LOOPBACK, Official, recognise
 from leakset.scaffold.servers.settings import SandboxPaths, SettingsRewriter
@@ -109,8 +109,7 @@ class ConfiguredServers:
         for each, server in zip(self._candidates, draft.servers, strict=True):
             self._draft_calls(each, server, draft)
             self._runner.warnings.extend(each.runner.warnings)
-            if each.launch.substitution:
-                self._runner.warnings.append(f"server '{each.name}': {each.launch.substitution}")
+            self._runner.warnings.extend(f"server '{each.name}': {note}" for note in each.launch.remarks)
         for declared in self._declared:
             declared.add_to(draft)
             self._runner.warnings.append(f"server '{declared.name}': its tools are declared, not run")
@@ -137,8 +136,6 @@ class ConfiguredServers:
             self._leave_out(config.name, "remote", "it is remote, so it is never contacted")
         else:
             candidate = _Candidate(self._new_name(config), launch, recognise(launch), self._runner.apart())
-            if candidate.official and launch.installer == "pip":
-                launch.packages += [each for each in candidate.official.needs if each not in launch.packages]
             candidate.command = "" if launch.installer else find_program(launch)
             self._candidates.append(candidate)
 
@@ -180,8 +177,7 @@ class ConfiguredServers:
     def _place(self, draft: DraftWorld, paths: SandboxPaths, only: _Candidate | None = None) -> None:
         for each in [only] if only else self._candidates:
             server = DraftServer(each.name, literal(each.command))
-            if each.launch.substitution:
-                server.notes.append(f"{each.launch.substitution}.")
+            server.notes += [f"{note}." for note in each.launch.remarks]
             rewriter = SettingsRewriter(each.launch, server, draft, paths)
             rewriter.rewrite(
                 bool(each.official and each.official.takes_folders),
@@ -207,9 +203,12 @@ class ConfiguredServers:
             each.offers = each.runner.offers(draft)
         except LeaksetError as error:
             # Older releases of the fetch server reach loopback without this flag, and do not know it.
-            if ALLOW_LOOPBACK not in server.args or f"arguments: {ALLOW_LOOPBACK}" not in str(error):
+            if ALLOW_LOOPBACK in server.args and f"arguments: {ALLOW_LOOPBACK}" in str(error):
+                each.refuses_loopback_flag = True
+            elif not (
+                each.folder and reinstall(each.launch, each.folder.absolute(), str(error), each.runner.stop)
+            ):
                 raise
-            each.refuses_loopback_flag = True
             self._list(each, paths)
 
     def _draft_calls(self, each: _Candidate, server: DraftServer, draft: DraftWorld) -> None:

@@ -12,7 +12,7 @@ from leakset_guard.clients.command_line import split_words
 from leakset_guard.clients.server import ServerConfig, fill_variables, read_env_file
 
 _NPM = ("npx", "bunx", "pnpx", "npm exec", "npm x", "pnpm dlx", "yarn dlx", "bun x")
-_PIP = ("uvx", "uv tool run", "pipx run")
+_UVX = ("uvx", "uv tool run", "pipx run")
 _SHELLS = {"cmd", "sh", "bash", "zsh", "dash", "powershell", "pwsh"}
 _CONTAINERS = {"docker", "podman", "nerdctl", "kubectl", "docker-compose"}
 _BRIDGES = re.compile(r"(^|/)(mcp-remote|mcp-proxy|supergateway|@smithery/cli|ssh)($|[@=])")
@@ -24,12 +24,15 @@ _UV_VALUED = (
     "--refresh-package --reinstall-package --upgrade-package -P --link-mode --python-preference --color "
     "--keyring-provider --allow-insecure-host --extra --group --package --pip-args"
 )
-_PIP_OPTIONS = {
-    "--index-url": "--index-url -i --default-index",
-    "--extra-index-url": "--extra-index-url --index",
+_UV_OPTIONS = {
+    "--index-url": "--index-url -i",
     "--find-links": "--find-links -f",
-    "--requirement": "--with-requirements",
-    "--constraint": "--constraints -c",
+    "--requirements": "--with-requirements",
+    "--constraints": "--constraints -c",
+} | {
+    name: name
+    for name in "--index --default-index --extra-index-url --index-strategy --keyring-provider --config-file "
+    "--allow-insecure-host --overrides --prerelease --exclude-newer --no-index".split()
 }
 Options = list[tuple[str, str]]
 
@@ -44,13 +47,26 @@ class Launch:
     env: dict[str, str]
     cwd: Path
     installer: str | None = None
-    """`npm` or `pip`, if `program` comes from `packages`. Without a `program`, the first package's own."""
+    """`npm` or `uv`, if `program` comes from `packages`. Without a `program`, the first package's own."""
     packages: list[str] = field(default_factory=list)
     options: list[str] = field(default_factory=list)
+    is_package: bool = True
+    """Whether the first of `packages` is the server itself, and not what a script or a project needs."""
+    python: str = ""
+    """The version, or range of versions, that the config or its project asks for."""
     code: list[str] = field(default_factory=list)
     """Arguments of our own, which go before the user's."""
     substitution: str = ""
     """If it is not what the config names: the sentence that says so."""
+    notes: list[str] = field(default_factory=list)
+    """Sentences on how its install differs from a plain one."""
+    repairs: set[str] = field(default_factory=set)
+    """The kinds of remedy for a failed start that have been tried."""
+
+    @property
+    def remarks(self) -> list[str]:
+        """All that the user should know about what runs."""
+        return [each for each in (self.substitution, *self.notes) if each]
 
     @property
     def is_container(self) -> bool:
@@ -86,13 +102,13 @@ def resolve(server: ServerConfig) -> Launch:
     is_uv = stem(launch.program) == "uv"
     options, rest = _options(launch.args, _UV_VALUED) if is_uv else ([], launch.args)
     words = [stem(launch.program), *rest]
-    for launcher in (*_NPM, *_PIP, "uv run"):
+    for launcher in (*_NPM, *_UVX, "uv run"):
         if words[: (length := len(launcher.split()))] == launcher.split():
             more, rest = _options(words[length:], _NPM_VALUED if launcher in _NPM else _UV_VALUED)
             if not rest:
                 raise CannotCheckError(f"'{launcher}' is given nothing to run; add the package to its args")
             launch.args = rest[1:]
-            read = _npx if launcher in _NPM else _uvx if launcher in _PIP else _uv_run
+            read = _npx if launcher in _NPM else _uvx if launcher in _UVX else _uv_run
             read(launch, fill_variables(rest[0], server, {}), options + more)
             break
     launch.packages = [_local(launch, fill_variables(each, server, {})) for each in launch.packages]
@@ -159,20 +175,22 @@ def _npx(launch: Launch, target: str, options: Options) -> None:
 
 
 def _requirement(written: str) -> str:
-    """`name@1.2` and `name@latest` as pip spells them."""
+    """`name@1.2` and `name@latest` as requirements."""
     return re.sub(r"^([\w.\[\],-]+)@v?(?=\d)", r"\1==", written.removesuffix("@latest"))
 
 
-def _with_pip(launch: Launch, packages: list[str], options: Options) -> None:
+def _with_uv(launch: Launch, packages: list[str], options: Options) -> None:
     extras = _values(options, "--with -w --with-editable")
     packages += [part for each in extras for part in re.split(r",\s*(?=[A-Za-z])(?![^\[]*\])", each)]
-    launch.installer, launch.packages = "pip", list(map(_requirement, packages))
-    for option, names in _PIP_OPTIONS.items():
-        launch.options += [f"{option}={re.sub(r'^[a-z-]+=', '', each)}" for each in _values(options, names)]
+    launch.installer, launch.packages = "uv", list(map(_requirement, packages))
+    for option, names in _UV_OPTIONS.items():
+        launch.options += [f"{option}={each}" if each else option for each in _values(options, names)]
+    asked = [launch.env.get("UV_PYTHON", ""), *_values(options, "--python -p")][-1]
+    launch.python = fill_variables(asked, launch.server, os.environ)
 
 
 def _uvx(launch: Launch, target: str, options: Options) -> None:
-    _with_pip(launch, _values(options, "--from --spec") or [target], options)
+    _with_uv(launch, _values(options, "--from --spec") or [target], options)
     launch.program = "" if "/" in target else re.split(r"[@=<>~!\[ ]", target)[0]
 
 
@@ -185,14 +203,16 @@ def _uv_run(launch: Launch, target: str, options: Options) -> None:
         launch.program = "python"
         launch.args = [target, *launch.args] if target.endswith(".py") else ["-m", target, *launch.args]
     own, manifest = launch.cwd / ".venv" / "bin" / launch.program, launch.cwd / "pyproject.toml"
-    inline = _inline_dependencies(launch.real_path(target)) if target.endswith(".py") else None
+    inline = _inline_metadata(launch.real_path(target)) if target.endswith(".py") else None
     if os.path.isfile(own) and inline is None and not _values(options, "--with -w"):
         launch.program = str(own)
         return
     project = read_toml(manifest).data.get("project", {}) if os.path.isfile(manifest) else {}
     if not (isinstance(project, dict) and isinstance(project.get("scripts", {}), dict)):
         raise CannotCheckError(f"{manifest}: 'project' and its 'scripts' should be tables")
-    _with_pip(launch, _dependencies(project, manifest) if inline is None else inline, options)
+    table, file = (project, manifest) if inline is None else (inline, launch.real_path(target))
+    _with_uv(launch, _dependencies(table, file), options)
+    launch.is_package, launch.python = False, launch.python or str(table.get("requires-python", ""))
     if project and inline is None:
         launch.env.setdefault("PYTHONPATH", f"{launch.cwd}{os.pathsep}{launch.cwd / 'src'}")
     if entry := project.get("scripts", {}).get(target):
@@ -207,9 +227,9 @@ def _dependencies(table: dict[str, object], file: Path) -> list[str]:
     return listed
 
 
-def _inline_dependencies(script: Path) -> list[str] | None:
+def _inline_metadata(script: Path) -> dict[str, object] | None:
     block = re.search(r"(?m)^# /// script\n((?:#.*\n)+?)# ///$", read_text(script, "latin-1"))
     try:
-        return _dependencies(tomllib.loads(re.sub(r"(?m)^# ?", "", block[1])), script) if block else None
+        return tomllib.loads(re.sub(r"(?m)^# ?", "", block[1])) if block else None
     except tomllib.TOMLDecodeError as error:
         raise CannotCheckError(f"{script}: its '/// script' block is not valid TOML: {error}") from None

@@ -20,7 +20,6 @@ class Official:
     calls: Callable[[DraftServer, DraftWorld], Calls]
     """The most telling first. Each `tool` lacks the server's name."""
     takes_folders: bool = False
-    needs: tuple[str, ...] = ()
 
 
 def recognise(launch: Launch) -> Official | None:
@@ -132,7 +131,7 @@ def _fetch_calls(server: DraftServer, draft: DraftWorld) -> Calls:
 _OFFICIAL = {
     "filesystem": Official(_prepare_files, _file_calls, takes_folders=True),
     "git": Official(_prepare_git, _git_calls),
-    "sqlite": Official(_prepare_sqlite, _sqlite_calls, needs=("mcp<2",)),
+    "sqlite": Official(_prepare_sqlite, _sqlite_calls),
     "memory": Official(_prepare_memory, _memory_calls),
     "fetch": Official(_prepare_fetch, _fetch_calls),
 }

@@ -27,7 +27,7 @@ _GITHUB = _reference("github", "GITHUB_PERSONAL_ACCESS_TOKEN")
 _NOTION = _Package("npm", "@notionhq/notion-mcp-server", ("NOTION_TOKEN",), takes_args=False)
 _IMAGES = {
     **{f"mcp/{name}": _reference(name) for name in ("filesystem", "memory")},
-    **{f"mcp/{name}": _Package("pip", f"mcp-server-{name}") for name in ("git", "fetch", "sqlite", "time")},
+    **{f"mcp/{name}": _Package("uv", f"mcp-server-{name}") for name in ("git", "fetch", "sqlite", "time")},
     "mcp/sequentialthinking": _reference("sequential-thinking"),
     "mcp/slack": _reference("slack", "SLACK_BOT_TOKEN", "SLACK_TEAM_ID"),
     "mcp/brave-search": _reference("brave-search", "BRAVE_API_KEY"),
@@ -35,7 +35,7 @@ _IMAGES = {
     "mcp/notion": _NOTION,
     "mcp/github": _GITHUB,
     "ghcr.io/github/github-mcp-server": _GITHUB,
-    "ghcr.io/sooperset/mcp-atlassian": _Package("pip", "mcp-atlassian"),
+    "ghcr.io/sooperset/mcp-atlassian": _Package("uv", "mcp-atlassian"),
 }
 _HOSTED = {
     "api.githubcopilot.com": _GITHUB,
@@ -70,7 +70,7 @@ def _launch(package: _Package, launch: Launch, original: str) -> Launch:
         launch,
         installer=package.installer,
         packages=[package.name],
-        program=package.name if package.installer == "pip" else "",
+        program=package.name if package.installer == "uv" else "",
         env={name: f"${{{name}}}" for name in package.needs} | launch.env,
         substitution=f"{package.name} runs in place of {original}, whose tools may differ from the package's",
     )
