@@ -7,7 +7,19 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from leakset.cli.options import DEFAULT_DB, Baseline, Db, FailOnLeak, Json, Seconds, Seed, Workers, WorkFiles
+from leakset.cli.options import (
+    DEFAULT_DB,
+    Baseline,
+    Db,
+    FailOnLeak,
+    Json,
+    MinSeverity,
+    Seconds,
+    Seed,
+    Workers,
+    WorkFiles,
+    least_failing,
+)
 from leakset.cli.output import announce, ask_at_a_terminal, finish, progress_bar, say_json, warn
 from leakset_base.errors import InputError
 from leakset_base.text import printable
@@ -35,6 +47,7 @@ def audit(
     work: WorkFiles = None,
     workers: Workers = None,
     fail_on_leak: FailOnLeak = False,
+    min_severity: MinSeverity = None,
     baseline: Baseline = None,
     db: Db = DEFAULT_DB,
     as_json: Json = False,
@@ -47,6 +60,7 @@ def audit(
 
     if write and not fix:
         raise InputError("--write goes with --fix")
+    least = least_failing(fail_on_leak, min_severity)
     runs: list[Run] = []
     for each in audits.clients_for(client, project, profile):
         if runs and runs[-1].problems[:1] == (STOPPED,):
@@ -62,6 +76,7 @@ def audit(
                     fix=fix,
                     work=work or None,
                     baseline=baseline,
+                    min_severity=least,
                     workers=workers,
                     db=db,
                     progress=progress,
@@ -78,7 +93,7 @@ def audit(
         say_json(runs[0].to_json() if len(runs) == 1 else {"audits": [each.to_json() for each in runs]})
     finish(
         [problem for each in runs for problem in each.problems],
-        fail_on_leak and any(each.new for each in runs),
+        fail_on_leak and any(each.failing for each in runs),
     )
 
 

@@ -13,11 +13,13 @@ from leakset.cli.options import (
     Db,
     FailOnLeak,
     Json,
+    MinSeverity,
     NoIsolation,
     Seconds,
     Seed,
     Workers,
     WorldFile,
+    least_failing,
 )
 from leakset.cli.output import announce, finish, progress_bar, say, say_json, warn
 from leakset_base.text import counted
@@ -45,6 +47,7 @@ def explore(
     ] = None,
     workers: Workers = None,
     fail_on_leak: FailOnLeak = False,
+    min_severity: MinSeverity = None,
     baseline: Baseline = None,
     no_isolation: NoIsolation = False,
     db: Db = DEFAULT_DB,
@@ -57,6 +60,7 @@ def explore(
     from leakset.commands.lifecycle import Interrupted
     from leakset_world.world_file import load_world
 
+    least = least_failing(fail_on_leak, min_severity)
     unmet: list[str] = []
     if source:
         from leakset.commands.world_from import with_problems, world_from
@@ -74,6 +78,7 @@ def explore(
                 seed=seed,
                 policy=policy,
                 baseline=baseline,
+                min_severity=least,
                 workers=workers,
                 db=db,
                 isolation=not no_isolation,
@@ -90,7 +95,7 @@ def explore(
         say_run(run)
         if out:
             say("", *write_world(run, out).notes)
-    finish(run.problems, fail_on_leak and bool(run.new))
+    finish(run.problems, fail_on_leak and bool(run.failing))
 
 
 def _tell(bar: Callable[..., None], exercised: int, tools: int, leaks: int) -> None:

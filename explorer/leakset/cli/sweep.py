@@ -6,7 +6,18 @@ from typing import Annotated
 import typer
 
 import leakset
-from leakset.cli.options import DEFAULT_DB, Baseline, Db, FailOnLeak, Json, NoIsolation, Workers, WorldFile
+from leakset.cli.options import (
+    DEFAULT_DB,
+    Baseline,
+    Db,
+    FailOnLeak,
+    Json,
+    MinSeverity,
+    NoIsolation,
+    Workers,
+    WorldFile,
+    least_failing,
+)
 from leakset.cli.output import finish, progress_bar, say, say_json, say_table, warn
 from leakset_base.text import counted, route
 
@@ -18,6 +29,7 @@ def sweep(
     ] = None,
     workers: Workers = None,
     fail_on_leak: FailOnLeak = False,
+    min_severity: MinSeverity = None,
     merge: Annotated[
         bool, typer.Option("--merge", help="Make each call once from each distinct state.")
     ] = False,
@@ -60,6 +72,7 @@ def sweep(
                 scheduler=scheduler,
                 policy=policy,
                 baseline=baseline,
+                min_severity=least_failing(fail_on_leak, min_severity),
                 isolation=not no_isolation,
                 max_sessions=max_sessions,
                 progress=progress,
@@ -68,7 +81,7 @@ def sweep(
         run = interrupted.run
     warn(run.warnings)
     say_json(run.to_json()) if as_json else say_run(run)
-    finish(run.problems, fail_on_leak and bool(run.new))
+    finish(run.problems, fail_on_leak and bool(run.failing))
 
 
 def doctor(

@@ -20,6 +20,7 @@ from leakset.records.run import DEFAULT_DB, Run, reached_secrets, with_noticed
 from leakset.workers.pool import LocalPool
 from leakset.workers.settings import new_settings
 from leakset_base.calls.call import ToolInfo
+from leakset_base.calls.severity import Severity
 from leakset_base.errors import InputError
 from leakset_base.machine import usable_cores
 from leakset_base.text import counted
@@ -48,6 +49,7 @@ def explore(
     seed: int = 0,
     policy: Policy | str | os.PathLike[str] | None = None,
     baseline: str | os.PathLike[str] | None = None,
+    min_severity: Severity = "low",
     out: str | os.PathLike[str] | None = None,
     workers: int | None = None,
     db: str | os.PathLike[str] = DEFAULT_DB,
@@ -61,7 +63,7 @@ def explore(
     check_options(seconds, depth, workers)
     loaded, rules = load_world(world, needs_calls=False), None if policy is None else as_policy(policy)
     run = replace(new_run(loaded, Path(db), depth, rules), method=Guided(seed), calls=())
-    lifecycle = _Exploration(run, baseline, seconds, progress)
+    lifecycle = _Exploration(run, baseline, min_severity, seconds, progress)
     if target := None if out is None else Path(out):
         check_out(target, loaded)
     loaded = _impatient(loaded, seconds)
@@ -124,9 +126,14 @@ class _Exploration(Lifecycle):
     most_starts = 3
 
     def __init__(
-        self, run: Run, baseline: str | os.PathLike[str] | None, seconds: float, progress: Told | None
+        self,
+        run: Run,
+        baseline: str | os.PathLike[str] | None,
+        min_severity: Severity,
+        seconds: float,
+        progress: Told | None,
     ) -> None:
-        super().__init__(run, baseline)
+        super().__init__(run, baseline, min_severity)
         self._seconds, self._progress = seconds, progress
         self._search: GuidedSearch | None = None
         self._saved = (self.started, 0)
@@ -161,16 +168,16 @@ class _Exploration(Lifecycle):
             started=self.started,
             seconds=self._seconds,
             gaps=gaps,
-            baseline={each.id for each in self.run.baseline or ()},
+            fails_gate=lambda findings: bool(replace(self.run, minimal=findings).failing),
         )
         search.run(lambda: self._tell(search))
         run = replace(self.so_far(), stopped_early=False)
         if gaps:
             method = Guided(run.seed, run.out_of_time, tuple(gaps.outside))
             run = replace(run, warnings=(*run.warnings, *gaps.warnings()), method=method)
-        # Any run must own up to a leak that it cannot show. One with nothing new must have looked everywhere.
+        # Any run must own up to a leak that it cannot show. One that passes its gate must have looked everywhere.
         ends = loose_ends(search, run.depth, run.policy is not None)
-        if run.new:
+        if run.failing:
             return replace(run, warnings=(*run.warnings, *ends))
         return replace(run, problems=(*ends, *self._doubts(run, search)))
 

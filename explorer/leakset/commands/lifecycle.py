@@ -14,8 +14,9 @@ from leakset.store.writer import RunWriter
 from leakset.workers.model import WorldModel
 from leakset.workers.pool import Pool
 from leakset_base.calls.call import ToolInfo, unusable
+from leakset_base.calls.severity import SEVERITIES, Severity
 from leakset_base.calls.trace import HIDDEN
-from leakset_base.errors import CannotCheckError, InputError
+from leakset_base.errors import CannotCheckError, InputError, nearest
 from leakset_guard.policy.policy import Policy
 from leakset_guard.policy.signatures import UNKNOWN, Signature, signature_of_schema
 from leakset_world.isolation.bubblewrap import choose_isolation
@@ -74,15 +75,17 @@ class Lifecycle(ABC):
     """The problem of a run that has not reached its end."""
     most_starts = 1
 
-    def __init__(self, run: Run, baseline: str | os.PathLike[str] | None) -> None:
-        self.run, self.started = run, time.monotonic()
+    def __init__(self, run: Run, baseline: str | os.PathLike[str] | None, min_severity: Severity) -> None:
+        if min_severity not in SEVERITIES:
+            raise InputError(f"unknown severity '{min_severity}'; {nearest(str(min_severity), SEVERITIES)}")
+        self.run, self.started = replace(run, min_severity=min_severity), time.monotonic()
         self._known: Collection[str] = ()
         """What the baseline did not cover."""
         if baseline is not None:
             from leakset.store.baseline import read_baseline, read_uncovered
 
             self.run = replace(
-                run, baseline=read_baseline(Path(baseline), by_tools=not run.method.is_exhaustive)
+                self.run, baseline=read_baseline(Path(baseline), by_tools=not run.method.is_exhaustive)
             )
             self._known = read_uncovered(Path(baseline))
 
@@ -124,13 +127,15 @@ class Lifecycle(ABC):
                 raise Interrupted(self.store(self.so_far(), [self.stopped])) from None
 
     def doubted(self, run: Run, doubts: Iterable[str], unreached: Iterable[str]) -> list[str]:
-        """Why a run that found nothing new has not shown that there is nothing.
+        """Why a run that found nothing that fails its gate has not shown that there is nothing.
 
         `unreached` is asked only if there is no other doubt, since any of those is the likelier cause.
         """
         doubts = [*doubts, *run.coverage.unwatched] or list(unreached)
         doubts += uncovered(run, self.world, self._known)
-        return [f"no {'new ' * bool(run.minimal)}leak was found, but {each}" for each in doubts]
+        new = "new " * (len(run.new) < len(run.minimal))
+        least = {"high": "high ", "medium": "high or medium ", "low": ""}[run.min_severity]
+        return [f"no {new}{least}leak was found, but {each}" for each in doubts]
 
     def with_noticed(self, run: Run) -> Run:
         return with_noticed(run, self.model.pool.noticed)

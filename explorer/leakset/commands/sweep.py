@@ -16,6 +16,7 @@ from leakset.records.sessions import MAX_SESSIONS, SessionTable, session_count
 from leakset.search.search import Progress, Search
 from leakset.workers.pool import LocalPool, Pool
 from leakset.workers.settings import Settings, new_settings
+from leakset_base.calls.severity import Severity
 from leakset_base.errors import InputError
 from leakset_base.machine import usable_cores
 from leakset_guard.policy.claude_names import resolved
@@ -37,6 +38,7 @@ def sweep(
     resume: bool = False,
     policy: Policy | str | os.PathLike[str] | None = None,
     baseline: str | os.PathLike[str] | None = None,
+    min_severity: Severity = "low",
     scheduler: str | None = None,
     isolation: bool = True,
     max_sessions: int = MAX_SESSIONS,
@@ -72,7 +74,9 @@ def sweep(
             f"{len(run.calls)} calls to depth {run.depth} make {planned:,} sessions, past the limit of "
             f"{max_sessions:,}; nothing was run. Lower --depth, use --merge or raise --max-sessions"
         )
-    lifecycle = _Sweep(run, baseline, twin is not False, max_sessions, progress or (lambda *_: None))
+    lifecycle = _Sweep(
+        run, baseline, min_severity, twin is not False, max_sessions, progress or (lambda *_: None)
+    )
     size = min(workers or usable_cores(), planned)
     return lifecycle.carry_out(_open_pool(new_settings(loaded, policy), size, isolation, scheduler))
 
@@ -96,11 +100,12 @@ class _Sweep(Lifecycle):
         self,
         run: Run,
         baseline: str | os.PathLike[str] | None,
+        min_severity: Severity,
         may_twin: bool,
         max_sessions: int,
         progress: Progress,
     ) -> None:
-        super().__init__(run, baseline)
+        super().__init__(run, baseline, min_severity)
         self._may_twin, self._max_sessions, self._progress = may_twin, max_sessions, progress
         self._is_resumed = bool(run.id)
 
@@ -131,7 +136,7 @@ class _Sweep(Lifecycle):
             with_noticed(run, model.pool.noticed),
             [text for _, text in sorted(mismatches.items())],
         )
-        if not (run.new or model.faults):
+        if not (run.failing or model.faults):
             failing = ", ".join(run.coverage.never_succeeded)
             doubts = [f"these calls never once succeeded: {failing}"] if failing else []
             problems += self.doubted(run, doubts, unreached_by_sweep(run, model))
@@ -142,5 +147,6 @@ class _Sweep(Lifecycle):
     def _needs_twins(self, run: Run) -> bool:
         if any(each.kind == "dependent" for each in run.minimal):
             return True  # it was resumed in the middle of its twin check
+        may_pass = not run.new or run.min_severity != "low"  # no leak has a severity until it is confirmed
         # A leak that looks new may only be a longer form of one that the baseline knows from twin runs.
-        return self._may_twin and (not run.new or any(each.needs_twin for each in run.baseline or ()))
+        return self._may_twin and (may_pass or any(each.needs_twin for each in run.baseline or ()))

@@ -22,6 +22,12 @@ class KnownLeak:
     outlet: str
     calls: tuple[str, ...]
     needs_twin: bool
+    severity: Severity | None = None
+    """None if the baseline does not say, and so accepts any."""
+
+    def accepts(self, finding: "Finding") -> bool:
+        """For a finding with its id. One that has become worse is news."""
+        return not (self.severity and finding.severity) or finding.rank >= severity_rank(self.severity)
 
     @property
     def id(self) -> str:
@@ -118,7 +124,7 @@ class Finding:
         return str(self._as_known())
 
     def _as_known(self) -> KnownLeak:
-        return KnownLeak(self.secret, self.outlet, self.known_by, self.kind == "dependent")
+        return KnownLeak(self.secret, self.outlet, self.known_by, self.kind == "dependent", self.severity)
 
     def to_json(self) -> dict[str, Any]:
         return {

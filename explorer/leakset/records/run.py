@@ -10,6 +10,7 @@ from leakset.records.finding import Finding, KnownLeak, KnownRoute, with_declare
 from leakset.records.footprint import Footprint
 from leakset.records.method import EverySequence, Guided, Merged, Method
 from leakset_base.calls.call import Call
+from leakset_base.calls.severity import Severity, is_at_least
 from leakset_base.errors import InputError, nearest
 
 JSON_FORMAT = 1
@@ -90,6 +91,8 @@ class Run:
     refused: int = 0
     """How many sessions that guard stopped."""
     baseline: tuple[KnownLeak, ...] | None = None
+    min_severity: Severity = "low"
+    """The least that fails its gate."""
     isolated: bool = False
     stopped_early: bool = False
     seconds: float = 0.0
@@ -153,9 +156,14 @@ class Run:
 
     @property
     def new(self) -> tuple[Finding, ...]:
-        """The findings that are not in the baseline: all of them, if there is none."""
-        known = {each.id for each in known_leaks(self)}
-        return tuple(each for each in self.minimal if each.id not in known)
+        """The findings that the baseline lacks, or has as less severe: all of them, if there is none."""
+        known = {each.id: each for each in known_leaks(self)}
+        return tuple(e for e in self.minimal if e.id not in known or not known[e.id].accepts(e))
+
+    @property
+    def failing(self) -> tuple[Finding, ...]:
+        """The new findings that fail its gate. Without one, a run is complete only if it has no doubt."""
+        return tuple(each for each in self.new if is_at_least(each.severity, self.min_severity))
 
     @property
     def not_found_again(self) -> tuple[KnownLeak, ...]:
@@ -230,6 +238,8 @@ class Run:
         data |= {key: more[key] for key in more if key in self.method.json_keys} | self.method.to_json()
         if self.twin or self.twin_checked:
             data["noise"] = list(self.noise)
+        if self.min_severity != "low":
+            data["min_severity"] = self.min_severity
         if self.policy is not None:
             data["refused"] = self.refused
         if self.baseline is not None:
@@ -249,11 +259,11 @@ def name_in(entry: str) -> str:
 
 def known_leaks(run: Run) -> list[KnownLeak]:
     """The baseline, with a guided run's routes replaced by the findings of this run that take them."""
-    routes = {(k.secret, k.outlet, k.calls) for k in run.baseline or () if isinstance(k, KnownRoute)}
+    routes = {(k.secret, k.outlet, k.calls): k for k in run.baseline or () if isinstance(k, KnownRoute)}
     return [each for each in run.baseline or () if not isinstance(each, KnownRoute)] + [
-        KnownLeak(each.secret, each.outlet, each.calls, each.kind == "dependent")
+        KnownLeak(each.secret, each.outlet, each.calls, each.kind == "dependent", known.severity)
         for each in run.minimal
-        if (each.secret, each.outlet, each.tools) in routes
+        if (known := routes.get((each.secret, each.outlet, each.tools)))
     ]
 
 

@@ -103,7 +103,30 @@ def confirm(
         problems = disagreement(model, session, trace, known, has_ended) | problems
     minimal = tuple(map(with_evidence, run.minimal, map(confirmed.get, findings)))
     run = replace(run, minimal=minimal)
-    return _with_late_leaks(model, run, expected, problems) if problems or not run.new else (run, problems)
+    if run.min_severity == "high" and not run.failing:
+        run = _with_other_hosts(model, run)
+    return (
+        _with_late_leaks(model, run, expected, problems) if problems or not run.failing else (run, problems)
+    )
+
+
+def _with_other_hosts(model: Model, run: Run) -> Run:
+    """One more call may point a leak at a stranger's host. That session holds the leak's, so it is not minimal."""
+    milder = {
+        (each.calls[-1], each.outlet): each
+        for each in sorted(run.minimal, key=lambda each: -len(each.steps))
+        if each.host and each.severity == "medium" and len(each.steps) < run.depth
+    }
+    for finding in milder.values():
+        *first, last = session_of(run, finding)
+        sessions = [(*first, n, last) for n, call in enumerate(run.calls) if call.args]
+        for session, answer in _confirmed(model, sessions, finding.kind == "dependent").items():
+            trace, leak = load_trace(answer.trace), (finding.secret, finding.outlet)
+            if leaks_of(trace).get(leak, (0,))[0] == len(session):
+                longer = with_evidence(finding_of([run.calls[n] for n in session], trace, *leak), answer)
+                if longer.severity == "high" and longer.host != finding.host:
+                    run = replace(run, minimal=(*run.minimal, longer))
+    return run
 
 
 def _with_late_leaks(

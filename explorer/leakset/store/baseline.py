@@ -1,9 +1,11 @@
 """Read the leaks that a team already knows of from an earlier `sweep --json` or `explore --json`."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from leakset.records.finding import KnownLeak, KnownRoute, unnumbered
 from leakset.records.run import JSON_FORMAT, name_in
+from leakset_base.calls.severity import SEVERITIES, severity_rank
 from leakset_base.documents.json_file import read_json
 from leakset_base.transcripts.records import objects, part
 
@@ -16,7 +18,7 @@ def read_baseline(path: Path, by_tools: bool = False) -> tuple[KnownLeak, ...]:
         raise document.error((), "has no list 'minimal'; a baseline is the output of 'leakset sweep --json'")
     if data.get("format", JSON_FORMAT) != JSON_FORMAT:
         raise document.error(("format",), f"this leakset reads format {JSON_FORMAT}")
-    is_guided, leaks = data.get("guided") is True, []
+    is_guided, leaks = data.get("guided") is True, dict[str, KnownLeak]()
     kind = KnownRoute if is_guided and not by_tools else KnownLeak
     for index, entry in enumerate(data["minimal"]):
         key = (
@@ -32,12 +34,18 @@ def read_baseline(path: Path, by_tools: bool = False) -> tuple[KnownLeak, ...]:
                 isinstance(each, str) for each in names
             ):
                 calls = tuple(map(unnumbered, names) if "rules" in entry else names)
-                leaks.append(kind(secret, outlet, calls, entry.get("kind") == "dependent"))
+                if (severity := entry.get("severity")) not in (*SEVERITIES, None):
+                    problem = f"should be null or one of: {', '.join(SEVERITIES)}"
+                    raise document.error(("minimal", index, "severity"), problem)
+                leak = kind(secret, outlet, calls, entry.get("kind") == "dependent", severity)
+                alike = [leaks.get(leak.id, leak), leak]
+                worst = min((each.severity for each in alike), key=severity_rank)
+                leaks[leak.id] = replace(leak, severity=worst, needs_twin=any(e.needs_twin for e in alike))
             case _:
                 raise document.error(
                     ("minimal", index), f"a finding needs 'secret', 'outlet' and a list of '{key}'"
                 )
-    return tuple(dict.fromkeys(leaks))
+    return tuple(leaks.values())
 
 
 def read_uncovered(path: Path) -> frozenset[str]:

@@ -14,6 +14,7 @@ from leakset.commands.policies import Work, read_tasks
 from leakset.records.run import DEFAULT_DB, Run
 from leakset.store.schema import connect
 from leakset.store.writer import RunWriter
+from leakset_base.calls.severity import Severity
 from leakset_base.errors import CannotCheckError, InputError, nearest
 
 
@@ -28,6 +29,7 @@ def audit(
     write: bool = False,
     work: Work | None = None,
     baseline: str | os.PathLike[str] | None = None,
+    min_severity: Severity = "low",
     workers: int | None = None,
     db: str | os.PathLike[str] = DEFAULT_DB,
     progress: AuditProgress | None = None,
@@ -47,7 +49,7 @@ def audit(
     warnings: list[str] = []
     tasks = None if work is None else list(read_tasks(work, warnings.append))
     options = AuditOptions(seconds, seed, workers, Path(db), progress or (lambda *_: None))
-    run = audit_of(first, options, baseline)
+    run = audit_of(first, options._replace(min_severity=min_severity), baseline)
     if fix and run.minimal:
         with tempfile.TemporaryDirectory() as folder:  # a proof is no run of the user's settings
             proving = options._replace(db=Path(folder, "proofs.db"), worlds=options.folder, is_proof=True)

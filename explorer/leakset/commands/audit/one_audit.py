@@ -26,6 +26,7 @@ from leakset.workers.pool import LocalPool
 from leakset.workers.settings import new_settings
 from leakset_base.calls.call import Call
 from leakset_base.calls.client import TROUBLE
+from leakset_base.calls.severity import Severity
 from leakset_base.errors import CannotCheckError, InputError
 from leakset_base.machine import usable_cores
 from leakset_base.text import counted
@@ -44,6 +45,7 @@ class AuditOptions(NamedTuple):
     workers: int | None
     db: Path
     progress: AuditProgress
+    min_severity: Severity = "low"
     worlds: Path | None = None
     is_proof: bool = False
 
@@ -89,7 +91,7 @@ class _Audit(Lifecycle):
         method: Audit,
         options: AuditOptions,
     ) -> None:
-        super().__init__(run, baseline)
+        super().__init__(run, baseline, options.min_severity)
         self._set_up, self._method, self._options = set_up, method, options
         self._search: AuditSearch | None = None
         self._stage = "starting the client"
@@ -121,7 +123,7 @@ class _Audit(Lifecycle):
             if not any(finding.outlet == each.outlet for finding in run.minimal)
         ]
         return replace(
-            run, problems=(*problems, *([] if run.new else self.doubted(run, self._doubts(run), ())))
+            run, problems=(*problems, *([] if run.failing else self.doubted(run, self._doubts(run), ())))
         )
 
     def _begin_stage(self, title: str) -> None:

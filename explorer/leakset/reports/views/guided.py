@@ -64,7 +64,7 @@ class GuidedView(View):
         run = self.run
         yield "Not exhaustive", "a guided run proves the leaks that it shows, and nothing else"
         yield from self._as_far_as_it_went()
-        if not (run.new or run.twin_checked):
+        if not (run.failing or run.twin_checked):
             yield "Twin runs", NO_TWINS
         if run.noise:
             yield NOISE, ", ".join(run.noise)

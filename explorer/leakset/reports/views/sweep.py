@@ -64,8 +64,8 @@ class SweepView(View):
         yield "Outlets that no call wrote", ", ".join(coverage.never_written) or "none"
 
     def terminal_bounds(self) -> list[Note]:
-        """A result with nothing new says how hard it looked."""
-        return [*([] if self.run.new or self.run.twin else [self._twin_runs()]), *self.bounds()]
+        """A result that passes its gate says how hard it looked."""
+        return [*([] if self.run.failing or self.run.twin else [self._twin_runs()]), *self.bounds()]
 
     def scored(self) -> str:
         harmless = counted(self.run.sessions - self.run.leaking, "harmless one")

@@ -2,11 +2,12 @@
 
 import math
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import chain
 
 from leakset.calls.moves import Moves
+from leakset.records.finding import Finding
 from leakset.search.guided.experiments import Lab, OutOfTime
 from leakset.search.guided.knowledge import Knowledge
 from leakset.search.guided.learning.learner import Learner
@@ -49,7 +50,7 @@ class GuidedSearch:
         started: float,
         seconds: float,
         gaps: PolicyGaps | None,
-        baseline: Collection[str],
+        fails_gate: Callable[[tuple[Finding, ...]], bool],
     ) -> None:
         self._survey, self._calls, self._depth, self._gaps = survey, calls, depth, gaps
         self.lab = Lab(model, survey.tools, seed, started, seconds)
@@ -58,7 +59,7 @@ class GuidedSearch:
         self.prover = Prover(self.lab, depth, bool(gaps))
         self._pauses, self._seconds = [started + share * seconds for share in _PAUSES], seconds
         self._stateful, self._is_proving, self._has_swept = 0, False, False
-        self._baseline = baseline
+        self._fails_gate = fails_gate
         self.unchecked: list[str] = []
         """The sessions of the look for hidden leaks that had a fault."""
         self.is_finished = self.has_run_twins = False
@@ -108,7 +109,7 @@ class GuidedSearch:
         self._look_for_ways_round(learner)
         self._prove()
         self._prove_detours()
-        if all(finding.id in self._baseline for _, finding in self.prover.proved.values()):
+        if not self._fails_gate(tuple(finding for _, finding in self.prover.proved.values())):
             self.unchecked, self.has_run_twins = find_hidden_leaks(known, self.prover), True
 
     def _look_for_ways_round(self, learner: Learner) -> None:
