@@ -34,7 +34,8 @@ answer["markers"] |= dict.fromkeys(["python_full_version", "implementation_versi
 answer["markers"]["python_version"] = "3.{minor}"
 prefix = os.path.dirname(os.path.dirname(__file__))
 answer["scheme"] = {{name: os.path.join(prefix, path) for name, path in answer["virtualenv"].items()}}
-answer |= dict(sys_prefix=prefix, sys_executable=__file__, sys_base_executable=os.path.realpath(__file__))
+answer |= dict(sys_prefix=prefix, sys_executable=__file__, sys_base_executable=(base := os.path.realpath(__file__)))
+answer["sys_base_prefix"] = os.path.dirname(os.path.dirname(base))
 print(json.dumps(answer))
 """
 
