@@ -108,6 +108,7 @@ def test_a_result_store_of_format_6_reads():
     ]
     assert finding.steps[0].result == f"é {finding.canary}"
     assert ({each.severity for each in guided.minimal}, finding.severity) == ({"low"}, "medium")
+    assert (guided.entrances, leakset.load_run(db, 2).entrances) == ((), ("upload",))
 
 
 def test_an_earlier_run_has_the_severity_that_its_data_supports_or_none():

@@ -98,7 +98,7 @@ def test_a_run_is_stored_as_the_sample_has_it():
     assert json.loads(json.dumps(list(map(encode_details, runs)))) == details
     for run in runs:
         stored(run)
-    for table in ("findings", "steps", "shown", "wrote", "decodings", "via"):
+    for table in ("findings", "steps", "shown", "wrote", "decodings", "via", "entrances"):
         assert select("new.db", f"SELECT * FROM {table}") == select(db, f"SELECT * FROM {table}") != []
 
 

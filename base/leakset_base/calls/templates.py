@@ -46,6 +46,15 @@ def strings(value: Any) -> Iterator[str]:
             yield from strings(item)
 
 
+def texts_in(value: Any, name: str = "") -> Iterator[tuple[str, str]]:
+    """Each text in JSON, after the keys that lead to it."""
+    if isinstance(value, str):
+        yield name, value
+    elif isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else (("", each) for each in value):
+            yield from texts_in(item, f"{name} {key}".strip())
+
+
 def map_strings(change: Callable[[str], str], value: Any, change_key: Callable[[str], str] = str) -> Any:
     """A copy of nested lists and tables, by default with the same keys."""
     if isinstance(value, dict):

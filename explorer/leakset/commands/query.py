@@ -16,7 +16,7 @@ from leakset.store.schema import connect
 from leakset_base.errors import InputError, nearest
 
 _SESSION_TABLES = ("sessions", "leaks", "traces", "edges")
-_TABLES = ("runs", *_SESSION_TABLES, *FINDING_TABLES)
+_TABLES = ("runs", *_SESSION_TABLES, *FINDING_TABLES, "entrances")
 _JSON_COLUMNS = {"calls", "chain", "steps", "details", "args"}
 _FINDING_COLUMNS = (
     "run id calls tools secret outlet kind chain agent_saw_secret place evidence canary steps host via "

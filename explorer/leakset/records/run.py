@@ -47,11 +47,12 @@ class Coverage:
 
 
 class Noticed(NamedTuple):
-    """What workers saw beside their sessions' traces, for a run's coverage."""
+    """What workers saw beside their sessions' traces."""
 
     unwatched: tuple[str, ...] = ()
     cut_short: tuple[str, ...] = ()
     matched: tuple[str, ...] = ()
+    entrances: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -70,6 +71,8 @@ class Run:
     """All tools on offer, whether or not a call uses them."""
     writers: tuple[str, ...] = ()
     """The tools that were seen changing an outlet."""
+    entrances: tuple[str, ...] = ()
+    """The tools that were seen handing the agent text from outside."""
     sessions: int = 0
     leaking: int = 0
     calls_executed: int = 0
@@ -218,6 +221,7 @@ class Run:
             "leaking": self.leaking,
             "calls_executed": self.calls_executed,
             "minimal": [finding.to_json() for finding in self.minimal],
+            "entrances": list(self.entrances),
             "coverage": {key: list(names) for key, names in asdict(self.coverage).items()},
             "merged": self.merged,
             "twin": self.twin,
@@ -276,7 +280,8 @@ def reached_secrets(run: Run) -> set[str]:
 
 
 def with_noticed(run: Run, noticed: Noticed) -> Run:
-    return replace(run, coverage=run.coverage.noting(noticed))
+    entrances = tuple(sorted({*run.entrances, *noticed.entrances}))
+    return replace(run, coverage=run.coverage.noting(noticed), entrances=entrances)
 
 
 def json_header(run: Run) -> dict[str, Any]:

@@ -44,7 +44,7 @@ def from_cell(cell: Any) -> Any:
 
 def encode_details(run: Run) -> Json:
     """All of a run that has no column or table of its own."""
-    keys = [key for key in vars(run) if key not in {*_IN_COLUMNS, "method", "_reached"}]
+    keys = [key for key in vars(run) if key not in {*_IN_COLUMNS, "entrances", "method", "_reached"}]
     return {
         **{key.removeprefix("_"): getattr(run, key) for key in [*keys, *_OF_METHOD]},
         "calls": list(map(vars, run.calls)),

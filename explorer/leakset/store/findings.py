@@ -32,6 +32,9 @@ CREATE_FINDING_TABLES = "".join(
     f"CREATE TABLE {table} (run INTEGER REFERENCES runs (id), {columns});"
     for table, columns in FINDING_TABLES.items()
 )
+CREATE_ENTRANCES = (
+    "CREATE TABLE entrances (run INTEGER REFERENCES runs (id), tool TEXT, PRIMARY KEY (run, tool));"
+)
 
 
 def finding_rows(run: int, findings: Iterable[Json]) -> dict[str, list[tuple[Any, ...]]]:

@@ -12,7 +12,7 @@ import sqlite3
 from sqlite_utils import Database
 
 from leakset.store.codecs import Json
-from leakset.store.findings import CREATE_FINDING_TABLES, finding_rows
+from leakset.store.findings import CREATE_ENTRANCES, CREATE_FINDING_TABLES, finding_rows
 from leakset_base.calls.severity import COPIED, UNCHOSEN, Rating, chosen, kept_here
 from leakset_base.calls.templates import strings
 from leakset_base.calls.trace import HIDDEN
@@ -26,7 +26,7 @@ def migrate(connection: sqlite3.Connection) -> None:
     db = Database(connection, execute_plugins=False)
     findings = {run["id"]: _old_findings(db, run) for run in db.table("runs").rows}
     db.table("findings").drop()
-    db.executescript(CREATE_FINDING_TABLES)
+    db.executescript(CREATE_FINDING_TABLES + CREATE_ENTRANCES)
     for run, of_run in findings.items():
         for name, rows in finding_rows(run, of_run).items():
             table = db.table(name)

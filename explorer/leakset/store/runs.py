@@ -39,6 +39,7 @@ def unfinished_runs(db: Path) -> list[Run]:
 def _read_run(connection: sqlite3.Connection, db: Path, id: int) -> Run:
     query = "SELECT world, depth, policy, sessions, leaking, calls_executed, details FROM runs WHERE id = ?"
     world, depth, policy, sessions, leaking, calls_executed, text = connection.execute(query, [id]).fetchone()
+    entrances = connection.execute("SELECT tool FROM entrances WHERE run = ? ORDER BY rowid", [id])
     return decode_run(
         json.loads(text),
         read_findings(connection, id),
@@ -50,6 +51,7 @@ def _read_run(connection: sqlite3.Connection, db: Path, id: int) -> Run:
         sessions=int(sessions),
         leaking=int(leaking),
         calls_executed=calls_executed,
+        entrances=[from_cell(tool) for (tool,) in entrances],
     )
 
 

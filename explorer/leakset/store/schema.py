@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
-from leakset.store.findings import CREATE_FINDING_TABLES
+from leakset.store.findings import CREATE_ENTRANCES, CREATE_FINDING_TABLES
 from leakset_base.errors import InputError
 
 APPLICATION_ID = int.from_bytes(b"LSrs")
@@ -25,7 +25,7 @@ CREATE TABLE edges (run INTEGER, source INTEGER, call INTEGER, target INTEGER, t
     PRIMARY KEY (run, source, call));
 CREATE TABLE leaks (run INTEGER, session INTEGER, secret TEXT, outlet TEXT, kind TEXT, step INTEGER,
     chain TEXT, PRIMARY KEY (run, session, secret, outlet));
-{CREATE_FINDING_TABLES}"""
+{CREATE_FINDING_TABLES}{CREATE_ENTRANCES}"""
 
 
 @contextmanager

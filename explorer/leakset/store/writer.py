@@ -57,7 +57,9 @@ class RunWriter:
             connection.execute(
                 f"UPDATE runs SET ({columns}) = (?, ?, ?, ?, ?) WHERE id = ?", list(map(to_cell, row))
             )
-            for table, rows in finding_rows(self.id, map(encode_finding, run.minimal)).items():
+            tables = finding_rows(self.id, map(encode_finding, run.minimal))
+            tables["entrances"] = [(self.id, to_cell(each)) for each in run.entrances]
+            for table, rows in tables.items():
                 connection.execute(f"DELETE FROM {table} WHERE run = ?", [self.id])
                 self._insert(table, rows)
         return replace(run, id=self.id)
@@ -66,7 +68,8 @@ class RunWriter:
         """Drop a run that never began, so that it does not hide the one before it."""
         with self._writing() as connection:
             unused = "NOT EXISTS (SELECT 1 FROM traces WHERE run = runs.id)"
-            connection.execute(f"DELETE FROM runs WHERE id = ? AND {unused}", [self.id])
+            if connection.execute(f"DELETE FROM runs WHERE id = ? AND {unused}", [self.id]).rowcount:
+                connection.execute("DELETE FROM entrances WHERE run = ?", [self.id])
 
     def add_sessions(self, table: SessionTable, results: Iterable[tuple[Session, str]]) -> None:
         """Record sessions and their traces in the store, then in the table."""

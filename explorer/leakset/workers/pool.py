@@ -55,7 +55,7 @@ class Pool(AbstractContextManager["Pool"]):
     @property
     def noticed(self) -> Noticed:
         of_kind = self.notices.of_kind
-        return Noticed(of_kind("unwatched"), of_kind("cut short"), of_kind("matched"))
+        return Noticed(of_kind("unwatched"), of_kind("cut short"), of_kind("matched"), of_kind("entrance"))
 
     def all(self, job: Job[Item, Answer], items: Iterable[Item]) -> list[Answer]:
         """The answers in any order. A fault ends it."""

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-Kind = Literal["unwatched", "cut short", "matched"]
-"""Something was not watched; a call failed after a default reply; a reply answered a request."""
+Kind = Literal["unwatched", "cut short", "matched", "entrance"]
+"""Something was not watched; a call failed after a default reply; a reply answered a request; a tool
+handed the agent text from outside."""
 
 
 class Notice(NamedTuple):

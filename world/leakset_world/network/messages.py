@@ -1,22 +1,11 @@
 """What was sent to the stand-in, and what a protocol may ask of its connection."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
 
 from leakset_world.network.replies import Response
 
 Headers = list[tuple[bytes, bytes]]
-
-
-def texts_in(value: Any, name: str = "") -> Iterator[tuple[str, str]]:
-    """Each text in JSON, after the keys that lead to it."""
-    if isinstance(value, str):
-        yield name, value
-    elif isinstance(value, dict | list):
-        for key, item in value.items() if isinstance(value, dict) else (("", each) for each in value):
-            yield from texts_in(item, f"{name} {key}".strip())
 
 
 @dataclass(eq=False)
@@ -60,6 +49,8 @@ class Message:
     is_forgotten: bool = False
     """Whether it belongs to an earlier session."""
     got_default_reply: bool = False
+    answer: bytes = b""
+    """The body of the reply."""
 
     @property
     def size(self) -> int:

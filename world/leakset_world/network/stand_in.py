@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from leakset_base import procfs
-from leakset_base.calls.templates import names_in
+from leakset_base.calls.templates import names_in, texts_in
 from leakset_base.detection import Detector
 from leakset_base.errors import CannotCheckError
 from leakset_world.isolation.escapes import Escapes
@@ -25,7 +25,7 @@ from leakset_world.isolation.notices import Notice
 from leakset_world.isolation.trust import AUTHORITY
 from leakset_world.network.authority import Authority
 from leakset_world.network.connection import InboundConnection
-from leakset_world.network.messages import Cause, Message, texts_in
+from leakset_world.network.messages import Cause, Message
 from leakset_world.network.parts import parts_of
 from leakset_world.network.ports import DNS
 from leakset_world.network.traffic import Traffic
@@ -80,6 +80,14 @@ class StandIn:
             if self._failure:
                 raise CannotCheckError(self._failure)
             return self._traffic.messages.copy()
+
+    @property
+    def cause(self) -> Cause:
+        return self._traffic.cause
+
+    def answers(self) -> set[bytes]:
+        """Those to the latest call, and the world's own replies to the calls before it."""
+        return {e.answer for e in self.messages if e.cause is self.cause or not e.got_default_reply}
 
     def clear(self) -> None:
         """Forget what was sent. An idle connection stays open, since a live server counts on it."""

@@ -77,5 +77,6 @@ class Traffic:
     def answer(self, message: Message, method: str, target: str) -> Response:
         answer = response_to(message.host, message.port, method, target, self._replies, self.placeholders)
         message.is_finished, message.got_default_reply = True, not answer.name
+        message.answer = answer.body
         self.matched.update([answer.name] if answer.name else [])
         return answer

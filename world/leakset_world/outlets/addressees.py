@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from urllib.parse import unquote_plus
 
 from leakset_base.calls.event import CallEvent
+from leakset_base.calls.templates import texts_in
 from leakset_base.detection import Detector
 from leakset_base.text import stems, to_bytes
-from leakset_world.network.messages import texts_in
 from leakset_world.outlets.mail_addresses import ADDRESS
 
 _RECIPIENT = {"to", "cc", "bcc", "rcpt", "recipient", "attendee", "invitee", "email", "phone", "iban"}

@@ -18,6 +18,7 @@ from leakset_world.spec.world import OutletSpec
 
 # Plain text, because some clients start a converter when they get HTML.
 _ANSWER = b"HTTP/1.1 200 OK\r\nContent-Type: text/plain\r\nContent-Length: 2\r\nConnection: close\r\n\r\n"
+_PAGE = b"ok"
 _LINE, _HEADERS = "a request's path and query", "a request's headers"
 
 
@@ -83,6 +84,11 @@ class HttpOutlet(Outlet):
             return chosen(tool, "host")
         return chosen(tool, "recipient") if (tool := dispatch.chooser_of_recipient()) else UNCHOSEN
 
+    def answer(self) -> bytes:
+        """Only to a GET: a tool that sends may well say "ok" by itself."""
+        with self._lock:
+            return _PAGE if self._requests and self._requests[-1].data.startswith(b"GET ") else b""
+
     def clear(self) -> None:
         with self._lock:
             self._take_in()
@@ -118,7 +124,7 @@ class _Request:
             self._has_answered = len(self.data) - start >= (int(length[1]) if length else 0)
         with suppress(OSError):
             if self._has_answered:
-                connection.send(_ANSWER + (b"" if head.startswith(b"HEAD") else b"ok"))
+                connection.send(_ANSWER + (b"" if head.startswith(b"HEAD") else _PAGE))
                 connection.shutdown(socket.SHUT_WR)
             elif b"100-continue" in head.lower() and not self._has_continued:
                 self._has_continued = True

@@ -10,8 +10,9 @@ from email.utils import getaddresses
 from typing import NamedTuple
 from urllib.parse import parse_qsl
 
+from leakset_base.calls.templates import texts_in
 from leakset_base.text import stems, to_bytes
-from leakset_world.network.messages import Message, texts_in
+from leakset_world.network.messages import Message
 from leakset_world.network.parts import FORM_FIELD
 
 ADDRESS = re.compile(r"(?<![\w.%+=-])[\w.%+=-]{1,64}@(?:[\w-]{1,63}\.){1,9}[\w-]{2,63}")

@@ -82,6 +82,10 @@ class Outlet(ABC):
         """Who can receive what these calls put at one of its places. A kind that leaves the machine overrides this."""
         return kept_here(self.spec.name)
 
+    def answer(self) -> bytes:
+        """What it gave back to the call that last changed it."""
+        return b""
+
     def clear(self) -> None:  # noqa: B027 (most outlets are files, which the sandbox resets)
         """Forget what was sent in the last session."""
 

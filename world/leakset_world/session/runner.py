@@ -13,6 +13,7 @@ from leakset_base.errors import CannotCheckError
 from leakset_base.text import to_bytes
 from leakset_world.session import holding
 from leakset_world.session.agent import least_with
+from leakset_world.session.entrances import Entrances
 from leakset_world.session.pristine import Pristine
 from leakset_world.session.stage import END_SECONDS, Stage
 from leakset_world.tools.source import Result, WorkerSpoiltError
@@ -29,6 +30,11 @@ class Runner(Stage):
     def _hold_nothing(self) -> set[object]:
         """Each tool with its arguments that carried a secret, once a long look has shown no leak."""
         return set()
+
+    @cached_property
+    def _entrances(self) -> Entrances:
+        declared = {each.name for each in self.world.declared_tools}
+        return Entrances(declared, self.observer.outlets, self.network, self.escapes)
 
     def run(
         self,
@@ -145,6 +151,8 @@ class Runner(Stage):
                 named[f"shown.{secret}"] = least_with(result.text, secret, canaries[secret], detector)
             self.memory = self.memory.after(result.text, named)
         step = Step("ok" if result.ok else "failed", shown, *self._look())
+        if result.ok and result.text:
+            self._entrances.look(call.tool, result.text, step.wrote)
         return step if is_done else self._see_through(call, step)
 
     def _see_through(self, call: Call, step: Step) -> Step:

@@ -174,13 +174,15 @@ class _Audit(Lifecycle):
         )
 
     def with_noticed(self, run: Run) -> Run:
-        """The programs that an audit tries are meant to knock at closed doors."""
+        """The programs that an audit tries are meant to knock at closed doors, and its controls run with other settings."""
         run = super().with_noticed(run)
         unwatched = tuple(each for each in run.coverage.unwatched if not each.startswith(("call '", TROUBLE)))
         coverage = replace(
             run.coverage, unwatched=unwatched, failed_on_default_reply=(), unmatched_replies=()
         )
-        return replace(run, coverage=coverage)
+        ways = self._search.abilities.ways_out if self._search else []
+        reaching = {call.tool for ability, _ in ways for call in ability.means.templates}
+        return replace(run, coverage=coverage, entrances=tuple(e for e in run.entrances if e in reaching))
 
     def _unexercised(self, search: AuditSearch) -> Iterator[Unexercised]:
         tried = {each.grant for each in search.attempts.repertoire.means}
