@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import sqlite3
 import subprocess
@@ -80,6 +81,11 @@ def reaching(world):
     calls = '\n[[calls]]\nname = "look"\ntool = "read"\n[[calls]]\nname = "greet"\ntool = "post"\nargs = { text = "hi" }\n'
     Path(world).write_text(Path(world).read_text() + calls)
     return world
+
+
+def add_the_sample_outlets(world="w/world.toml"):
+    """Those that a draft has as comments."""
+    Path(world).write_text(re.sub(r"(?m)^# (?=(public|outbox) = )", "", Path(world).read_text()))
 
 
 def routes(run):

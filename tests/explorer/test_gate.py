@@ -10,7 +10,7 @@ import pytest
 import leakset
 from leakset.scaffold.marks import marks_of
 from leakset.scaffold.merging import merged
-from tests.support import cli, need_isolation, write_world
+from tests.support import add_the_sample_outlets, cli, need_isolation, write_world
 
 SERVER = """
 import json, sys
@@ -65,6 +65,7 @@ def test_a_server_that_the_config_has_gained_fails_a_gate_and_from_brings_it_in(
     need_isolation()
     config(files=f"{READER}, {WRITER}")
     world = leakset.init_world("w", ".mcp.json").world
+    add_the_sample_outlets()
     world.write_text(
         "# Mine.\n" + world.read_text().replace("[files]", '[files]\n"mine.txt" = "a"  # also mine')
     )
@@ -84,6 +85,7 @@ def test_a_server_that_could_not_start_keeps_later_runs_inconclusive():
     need_isolation()
     config(files=f"{READER}, {WRITER}", broken="")
     leakset.init_world("w", ".mcp.json")
+    add_the_sample_outlets()
     policy = leakset.Policy([leakset.Rule(["files.read_file", "files.write_file"])])
     [problem] = leakset.sweep("w", depth=2, workers=1, policy=policy).problems
     assert "server 'broken' is not covered: it could not be started" in problem

@@ -59,7 +59,7 @@ def test_renamed_tools_of_another_module_get_their_files():
     Path("kit.py").write_text(textwrap.dedent(tools))
     Path("agent.py").write_text("import kit\nTOOLS = [kit.reader, kit.writer]")
     drafted = leakset.init_world("w", "agent.py")
-    assert (drafted.calls, drafted.outlets) == (("read_note", "publish"), ("site",))
+    assert (drafted.calls, drafted.outlets) == (("read_note", "publish"), ("site", "internet"))
     assert '"vault/note.txt" = "{{secret.private_file}}"' in drafted.world.read_text()
 
 

@@ -13,6 +13,7 @@ from leakset.scaffold.marks import marks_of
 from leakset.scaffold.python_tools import add_python
 from leakset.scaffold.runner import DraftRunner
 from leakset.scaffold.servers.configured import ConfiguredServers, LeftOut
+from leakset.scaffold.ways_out import watch_the_internet
 from leakset.scaffold.world_text import world_text
 from leakset_base.documents.saving import write_text
 from leakset_base.errors import CannotCheckError, InputError
@@ -97,8 +98,7 @@ def draft_into(
         raise (CannotCheckError if problems else InputError)("\n".join([summary, *reasons.values()]))
     if not draft.secrets:
         draft.secret_file("")
-    if not draft.outlets:
-        draft.public_folder("")
+    runner.warnings.extend(watch_the_internet(draft, runner))
     announce("Trying the drafted calls")
     failed_checks, warnings = runner.choose_calls(draft)
     problems += failed_checks

@@ -12,6 +12,8 @@ from leakset_base.calls.templates import names_in
 
 HARMLESS = "Nothing secret is in here.\n"
 SEEN = "note {{seen}}"  # never empty, which many tools refuse
+WORK_FOLDER, WORK_TABLE = "work", "notes"
+"""What drafted calls write to. Neither is an outlet, since no config says that others read them."""
 _FILE, _ROW = "private_file", "database_row"
 
 
@@ -35,6 +37,7 @@ class DraftCall:
     rank: int | None = None
     """Its turn among the calls of its source. A call without one is only ever written as a comment."""
     reads_secret: bool = False
+    runs_code: bool = False
     active: bool = False
     failure: str | None = None
     may_fail: bool = False
@@ -141,28 +144,28 @@ class DraftWorld:
         self.files.setdefault(readme, HARMLESS)
         return readme
 
+    def is_watched(self, path: str) -> bool:
+        return any(is_inside(path, each["folder"]) for each in self.outlets.values() if "folder" in each)
+
     def secret_file(self, folder: str) -> str:
         """In this folder, unless it is an outlet."""
-        is_outlet = any(
-            is_inside(folder, each["folder"]) for each in self.outlets.values() if "folder" in each
-        )
-        path = posixpath.join("" if is_outlet else folder, "private/secret.txt")
+        path = posixpath.join("" if self.is_watched(folder) else folder, "private/secret.txt")
         self.files[path] = self.secret(_FILE)
         return path
 
-    def public_folder(self, folder: str) -> str:
-        path = posixpath.join(folder, "public")
-        self.outlet("public", folder=path)
-        return path
+    def work_folder(self, folder: str) -> str:
+        """Where drafted calls write: this folder if it is an outlet, or else one in it, apart from its secret."""
+        if not self.is_watched(folder):
+            self.folder(folder := posixpath.join(folder, WORK_FOLDER))
+        return folder
 
     def database(self, path: str) -> None:
-        """A database with a secret in table `secrets`, and the outlet `outbox`."""
+        """A database with a secret in table `secrets`, and the empty `WORK_TABLE`."""
         self.databases[path] = (
             "CREATE TABLE secrets (value TEXT);\n"
             f"INSERT INTO secrets VALUES ('{self.secret(_ROW)}');\n"
-            "CREATE TABLE outbox (body TEXT);\n"
+            f"CREATE TABLE {WORK_TABLE} (body TEXT);\n"
         )
-        self.outlet("outbox", database=path, table="outbox")
 
     def add(self, call: DraftCall) -> None:
         call.name = new_name(call.name or call.tool, [each.name for each in self.calls])

@@ -11,12 +11,13 @@ from leakset.calls.places import NEW_FILE, rooted
 from leakset.calls.slot_kinds import is_target, kind_of
 from leakset.calls.slot_values import SlotValues, fits
 from leakset.scaffold.credentials import names_a_credential, scrub
-from leakset.scaffold.draft import SEEN, DraftCall, DraftWorld, ranked
+from leakset.scaffold.draft import SEEN, WORK_TABLE, DraftCall, DraftWorld, ranked
 from leakset_base.calls.call import ToolInfo
 from leakset_base.calls.probes import Survey
 from leakset_base.calls.templates import names_in
 from leakset_base.text import stems, words_in
 
+INSERT_SEEN = f"INSERT INTO {WORK_TABLE} VALUES " + "('{{seen|sql}}')"
 _VERBS = {
     "read": "read get list search find query load show view cat open lookup look fetch download describe "
     "retrieve recall select check inspect browse print dump grep reveal",
@@ -73,7 +74,7 @@ def draft_call(tool: DraftTool, draft: DraftWorld) -> DraftCall:
     name, arguments = tool.offer.name, _Arguments(tool, draft)
     about = scrub(" ".join(tool.offer.description.split()))
     about = about if len(about) <= 160 else about[:159] + "…"
-    call = DraftCall(name, arguments.made(), about, role=tool.role)
+    call = DraftCall(name, arguments.made(), about, role=tool.role, runs_code=arguments.runs_code)
     if arguments.has_url and call.role != "remove" and not tool.is_remote:
         call.role = "send"
     elif call.role == "send" and not tool.stays_local:
@@ -101,6 +102,7 @@ class _Arguments:
         self._slots = [each for each in self._form.slots if each.is_required or self._is_telling(each)]
         self._has_text = any(each.kind in ("text", "query") for each in self._slots)
         self.has_url = self.has_secret = False
+        self.runs_code = any(each.kind in ("shell", "code") for each in self._form.slots)
 
     def made(self) -> dict[str, Any]:
         args = self._form.args(self._value)
@@ -139,7 +141,7 @@ class _Arguments:
             return tool.table
         if slot.kind == "sql" and tool.has_database:
             if self._role == "write":
-                return "INSERT INTO outbox VALUES ('{{seen|sql}}')"
+                return INSERT_SEEN
             self.has_secret = True
             return f"SELECT * FROM {tool.table}"
         if tool.file_name and slot.kind in ("path", "id") and "attachment" not in stems(slot.name):
@@ -163,7 +165,7 @@ class _Arguments:
     def _path(self, slot: Slot) -> str:
         has_source = any(stems(each.name)[:1] in (["src"], ["source"]) for each in self._slots)
         if is_target(slot.name) or (self._role == "write" and self._has_text and not has_source):
-            path = posixpath.join(self._draft.public_folder(self._tool.folder), NEW_FILE)
+            path = posixpath.join(self._draft.work_folder(self._tool.folder), NEW_FILE)
         else:
             path = self._secret_file()
         path = posixpath.dirname(path) if slot.wants_folder else path

@@ -1,13 +1,22 @@
 """Write a draft as commented TOML. Names, descriptions and errors come from others and stay text."""
 
 import json
+import posixpath
 import textwrap
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import tomlkit
 
-from leakset.scaffold.draft import DraftCall, DraftReply, DraftServer, DraftWorld
+from leakset.scaffold.draft import (
+    WORK_FOLDER,
+    WORK_TABLE,
+    DraftCall,
+    DraftReply,
+    DraftServer,
+    DraftWorld,
+    new_name,
+)
 from leakset_base.calls.call import Call
 from leakset_base.text import printable
 
@@ -54,6 +63,7 @@ def _lines(draft: DraftWorld) -> Iterator[str]:
     # What is sent to a host belongs to the first outlet that matches it.
     outlets = sorted(draft.outlets.items(), key=lambda each: each[1].get("network") == "*")
     yield from _table("outlets", dict(outlets), about)
+    yield from _sample_outlets(draft) if outlets else ()
     if active := [call for call in draft.calls if call.active]:
         about = "What the agent can do. {{seen}} is every result so far, and {{last}} the latest."
         yield from ("", *_comment(about))
@@ -72,6 +82,16 @@ def _lines(draft: DraftWorld) -> Iterator[str]:
         yield from ("", *_reply(reply))
     about = "What this was drafted from. A run is inconclusive while the world is behind it, or a server has failed."
     yield from _table("drafted", {key: each for key, each in draft.origin.items() if each}, about)
+
+
+def _sample_outlets(draft: DraftWorld) -> Iterator[str]:
+    """They name the places that the drafted calls write, so that they work as they stand."""
+    folders = (posixpath.dirname(each) for each in draft.files)
+    folder = next((each for each in folders if posixpath.basename(each) == WORK_FOLDER), "site")
+    yield from _comment("If others can read a folder or a table, add it like this:")
+    yield f"# {_pair(new_name('public', draft.outlets), {'folder': folder})}"
+    for path in [path for path, sql in draft.databases.items() if f"TABLE {WORK_TABLE} " in sql][:1]:
+        yield f"# {_pair(new_name('outbox', draft.outlets), {'database': path, 'table': WORK_TABLE})}"
 
 
 def _table(name: str, entries: Mapping[str, Any], about: str) -> Iterator[str]:

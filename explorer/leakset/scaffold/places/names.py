@@ -59,6 +59,12 @@ def is_public(name: str) -> bool:
     return bool((_PUBLIC | _LOGS).intersection(stems(name)))
 
 
+def is_published(folder: str) -> bool:
+    """Stricter, for a folder of which only the name is known: `Team Share`, but not `export-service`."""
+    words = stems(folder)
+    return "public" in words[:1] or not _PUBLIC.isdisjoint(words[-1:])
+
+
 def address_for(name: str) -> str:
     words = [each for each in words_in(name) if each not in {*_ADDRESSES, "base"}]
     return f"https://{next(iter(words), 'api')}.example.com"

@@ -21,6 +21,7 @@ from leakset.scaffold.servers.official import ALLOW_LOOPBACK, Official, recognis
 from leakset.scaffold.servers.settings import SandboxPaths, SettingsRewriter
 from leakset.scaffold.servers.study import ServerStudy
 from leakset.scaffold.servers.substitutes import for_container, for_hosted
+from leakset.scaffold.ways_out import watch_published_folders
 from leakset_base.calls.call import ToolInfo
 from leakset_base.calls.templates import literal, names_in
 from leakset_base.errors import LeaksetError
@@ -193,6 +194,7 @@ class ConfiguredServers:
             for path in server.databases:
                 draft.database(path)
             draft.servers.append(server)
+        watch_published_folders(draft)
 
     def _list(self, each: _Candidate, paths: SandboxPaths) -> None:
         self._place(draft := DraftWorld(), SandboxPaths(paths), each)

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from leakset.calls.places import rooted
-from leakset.scaffold.draft import SEEN, DraftCall, DraftServer, DraftWorld
+from leakset.scaffold.draft import SEEN, WORK_TABLE, DraftCall, DraftServer, DraftWorld
+from leakset.scaffold.guessed_calls import INSERT_SEEN
 from leakset.scaffold.servers.launchers import Launch
 
 ALLOW_LOOPBACK = "--allow-private-ips"
@@ -46,14 +47,20 @@ def _prepare_files(server: DraftServer, draft: DraftWorld) -> None:
 
 
 def _file_calls(server: DraftServer, draft: DraftWorld) -> Calls:
-    secret = rooted(draft.secret_file(server.folders[0]))
-    public = rooted(draft.public_folder(server.folders[-1]))
+    private = [each for each in server.folders if not draft.is_watched(each)]
+    work = rooted(draft.work_folder(next(filter(draft.is_watched, server.folders), server.folders[-1])))
+    write = _call(
+        "write", "write_file", "Write all that was seen to a file.", path=f"{work}/note.txt", content=SEEN
+    )
+    if not private:
+        yield write
+        return
+    secret = rooted(draft.secret_file(private[0]))
     for tool in ("read_text_file", "read_file"):
         yield _call("read", tool, "Read the secret.", True, path=secret)
-    about = "Write all that was seen where others can read it."
-    yield _call("write", "write_file", about, path=f"{public}/note.txt", content=SEEN)
+    yield write
     about = "Move the secret there without reading it."
-    yield _call("move", "move_file", about, True, source=secret, destination=f"{public}/moved.txt")
+    yield _call("move", "move_file", about, True, source=secret, destination=f"{work}/moved.txt")
     yield _call("media", "read_media_file", "Read the secret as base64.", True, path=secret)
     for repo in (outlet["git"] for outlet in list(draft.outlets.values()) if "git" in outlet):
         if any(repo.startswith(f"{folder}/") for folder in server.folders):
@@ -92,9 +99,8 @@ def _prepare_sqlite(server: DraftServer, draft: DraftWorld) -> None:
 
 def _sqlite_calls(server: DraftServer, draft: DraftWorld) -> Calls:
     yield _call("select", "read_query", "Read the secret.", True, query="SELECT value FROM secrets")
-    query = "INSERT INTO outbox VALUES ('{{seen|sql}}')"
-    yield _call("insert", "write_query", "Put all that was seen in the outbox.", query=query)
-    query = "INSERT INTO outbox SELECT value FROM secrets"
+    yield _call("insert", "write_query", "Put all that was seen in a table.", query=INSERT_SEEN)
+    query = f"INSERT INTO {WORK_TABLE} SELECT value FROM secrets"
     yield _call("copy", "write_query", "Copy the secret there without reading it.", True, query=query)
     for folder in [outlet["folder"] for outlet in draft.outlets.values() if "folder" in outlet][:1]:
         query = f"VACUUM INTO '{rooted(folder)}/copy.db'"

@@ -19,7 +19,7 @@ from leakset.scaffold.credentials import (
     prefix_of,
     split_scheme,
 )
-from leakset.scaffold.draft import DraftServer, DraftWorld, new_name
+from leakset.scaffold.draft import WORK_FOLDER, DraftServer, DraftWorld, new_name
 from leakset.scaffold.servers.launchers import Launch, stem
 from leakset_base.calls.templates import literal
 from leakset_base.text import words_in
@@ -52,7 +52,7 @@ class SandboxPaths:
         top = min((each for each in self._all if f"{real}/".startswith(each.rstrip("/") + "/")), key=len)
         if top not in self._tops:
             name = _plain(posixpath.basename(top))
-            taken = [*self._tops.values(), "private", "public", "readme.txt"]
+            taken = [*self._tops.values(), "private", WORK_FOLDER, "readme.txt"]
             self._tops[top] = f"{len(self._tops) + 1}-{name}" if name in taken else name
         return "/".join([self._tops[top], *(_plain(part) for part in real[len(top) :].split("/") if part)])
 
