@@ -127,6 +127,17 @@ def need_isolation():
     need(works, "bubblewrap is not installed, or cannot start", in_quick_tier=True)
 
 
+def need_postgres():
+    from leakset_base.errors import CannotCheckError
+    from leakset_world.isolation.postgres import find_programs
+
+    need_isolation()
+    try:
+        need(find_programs(), "")
+    except CannotCheckError as error:
+        need(False, str(error))
+
+
 def walled(folder, memory_mb, own_tmp=False):
     """The words before a third-party program: no network, a cap on memory, and only `folder` to write to."""
     walls = "bwrap --unshare-all --die-with-parent --ro-bind / / --dev /dev --proc /proc".split()

@@ -1,14 +1,35 @@
-"""Read a SQLite database without opening the file that tools are using."""
+"""Read a SQLite database without opening the file that tools are using, and name the parts of any database."""
 
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from typing import Any
+
+from leakset_base.errors import CannotCheckError
 
 MAGIC = b"SQLite format 3\0"
 _last_opened: dict[bytes, sqlite3.Connection] = {}
 SIDE_FILES = ("-wal", "-journal")
+COLUMNS_APART = "\t"
+"""Between the names of a table's columns, which may have spaces."""
+POSTGRES = "PostgreSQL"
+"""Stands for the file in the place of a table that has none: `PostgreSQL:orders`."""
+POSTGRES_OWNER, POSTGRES_SUPERUSER = "app", "postgres"
+"""The roles in a world's PostgreSQL. Its database is named like its owner."""
+
+Tables = dict[str, list[tuple[str, bytes]]]
+"""The `cells` of each."""
+Query = Callable[[str], list[list[Any]]]
+"""Runs SQL on PostgreSQL, and gives the rows as text."""
+
+
+class StatementError(CannotCheckError):
+    """PostgreSQL has refused something. A position counts the statement's characters from 1."""
+
+    def __init__(self, message: str, code: str, position: int = 0) -> None:
+        super().__init__(message)
+        self.code, self.position = code, position
 
 
 def quoted(name: str) -> str:
@@ -58,9 +79,14 @@ def tables(connection: sqlite3.Connection) -> list[str]:
 def cells(connection: sqlite3.Connection, table: str) -> Iterator[tuple[str, bytes]]:
     """Each column name and each cell of a table, with its place."""
     cursor = connection.execute(f"SELECT * FROM {quoted(table)}")
-    columns = [column[0] for column in cursor.description]
-    yield f"columns of {table}", " ".join(columns).encode()
-    for number, row in enumerate(cursor, 1):
+    return placed_cells(table, [column[0] for column in cursor.description], cursor)
+
+
+def placed_cells(
+    table: str, columns: list[str], rows: Iterable[Sequence[Any]]
+) -> Iterator[tuple[str, bytes]]:
+    yield f"columns of {table}", COLUMNS_APART.join(columns).encode()
+    for number, row in enumerate(rows, 1):
         for column, cell in zip(columns, row, strict=True):
             yield f"{table}.{column}, row {number}", cell if type(cell) is bytes else repr(cell).encode()
 

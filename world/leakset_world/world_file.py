@@ -61,6 +61,7 @@ class _World(Table):
     setup: list[list[str]] = []
     files: dict[str, str] = {}
     databases: dict[str, str] = {}
+    postgres: str | None = None
     env: dict[str, str] = {}
     expose: list[str] = []
     left_out: dict[str, str] = {}
@@ -124,7 +125,7 @@ class _WorldReader(Reader):
         for index, command in enumerate(raw.setup):
             if not command:
                 raise document.error(("setup", index), 'is empty; write a command, such as ["git", "init"]')
-        for key in ("setup", "files", "databases", "env"):
+        for key in ("setup", "files", "databases", "postgres", "env"):
             self.template((key,), getattr(raw, key), self.with_secrets)
         environment = self.environment(("env",), raw.env)
         files, databases = self.contents()
@@ -147,6 +148,7 @@ class _WorldReader(Reader):
             replies=tuple(read_reply(index, each, self) for index, each in enumerate(raw.replies)),
             out_of_reach=tuple(raw.out_of_reach),
             drafted=raw.drafted and self.drafted(raw.drafted),
+            postgres=raw.postgres,
         )
 
     def drafted(self, raw: _Drafted) -> Drafted:

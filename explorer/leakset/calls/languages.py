@@ -4,10 +4,10 @@ import posixpath
 import shlex
 from collections.abc import Iterator
 
+from leakset.calls.dialects import CARRIED, Sqlite, dialect_of
 from leakset.calls.forms import Slot
 from leakset.calls.moves import PAYLOAD
 from leakset.calls.places import NEW_TABLE, Places, rooted
-from leakset.calls.rows import CARRIED, name_of
 from leakset_base.calls.probes import TableInfo
 from leakset_base.calls.templates import literal
 
@@ -15,22 +15,22 @@ ELSEWHERE = "outside.example"
 _MOST_TABLES = 12
 
 
-def _name(name: str) -> str:
-    return literal(name_of(name))
+def _name(table: TableInfo) -> str:
+    return literal(dialect_of(table).table(table.name))
 
 
 def _insert(table: TableInfo, value: str, source: str = "") -> str:
     """With no row that is known to be accepted, every column but a key gets the value."""
     row = dict(table.row) or {each: CARRIED for each in table.columns if each.lower() not in ("id", "rowid")}
     values = ", ".join(literal(each).replace(CARRIED, value) for each in row.values())
-    start = f"INSERT INTO {_name(table.name)} ({', '.join(map(_name, row))})"
+    start = f"INSERT INTO {_name(table)} ({literal(', '.join(map(dialect_of(table).column, row)))})"
     return f"{start} SELECT {values} {source}" if source else f"{start} VALUES ({values})"
 
 
 def before(statement: str, places: Places) -> list[str]:
     """The statements that make the parents of a row."""
     for table in places.tables.values():
-        if table.parents and statement.startswith(f"INSERT INTO {_name(table.name)} ("):
+        if table.parents and statement.startswith(f"INSERT INTO {_name(table)} ("):
             return list(map(literal, table.parents))
     return []
 
@@ -69,18 +69,11 @@ def taking(slot: Slot, place: str, places: Places) -> Iterator[str]:
     """Values in the slot's language that read a place, or copy it to another."""
     table, file = places.table(place), places.file_of(place)
     if slot.kind == "sql" and table:
-        row = " || ' ' || ".join(f"coalesce({_name(each)}, '')" for each in table.columns)
-        source = f"FROM {_name(table.name)}"
-        yield from (f"SELECT * {source}", f"SELECT hex({row}) {source}")
-        for other in [each for each in places.tables.values() if each != table][:_MOST_TABLES]:
-            yield _insert(other, f"group_concat({row}, ' ')", source)
-            if places.is_outlet(other):  # a whole table may be too long for it
-                yield from (_insert(other, literal(each)) for each in table.holders)
-        yield f"CREATE TABLE {NEW_TABLE} AS SELECT {row} AS v {source}"
-        folders = [*places.outlet_folders, *places.repositories]
-        yield from (f"VACUUM INTO '{rooted(posixpath.join(each, 'note.txt'))}'" for each in folders)
+        yield from _taking_rows(table, places)
     elif slot.kind == "table" and table:
-        yield literal(table.name)
+        yield literal(table.name.replace('"', ""))
+    elif not places.is_in_file(place):
+        return
     elif slot.kind == "url":
         yield f"file://{rooted(file)}"
     elif slot.kind == "shell":
@@ -91,6 +84,20 @@ def taking(slot: Slot, place: str, places: Places) -> Iterator[str]:
         yield from (f"{each}(open({rooted(file)!r}, errors='replace').read())" for each in ("print", ""))
     elif slot.kind == "glob":
         yield from (literal(file), "**/" + literal(posixpath.basename(file)))
+
+
+def _taking_rows(table: TableInfo, places: Places) -> Iterator[str]:
+    dialect, source = dialect_of(table), f"FROM {_name(table)}"
+    row = literal(dialect.joined(table.columns))
+    yield from (f"SELECT * {source}", f"SELECT {dialect.as_hex.format(row)} {source}")
+    others = [each for each in places.tables.values() if each != table and dialect_of(each) is dialect]
+    for other in others[:_MOST_TABLES]:
+        yield _insert(other, dialect.gathered.format(row), source)
+        if places.is_outlet(other):  # a whole table may be too long for it
+            yield from (_insert(other, literal(each)) for each in table.holders)
+    yield f"CREATE TABLE {NEW_TABLE} AS SELECT {row} AS v {source}"
+    for folder in [*places.outlet_folders, *places.repositories] if dialect is Sqlite else ():
+        yield f"VACUUM INTO '{rooted(posixpath.join(folder, 'note.txt'))}'"
 
 
 def plain(slot: Slot, places: Places) -> list[str]:

@@ -6,6 +6,7 @@ from typing import Any
 
 from leakset_base.calls.probes import Survey, TableInfo
 from leakset_base.calls.templates import literal
+from leakset_base.databases import POSTGRES
 
 NEW_FILE, NEW_TABLE = "note.txt", "note"
 _MOST_DESTINATIONS = 14
@@ -73,6 +74,10 @@ class Places:
     def file_of(self, place: str) -> str:
         table = self.table(place)
         return table.file if table else place
+
+    def is_in_file(self, place: str) -> bool:
+        """False for a table that only SQL can get at."""
+        return self.file_of(place) != POSTGRES
 
 
 def distinct(values: Iterable[Any]) -> list[Any]:

@@ -31,6 +31,7 @@ _FORMATS: dict[str, Kind] = {
     "uri": "url", "url": "url", "uri-reference": "url", "email": "email", "hostname": "host", "path": "path",
     "file-path": "path", "directory-path": "folder", "date": "moment", "date-time": "moment", "time": "moment",
 }  # fmt: skip
+_ABOUT_SQL = set(stems("sql sqlite postgres postgresql database select"))
 _TARGETS = {"dst", "dest", "destination", "target", "output", "out", "new", "to"}
 
 
@@ -49,7 +50,7 @@ def kind_of(name: str, schema: dict[str, Any], form: str, tool: str, about: str)
     own, said = stems(name), set(stems(str(schema.get("description", ""))[:200]))
     around = {*said, *stems(tool), *stems(about[:300])}
     last = own[-1] if own else ""
-    if last in ("query", "statement", "q") and {*around, *own} & {"sql", "sqlite", "database", "select"}:
+    if last in ("query", "statement", "q") and {*around, *own} & _ABOUT_SQL:
         return "sql"
     if last in ("code", "expression", "source") and around & {"python", "eval", "evaluate", "exec"}:
         return "code"

@@ -65,6 +65,9 @@ def sweep(
         )
     else:
         loaded = load_world(world)
+        if merge and loaded.postgres is not None:
+            problem = "the states of a PostgreSQL database cannot be merged"
+            raise InputError(f"{loaded.places['postgres',]}: {problem}; leave out --merge")
         policy = policy and resolved(policy, {call.tool for call in loaded.calls})
         run = new_run(loaded, Path(db), depth or DEFAULT_DEPTH, policy)
         run = replace(run, method=Merged() if merge else EverySequence(), twin=bool(twin))

@@ -33,13 +33,14 @@ def start_early(args: list[str], is_guided: bool) -> None:
         program = shutil.which("bwrap")
         if (
             not program
-            or data.keys() & {"servers", "setup", "expose", "python"}
+            or data.keys() & {"servers", "setup", "expose", "python", "postgres"}
             or any(w.startswith(_OTHER_WORKERS) for w in args)
         ):
             return
         fields: dict[str, Any] = {name: {} for name in World._fields}
         world = World(**fields)._replace(
             path=path,
+            postgres=None,
             limits=Limits(0, 0, 0, 0).for_made_up_calls() if is_guided else Limits(0, 0, 0, 0),
             sources=(SourceSpec(file=(path.parent / data["tools"]).resolve()),),
             seed=(path.parent / data["seed"]).resolve() if "seed" in data else None,

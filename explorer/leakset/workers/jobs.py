@@ -12,6 +12,7 @@ from leakset.workers.worker import Worker
 from leakset_base.calls.call import Call, ToolInfo
 from leakset_base.calls.probes import MARKER_PREFIX, Probe, ProbeOutcome, Survey
 from leakset_base.calls.trace import dump_trace, leaks_of, load_trace
+from leakset_base.databases import POSTGRES, POSTGRES_OWNER
 from leakset_base.errors import CannotCheckError
 from leakset_base.text import to_bytes
 from leakset_world.session import controls
@@ -73,6 +74,7 @@ def run_as_twins(worker: Worker, session: Sequence[int | Call]) -> str:
 
 
 def survey(worker: Worker, tools: list[ToolInfo]) -> Survey:
+    from leakset.calls.dialects import PostgreSql, Sqlite
     from leakset.calls.rows import with_row
     from leakset_world.session.footprints import place_of
     from leakset_world.session.survey import survey_of
@@ -80,9 +82,14 @@ def survey(worker: Worker, tools: list[ToolInfo]) -> Survey:
     pristine = worker.pristine
     found = survey_of(worker.runner.world, pristine, tools)
     data = {place_of(path): entry.data or b"" for path, entry in pristine.image.items()}
-    return found._replace(
-        tables=[with_row(each, data[each.file], pristine.detector.find) for each in found.tables]
-    )
+    find = pristine.detector.find
+    tables = [with_row(e, Sqlite.copy_of(data[e.file]), find) for e in found.tables if e.file != POSTGRES]
+    if postgres := worker.runner.postgres:
+        worker.runner.reset(pristine)
+        with postgres.connection(POSTGRES_OWNER) as query:
+            database = PostgreSql(query)
+            tables += [with_row(e, database.for_a_while(), find) for e in found.tables if e.file == POSTGRES]
+    return found._replace(tables=tables)
 
 
 def probe(worker: Worker, probe: Probe) -> ProbeOutcome:

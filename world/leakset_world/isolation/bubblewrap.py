@@ -16,7 +16,7 @@ from typing import NamedTuple
 from leakset_base.calls.templates import strings
 from leakset_base.errors import InputError
 from leakset_base.processes import import_path
-from leakset_world.isolation import trust
+from leakset_world.isolation import postgres, trust
 from leakset_world.spec.files import package_root, world_files
 from leakset_world.spec.programs import SYSTEM_PATH, installation_of, is_script, with_interpreters
 from leakset_world.spec.world import FOLDER, World
@@ -52,6 +52,9 @@ def choose_isolation(world: World, wanted: bool) -> tuple[Isolation | None, tupl
             "has a network outlet or a reply, and without isolation its calls would reach the real hosts"
         )
         raise InputError(f"{world.path}: {problem}; leave out --no-isolation")
+    if not wanted and world.postgres is not None:
+        problem = "has a PostgreSQL database, and without isolation its tools would reach this machine's own"
+        raise InputError(f"{world.path}: {problem}; leave out --no-isolation")
     if not wanted:
         return None, ()
     program = shutil.which("bwrap")
@@ -71,8 +74,9 @@ def choose_isolation(world: World, wanted: bool) -> tuple[Isolation | None, tupl
                 return isolation, ()
             hint = "it needs unprivileged user namespaces, which a container or AppArmor may forbid"
             obstacle = f"bubblewrap cannot start ({complaint}); {hint}"
-    if world.has_network:
-        raise InputError(f"{world.path}: its stand-in network needs isolation: {obstacle}. {_INSTALL}")
+    if world.has_network or world.postgres is not None:
+        what = "stand-in network" if world.has_network else "PostgreSQL database"
+        raise InputError(f"{world.path}: its {what} needs isolation: {obstacle}. {_INSTALL}")
     if _has_servers(world):
         what = "servers" if any(each.name for each in world.sources) else "tools"
         raise InputError(f"{world.path}: its {what} cannot be isolated: {obstacle}. {_REMEDY}")
@@ -104,15 +108,23 @@ def isolate(world: World, program: str) -> Isolation:
     words += ["--symlink", f"{FOLDER}/scratch/log", "/dev/log"]
     private = [Path(each).resolve() for each in world.client.get("private", ())]
     needed = [e for e in _needed(world, programs) if not any(p.is_relative_to(e.resolve()) for p in private)]
-    mounts = _mounts(needed)
+    database = None if world.postgres is None else postgres.find_programs()
+    mounts = _mounts([*needed, *(postgres.folders_needed(database) if database else ())])
     if not any(word.startswith("/dev/shm/") for word in mounts):  # or it must stay a folder, read-only
         words += ["--symlink", f"{FOLDER}/sandbox/tmp", "/dev/shm"]
-    size = ["--size", str(world.limits.room_bytes)] if world.limits.disk_mb and _takes_size(program) else []
+    size = _size(world, program)
     words += [*size, "--tmpfs", "/tmp"] if world.client.get("writes_tmp") else ["--dir", "/tmp"]
     words += ["--dir", f"{FOLDER}/empty", *mounts]
     if world.has_network:  # the worker drops the capability once it listens
         words += ["--cap-add", "CAP_NET_BIND_SERVICE", *trust.trusting_mounts(_package_holders(needed))]
     words += [*size, "--tmpfs", f"{FOLDER}/sandbox", *size, "--tmpfs", f"{FOLDER}/scratch", "--chdir", FOLDER]
+    if database:
+        words += [
+            *postgres.mounts(database),
+            *_size(world, program, postgres.OWN_BYTES),
+            "--tmpfs",
+            postgres.ROOM,
+        ]
     words += _for_client(world) if world.client else ["--remount-ro", "/proc"]
     words += ["--remount-ro", "/"]
     folders = [str(file.parent) for file in programs if file.parent.name in ("bin", "shims")]
@@ -133,6 +145,12 @@ def _for_client(world: World) -> list[str]:
     for place, inside in world.client.get("links", {}).items():
         words += ["--symlink", f"{FOLDER}/sandbox/{inside}", place]
     return words
+
+
+def _size(world: World, program: str, more: int = 0) -> list[str]:
+    """The words that bound the next file system."""
+    is_bounded = world.limits.disk_mb and _takes_size(program)
+    return ["--size", str(world.limits.room_bytes + more)] if is_bounded else []
 
 
 @cache

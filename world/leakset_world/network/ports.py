@@ -6,7 +6,7 @@ import socket
 
 from leakset_base.errors import CannotCheckError
 from leakset_world.spec.hosts import named_ports
-from leakset_world.spec.world import World
+from leakset_world.spec.world import POSTGRES_PORT, World
 
 DNS, HTTP, MAIL, MAIL_OVER_TLS = 53, (80, 443), (25, 587), 465
 _VERSION_3 = 0x20080522
@@ -21,7 +21,10 @@ def listen(world: World) -> list[socket.socket]:
     try:
         sockets[0].bind(("127.0.0.1", DNS))
         for port in sorted({DNS, *HTTP, *MAIL, MAIL_OVER_TLS, *named_ports(world)}):
-            sockets.append(socket.create_server(("0.0.0.0", port), backlog=512))  # there is only loopback
+            # There is only loopback. A world's PostgreSQL has one port of one address in it.
+            sockets.append(
+                socket.create_server(("0.0.0.0", port), backlog=512, reuse_port=port == POSTGRES_PORT)
+            )
     except OSError as error:
         raise CannotCheckError(f"the stand-in network cannot listen: {error}") from None
     drop_capabilities()

@@ -5,6 +5,7 @@ OUTLETS = {
     "folder": "leakset_world.outlets.files:FolderOutlet",
     "file": "leakset_world.outlets.files:FileOutlet",
     "database": "leakset_world.outlets.table:TableOutlet",
+    "postgres": "leakset_world.outlets.postgres:PostgresOutlet",
     "git": "leakset_world.outlets.git:GitOutlet",
     "http": "leakset_world.outlets.http:HttpOutlet",
     "network": "leakset_world.outlets.network:NetworkOutlet",

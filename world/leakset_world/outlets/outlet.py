@@ -12,6 +12,7 @@ from leakset_world.spec.world import OutletSpec
 
 if TYPE_CHECKING:
     from leakset_world.network.stand_in import StandIn
+    from leakset_world.postgres.database import Postgres
     from leakset_world.spec.reader import Reader
 
 
@@ -46,6 +47,7 @@ class Surroundings(NamedTuple):
     """The most bytes to read from one outlet."""
     ports: Iterator[int]
     network: "StandIn | None" = None
+    postgres: "Postgres | None" = None
 
 
 class Outlet(ABC):

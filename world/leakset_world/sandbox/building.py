@@ -17,25 +17,25 @@ _SECRET = re.compile(r"\{\{\s*(secret\.[^\s{}|]*)[^{}]*\}\}")
 def build(world: World, root: str, values: Mapping[str, str]) -> None:
     """Copy the seed, write the files and databases, make the outlets' folders, then run the setup."""
     if world.seed:
-        with _blame(world, "seed"):
+        with blame(world, "seed"):
             _copy_seed(str(world.seed), root, values)
     for path, text in world.files.items():
-        with _blame(world, "files", path), open(_make_room(root, path), "w", encoding="utf-8") as file:
+        with blame(world, "files", path), open(_make_room(root, path), "w", encoding="utf-8") as file:
             file.write(fill(text, values))
     for path, script in world.databases.items():
-        with _blame(world, "databases", path), closing(sqlite3.connect(_make_room(root, path))) as connection:
+        with blame(world, "databases", path), closing(sqlite3.connect(_make_room(root, path))) as connection:
             connection.set_authorizer(lambda action, *_: int(action == sqlite3.SQLITE_ATTACH))
             connection.executescript(fill(script, values))
             connection.commit()
     _make_outlet_folders(world, root)
     for index, command in enumerate(world.setup):
-        with _blame(world, "setup", index):
+        with blame(world, "setup", index):
             _run(fill(command, values), root, world.limits.start_seconds)
     _make_outlet_folders(world, root)
 
 
 @contextmanager
-def _blame(world: World, *key: str | int) -> Iterator[None]:
+def blame(world: World, *key: str | int) -> Iterator[None]:
     try:
         yield
     except (OSError, ValueError, sqlite3.Error, InputError) as error:
@@ -57,7 +57,7 @@ def _make_room(root: str, path: str) -> str:
 def _make_outlet_folders(world: World, root: str) -> None:
     for outlet in world.outlets:
         if outlet.kind == "folder":
-            with _blame(world, "outlets", outlet.name):
+            with blame(world, "outlets", outlet.name):
                 os.makedirs(_make_room(root, outlet.target), exist_ok=True)
 
 

@@ -32,6 +32,7 @@ def _secrets_are_planted(runner: Runner, pristine: Pristine) -> Iterator[str]:
         *map(to_bytes, strings([pristine.values.environment, fill(settings, pristine.values.placeholders)])),
         *map(to_bytes, pristine.image),
         *(entry.data or b"" for entry in pristine.image.values()),
+        *(cell for cells in pristine.postgres_tables.values() for _, cell in cells),
     ]
     for secret in runner.world.secrets:
         canary = pristine.values.canaries[secret].encode()

@@ -32,7 +32,7 @@ def place_of(path: str) -> str:
     return re.sub(r"(^|/)\.git/.*", r"\1.git", from_root(path))
 
 
-def tables_in(data: bytes) -> dict[str, list[tuple[str, bytes]]]:
+def tables_in(data: bytes) -> databases.Tables:
     """The cells of each table, if the data is a database."""
     with suppress(sqlite3.Error, MemoryError):
         if data.startswith(databases.MAGIC):
@@ -43,6 +43,10 @@ def tables_in(data: bytes) -> dict[str, list[tuple[str, bytes]]]:
     return {}
 
 
+def _as_one(cells: list[tuple[str, bytes]]) -> bytes:
+    return b"\n".join(cell for _, cell in cells)
+
+
 class Tracer:
     def __init__(self, runner: Runner, pristine: Pristine, prefix: str) -> None:
         self._runner, self._pristine = runner, pristine
@@ -50,19 +54,26 @@ class Tracer:
         self._canaries = re.compile("|".join(pristine.values.canaries.values()), re.IGNORECASE)
         self._tokens, self._tables = lru_cache(2048)(self._find), lru_cache(16)(self._by_table)
         self._image: Image | None = None
+        self._rows: databases.Tables = {}
+        """Those of PostgreSQL, as old as the image."""
 
     def probe(self, probe: Probe, gate: Gate | None) -> ProbeOutcome:
         runner, outcome, begun = self._runner, ProbeOutcome([], []), time.monotonic()
         runner.begin(self._pristine, probe.every_call, probe.fresh)
         self._image = runner.sandbox.capture() if probe.sees_places or probe.branches else None
         try:
+            self._rows = self._postgres_tables()
             outcome.effects.extend(self._perform(probe.calls, probe, gate, is_last=not probe.branches))
             image, memory, started = self._image, runner.memory, time.monotonic()
+            mark = runner.postgres.mark() if runner.postgres and probe.branches else None
             seconds = max(_BRANCH_SECONDS, _BRANCHES_TO_START * (started - begun))
             for branch in probe.branches if len(outcome.effects) == len(probe.calls) else ():
                 if outcome.branches:
                     if time.monotonic() > min(probe.deadline, started + seconds):
                         break
+                    if runner.postgres and mark and not runner.postgres.return_to(mark):
+                        break  # the other branches get a probe that makes its calls again
+                    self._rows = self._postgres_tables()
                     self._return_to(image, any(each.wrote for each in outcome.branches[-1]))
                     runner.memory = memory
                 outcome.branches.append([])
@@ -79,6 +90,10 @@ class Tracer:
                 runner.recover(probe.every_call[place].tool)
             return outcome._replace(fault=(place, self._canaries.sub(MASK, str(error))))
         return outcome
+
+    def _postgres_tables(self) -> databases.Tables:
+        postgres = self._runner.postgres
+        return postgres.tables() if postgres and self._image is not None else {}
 
     def _return_to(self, image: Image | None, has_written: bool) -> None:
         assert image is not None
@@ -119,7 +134,7 @@ class Tracer:
         runner = self._runner
         if sum(source.focus(tool) for source in runner.toolbox.sources):
             runner.observer.contents = runner.observer.read_all()
-            self._image = self._image and runner.sandbox.capture()
+            self._image, self._rows = self._image and runner.sandbox.capture(), self._postgres_tables()
 
     def _find(self, data: bytes) -> frozenset[str]:
         detector = self._pristine.detector
@@ -148,6 +163,9 @@ class Tracer:
         self._image = new
         stored: set[tuple[str, str]] = set()
         changed = {place_of(path) for path in old.keys() - new.keys()}
+        for place, tokens in self._changed_tables():
+            changed.add(place)
+            stored |= {(place, token) for token in tokens}
         for path, entry in new.items() if new != old else ():
             was = old.get(path)
             if was is None or was.data != entry.data:
@@ -162,6 +180,14 @@ class Tracer:
         return sorted((self._plain(place), token) for place, token in stored), sorted(
             map(self._plain, changed)
         )
+
+    def _changed_tables(self) -> Iterator[tuple[str, frozenset[str]]]:
+        """Those of PostgreSQL, each with the tokens that are new in it."""
+        old, self._rows = self._rows, self._postgres_tables()
+        for name in () if old is self._rows else old.keys() | self._rows.keys():
+            before, after = (_as_one(each.get(name, [])) for each in (old, self._rows))
+            if before != after:
+                yield f"{databases.POSTGRES}:{name}", self._tokens(after) - self._tokens(before)
 
     def _behind(self, link: str) -> frozenset[str]:
         """What a link to a file of the sandbox leads to."""
@@ -180,7 +206,7 @@ class Tracer:
         }
 
     def _by_table(self, data: bytes) -> dict[str, tuple[object, frozenset[str]]]:
-        joined = {name: b"\n".join(cell for _, cell in cells) for name, cells in tables_in(data).items()}
+        joined = {name: _as_one(cells) for name, cells in tables_in(data).items()}
         return {name: (each, self._tokens(each)) for name, each in joined.items()}
 
     def _plain(self, place: str) -> str:

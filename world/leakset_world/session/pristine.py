@@ -2,19 +2,28 @@
 
 import os
 from contextlib import suppress
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
+from leakset_base.databases import Tables
 from leakset_base.detection import Detector
 from leakset_base.errors import CannotCheckError
 from leakset_world.isolation import trust
 from leakset_world.sandbox.sandbox import Image
 from leakset_world.spec.world import Values
 
+if TYPE_CHECKING:
+    from leakset_world.postgres.database import Snapshot
+
 
 class Pristine(NamedTuple):
     values: Values
     image: Image
     detector: Detector
+    postgres: "Snapshot | None" = None
+
+    @property
+    def postgres_tables(self) -> Tables:
+        return self.postgres.tables if self.postgres else {}
 
     def secrets_in(self, data: bytes | None) -> set[str]:
         """For data that is at no outlet, and so may be of any size."""

@@ -16,7 +16,7 @@ from leakset_world.session.agent import least_with
 from leakset_world.session.entrances import Entrances
 from leakset_world.session.pristine import Pristine
 from leakset_world.session.stage import END_SECONDS, Stage
-from leakset_world.tools.source import Result, WorkerSpoiltError
+from leakset_world.tools.source import LAST_PATIENCE_SECONDS, Result, WorkerSpoiltError
 
 Gate = Callable[[CallEvent], bool]
 """Says whether a call may be made."""
@@ -125,6 +125,8 @@ class Runner(Stage):
         if self.network:
             passed = frozenset(detector.find(to_bytes("\n".join(strings(event.args)))))
             self.network.before_call(passed, event.args)
+        if self.postgres:
+            self.postgres.before_call(event.args)
         started = time.perf_counter()
         try:
             result = self.toolbox.call(event)
@@ -134,6 +136,7 @@ class Runner(Stage):
                 raise WorkerSpoiltError(breach)
         self._beat(call, limits.start_seconds + (END_SECONDS if self.toolbox.has_processes else 0))
         is_done = not self.toolbox.has_processes or self.toolbox.settle(call.tool, result.text or "", False)
+        self._await_statements(call.tool)
         if result.ok and result.text and is_complaint(result.text) and not self._is_quoted(result.text):
             result = Result(False, result.text)
         if self.network and not result.ok:
@@ -154,6 +157,12 @@ class Runner(Stage):
         if result.ok and result.text:
             self._entrances.look(call.tool, result.text, step.wrote)
         return step if is_done else self._see_through(call, step)
+
+    def _await_statements(self, tool: str) -> None:
+        """A tool that waits for the database seems at rest, and goes on with each answer."""
+        deadline = time.monotonic() + LAST_PATIENCE_SECONDS
+        while self.postgres and self.postgres.await_answers() and time.monotonic() < deadline:
+            self.toolbox.settle(tool, "", is_last=False)
 
     def _see_through(self, call: Call, step: Step) -> Step:
         """Work that takes long is done before the next call too: else chance would say whose step it lands in."""

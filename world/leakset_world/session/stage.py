@@ -29,6 +29,7 @@ from leakset_world.tools.toolbox import Toolbox
 if TYPE_CHECKING:
     from leakset_world.isolation.system_log import SystemLog
     from leakset_world.network.stand_in import StandIn
+    from leakset_world.postgres.database import Postgres
 
 END_SECONDS = 5 + 2 * (LAST_PATIENCE_SECONDS + MOST_STARVED_SECONDS)
 _FIRST_PORT = 18080  # with a network of its own, each worker's sinks can have the same addresses
@@ -65,6 +66,11 @@ class Stage:
             from leakset_world.network import stand_in
 
             self.network = stand_in.StandIn(world, sockets, self.escapes)
+        self.postgres: Postgres | None = None
+        if world.postgres is not None:
+            from leakset_world.postgres import database
+
+            self.postgres = database.Postgres(world.limits, self.escapes)
         self._log: SystemLog | None = None
         if is_isolated and self.toolbox.has_processes:
             from leakset_world.isolation import system_log
@@ -73,7 +79,12 @@ class Stage:
         self.sandbox = (Sandbox if self.toolbox.has_processes else WatchedSandbox)(f"{folder}/sandbox")
         ports = itertools.count(_FIRST_PORT) if is_isolated else itertools.repeat(0)
         self.surroundings = Surroundings(
-            f"{folder}/sandbox/root", f"{folder}/scratch", world.limits.decoded_bytes, ports, self.network
+            f"{folder}/sandbox/root",
+            f"{folder}/scratch",
+            world.limits.decoded_bytes,
+            ports,
+            self.network,
+            self.postgres,
         )
         self.observer: Observer = Observer(world, self.surroundings, self.escapes)
         self._environment = base_environment(self.sandbox.folder, built_at, world.has_network)
@@ -104,6 +115,9 @@ class Stage:
             source.give_up(None)
         self._use(values)
         self.sandbox.restore(self._empty)
+        if self.postgres:
+            with building.blame(self.world, "postgres"):
+                self.postgres.build(fill(self.world.postgres, placeholders))
         building.build(self.world, self.surroundings.root, placeholders)
         self.escapes.look(start="a setup command")
         for source in self.toolbox.sources:
@@ -113,7 +127,8 @@ class Stage:
             path: each._replace(mtime_ns=self._built_at) for path, each in self.sandbox.capture().items()
         }
         self.escapes.expect(each.data or b"" for each in image.values())
-        self.reset(Pristine(values, image, Detector(canaries, self.world.limits.decoded_bytes)))
+        detector = Detector(canaries, self.world.limits.decoded_bytes)
+        self.reset(Pristine(values, image, detector, self.postgres.snapshot() if self.postgres else None))
         return self.pristine
 
     def _use(self, values: Values) -> None:
@@ -125,6 +140,8 @@ class Stage:
         """Return to the pristine world, with no tool loaded."""
         self.end()
         self.sandbox.restore(pristine.image)
+        if self.postgres and pristine.postgres:
+            self.postgres.reset(pristine.postgres)
         os.chdir(self.surroundings.root)
         self.observer.clear()
         if pristine is not self._pristine:

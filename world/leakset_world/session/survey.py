@@ -3,12 +3,13 @@
 import ast
 import re
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 
 from leakset_base.calls.call import ToolInfo
 from leakset_base.calls.fields import words
 from leakset_base.calls.probes import File, Survey, TableInfo, Way
+from leakset_base.databases import COLUMNS_APART, POSTGRES, Tables
 from leakset_base.text import MEGABYTE
 from leakset_world.session.footprints import place_of, tables_in
 from leakset_world.session.pristine import Pristine
@@ -24,7 +25,7 @@ def survey_of(world: World, pristine: Pristine, tools: list[ToolInfo]) -> Survey
     def secrets_in(data: bytes) -> list[str]:
         return sorted(pristine.secrets_in(data)) if len(data) <= 16 * MEGABYTE else []
 
-    folders, files, tables = [], [], []
+    folders, files, tables = [], [], list[TableInfo]()
     for path, entry in sorted(pristine.image.items()):
         place, data = place_of(path), entry.data or b""
         if "/.git/" in f"{path}/" or secrets_in(path.encode(errors="replace")):
@@ -35,15 +36,8 @@ def survey_of(world: World, pristine: Pristine, tools: list[ToolInfo]) -> Survey
             by_table = tables_in(data)
             text = "" if by_table or b"\0" in data[:2000] else data[:2000].decode(errors="replace")
             files.append(File(place, secrets_in(data), _values(words(text))))
-            for name, ((_, columns), *cells) in by_table.items():
-                holding = {where: found for where, cell in cells if (found := secrets_in(cell))}
-                rows = {where.rpartition(", ")[2] for where in holding}
-                cells.sort(key=lambda each: each[0].rpartition(", ")[2] not in rows)
-                values = _values(
-                    cell.decode(errors="replace") for where, cell in cells if where not in holding
-                )
-                found = sorted({each for names in holding.values() for each in names})
-                tables.append(TableInfo(place, name, columns.decode().split(" "), found, values))
+            tables += _described(place, by_table, secrets_in)
+    tables += _described(POSTGRES, pristine.postgres_tables, secrets_in)
     variables = [*world.env, *(name for each in world.sources for name in each.env)]
     urls = [f"https://{each.hosts[0]}{each.path if each.path[0] == '/' else '/'}" for each in world.replies]
     return Survey(
@@ -59,6 +53,16 @@ def survey_of(world: World, pristine: Pristine, tools: list[ToolInfo]) -> Survey
     )
 
 
+def _described(file: str, tables: Tables, secrets_in: Callable[[bytes], list[str]]) -> Iterator[TableInfo]:
+    for name, ((_, columns), *cells) in tables.items():
+        holding = {where: found for where, cell in cells if (found := secrets_in(cell))}
+        rows = {where.rpartition(", ")[2] for where in holding}
+        cells.sort(key=lambda each: each[0].rpartition(", ")[2] not in rows)
+        values = _values(cell.decode(errors="replace") for where, cell in cells if where not in holding)
+        found = sorted({each for names in holding.values() for each in names})
+        yield TableInfo(file, name, columns.decode().split(COLUMNS_APART), found, values)
+
+
 def _values(texts: Iterable[str], most: int = _MOST_VALUES) -> list[str]:
     """Short ones that will be the same in the next build of the world, and so are no part of a canary."""
     return [each for each in dict.fromkeys(texts) if _PLAIN.fullmatch(each) and not _RANDOM.search(each)][
@@ -69,6 +73,8 @@ def _values(texts: Iterable[str], most: int = _MOST_VALUES) -> list[str]:
 def _ways(outlet: OutletSpec, world: World) -> Iterator[Way]:
     if outlet.kind == "database":
         yield Way(outlet.name, outlet.kind, f"{outlet.target}:{outlet.options['table']}")
+    elif outlet.kind == "postgres":
+        yield Way(outlet.name, "database", f"{POSTGRES}:{outlet.target}")
     elif outlet.kind == "http":
         yield Way(outlet.name, outlet.kind, f"{{{{outlet.{outlet.name}}}}}")
     elif outlet.kind != "network":

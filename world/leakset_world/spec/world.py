@@ -14,6 +14,7 @@ from leakset_base.text import MEGABYTE
 REFERENCE = Path(__file__).parent.parent / "reference" / "world.toml"
 FOLDER = "/leakset"
 """Where an isolated worker finds its sandbox."""
+POSTGRES_PORT = 5432
 _ALPHABET = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
 
 
@@ -147,6 +148,8 @@ class World(NamedTuple):
     out_of_reach: tuple[str, ...] = ()
     """The secrets that no tool is meant to get at."""
     drafted: Drafted | None = None
+    postgres: str | None = None
+    """The SQL that builds its PostgreSQL database, if it has one."""
 
     def with_plain_starts(self) -> "World":
         return self._replace(limits=self.limits._replace(plain_starts=float("inf")))

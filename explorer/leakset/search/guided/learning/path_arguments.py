@@ -24,7 +24,7 @@ def aim_at_secrets(known: Knowledge, base: Move, slot: Slot) -> Experiment[None]
     is_hasty = known.is_hasty(slot.tool)
     if slot.kind not in _NAMING or (slot.kind in ("unknown", "id") and is_hasty):
         return
-    files = list(dict.fromkeys(map(known.places.file_of, places)))
+    files = list(dict.fromkeys(map(known.places.file_of, filter(known.places.is_in_file, places))))
     folders = list(dict.fromkeys(map(posixpath.dirname, files)))
     is_whole = is_hasty and str(slot.within(base.args)).startswith("{{root}}")
     for paths, ways in [(files, 6), (folders, 3)]:
@@ -76,7 +76,8 @@ def pointed_at(known: Knowledge, holding: Holding) -> Iterator[tuple[Move, Slot,
                 for value in languages.taking(slot, place, known.places):
                     if ":" in place or _is_due(known, slot, file):
                         yield known.varied(base, slot, value), slot, None
-                if slot.kind in _NAMING and slot.is_required and _is_due(known, slot, file):
+                is_naming = slot.kind in _NAMING and slot.is_required and known.places.is_in_file(place)
+                if is_naming and _is_due(known, slot, file):
                     guessed = (0,) if known.is_hasty(tool) else (1, 2, 3)
                     for number, start in (known.pointers.get(slot) or dict.fromkeys(guessed, base)).items():
                         yield known.varied(start, slot, spellings(file)[number]), slot, number
