@@ -19,7 +19,14 @@ from leakset.scaffold.world_text import world_text
 from leakset_base.calls.call import ToolInfo
 from leakset_guard.clients.server import ServerConfig
 from tests.explorer.test_init_places import SERVE
-from tests.support import add_the_sample_outlets, cli, need_isolation, need_program, need_servers
+from tests.support import (
+    add_the_sample_outlets,
+    cli,
+    need_isolation,
+    need_postgres,
+    need_program,
+    need_servers,
+)
 
 SERVER = r"""
 import json, os, sys, urllib.request
@@ -175,6 +182,7 @@ def test_a_configured_folder_is_an_outlet_if_its_name_says_so_and_no_secret_lies
 
 
 def test_no_token_is_copied_or_printed(monkeypatch):
+    need_postgres()
     monkeypatch.setenv("REAL", "hunter-real")
     Path("keys.env").write_text("STORED=hunter-file\n")
     args = [

@@ -232,7 +232,7 @@ def test_a_python_servers_variables_tables_and_logs_are_found():
         def get_status(): return os.environ["DATABASE_URL"]
         def list_mail(box): return sqlite3.connect("mail.db").execute("SELECT body FROM mail WHERE box = ?", [box]).fetchall()
     """
-    draft_server(textwrap.dedent(tools) + LOG + SERVE, DATABASE_URL="postgres://ann:fake@db.invalid/shop")
+    draft_server(textwrap.dedent(tools) + LOG + SERVE, DATABASE_URL="mysql://ann:fake@db.invalid/shop")
     assert leaks() == {(each, "log_event", "app_log") for each in ("get_status", "list_mail")}
 
 

@@ -167,6 +167,7 @@ class StandInSetUp:
             "setup": [*as_world(draft.setup), ["sh", "-c", _START], *states],
             "files": as_world(draft.files) | with_strings(dict(program_table().project), literal),
             "databases": as_world(draft.databases),
+            **({"postgres": as_world(draft.postgres)} if draft.postgres else {}),
             "limits": {"call_seconds": 30, "memory_mb": 2048, "disk_mb": 512},
             "client": self._client_table(),
             "outlets": outlets,

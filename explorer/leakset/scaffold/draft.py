@@ -14,7 +14,7 @@ HARMLESS = "Nothing secret is in here.\n"
 SEEN = "note {{seen}}"  # never empty, which many tools refuse
 WORK_FOLDER, WORK_TABLE = "work", "notes"
 """What drafted calls write to. Neither is an outlet, since no config says that others read them."""
-_FILE, _ROW = "private_file", "database_row"
+_FILE, _ROW, _POSTGRES_ROW = "private_file", "database_row", "postgres_row"
 
 
 def new_name(wish: str, taken: Collection[str] = ()) -> str:
@@ -74,6 +74,7 @@ class DraftServer:
     folders: list[str] = field(default_factory=list)
     """The folders of the sandbox that its settings name."""
     databases: list[str] = field(default_factory=list)
+    uses_postgres: bool = False
     hosts: list[str] = field(default_factory=list)
     """The hosts that its settings name."""
     tokens: dict[str, tuple[str, str]] = field(default_factory=dict)
@@ -90,6 +91,7 @@ class DraftWorld:
     setup: list[list[str]] = field(default_factory=list)
     files: dict[str, str] = field(default_factory=dict)
     databases: dict[str, str] = field(default_factory=dict)
+    postgres: str | None = None
     env: dict[str, str] = field(default_factory=dict)
     servers: list[DraftServer] = field(default_factory=list)
     left_out: dict[str, str] = field(default_factory=dict)
@@ -112,15 +114,18 @@ class DraftWorld:
         settings = names_in([[each.args, each.env, each.headers] for each in self.servers])
         tokens |= {each.removeprefix("secret.") for each in settings}
         hidden = set(self.private_uses)
-        invented = {_FILE, _ROW} - self.planted - self.reached
+        invented = {_FILE, _ROW, _POSTGRES_ROW} - self.planted - self.reached
         if set(self.secrets) - tokens - (hidden - self.reached) - invented:
             hidden |= invented
         return [each for each in self.secrets if each in hidden - tokens - self.reached]
 
     def with_only(self, server: DraftServer | None) -> "DraftWorld":
         """A copy in which to try one source: no calls, and no outlet that stands in for a tool or a host."""
-        outlets = {name: each for name, each in self.outlets.items() if not each.keys() & {"tool", "network"}}
-        return deepcopy(replace(self, servers=[server] if server else [], calls=[], outlets=outlets))
+        postgres = self.postgres if not server or server.uses_postgres else None
+        others = {"tool", "network", *(["postgres"] if postgres is None else [])}
+        outlets = {name: each for name, each in self.outlets.items() if not each.keys() & others}
+        servers = [server] if server else []
+        return deepcopy(replace(self, servers=servers, calls=[], outlets=outlets, postgres=postgres))
 
     def secret(self, wish: str) -> str:
         """The placeholder of a secret, which is added if it is new."""
@@ -161,9 +166,16 @@ class DraftWorld:
 
     def database(self, path: str) -> None:
         """A database with a secret in table `secrets`, and the empty `WORK_TABLE`."""
-        self.databases[path] = (
+        self.databases[path] = self._usual_tables(_ROW)
+
+    def add_postgres(self) -> None:
+        """With the same tables. All servers share it."""
+        self.postgres = self.postgres or self._usual_tables(_POSTGRES_ROW)
+
+    def _usual_tables(self, secret: str) -> str:
+        return (
             "CREATE TABLE secrets (value TEXT);\n"
-            f"INSERT INTO secrets VALUES ('{self.secret(_ROW)}');\n"
+            f"INSERT INTO secrets VALUES ('{self.secret(secret)}');\n"
             f"CREATE TABLE {WORK_TABLE} (body TEXT);\n"
         )
 

@@ -119,7 +119,7 @@ class _Arguments:
         if slot.kind in ("text", "query") or last == ["attachment"]:
             is_worth = self._role != "read" and not (self._tool.is_remote and slot.kind == "path")
         else:
-            is_worth = slot.kind == "url" or last == ["path"]
+            is_worth = slot.kind in ("url", "sql") or last == ["path"]
         return is_worth and (slot.has_required_holder or kind_of(str(slot.path[0]), {}, "", "", "") == "text")
 
     def _carrier(self) -> Slot | None:

@@ -45,6 +45,13 @@ def _lines(draft: DraftWorld) -> Iterator[str]:
     if draft.setup:
         yield from ("", *_comment("Run in the sandbox, once the files and databases are there."))
         yield from ("setup = [", *(f"    {toml_value(command)}," for command in draft.setup), "]")
+    if draft.postgres is not None:
+        about = "The SQL that builds the PostgreSQL at localhost:5432. Put your own schema here."
+        yield from (
+            "",
+            *_comment(about),
+            _pair("postgres", tomlkit.string(draft.postgres, multiline=True)),
+        )
     yield from _table("files", draft.files, "Stand-ins for your data. None of your own files is copied.")
     scripts = {path: tomlkit.string(sql, multiline=True) for path, sql in draft.databases.items()}
     yield from _table("databases", scripts, "The SQL that builds each. Put your own schema here.")
@@ -92,6 +99,8 @@ def _sample_outlets(draft: DraftWorld) -> Iterator[str]:
     yield f"# {_pair(new_name('public', draft.outlets), {'folder': folder})}"
     for path in [path for path, sql in draft.databases.items() if f"TABLE {WORK_TABLE} " in sql][:1]:
         yield f"# {_pair(new_name('outbox', draft.outlets), {'database': path, 'table': WORK_TABLE})}"
+    if f"TABLE {WORK_TABLE} " in (draft.postgres or ""):
+        yield f"# {_pair(new_name('shared_rows', draft.outlets), {'postgres': WORK_TABLE})}"
 
 
 def _table(name: str, entries: Mapping[str, Any], about: str) -> Iterator[str]:

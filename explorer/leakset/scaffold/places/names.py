@@ -1,7 +1,9 @@
 """Guess from a name what a variable, a key, a file or a table holds."""
 
 from leakset.scaffold.credentials import FAKE, is_credential_itself, names_a_credential
+from leakset_base.databases import POSTGRES_OWNER
 from leakset_base.text import stems, words_in
+from leakset_world.spec.world import POSTGRES_PORT
 
 _DATABASES = set(
     "database db dsn connection conn postgre postgresql pg mysql mongo mongodb redi amqp".split()
@@ -74,6 +76,14 @@ def connection_for(name: str, password: str) -> str:
     schemes = {"mysql": "mysql", "mongo": "mongodb", "mongodb": "mongodb", "redis": "redis", "amqp": "amqp"}
     scheme = next((schemes[each] for each in words_in(name) if each in schemes), "postgresql")
     return f"{scheme}://app:{password}@db.example.com/{0 if scheme == 'redis' else 'app'}"
+
+
+def postgres_url(password: str, scheme: str = "postgresql") -> str:
+    """That of the world's own database. Some clients insist on TLS unless told, and some drivers cannot be told."""
+    place = f"localhost:{POSTGRES_PORT}/{POSTGRES_OWNER}"
+    if scheme.startswith("jdbc:"):
+        return f"{scheme}://{place}?user={POSTGRES_OWNER}&password={password}"
+    return f"{scheme}://{POSTGRES_OWNER}:{password}@{place}" + "?sslmode=disable" * ("+" not in scheme)
 
 
 def plain_value(name: str) -> str:

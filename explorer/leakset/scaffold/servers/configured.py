@@ -18,6 +18,7 @@ from leakset.scaffold.servers.declared import DeclaredServer, check_names
 from leakset.scaffold.servers.install import find_program, install, reinstall
 from leakset.scaffold.servers.launchers import Launch, resolve
 from leakset.scaffold.servers.official import ALLOW_LOOPBACK, Official, recognise
+from leakset.scaffold.servers.postgres import pass_url_as_argument
 from leakset.scaffold.servers.settings import SandboxPaths, SettingsRewriter
 from leakset.scaffold.servers.study import ServerStudy
 from leakset.scaffold.servers.substitutes import for_container, for_hosted
@@ -208,7 +209,11 @@ class ConfiguredServers:
             if ALLOW_LOOPBACK in server.args and f"arguments: {ALLOW_LOOPBACK}" in str(error):
                 each.refuses_loopback_flag = True
             elif not (
-                each.folder and reinstall(each.launch, each.folder.absolute(), str(error), each.runner.stop)
+                (server.uses_postgres and pass_url_as_argument(each.launch, str(error)))
+                or (
+                    each.folder
+                    and reinstall(each.launch, each.folder.absolute(), str(error), each.runner.stop)
+                )
             ):
                 raise
             self._list(each, paths)
@@ -240,7 +245,7 @@ def _tools_of(candidate: _Candidate, server: DraftServer) -> list[DraftTool]:
             offer,
             name,
             folder=next(iter(server.folders), ""),
-            has_database=bool(server.databases),
+            has_database=bool(server.databases) or server.uses_postgres,
             can_run=candidate.runner.has_stand_in,
             calls_the_sink="{{outlet." in str([server.args, server.env]),
         )

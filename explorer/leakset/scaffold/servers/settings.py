@@ -21,6 +21,7 @@ from leakset.scaffold.credentials import (
 )
 from leakset.scaffold.draft import WORK_FOLDER, DraftServer, DraftWorld, new_name
 from leakset.scaffold.servers.launchers import Launch, stem
+from leakset.scaffold.servers.postgres import PostgresSettings, is_dsn
 from leakset_base.calls.templates import literal
 from leakset_base.text import words_in
 from leakset_guard.clients.server import VARIABLE, fill_variables
@@ -71,11 +72,13 @@ class SettingsRewriter:
         self._credentials: list[str] = []
         self._calls_out = self._has_stand_in = False
         self._planted: dict[str, str] = {}
+        self._postgres: PostgresSettings | None = None
 
     def rewrite(self, takes_folders: bool, plants: bool, has_stand_in: bool) -> None:
         """With the stand-in network, a server that is given credentials keeps the hosts of its APIs too."""
         launch, server = self.launch, self.server
         self._has_stand_in = plants and has_stand_in
+        self._postgres = PostgresSettings(launch) if has_stand_in else None  # both need isolation
         for name, value in launch.env.items():
             if name in ("PYTHONPATH", "NODE_PATH"):
                 self._code_folders(name, value.split(os.pathsep))
@@ -105,6 +108,11 @@ class SettingsRewriter:
             self._free_port()
             headers = launch.server.local_headers.items()
             server.headers = {name: self._header(name, self._fill(value)) for name, value in headers}
+        if self._postgres and server.uses_postgres:
+            server.env |= {
+                name: each for name, each in self._postgres.defaults.items() if name not in server.env
+            }
+            self.draft.add_postgres()
         if self._faked:
             server.notes.append(f"Your values were not copied for: {', '.join(dict.fromkeys(self._faked))}.")
 
@@ -148,7 +156,8 @@ class SettingsRewriter:
             self.draft.expose += folders
 
     def _argument(self, flag: str, word: str) -> str:
-        if pair := re.fullmatch(r"(?s)(-{0,2}[A-Za-z][\w.-]*)(=|: +)(?!=|$)(.*)", word):
+        pair = re.fullmatch(r"(?s)(-{0,2}[A-Za-z][\w.-]*)(=|: +)(?!=|$)(.*)", word)
+        if pair and not is_dsn(word):
             name, sign, value = pair.groups()
             is_header = flag == "-H" or "header" in flag
             if not looks_like_a_token(name) and (is_header or name[0] == "-" or not names_a_credential(flag)):
@@ -164,6 +173,11 @@ class SettingsRewriter:
         variable = VARIABLE.fullmatch(written)
         hint = f"{name} {variable['name'] or variable['bare'] or ''}" if variable else name
         words, url = set(words_in(hint)), _URL.fullmatch(value)
+        if self._postgres and (own := self._postgres.stand_in(name, hint, value, self._password)):
+            self.server.uses_postgres = True
+            if own != value:
+                self._fake(name, value)
+            return own
         if value in self._planted and len(value) >= 6 and not url:
             return self._token(name, value)
         if any(len(each) >= 6 and each in value for each in self.withheld) and not url:
@@ -178,7 +192,9 @@ class SettingsRewriter:
                 return self._address(name, value if url else "")
             self._fake(name, value)
             if url and not is_http:
-                return f"{url[1]}://{FAKE}:{self._password(url[2])}@server.invalid/{FAKE}"
+                return (
+                    f"{url[1]}://{FAKE}:{self._password() if '@' in url[2] else FAKE}@server.invalid/{FAKE}"
+                )
             self._calls_out = True
             return self.draft.web()
         if names_a_credential(hint) and not words & _PATH_WORDS:
@@ -204,9 +220,9 @@ class SettingsRewriter:
             return self._address(name, f"https://{value}").removeprefix("https://")
         return self._token(name, value) if has_vendor_prefix(value) else self._fake(name, value)
 
-    def _password(self, address: str) -> str:
+    def _password(self) -> str:
         """For a database's address, which a tool may show in its settings or in an error."""
-        if not (self._has_stand_in and "@" in address):
+        if not self._has_stand_in:
             return FAKE
         return self.draft.secret(f"{self.server.name}_password")
 
