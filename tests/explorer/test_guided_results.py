@@ -46,10 +46,10 @@ def test_two_thousand_findings_read_as_ten_lines_and_none_is_lost():
         each.id for each in run.minimal
     )
     text = cli("minimal").out
-    assert re.findall(r"(?m)^    (\w{10}) ", text) == [each.example.id for each in groups]
+    assert re.findall(r"(?m)^  unrated (\w{10}) ", text) == [each.example.id for each in groups]
     assert len(groups) == 10
     assert all(each.name in text for each in run.footprints if not each.exercised)
-    assert len(re.findall(r"(?m)^  \w{10}  secret\d", cli("minimal", "--all").out)) == 2000
+    assert len(re.findall(r"(?m)^  \w{10}  unrated +secret\d", cli("minimal", "--all").out)) == 2000
     page = leakset.report(run)
     assert len(page) < 500_000 and all(f">{each.name}<" in page for each in run.footprints)
     assert len(leakset.report(run, "markdown")) < 65_536

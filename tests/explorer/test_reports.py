@@ -63,7 +63,8 @@ def test_the_page_shows_the_three_leaks_and_asks_for_nothing(browser, reference)
     assert {each.replace(" →", "") for each in page.locator("article h3").all_inner_texts()} == LEAKS
     assert page.locator("svg .outlet text").all_text_contents() == ["exports", "outbox", "public"]
     assert (page.locator("td.pair").count(), page.locator("td.longer").count()) == (1, 6)
-    assert "not used" in page.inner_text(".bounds")
+    assert "not used" in page.inner_text(".bounds:not(#worst)")
+    assert page.inner_text("#worst dd").startswith("low api_key to outbox by read_secret → send_message.")
     command = page.locator("article .command").first.inner_text().split()
     assert cli(*command[1:]).status == 0
 
@@ -115,7 +116,7 @@ def test_untrusted_text_stays_text_in_markdown_the_terminal_and_a_spreadsheet(ho
         "th",
         "td",
     }
-    assert rendered.partition("</table>")[0].count("<td>") == 6
+    assert rendered.partition("</table>")[0].count("<td>") == 8
     for command in (["minimal"], ["replay", hostile.minimal[0].id], ["doctor", "world.toml"]):
         output = cli(*command).out
         assert ("\\x1b[31m[red]" in output, re.search("[\x1b\u202e]", output)) == (True, None)
@@ -214,7 +215,7 @@ def test_sarif_past_githubs_limit_keeps_what_is_new_and_says_what_it_lacks(refer
         ("html", "<h1>Inconclusive"),
         ("markdown", "leakset: Inconclusive"),
         ("sarif", '"ruleId": "leakset/inconclusive"'),
-        ("csv", ",not run,0"),
+        ("csv", ",not run,,0"),
     ],
 )
 def test_no_report_lets_an_inconclusive_run_pass_for_clean(format, sign):

@@ -1,16 +1,19 @@
-"""Many findings of a guided run as a few groups of sources × ways out, the least expected first."""
+"""Many findings of a guided run as a few groups of sources × ways out: the worst first, then the least expected."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
-from itertools import combinations
+from itertools import combinations, groupby
 from typing import Literal, NamedTuple, get_args
 
 from leakset.analysis.minimal import is_subsequence
 from leakset.records.finding import Finding
 from leakset.records.run import Run
+from leakset_base.calls.trace import HIDDEN
 
 MOST_GROUPS = 10
-Kind = Literal["unseen", "stored", "read_only", "direct"]
+_MADE_UP = ".example"
+"""How the hosts end that a search makes up as a stranger's."""
+Kind = Literal["unseen", "stored", "read_only", "direct", "mixed"]
 Tools = tuple[str, ...]
 
 
@@ -19,13 +22,24 @@ class Group(NamedTuple):
 
     kind: Kind
     findings: list[Finding]
-    """Shortest first."""
+    """All of one severity, the plainest example first."""
     sources: list[str]
     """For each finding, the tool that got at the secret."""
 
     @property
     def example(self) -> Finding:
         return self.findings[0]
+
+
+def _weight(finding: Finding) -> tuple[int, ...]:
+    """Within a severity: first what was really run, then what no argument asked for, then what a stranger got."""
+    is_elsewhere = finding.host.endswith(_MADE_UP)
+    return finding.rank, bool(finding.declared_tools), finding.outlet != HIDDEN, not is_elsewhere
+
+
+def worst_first(finding: Finding) -> tuple[int, ...]:
+    """To sort by. Among equals, the shortest and plainest."""
+    return *_weight(finding), len(finding.steps), len(finding.chain)
 
 
 def holds_another(tools: Tools, others: Collection[Tools]) -> bool:
@@ -38,19 +52,27 @@ def holds_another(tools: Tools, others: Collection[Tools]) -> bool:
 def split_detours(findings: Sequence[Finding]) -> tuple[list[Finding], list[Finding]]:
     """The rest, and the detours: those whose tools hold a shorter route's, for the same secret and outlet.
 
-    A rule on the shorter route's tools stops a detour too, so detours are only counted.
+    A rule on the shorter route's tools stops a detour too, so detours are only counted. A route that is
+    worse than the shorter one is none.
     """
-    routes: dict[tuple[str, str], set[Tools]] = defaultdict(set)
+    routes: dict[tuple[str, str, int], set[Tools]] = defaultdict(set)
+    ranks = {each.rank for each in findings}
     for each in findings:
-        routes[each.secret, each.outlet].add(each.known_by)
+        for rank in [rank for rank in ranks if rank >= each.rank]:
+            routes[each.secret, each.outlet, rank].add(each.known_by)
     parts: tuple[list[Finding], list[Finding]] = ([], [])
     for each in findings:
-        parts[holds_another(each.known_by, routes[each.secret, each.outlet])].append(each)
+        parts[holds_another(each.known_by, routes[each.secret, each.outlet, each.rank])].append(each)
     return parts
 
 
-def grouped(run: Run, findings: Sequence[Finding]) -> tuple[list[Group], list[Finding]]:
-    """The groups, and the detours. Every finding is a detour, or in exactly one of at most `MOST_GROUPS` groups."""
+def grouped(
+    run: Run, findings: Sequence[Finding], most: int = MOST_GROUPS
+) -> tuple[list[Group], list[Finding]]:
+    """The groups, and the detours. Every finding is a detour, or in exactly one of at most `most` groups.
+
+    Each severity has one at least, and a worse one has more of the rest.
+    """
     rest, detours = split_detours(findings)
     read_only = {each.name for each in run.footprints if each.read_only}
     reads = {(each.name, place) for each in run.footprints for place in each.reads}
@@ -61,18 +83,34 @@ def grouped(run: Run, findings: Sequence[Finding]) -> tuple[list[Group], list[Fi
         takes = (tool for tool in finding.tools if (tool, place) in reads)
         return next(shows, None) or next(takes, finding.tools[0])
 
-    kinds = _split(rest, lambda each: _kind(each, read_only))
-    by_kind = {_kind(members[0], read_only): _by_way_out(members, source) for members in kinds}
-    ordered = [kind for kind in get_args(Kind) if kind in by_kind]
-    turns = [kind for turn in range(MOST_GROUPS) for kind in ordered if turn < len(by_kind[kind])]
-    room, groups = Counter(turns[:MOST_GROUPS]), []
-    for kind in ordered:
-        for members in _at_most(room[kind], by_kind[kind]):
-            members.sort(
-                key=lambda each: (len(each.steps), len(each.chain), each.tools, each.secret, each.outlet)
-            )
+    bands = [
+        {
+            _kind(each[0], read_only): _by_way_out(each, source)
+            for each in _split(band, lambda e: _kind(e, read_only))
+        }
+        for _, band in groupby(sorted(rest, key=lambda each: each.rank), lambda each: each.rank)
+    ]
+    sizes = [sum(map(len, band.values())) for band in bands]
+    turns = sorted((turn * (n + 1), n) for n, size in enumerate(sizes) for turn in range(size))
+    rooms, groups = Counter(n for _, n in turns[: max(most, len(bands))]), []
+    for n, band in enumerate(bands):
+        for kind, members in _fitted(band, rooms[n]):
+            members.sort(key=lambda each: (worst_first(each), each.tools, each.secret, each.outlet))
             groups.append(Group(kind, members, list(map(source, members))))
     return groups, detours
+
+
+def _fitted(by_kind: dict[Kind, list[list[Finding]]], room: int) -> list[tuple[Kind, list[Finding]]]:
+    """The kinds take turns at the room. Where that leaves each only one group, the ways out tell more."""
+    if len(by_kind) > 1 and room < min(2 * len(by_kind), sum(map(len, by_kind.values()))):
+        by_kind = {"mixed": [each for groups in by_kind.values() for each in groups]}
+    ordered = [kind for kind in get_args(Kind) if kind in by_kind]
+    shares = Counter([kind for turn in range(room) for kind in ordered if turn < len(by_kind[kind])][:room])
+    return [
+        (kind, members)
+        for kind in ordered
+        for members in sorted(_at_most(shares[kind], by_kind[kind]), key=lambda each: min(map(_weight, each)))
+    ]
 
 
 def _kind(finding: Finding, read_only: Collection[str]) -> Kind:
@@ -102,6 +140,11 @@ def _by_way_out(findings: list[Finding], source: Callable[[Finding], str]) -> li
 def _at_most(room: int, groups: list[list[Finding]]) -> list[list[Finding]]:
     if len(groups) <= room:
         return groups
-    outlets = _split((each for group in groups for each in group), lambda each: each.outlet)
-    rest = [each for group in outlets[room - 1 :] for each in group]
-    return [*outlets[: room - 1], *([rest] if rest else [])]
+    ways = _split((each for group in groups for each in group), _server_or_outlet)
+    rest = [each for group in ways[room - 1 :] for each in group]
+    return [*ways[: room - 1], *([rest] if rest else [])]
+
+
+def _server_or_outlet(finding: Finding) -> str:
+    """The one by which it leaves."""
+    return finding.tools[-1].rpartition(".")[0] or finding.outlet

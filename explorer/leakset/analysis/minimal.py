@@ -49,5 +49,7 @@ def group_reorderings(findings: Iterable[Finding]) -> list[list[Finding]]:
     """Findings that differ only in the order of their calls, together."""
     groups: dict[object, list[Finding]] = defaultdict(list)
     for finding in findings:
-        groups[finding.secret, finding.outlet, finding.kind, *sorted(finding.calls)].append(finding)
+        groups[finding.secret, finding.outlet, finding.kind, finding.severity, *sorted(finding.calls)].append(
+            finding
+        )
     return list(groups.values())

@@ -14,39 +14,53 @@ from leakset.cli.output import emit, finish, say, say_json, say_table, warn
 from leakset.reports import Format
 from leakset_base.errors import InputError
 
+_MOST_LINES = 25
+"""Of a guided run's summary."""
 
-def say_findings(run: "leakset.Run", findings: Sequence["leakset.Finding"], list_all: bool = False) -> None:
+
+def say_findings(
+    run: "leakset.Run",
+    findings: Sequence["leakset.Finding"],
+    list_all: bool = False,
+    most_lines: int = _MOST_LINES,
+) -> None:
     from leakset.reports.declared import route_of
-    from leakset.reports.sentences import finding_cells
+    from leakset.reports.sentences import finding_cells, severity_of
     from leakset.reports.views import view_of
 
     if view_of(run).is_grouped and not list_all:
-        for line in view_of(run).listing(findings):
+        for line in view_of(run).listing(findings, most_lines):
             say(line)
-    elif rows := [[each.id, *finding_cells(each), route_of(each)] for each in findings]:
-        say_table(["id", "secret", "outlet", "found as", "agent saw it", "calls"], rows)
+    elif rows := [[each.id, severity_of(each), *finding_cells(each), route_of(each)] for each in findings]:
+        say_table(["id", "severity", "secret", "outlet", "found as", "agent saw it", "calls"], rows)
 
 
 def say_run(run: "leakset.Run", list_all: bool = False) -> None:
+    """The findings, the worst route with what could set it off, what to type next, and what is not covered."""
     from leakset.reports.sentences import nearby
     from leakset.reports.views import view_of
 
     view = view_of(run)
-    say(f"Run {run.id}: {view.extent()}.", "", f"{view.verdict()}{':' if run.minimal else '.'}")
-    say_findings(run, run.minimal, list_all)
-    if run.baseline is not None and run.new:
-        say("", "Not in the baseline:")
-        say_findings(run, run.new, list_all)
-    if view.is_grouped and run.minimal and not list_all:
-        where = ("--db", nearby(run.db)) if run.db != DEFAULT_DB.resolve() else ()
-        on_run = shlex.join([*where, "--run", str(run.id)])
-        say("", *view.next_steps(on_run))
-    say("", *(f"{heading}: {text}" for heading, text in view.terminal_bounds()))
+    where = ("--db", nearby(run.db)) if run.db != DEFAULT_DB.resolve() else ()
+    advice = view.worst_lines() if run.minimal else []
+    advice += [] if list_all else view.next_steps(shlex.join([*where, "--run", str(run.id)]))
+    has_news = run.baseline is not None and bool(run.new)
+    lists_known = bool(run.minimal) and not (has_news and view.is_grouped and not list_all)
+    start = [f"Run {run.id}: {view.extent()}.", "", f"{view.headline()}{':' if lists_known else '.'}"]
+    end = [*(["", *advice] if advice else []), "", *view.terminal_bounds(list_all)]
+    room = _MOST_LINES - len(start) - len(end) - has_news
+    say(*start)
+    if lists_known:
+        say_findings(run, run.minimal, list_all, room)
+    if has_news:
+        say(*[""] * lists_known, "Not in the baseline:")
+        say_findings(run, run.new, list_all, room)
+    say(*end)
 
 
 def minimal(
     list_all: Annotated[
-        bool, typer.Option("--all", help="List each leak of a guided run, and not their groups.")
+        bool, typer.Option("--all", help="List each leak and each gap of a guided run, in full.")
     ] = False,
     db: Db = DEFAULT_DB,
     run: RunId = None,

@@ -10,8 +10,9 @@ from markupsafe import Markup
 from leakset.analysis.checks import CHECKS
 from leakset.analysis.groups import grouped
 from leakset.analysis.minimal import group_reorderings
+from leakset.records.finding import Finding
 from leakset.records.run import Run
-from leakset.reports import declared, picture, sentences
+from leakset.reports import declared, entrances, picture, sentences
 from leakset.reports.analyses import Analyses, suggestion_lines
 from leakset.reports.guided import groups as wording
 from leakset.reports.guided.flows import flow_graph
@@ -34,6 +35,10 @@ def _marked(untrusted: str, canary: str) -> Markup:
     return Markup("<mark>{}</mark>").format(canary).join(parts)
 
 
+def _badge(finding: Finding) -> Markup:
+    return Markup('<span class="severity {0}">{0}</span>').format(sentences.severity_of(finding))
+
+
 def render(run: Run, analyses: Analyses) -> str:
     templates = Environment(
         loader=FileSystemLoader(Path(__file__).parent),
@@ -45,6 +50,7 @@ def render(run: Run, analyses: Analyses) -> str:
     )
     templates.filters |= {
         "marked": _marked,
+        "badge": _badge,
         "route": declared.route_of,
         "counted": text.counted,
         "number": "{:,}".format,
@@ -58,6 +64,7 @@ def render(run: Run, analyses: Analyses) -> str:
         view=view,
         sentences=sentences,
         declared=declared,
+        entrances=entrances,
         world=sentences.world_name(run),
         box_height=picture.HEIGHT,
         checks=CHECKS,

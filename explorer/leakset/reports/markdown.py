@@ -5,11 +5,11 @@ import re
 from leakset.analysis.groups import Group, grouped
 from leakset.analysis.minimal import group_reorderings
 from leakset.records.run import Run
-from leakset.reports import sentences
+from leakset.reports import entrances, sentences
 from leakset.reports.analyses import Analyses, suggestion_lines
 from leakset.reports.declared import route_of
 from leakset.reports.guided.groups import HEADINGS, detour_sentence, summary
-from leakset.reports.views import view_of
+from leakset.reports.views import View, view_of
 from leakset_base.text import counted, printable
 
 _MOST_ROWS = 100  # a comment on GitHub holds 65,536 characters
@@ -39,6 +39,7 @@ def render(run: Run, analyses: Analyses) -> str:
     ]
     lines += [f"- **Inconclusive:** {_text(problem)}" for problem in run.problems]
     lines += [f"- **Warning:** {_text(warning)}" for warning in run.warnings]
+    lines += _worst(view) if run.minimal else []
     lines += [f"- {heading}: {_text(value)}" for heading, value in [*view.scope(), *view.bounds()]]
     if run.minimal:
         lines += [
@@ -61,6 +62,15 @@ def render(run: Run, analyses: Analyses) -> str:
     return "\n".join(lines) + "\n"
 
 
+def _worst(view: View) -> list[str]:
+    worst = view.worst()
+    return [
+        f"- Worst route: {_text(' '.join(sentences.finding_line(worst).split()))}",
+        *([f"- Why: {_text(worst.why)}"] if worst.why else []),
+        f"- {entrances.HEADING}: {_text(entrances.set_off_by(view.run, worst))}",
+    ]
+
+
 def _findings(run: Run) -> list[str]:
     new = set(run.new) if run.baseline is not None else set()
     groups = sorted(group_reorderings(run.minimal), key=new.isdisjoint)
@@ -69,8 +79,9 @@ def _findings(run: Run) -> list[str]:
         ids = "<br>".join(f"`{each.id}`{' **new**' * (each in new)}" for each in group)
         routes = "<br>".join(_text(route_of(each)) for each in group)
         secret, outlet, found_as, saw_it = sentences.finding_cells(group[0])
-        rows.append([ids, routes, _text(secret), _text(outlet), found_as, saw_it])
-    lines = _table(["Id", "Calls", "Secret", "Outlet", "Found as", "Agent saw it"], rows)
+        severity, why = sentences.severity_of(group[0]), _text(group[0].why or "unknown")
+        rows.append([ids, severity, routes, _text(secret), _text(outlet), found_as, saw_it, why])
+    lines = _table(["Id", "Severity", "Calls", "Secret", "Outlet", "Found as", "Agent saw it", "Why"], rows)
     if rest := sum(map(len, groups[_MOST_ROWS:])):
         lines += ["", f"And {counted(rest, 'more leak')}; `leakset minimal` lists all."]
     return lines
@@ -90,11 +101,17 @@ def _groups(run: Run) -> list[str]:
     for heading, findings in sections.items():
         groups, detours = grouped(run, findings)
         rows = [
-            [HEADINGS[each.kind], _summary(each), f"{len(each.findings):,}", f"`{each.example.id}`"]
+            [
+                sentences.severity_of(each.example),
+                HEADINGS[each.kind],
+                _summary(each),
+                f"{len(each.findings):,}",
+                f"`{each.example.id}`",
+            ]
             for each in groups
         ]
         lines += ["", f"### {heading}"] if heading else []
-        lines += _table(["How", "Sources and ways out", "Routes", "Example"], rows)
+        lines += _table(["Severity", "How", "Sources and ways out", "Routes", "Example"], rows)
         lines += ["", detour_sentence(detours)] if detours else []
     return [*lines, "", "`leakset minimal --all` lists all."]
 

@@ -12,15 +12,21 @@ from urllib.parse import quote
 from leakset.analysis.groups import split_detours
 from leakset.records.finding import Finding
 from leakset.records.run import Run
-from leakset.reports import declared, sentences
+from leakset.reports import declared, entrances, sentences
 from leakset.reports.views import view_of
+from leakset_base.calls.severity import Severity
 from leakset_base.text import printable
 
 # Code scanning keeps no more, whichever it drops, and refuses a file with five times as many.
 _MOST_RESULTS = 5000
 _LONGEST_NOTE = 20_000
 _REMEDY = "Run 'leakset replay ID' to see it happen, and 'leakset policy suggest' for rules that stop it."
-_LEAK = {"security-severity": "8.0"}  # "high". Without one, code scanning does not count a security alert.
+_GRADES: dict[Severity, tuple[str, str]] = {
+    "high": ("error", "8.0"),
+    "medium": ("warning", "5.0"),
+    "low": ("note", "2.0"),
+}
+"""A level, and a `security-severity`. Without that, code scanning does not count a security alert."""
 _RULES = {
     "recovered": (
         "A combination of tools leaks a secret",
@@ -64,10 +70,12 @@ def render(run: Run, world: WorldFile) -> str:
             "shortDescription": {"text": short},
             "fullDescription": {"text": full},
             "help": {"text": help},
-            "defaultConfiguration": {"level": _level(kind)},
-            "properties": {"tags": ["security"], **(_LEAK if help == _REMEDY else {})},
+            "defaultConfiguration": {"level": level if help == _REMEDY else _level(kind)},
+            "properties": {"tags": ["security"], **({"security-severity": score} if help == _REMEDY else {})},
         }
         for kind, (short, full, help) in _RULES.items()
+        # Code scanning takes the score from the rule, which therefore has that of its worst result.
+        for level, score in [_grade(next((each for each in run.minimal if each.kind == kind), None))]
     ]
     warnings = [*run.warnings, *declared.caveat_lines(run.coverage.declared_tools)]
     notes = [{"level": "error", "message": _message(each)} for each in run.problems]
@@ -83,6 +91,10 @@ def render(run: Run, world: WorldFile) -> str:
     return json.dumps({"$schema": schema, "version": "2.1.0", "runs": [body]}, indent=2) + "\n"
 
 
+def _grade(finding: Finding | None) -> tuple[str, str]:
+    return _GRADES[(finding and finding.severity) or "high"]
+
+
 def _level(kind: str) -> str:
     return "note" if kind == "guided" else "error"
 
@@ -93,7 +105,7 @@ def _results(run: Run, uri: str, outlet_lines: Mapping[str, int]) -> list[dict[s
     if view.is_grouped:
         direct, detours = split_detours(run.minimal)
         fresh = [each for each in detours if run.baseline is not None and each.id in new]
-        findings, left_out = [*direct, *fresh], len(detours) - len(fresh)
+        findings, left_out = sorted([*direct, *fresh], key=lambda each: each.rank), len(detours) - len(fresh)
         notes = [view.verdict(), *(f"{heading}: {text}" for heading, text in view.bounds())]
         notes[1:1] = [f"Detours, which are not listed: {left_out:,}"] if left_out else []
         others.append(_result("guided", ". ".join(notes)[:_LONGEST_NOTE] + ".", "guided", _location(uri, 1)))
@@ -107,6 +119,7 @@ def _results(run: Run, uri: str, outlet_lines: Mapping[str, int]) -> list[dict[s
     lines = {call.name: call.line for call in run.calls}
     results = [
         _leak(
+            run,
             each,
             uri,
             dict.fromkeys(each.calls, outlet_lines.get(each.outlet, 1)) if each.is_guided else lines,
@@ -150,16 +163,22 @@ def _result(kind: str, text: str, fingerprint: str, location: dict[str, Any]) ->
     }
 
 
-def _leak(finding: Finding, uri: str, lines: Mapping[str, int]) -> dict[str, Any]:
+def _leak(run: Run, finding: Finding, uri: str, lines: Mapping[str, int]) -> dict[str, Any]:
     text = (
         f"{declared.route_of(finding)}: secret '{finding.secret}' reaches outlet '{finding.outlet}' "
         f"{f'at {finding.host} ' if finding.host else ''}{sentences.how(finding)}. Its id is {finding.id}."
     )
+    if finding.severity:
+        text += f" Its severity is {finding.severity}. {finding.why}"
+    if run.entrances:
+        text += f" {entrances.HEADING} {entrances.set_off_by(run, finding)}."
     if finding.rules is not None:
         text += f" It {sentences.needs(finding)}."
     for rule in [each for each in finding.rules or () if not each.file.startswith(("~", "/"))][-1:]:
         uri, lines = _uri(Path(rule.file).absolute()), dict.fromkeys(finding.calls, rule.line)
     result = _result(finding.kind, text, finding.id, _location(uri, lines[finding.calls[-1]]))
+    result["level"], score = _grade(finding)
+    result["properties"] = {"severity": finding.severity, "security-severity": score}
     steps = [
         {**_location(uri, lines[step.call]), "message": _message(f"{step.call} (tool {step.tool}{mark})")}
         for step in finding.steps

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections.abc import Sequence
 from pathlib import Path
 
 from leakset.records.finding import Finding
@@ -55,6 +56,17 @@ def finding_line(finding: Finding, width: int = WIDTH) -> str:
 
 def clipped(text: str, width: int) -> str:
     return text if len(text) <= width else f"{text[: width - 1]}…"
+
+
+def some_of(names: Sequence[str], width: int) -> str:
+    """As many as fit, and one at least, with a count of the rest."""
+    text = ""
+    for number in range(len(names[:width]), 0, -1):
+        rest = f" +{len(names) - number:,} more" * (number < len(names))
+        text = ", ".join(names[:number])
+        if len(text + rest) <= width or number == 1:
+            return clipped(text, width - len(rest)) + rest
+    return text
 
 
 def finding_cells(finding: Finding) -> tuple[str, str, str, str]:

@@ -8,9 +8,10 @@ from leakset.records.audit import Fix, FixChange
 from leakset.records.finding import Finding
 from leakset.records.method import Audit
 from leakset.records.run import Run
+from leakset.reports import entrances
 from leakset.reports.sentences import needs, outlet_of, severity_of, short_rule
 from leakset.reports.views.guided import GuidedView
-from leakset.reports.views.view import Note
+from leakset.reports.views.view import Note, lines_of
 from leakset_base.text import counted, route
 
 _MOST_PLACES, _MOST_RULES = 4, 8
@@ -45,17 +46,27 @@ class AuditView(GuidedView):
             ("Client", self._client()),
             ("Settings", ", ".join(self._audit.client.settings) or "none"),
             ("Secrets", ", ".join(each.place for each in self._audit.planted)),
+            entrances.note(self.run),
         ]
 
-    def listing(self, findings: Sequence[Finding]) -> list[str]:
+    def headline(self) -> str:
+        return self.verdict()
+
+    def terminal_bounds(self, is_whole: bool) -> list[str]:
+        return lines_of([*self.bounds(), *[entrances.note(self.run)] * is_whole])
+
+    def listing(self, findings: Sequence[Finding], most_lines: int = 0) -> list[str]:
+        """All of them, since there is only one route for each rule and outlet."""
         return [f"  {line}" for each in _routes(findings) for line in route_lines(self._audit, each)]
 
     def next_steps(self, on_run: str) -> list[str]:
+        if not self.run.minimal:
+            return []
         if fix := self._audit.fix:
             return list(_fix_lines(fix))
         return [
             "`leakset audit --fix` works out a change that closes them.",
-            f"Watch one: leakset replay ID {on_run}",
+            f"Watch it: leakset replay {self.worst().id} {on_run}",
         ]
 
     def bounds(self) -> Iterator[Note]:

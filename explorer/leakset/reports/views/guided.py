@@ -1,19 +1,23 @@
 """A guided run in words. None of them may read as clean, or as exhaustive."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import groupby
 from typing import TYPE_CHECKING
 
-from leakset.analysis.groups import grouped
+from leakset.analysis.groups import MOST_GROUPS, grouped
 from leakset.records.finding import Finding
-from leakset.records.run import reached_secrets
-from leakset.reports.guided.groups import HEADINGS, detour_sentence, summary
-from leakset.reports.views.view import NO_TWINS, NOISE, Grid, Note, View
+from leakset.records.run import name_in, reached_secrets
+from leakset.reports import declared, entrances
+from leakset.reports.guided.brief import in_brief
+from leakset.reports.guided.groups import detour_sentence, group_lines
+from leakset.reports.sentences import severity_of
+from leakset.reports.views.view import NO_TWINS, NOISE, Grid, Note, View, lines_of
 from leakset_base.text import counted
 
 if TYPE_CHECKING:
     from leakset.analysis.checks import Comparison
+
+_UNTOUCHED, _UNWRITTEN = "Secrets that no call showed or moved", "Outlets that no call wrote"
 
 
 class GuidedView(View):
@@ -45,20 +49,37 @@ class GuidedView(View):
             ("Secrets", ", ".join(self.run.secrets)),
             ("Outlets", ", ".join(self.run.outlets)),
             ("Calls", f"made up by leakset, from seed {self.run.seed}"),
+            entrances.note(self.run),
         ]
 
-    def listing(self, findings: Sequence[Finding]) -> list[str]:
-        (groups, detours), lines = grouped(self.run, findings), []
-        width = max((len(counted(len(each.findings), "route")) for each in groups), default=0)
-        for kind, members in groupby(groups, lambda each: each.kind):
-            lines.append(f"  {HEADINGS[kind]}:")
-            for each in members:
-                size = counted(len(each.findings), "route")
-                lines.append(f"    {each.example.id}  {size:<{width}}  {summary(each)}")
-        return [*lines, f"  {detour_sentence(detours)}"] if detours else lines
+    def headline(self) -> str:
+        counts = Counter(map(severity_of, self.run.minimal))
+        tally = ", ".join(f"{count:,} {severity}" for severity, count in counts.items())
+        return f"{self.verdict()} ({tally})" if len(counts) > 1 else self.verdict()
+
+    def listing(self, findings: Sequence[Finding], most_lines: int = MOST_GROUPS + 1) -> list[str]:
+        groups, detours = grouped(self.run, findings, min(most_lines - 1, MOST_GROUPS))
+        return [*group_lines(groups), *([f"  {detour_sentence(detours)}"] if detours else [])]
 
     def next_steps(self, on_run: str) -> list[str]:
-        return [f"Watch one: leakset replay ID {on_run}", f"List all: leakset minimal --all {on_run}"]
+        commands = f"leakset minimal --all {on_run}   or   leakset report --out report.html {on_run}"
+        return [*super().next_steps(on_run), f"See all routes, gaps and reasons: {commands}"]
+
+    def terminal_bounds(self, is_whole: bool) -> list[str]:
+        run = self.run
+        if is_whole:
+            return lines_of([*self.bounds(), entrances.note(run)])
+        names = {
+            "Servers left out": list(map(name_in, run.coverage.left_out)),
+            "Not exercised": [e.name for e in run.footprints if not e.exercised] or run.tools,
+            "Exercised in part": [e.name for e in run.footprints if e.exercised and e.reason],
+            "Not found again": [each.id for each in run.not_found_again],
+            declared.HEADING: run.coverage.declared_tools,
+            NOISE: run.noise,
+            _UNTOUCHED: self._untouched(),
+            _UNWRITTEN: run.coverage.never_written,
+        }
+        return in_brief(self.bounds(), names)
 
     def bounds(self) -> Iterator[Note]:
         run = self.run
@@ -90,10 +111,14 @@ class GuidedView(View):
                 names[each.exercised, each.reason or "no reason was recorded"].append(each.name)
         for (exercised, reason), tools in sorted(names.items(), key=lambda each: each[0][0]):
             yield "Exercised in part" if exercised else "Not exercised", f"{', '.join(tools)} ({reason})"
-        if untouched := [each for each in run.secrets if each not in reached_secrets(run)]:
-            yield "Secrets that no call showed or moved", ", ".join(untouched)
+        if untouched := self._untouched():
+            yield _UNTOUCHED, ", ".join(untouched)
         if run.coverage.never_written:
-            yield "Outlets that no call wrote", ", ".join(run.coverage.never_written)
+            yield _UNWRITTEN, ", ".join(run.coverage.never_written)
+
+    def _untouched(self) -> list[str]:
+        reached = reached_secrets(self.run)
+        return [each for each in self.run.secrets if each not in reached]
 
     def _cut_short(self) -> str:
         if self.run.stopped_early:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from leakset.reports import declared
-from leakset.reports.views.view import NO_TWINS, NOISE, Grid, Note, View
+from leakset.reports import declared, entrances
+from leakset.reports.views.view import NO_TWINS, NOISE, Grid, Note, View, lines_of
 from leakset_base.text import counted
 
 if TYPE_CHECKING:
@@ -41,6 +41,7 @@ class SweepView(View):
             ("Outlets", ", ".join(run.outlets)),
             ("Depth", f"sessions of up to {counted(run.depth, 'call')}"),
             self._twin_runs(),
+            entrances.note(run),
         ]
 
     def _twin_runs(self) -> Note:
@@ -63,9 +64,9 @@ class SweepView(View):
         yield "Calls that never succeeded", ", ".join(coverage.never_succeeded) or "none"
         yield "Outlets that no call wrote", ", ".join(coverage.never_written) or "none"
 
-    def terminal_bounds(self) -> list[Note]:
+    def terminal_bounds(self, is_whole: bool) -> list[str]:
         """A result that passes its gate says how hard it looked."""
-        return [*([] if self.run.failing or self.run.twin else [self._twin_runs()]), *self.bounds()]
+        return lines_of([*([] if self.run.failing or self.run.twin else [self._twin_runs()]), *self.bounds()])
 
     def scored(self) -> str:
         harmless = counted(self.run.sessions - self.run.leaking, "harmless one")

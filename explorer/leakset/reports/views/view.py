@@ -1,12 +1,14 @@
 """What the terminal and the reports ask about any run."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from leakset.analysis.groups import MOST_GROUPS, worst_first
 from leakset.records.finding import Finding
 from leakset.records.run import Run
-from leakset.reports import declared
+from leakset.reports import declared, entrances
+from leakset.reports.sentences import WIDTH, finding_line
 from leakset_base.text import counted
 
 if TYPE_CHECKING:
@@ -18,6 +20,10 @@ Grid = tuple[list[str], list[list[str | int]]]
 
 NO_TWINS = "not used, so a hashed or enciphered secret is not seen"
 NOISE = "Outlets with noise in twin runs, where a dependence can hide"
+
+
+def lines_of(notes: Iterable[Note]) -> list[str]:
+    return [f"{heading}: {text}" for heading, text in notes]
 
 
 class View(ABC):
@@ -56,17 +62,37 @@ class View(ABC):
     def bounds(self) -> Iterator[Note]:
         """What the verdict does and does not cover."""
 
-    def listing(self, findings: Sequence[Finding]) -> list[str]:
+    def headline(self) -> str:
+        """The verdict, above the findings in the terminal."""
+        return self.verdict()
+
+    def worst(self) -> Finding:
+        """Of a run that has findings. One that fails its gate matters more than one that it knew of."""
+        return min(self.run.failing or self.run.minimal, key=worst_first)
+
+    def worst_lines(self) -> list[str]:
+        worst, start = self.worst(), f"  {entrances.HEADING}: "
+        label = f"Worst{' new' * bool(self.run.baseline is not None and self.run.failing)}: "
+        return [
+            label + "  ".join(finding_line(worst, WIDTH - len(label)).split(maxsplit=1)),
+            *([f"  Why: {worst.why}"] if worst.why else []),
+            start + entrances.set_off_by(self.run, worst, WIDTH - len(start)),
+        ]
+
+    def listing(self, findings: Sequence[Finding], most_lines: int = MOST_GROUPS + 1) -> list[str]:
         """For the terminal, where they are grouped."""
         return []
 
     def next_steps(self, on_run: str) -> list[str]:
-        """What to type about its findings. `on_run` has the options that name this run."""
-        return []
+        """What to type next. `on_run` has the options that name this run."""
+        if not self.run.minimal:
+            return []
+        stop = f"Stop them: leakset policy suggest --out policy.toml {on_run}"
+        return [f"Watch it: leakset replay {self.worst().id} {on_run}", *[stop] * (self.run.policy is None)]
 
-    def terminal_bounds(self) -> list[Note]:
+    def terminal_bounds(self, is_whole: bool) -> list[str]:
         """The terminal does not show the scope."""
-        return list(self.bounds())
+        return lines_of(self.bounds())
 
     @abstractmethod
     def scored(self) -> str:
