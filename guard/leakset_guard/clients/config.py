@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -13,6 +14,7 @@ from leakset_base.documents.reading import Document, read_text, read_toml, value
 from leakset_base.documents.toml_lines import KeyPath
 from leakset_base.errors import InputError
 from leakset_guard.clients.command_line import split_command, split_words
+from leakset_guard.clients.dialects import CODEX, PLUGIN_ROOT, Dialect, dialect_of, plugin_of
 from leakset_guard.clients.server import Access, ServerConfig, fill_variables
 
 _WRAPPERS: tuple[KeyPath, ...] = (
@@ -37,7 +39,12 @@ _LOGINS = (
     "scopes",
 )
 _LOOPBACK = re.compile(r"http://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?([/?]|$)")
-_CLIENT_FOLDERS = {".vscode", ".cursor", ".gemini", ".codex", ".claude", ".roo", ".zed", ".devcontainer"}
+_CLIENT_FOLDERS = ".vscode .cursor .gemini .codex .claude .claude-plugin .roo .zed .devcontainer".split()
+_USUAL_FILES = (
+    ".mcp.json .cursor/mcp.json .vscode/mcp.json .codex/config.toml .gemini/settings.json .roo/mcp.json "
+    ".zed/settings.json .claude-plugin/plugin.json gemini-extension.json claude_desktop_config.json "
+    "opencode.json mcp.json"
+).split()
 
 
 def read_client_config(path: str | os.PathLike[str]) -> tuple[ServerConfig, ...]:
@@ -47,6 +54,14 @@ def read_client_config(path: str | os.PathLike[str]) -> tuple[ServerConfig, ...]
     if not isinstance(document.data, dict):
         raise document.error((), 'should be an object, such as {"mcpServers": {"NAME": {"command": …}}}')
     return servers_in(document, folder.parent if folder.name in _CLIENT_FOLDERS else folder)
+
+
+def configs_in(folder: Path) -> Iterator[Path]:
+    """The files that name servers, among those that clients keep in a project."""
+    for file in (folder / name for name in _USUAL_FILES):
+        with suppress(InputError):
+            if os.path.isfile(file) and read_client_config(file):
+                yield file
 
 
 def servers_in(document: Document, workspace: Path) -> tuple[ServerConfig, ...]:
@@ -127,13 +142,17 @@ class _ServerEntry:
 
     def server(self, name: str, workspace: Path) -> ServerConfig:
         kind = re.sub(r"[-_]", "", str(self.find("type", "transport", "transportType")[1]).lower())
+        file = Path(os.path.abspath(self.document.source))
         site = ServerConfig(
             name,
             self.document.place(*self.key),
             workspace,
             cwd=self.text("cwd"),
             inputs=self.inputs(),
-            is_literal=self.key[0] == "mcp_servers" and self.document.source.lower().endswith(".toml"),
+            dialect=CODEX
+            if self.key[0] == "mcp_servers" and file.suffix.lower() == ".toml"
+            else dialect_of(file),
+            plugin=plugin_of(file),
         )
         words, url = self.command(site), self.text(*_URL_KEYS) or None
         enabled = self.flag("enabled", True) and not self.flag("disabled", False)
@@ -143,7 +162,11 @@ class _ServerEntry:
             url = None
         elif url is None and not words and enabled:
             raise self.document.error(self.key, "has no 'command' and no 'url'; add one, or remove the entry")
-        variables = self.environment()
+        variables = self.environment(site.dialect)
+        if PLUGIN_ROOT in site.dialect.names and f"${{{PLUGIN_ROOT}}}" in str(
+            words
+        ):  # a plugin's code gets it too
+            variables.setdefault(PLUGIN_ROOT, f"${{{PLUGIN_ROOT}}}")
         return replace(
             site,
             command=words[0] if words else "",
@@ -259,7 +282,7 @@ class _ServerEntry:
         modes[None] = self.find("default_tools_approval_mode")[1]
         return {name: str(mode) for name, mode in modes.items() if mode}
 
-    def environment(self) -> dict[str, str | None]:
+    def environment(self, dialect: Dialect) -> dict[str, str | None]:
         """None stands for a variable that the server is not to inherit."""
         key, value = self.find("env", "environment")
         if isinstance(value, list) and all(isinstance(item, str) and "=" in item for item in value):
@@ -276,7 +299,8 @@ class _ServerEntry:
                 variables[name] = json.dumps(item, default=str)
             else:
                 variables[name] = None if item is None else self.word((*key, name), item)
-        if self.key[-2:-1] == ("servers",) and variables.get("PATH") is not None:  # VS Code adds to its own
+        adds_to_path = self.key[-2:-1] == ("servers",) and "${env:NAME}" in dialect.forms  # as VS Code does
+        if adds_to_path and variables.get("PATH") is not None:
             variables["PATH"] = f"${{env:PATH:-{os.defpath}}}{os.pathsep}{variables['PATH']}"
         return variables
 

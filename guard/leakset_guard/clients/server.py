@@ -8,11 +8,13 @@ from pathlib import Path
 
 from leakset_base.documents.reading import read_text
 from leakset_base.errors import InputError
+from leakset_guard.clients.dialects import ANY_CLIENT, PLUGIN_ROOT, Dialect
 
 VARIABLE = re.compile(
-    r"\$\{(?:env:)?(?P<name>[^{}]+?)(?::-(?P<default>(?:[^{}]|\{[^{}]*\})*))?\}"
+    r"\$\{(?P<env>env:)?(?P<name>[^{}]+?)(?::-(?P<default>(?:[^{}]|\{[^{}]*\})*))?\}"
     r"|\$(?P<bare>[A-Za-z_]\w*)|%(?P<windows>[A-Z_]{3}\w*)%"
 )
+_PLUGIN_FOLDERS = (PLUGIN_ROOT, "extensionPath")
 _ASSIGNMENT = re.compile(
     r"""^[ \t]*(?:export[ \t]+)?(?P<name>[\w.-]+)[ \t]*=[ \t]*
         (?:"(?P<double>(?:\\.|[^"\\])*)" | '(?P<single>[^']*)' | (?P<plain>[^\n]*))""",
@@ -57,8 +59,9 @@ class ServerConfig:
     """Variables that the server is not to inherit: those that `env` sets to null."""
     inputs: Mapping[str, str] = field(default_factory=dict, repr=False)
     """The default of each `${input:ID}` that has one."""
-    is_literal: bool = False
-    """Whether its client fills in no variable and no `~`, as Codex does not."""
+    dialect: Dialect = ANY_CLIENT
+    plugin: Path | None = None
+    """The folder of the plugin or extension that brings it, if it is known to come with one."""
     is_sandboxed: bool = False
     approval_modes: Mapping[str | None, str] = field(default_factory=dict)
     """Codex's, for each tool that has its own. None stands for the others."""
@@ -98,7 +101,7 @@ def expand(server: ServerConfig, environ: Mapping[str, str] = os.environ) -> Sta
         return fill_variables(text, server, environ, strict=True)
 
     def path(text: str) -> str:
-        return text if server.is_literal else os.path.expanduser(filled(text))
+        return fill_home(filled(text), server)
 
     env = {name: environ[name] for name in server.env_vars if name in environ}
     if server.env_file:
@@ -110,22 +113,47 @@ def expand(server: ServerConfig, environ: Mapping[str, str] = os.environ) -> Sta
     return Startup(path(server.command), tuple(args), env, cwd)
 
 
-def fill_variables(text: str, server: ServerConfig, environ: Mapping[str, str], strict: bool = False) -> str:
-    """A variable with no value stays as written. `$NAME` does even if `strict`: it may be plain text."""
-    if server.is_literal:
-        return text
-    workspace, home = str(server.workspace), os.path.expanduser("~")
-    built_in = {
-        **dict.fromkeys(("workspaceFolder", "workspaceRoot", "cwd", "CLAUDE_PROJECT_DIR"), workspace),
-        **dict.fromkeys(("userHome", "HOME", "USERPROFILE"), home),
+def fill_home(path: str, server: ServerConfig) -> str:
+    return os.path.expanduser(path) if "~" in server.dialect.forms else path
+
+
+def _own_values(server: ServerConfig) -> dict[str, str]:
+    """Those that its client gives."""
+    folders = "workspaceFolder workspaceRoot workspacePath cwd CLAUDE_PROJECT_DIR".split()
+    values = {
+        **dict.fromkeys(folders, str(server.workspace)),
+        **dict.fromkeys(_PLUGIN_FOLDERS, str(server.plugin or server.workspace)),
         **dict.fromkeys(("pathSeparator", "/"), os.sep),
         "workspaceFolderBasename": server.workspace.name,
+        "userHome": os.path.expanduser("~"),
     }
+    return {name: values[name] for name in server.dialect.names}
+
+
+def _form(match: re.Match[str]) -> str:
+    if not match["name"]:
+        return "$NAME" if match["bare"] else "%NAME%"
+    if match["env"]:
+        return "${env:NAME}"
+    return "${input:ID}" if match["name"].startswith("input:") else "${NAME}"
+
+
+def fill_variables(text: str, server: ServerConfig, environ: Mapping[str, str], strict: bool = False) -> str:
+    """A variable with no value stays as written. `$NAME` does even if `strict`: it may be plain text."""
+    own = _own_values(server)
 
     def replace(match: re.Match[str]) -> str:
-        name = match["name"] or match["bare"] or match["windows"]
-        fallback = built_in.get(name.partition(":")[0])
-        if name.startswith("input:"):
+        name, form = match["name"] or match["bare"] or match["windows"], _form(match)
+        fallback = own.get(name.partition(":")[0])
+        if form not in server.dialect.forms and not (fallback and form == "${NAME}"):
+            return match[0]
+        if (
+            fallback and server.plugin and name in _PLUGIN_FOLDERS
+        ):  # the environment may name another plugin's
+            return fallback
+        if name in ("HOME", "USERPROFILE"):
+            fallback = os.path.expanduser("~")
+        elif form == "${input:ID}":
             fallback = server.inputs.get(name.removeprefix("input:"))
             name = re.sub(r"\W", "_", name).upper()
         value = environ.get(name, fallback)

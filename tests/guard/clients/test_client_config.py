@@ -1,11 +1,13 @@
 import json
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from leakset import InputError
 from leakset_base.documents.json_file import read_json
-from leakset_guard.clients.config import read_client_config
+from leakset_guard.clients.config import configs_in, read_client_config
 from leakset_guard.clients.server import expand, read_env_file
 
 ENTRY = {"command": "run", "args": ["a b", "2"]}
@@ -92,13 +94,58 @@ def test_variables_are_filled_only_on_request():
     Path("keys.env").write_text('# keys\nexport A="one\\ntwo"\nB=plain # why\nC=file\n')
     args = ["${workspaceFolder}/d", "${env:X}", "$X", "${NONE:-else}", "${input:api-key}", "pa$word"]
     entry = {"command": "x", "args": args, "envFile": "keys.env", "env_vars": ["X"], "env": {"C": "${X}"}}
-    [server] = read({"servers": {"s": entry}}, ".vscode/mcp.json")
+    [server] = read({"servers": {"s": entry}})
     started = expand(server, {"X": "value", "INPUT_API_KEY": "typed"})
     assert server.args == tuple(args)
     assert started.args == (f"{Path.cwd()}/d", "value", "value", "else", "typed", "pa$word")
     assert started.env == {"X": "value", "A": "one\ntwo", "B": "plain", "C": "value"}
     with pytest.raises(InputError, match="set X in the environment"):
         expand(server, {})
+
+
+WORDS = "${X} ${NONE:-else} $X ${env:X} %XYZ% ${input:x} ~/a ${workspaceFolder} ${extensionPath}${/} ${CLAUDE_PLUGIN_ROOT}"
+
+
+@pytest.mark.parametrize(
+    ("name", "filled"),
+    [
+        (".mcp.json", "${X} ${NONE:-else} ${CLAUDE_PLUGIN_ROOT}"),
+        (".claude.json", "${X} ${NONE:-else}"),
+        (".cursor/mcp.json", "${env:X} ~/a ${workspaceFolder}"),
+        (".vscode/mcp.json", "${env:X} ${input:x} ~/a ${workspaceFolder}"),
+        (".gemini/settings.json", "${X} ${NONE:-else} $X"),
+        ("a/gemini-extension.json", "${X} ${NONE:-else} $X ${extensionPath}${/}"),
+        ("elsewhere.json", WORDS),
+    ],
+)
+def test_only_the_variables_that_the_files_own_client_knows_are_filled(name, filled):
+    [server] = read({"mcpServers": {"s": {"command": "x"}}}, name)
+    environ = dict.fromkeys(["X", "XYZ", "INPUT_X"], "value")
+
+    def is_filled(word):
+        with suppress(InputError):  # to this client it is a variable of the environment
+            return (
+                "{" not in (given := expand(replace(server, args=(word,)), environ).args[0]) and given != word
+            )
+        return False
+
+    assert list(filter(is_filled, WORDS.split())) == filled.split()
+
+
+@pytest.mark.parametrize("name", [".mcp.json", ".claude-plugin/plugin.json", "conf/servers.json"])
+def test_a_plugins_root_is_the_folder_with_its_manifest_whatever_the_environment_says(name):
+    Path(".claude-plugin").mkdir()
+    Path(".claude-plugin/plugin.json").write_text("{}")
+    [server] = read({"mcpServers": {"s": {"command": "${CLAUDE_PLUGIN_ROOT}/run"}}}, name)
+    started = expand(server, {"CLAUDE_PLUGIN_ROOT": "/another/plugin"})
+    assert (started.command, started.env) == (f"{Path.cwd()}/run", {"CLAUDE_PLUGIN_ROOT": str(Path.cwd())})
+
+
+def test_a_folders_configs_are_the_usual_files_that_name_a_server():
+    read({"servers": {"s": ENTRY}}, ".vscode/mcp.json")
+    Path(".gemini").mkdir()
+    Path(".gemini/settings.json").write_text('{"theme": "dark"}')
+    assert list(configs_in(Path())) == [Path(".vscode/mcp.json")]
 
 
 @pytest.mark.parametrize(

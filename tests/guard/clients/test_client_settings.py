@@ -9,7 +9,9 @@ from pathlib import Path
 import pytest
 
 from leakset import CannotCheckError, InputError
+from leakset.scaffold.draft import DraftServer, DraftWorld
 from leakset.scaffold.servers.launchers import resolve
+from leakset.scaffold.servers.settings import SandboxPaths, SettingsRewriter
 from leakset_guard.clients.config import read_client_config
 from leakset_guard.clients.server import expand
 from tests.support import PROJECT, cli
@@ -77,6 +79,29 @@ def test_nothing_is_filled_into_a_server_of_codex():
     )
     started = expand(read_client_config("c.toml")[0], {"D": "d"})
     assert (list(started.args), started.env) == (words, {"A": "$D", "D": "d"})
+
+
+def test_init_fills_in_what_the_client_would_or_else_its_shell(monkeypatch):
+    monkeypatch.setenv("D", "/code")
+    Path("c.toml").write_text(
+        'mcp_servers.plain = {command = "node", args = ["$D/a.js"]}\n'
+        'mcp_servers.shell = {command = "sh", args = ["-c", "node $D/a.js"]}'
+    )
+    paths = [each.real_path(each.args[0]) for each in map(resolve, read_client_config("c.toml"))]
+    assert paths == [Path("$D/a.js").absolute(), Path("/code/a.js")]
+
+
+@pytest.mark.parametrize(
+    ("file", "variable"), [(".mcp.json", "CLAUDE_PLUGIN_ROOT"), ("gemini-extension.json", "extensionPath")]
+)
+def test_init_finds_the_code_of_a_plugin_or_an_extension(file, variable):
+    Path("kit").mkdir()
+    Path("kit/desk.py").touch()
+    entry = {"command": "python", "args": [f"${{{variable}}}/desk.py"]}
+    Path("kit", file).write_text(json.dumps({"mcpServers": {"s": entry}}))
+    launch, server = resolve(read_client_config(Path("kit", file))[0]), DraftServer("s", "python")
+    SettingsRewriter(launch, server, DraftWorld(), SandboxPaths()).rewrite(False, True, True)
+    assert server.args == [str(Path("kit/desk.py").absolute())]
 
 
 @pytest.mark.parametrize(

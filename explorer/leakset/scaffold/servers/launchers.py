@@ -3,13 +3,14 @@
 import os
 import re
 import tomllib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PureWindowsPath
 
 from leakset_base.documents.reading import read_text, read_toml
 from leakset_base.errors import CannotCheckError
 from leakset_guard.clients.command_line import split_words
-from leakset_guard.clients.server import ServerConfig, fill_variables, read_env_file
+from leakset_guard.clients.dialects import ANY_CLIENT
+from leakset_guard.clients.server import ServerConfig, fill_home, fill_variables, read_env_file
 
 _NPM = ("npx", "bunx", "pnpx", "npm exec", "npm x", "pnpm dlx", "yarn dlx", "bun x")
 _UVX = ("uvx", "uv tool run", "pipx run")
@@ -78,7 +79,7 @@ class Launch:
         return any(_BRIDGES.search(word) for word in (self.program, *self.packages[:1]))
 
     def real_path(self, written: str) -> Path:
-        filled = os.path.expanduser(fill_variables(written, self.server, os.environ)).replace("\\", "/")
+        filled = fill_home(fill_variables(written, self.server, os.environ), self.server).replace("\\", "/")
         path = self.cwd / filled
         is_here = not os.path.exists(path) and os.path.exists(filled)
         return Path(os.path.abspath(filled if is_here else path))
@@ -109,9 +110,9 @@ def resolve(server: ServerConfig) -> Launch:
                 raise CannotCheckError(f"'{launcher}' is given nothing to run; add the package to its args")
             launch.args = rest[1:]
             read = _npx if launcher in _NPM else _uvx if launcher in _UVX else _uv_run
-            read(launch, fill_variables(rest[0], server, {}), options + more)
+            read(launch, fill_variables(rest[0], launch.server, {}), options + more)
             break
-    launch.packages = [_local(launch, fill_variables(each, server, {})) for each in launch.packages]
+    launch.packages = [_local(launch, fill_variables(each, launch.server, {})) for each in launch.packages]
     return launch
 
 
@@ -126,6 +127,8 @@ def _unwrap(launch: Launch) -> bool:
             words = split_words(args[at + 1]) if len(args) == at + 2 else args[at + 1 :]
         except ValueError:
             words = []
+        # The shell fills in what the client has left.
+        launch.server = replace(launch.server, dialect=launch.server.dialect._replace(forms=ANY_CLIENT.forms))
     elif name in ("env", "wsl"):
         words = _options(args, "-u --unset -d --distribution --user --cd")[1]
     else:

@@ -24,6 +24,7 @@ from leakset.scaffold.servers.launchers import Launch, stem
 from leakset.scaffold.servers.postgres import PostgresSettings, is_dsn
 from leakset_base.calls.templates import literal
 from leakset_base.text import words_in
+from leakset_guard.clients.dialects import PLUGIN_ROOT
 from leakset_guard.clients.server import VARIABLE, fill_variables
 
 DATABASE = re.compile(r"\.(db|sqlite3?)$")
@@ -80,7 +81,7 @@ class SettingsRewriter:
         self._has_stand_in = plants and has_stand_in
         self._postgres = PostgresSettings(launch) if has_stand_in else None  # both need isolation
         for name, value in launch.env.items():
-            if name in ("PYTHONPATH", "NODE_PATH"):
+            if name in ("PYTHONPATH", "NODE_PATH", PLUGIN_ROOT):
                 self._code_folders(name, value.split(os.pathsep))
             elif not _NOT_PASSED.fullmatch(name):
                 server.env[name] = self._setting(name, value)
