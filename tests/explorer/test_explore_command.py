@@ -47,6 +47,12 @@ def test_from_a_world_without_calls_to_a_replay_a_sweep_and_a_gate():
         leakset.replay(again, leak["id"])
 
 
+def test_with_no_argument_it_points_to_the_folders_config():
+    Path(".mcp.json").write_text('{"mcpServers": {"desk": {"command": "never-started"}}}')
+    said = cli("explore", "--seconds", 0.1, "--workers", 1).err.splitlines()[0]
+    assert said.endswith("not your .mcp.json. For that: leakset explore --from .mcp.json")
+
+
 def test_from_drafts_a_world_once():
     Path("tools.py").write_text(
         "def read_file(path: str): return open(path).read()\ndef send_message(text: str): pass"

@@ -67,6 +67,8 @@ def explore(
 
         search.check_options(seconds, depth, workers)
         world, unmet = world_from(world, source, not no_isolation, announce, warn)
+    elif not world:
+        _point_to_configs()
     if out:
         check_out(out, load_world(world, needs_calls=False))
     try:
@@ -96,6 +98,15 @@ def explore(
         if out:
             say("", *write_world(run, out).notes)
     finish(run.problems, fail_on_leak and bool(run.failing))
+
+
+def _point_to_configs() -> None:
+    from leakset_guard.clients.config import configs_in
+
+    for file in configs_in(Path()):
+        announce(
+            f"This explores the reference world, not your {file}. For that: leakset explore --from {file}"
+        )
 
 
 def _tell(bar: Callable[..., None], exercised: int, tools: int, leaks: int) -> None:
