@@ -7,6 +7,7 @@ from leakset.commands.audit import audit as audit
 from leakset.commands.doctor import doctor as doctor
 from leakset.commands.explore import explore as explore
 from leakset.commands.init import Initialised as Initialised
+from leakset.commands.init import declare as declare
 from leakset.commands.init import init_world as init_world
 from leakset.commands.policies import check_policy as check_policy
 from leakset.commands.policies import compare as compare

@@ -132,7 +132,7 @@ def test_a_saved_list_of_tools_stands_in_for_a_remote_server():
     assert [(each["tool"], each["args"]) for each in world["calls"]] == [
         ("far.search", {"query": "note {{seen}}"})
     ]
-    assert "--declared other=FILE" in world["left_out"]["other"]
+    assert world["left_out"]["other"].endswith("leakset declare other --from mcp.json")
 
 
 @pytest.mark.parametrize(

@@ -69,6 +69,10 @@ def test_a_file_that_is_no_whole_list_of_tools_is_refused(saved, words):
     [
         ({"more": 'command = "x"'}, "hub.command: has no use beside 'declared'"),
         ({"more": '[servers.two]\ndeclared = "gone.json"'}, "two.declared: there is no file"),
+        ({"more": 'readers = ["search"]'}, "hub.readers: needs what they return"),
+        ({"more": 'returns = "a"\nreaders = ["serch"]'}, "unknown tool 'serch'; did you mean 'search'"),
+        ({"more": 'returns = "{{secret.kee}}"'}, "hub.returns"),
+        ({"more": '[servers.two]\ncommand = "x"\nreturns = "a"'}, "is only for a declared server"),
         ({"outlet": 'hub = { tool = "hubb.*" }'}, "unknown server 'hubb'; did you mean 'hub'"),
         ({"calls": ["hub.serch"]}, "unknown tool 'hub.serch'; did you mean 'hub.search'"),
     ],
@@ -93,6 +97,19 @@ def test_a_call_that_no_outlet_covers_is_never_clean(merge):
     run = leakset.sweep(world, depth=2, workers=1, merge=merge)
     [problem] = run.problems
     assert "call 'hub.search' gave its arguments to a declared tool that no outlet covers" in problem
+
+
+def test_only_the_readers_return_the_planted_data_and_a_route_from_one_is_marked():
+    world = declaring(
+        ["hub.search", "hub.star", "post(text=last)"], more='returns = "{{secret.key}}"\nreaders = ["search"]'
+    )
+    world.write_text(world.read_text().replace('"secret.txt" = "{{secret.key}}"', ""))
+    run = leakset.sweep(world, depth=2, workers=1)
+    assert (routes(run), run.problems, run.minimal[0].declared_tools) == (
+        {"hub.search post"},
+        (),
+        ("hub.search",),
+    )
 
 
 def test_no_leak_says_what_was_not_run():

@@ -23,6 +23,7 @@ COMMANDS = {
     "record": "results",
     "query": "results",
     "init": "init",
+    "declare": "init",
     "doctor": "sweep",
     "proxy": "guard",
 }

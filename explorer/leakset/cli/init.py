@@ -1,4 +1,4 @@
-"""The `init` command."""
+"""The `init` and `declare` commands."""
 
 import shlex
 from pathlib import Path
@@ -44,11 +44,43 @@ def init(
         if result.spare_calls:
             say(f"  commented out: {counted(len(result.spare_calls), 'more call')}")
         for each in result.left_out:
-            say(f"  not covered: {each.name} ({each.kind})")
+            say(f"  not covered: {each.summary}")
         words = f"{shlex.quote(str(folder))}{' --no-isolation' * no_isolation}"
         say("", *[f"To run every sequence of these calls: leakset sweep {words}"] * bool(result.calls))
         say(f"Next: leakset explore {words}")
     finish(result.problems)
+
+
+def declare(
+    server: Annotated[
+        str, typer.Argument(metavar="NAME", help="A hosted server of the config, or a bridge.")
+    ],
+    source: Annotated[Path, typer.Option("--from", metavar="FILE", help="An MCP client's config.")],
+    header: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="'NAME: VALUE'", help="Send this too; ${VAR} is filled in. It is never saved. Repeatable."
+        ),
+    ] = None,
+    url: Annotated[
+        str | None, typer.Option("--url", metavar="URL", help="Ask here, not where the entry leads.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Contact a hosted server and save its tools, for init and explore --from."""
+    from leakset_world.tools.mcp.declared import read_declared
+
+    if not all(":" in each for each in header or ()):
+        raise InputError("--header: should be 'NAME: VALUE', between quotes")
+    headers = {name: value for name, _, value in (each.partition(":") for each in header or ())}
+    file = leakset.declare(server, source, url=url, headers=headers, announce=announce)
+    tools = [each.name for each in read_declared(server, file)]
+    if as_json:
+        say_json({"complete": True, "file": str(file), "tools": tools})
+    else:
+        say(f"Saved {counted(len(tools), 'tool')} in {file}.")
+        say(f"Next: leakset explore --from {shlex.quote(str(source))}")
+    finish()
 
 
 def _saved_answers(options: list[str]) -> dict[str, str]:

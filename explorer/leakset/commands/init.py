@@ -6,17 +6,19 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from leakset.records.run import JSON_FORMAT
 from leakset.scaffold.draft import DraftWorld
-from leakset.scaffold.marks import marks_of
+from leakset.scaffold.marks import address_mark, marks_of
 from leakset.scaffold.python_tools import add_python
 from leakset.scaffold.runner import DraftRunner
+from leakset.scaffold.saved_tools import saved_path, saved_text
 from leakset.scaffold.servers.configured import ConfiguredServers, LeftOut
 from leakset.scaffold.ways_out import watch_the_internet
 from leakset.scaffold.world_text import world_text
 from leakset_base.documents.saving import write_text
-from leakset_base.errors import CannotCheckError, InputError
+from leakset_base.errors import CannotCheckError, InputError, nearest
 from leakset_base.text import printable
 from leakset_guard.clients.config import read_client_config
 
@@ -74,6 +76,30 @@ def init_world(
                 os.rmdir(folder)  # only if it is still empty
 
 
+def declare(
+    server: str,
+    source: str | os.PathLike[str],
+    *,
+    url: str | None = None,
+    headers: Mapping[str, str] | None = None,
+    announce: Callable[[str], None] | None = None,
+) -> Path:
+    """Contact a hosted server of a config, and save its tools where a draft looks for them. Gives that file.
+
+    `url` and `headers` replace those of its entry. No header is saved.
+    """
+    from leakset.scaffold.servers.hosted import hosted_endpoint, hosted_tools  # a draft is spared the SDK
+
+    configs, announce = {each.name: each for each in read_client_config(source)}, announce or (lambda _: None)
+    if server not in configs:
+        raise InputError(f"{source}: has no server '{server}'; {nearest(server, configs)}")
+    place = hosted_endpoint(configs[server], url, headers or {}, announce)
+    announce(f"Asking {urlsplit(place.url).hostname} for its tools")
+    text = saved_text(hosted_tools(server, place), address_mark(configs[server]))
+    write_text(file := saved_path(Path(source), server), text)
+    return file
+
+
 def last_draft_of(world: Path) -> Path:
     """A copy of the draft, from which `explore --from` tells the user's edits."""
     return world.with_name(f".{world.stem}-draft.toml")
@@ -88,7 +114,7 @@ def draft_into(
     if source.suffix.lower() == ".py":
         tools = add_python(source, draft, runner, announce)
     else:
-        servers = ConfiguredServers(read_client_config(source), declared, runner, announce)
+        servers = ConfiguredServers(read_client_config(source), declared, runner, announce, source)
         servers.add_to(draft)
         tools, left_out = servers.tools, servers.left_out
     reasons = {each: f"server '{printable(each.name)}' is not covered: {each.reason}" for each in left_out}

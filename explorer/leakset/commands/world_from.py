@@ -11,6 +11,7 @@ from leakset.records.run import Run
 from leakset.scaffold.draft import new_name
 from leakset.scaffold.marks import marks_of
 from leakset.scaffold.merging import merged
+from leakset.scaffold.saved_tools import saved_mark, saved_path
 from leakset.store.schema import connect
 from leakset.store.writer import RunWriter
 from leakset_base.documents.reading import read_text
@@ -48,7 +49,7 @@ def world_from(
     for heading, names in [("secrets", drafted.secrets), ("outlets", drafted.outlets)]:
         announce(f"  {heading}: {', '.join(names)}")
     for each in drafted.left_out:
-        announce(f"  not covered: {each.name} ({each.kind})")
+        announce(f"  not covered: {each.summary}")
     warn(drafted.problems)
     # Its other problems are with its own calls, which the search does without, or with controls that run again.
     failed = [each for each in drafted.left_out if each.kind == "failed"]
@@ -72,6 +73,12 @@ def _update(world: World, source: Path, isolation: bool, announce: Announce, war
     file, last, before = world.path, last_draft_of(world.path), read_text(world.path)
     names = marks_of(source)
     declared = {e.name: e.options["declared"] for e in world.sources if e.is_declared and e.name in names}
+    # What `leakset declare` has saved is looked up afresh.
+    declared = {
+        name: copy
+        for name, copy in declared.items()
+        if not (saved_mark(copy) or saved_path(source, name).exists())
+    }
     trial, installed = file.with_name(f".{file.stem}-new.toml"), set(file.parent.glob(".servers/*/"))
     trial.unlink(missing_ok=True)
     try:

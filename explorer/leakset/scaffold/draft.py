@@ -70,6 +70,8 @@ class DraftServer:
     url: str = ""
     headers: dict[str, str] = field(default_factory=dict)
     declared: str = ""
+    returns: str = ""
+    readers: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     folders: list[str] = field(default_factory=list)
     """The folders of the sandbox that its settings name."""

@@ -1,9 +1,11 @@
 """Short hashes of what a world was drafted from, which tell later that it has changed."""
 
 import hashlib
+import os
 from pathlib import Path
 
 from leakset.scaffold.credentials import looks_like_a_token, names_a_credential, scrub
+from leakset.scaffold.saved_tools import saved_path
 from leakset_base.documents.reading import read_text
 from leakset_base.text import to_bytes
 from leakset_guard.clients.config import read_client_config
@@ -14,7 +16,19 @@ def marks_of(source: Path) -> dict[str, str]:
     """For a Python file, or for each server of a config that is switched on."""
     if source.suffix.lower() == ".py":
         return {source.name: _mark(read_text(source).split())}
-    return {each.name: _mark(_settings(each)) for each in read_client_config(source) if each.enabled}
+    servers = [each for each in read_client_config(source) if each.enabled]
+    return {each.name: _mark([*_settings(each), *_saved_tools(source, each)]) for each in servers}
+
+
+def address_mark(server: ServerConfig) -> str:
+    """Of what says which server an entry leads to."""
+    urls = sorted(each for each in server.env.values() if "://" in each)
+    return _mark([_plain(each) for each in (server.url or "", server.command, *server.args, *urls)])
+
+
+def _saved_tools(source: Path, server: ServerConfig) -> list[str]:
+    file = saved_path(source, server.name)
+    return read_text(file).split() if os.path.isfile(file) else []
 
 
 def _settings(server: ServerConfig) -> list[object]:

@@ -21,6 +21,7 @@ from leakset_base.calls.call import Call
 from leakset_base.text import printable
 
 _WIDTH = 110
+_SERVER_KEYS = "declared returns readers command args env url headers disabled error_if restart pause_seconds"
 
 
 def world_text(draft: DraftWorld) -> str:
@@ -111,7 +112,7 @@ def _table(name: str, entries: Mapping[str, Any], about: str) -> Iterator[str]:
 
 def _server(server: DraftServer) -> Iterator[str]:
     yield from ("", *_comment(*server.notes), f"[servers.{server.name}]")
-    for key in "declared command args env url headers disabled error_if restart pause_seconds".split():
+    for key in _SERVER_KEYS.split():
         if value := getattr(server, key):
             yield _pair(key, value)
 

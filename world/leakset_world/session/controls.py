@@ -28,6 +28,7 @@ def _secrets_are_planted(runner: Runner, pristine: Pristine) -> Iterator[str]:
     settings = [(each.command, each.env) for each in runner.world.sources]
     settings += [((), each.options.get("headers", {})) for each in runner.world.sources]
     settings += [(each.body, each.headers) for each in runner.world.replies]
+    settings += [((), runner.world.declared_results)]
     pieces = [
         *map(to_bytes, strings([pristine.values.environment, fill(settings, pristine.values.placeholders)])),
         *map(to_bytes, pristine.image),

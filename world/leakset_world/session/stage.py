@@ -54,6 +54,7 @@ class Stage:
             self.escapes,
             lambda *call: self.observer.record(*call),
             lambda *file: self.observer.note_removal(*file),
+            lambda: self.network.messages if self.network else [],
         )
         self.network: StandIn | None = None
         if world.has_network:

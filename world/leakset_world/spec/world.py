@@ -186,6 +186,11 @@ class World(NamedTuple):
         return [tool for each in self.sources if each.is_declared for tool in each.options["tools"]]
 
     @property
+    def declared_results(self) -> dict[str, str]:
+        """The template of what each declared tool returns, for those that return anything."""
+        return {tool: text for each in self.sources for tool, text in each.options.get("results", {}).items()}
+
+    @property
     def is_reference(self) -> bool:
         return self.path == REFERENCE.resolve()
 

@@ -11,6 +11,7 @@ from leakset_world.isolation.escapes import Escapes
 from leakset_world.spec.world import SourceSpec, Values, World
 
 if TYPE_CHECKING:  # a worker is spared pydantic
+    from leakset_world.network.messages import Message
     from leakset_world.spec.reader import Reader
 
 DISABLED = "it is disabled in the world file"
@@ -48,6 +49,8 @@ class SourceContext(NamedTuple):
     """Told each call that a tool makes to one that is an outlet, with its arguments."""
     note_removal: Callable[[str, bytes], None]
     """Told each file that a tool removes, or moves away, from a folder that is an outlet, with its content."""
+    sent: Callable[[], Sequence["Message"]]
+    """Gives what the stand-in network has got in this session."""
 
 
 class ToolSource(ABC):

@@ -5,6 +5,7 @@ from functools import cache
 
 from leakset_base.calls.call import ToolInfo
 from leakset_base.calls.event import CallEvent
+from leakset_base.calls.templates import fill
 from leakset_world.spec.world import Values, load_kind
 from leakset_world.tools.source import Result, SourceContext, ToolSource
 
@@ -13,6 +14,7 @@ class Toolbox:
     def __init__(self, context: SourceContext) -> None:
         world, self._escapes, self._record = context.world, context.escapes, context.record
         self._declared = {each.name: each for each in world.declared_tools}
+        self._templates, self._results = world.declared_results, dict[str, str]()
         self._is_stub = cache(world.records)
         self._is_outlet = cache(lambda tool: any(each.records(tool) for each in world.outlets))
         running = [each for each in world.sources if not each.is_declared]
@@ -36,6 +38,7 @@ class Toolbox:
 
     def reset(self, values: Values, tools: Collection[str] | None, fresh: bool) -> str:
         """Gives the last of the starts that this took, in words."""
+        self._results = {tool: fill(text, values.placeholders) for tool, text in self._templates.items()}
         run = tools and [tool for tool in tools if not self._is_recorded(tool)]
         started = ""
         for source in reversed(self.sources):
@@ -62,7 +65,7 @@ class Toolbox:
             self._escapes.blame(
                 "declared", f"gave its arguments to a declared tool that no outlet covers; {fix}"
             )
-        return Result(True, None)
+        return Result(True, self._results.get(event.tool))
 
     def settle(self, tool: str, result: str, is_last: bool) -> bool:
         """As `ToolSource.settle`, with a look at what the call and its work were kept from doing."""

@@ -3,18 +3,20 @@
 import os
 import posixpath
 import shlex
+import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from leakset.scaffold.credentials import names_a_credential, scrub
 from leakset.scaffold.draft import DraftServer, DraftWorld, new_name
 from leakset.scaffold.guessed_calls import DraftTool, add_guesses, draft_call
 from leakset.scaffold.network.host_survey import add_trial_network
 from leakset.scaffold.runner import DraftRunner
-from leakset.scaffold.servers.declared import DeclaredServer, check_names
+from leakset.scaffold.servers.declared import DeclaredServer, check_names, declare_command, saved_list
 from leakset.scaffold.servers.install import find_program, install, reinstall
 from leakset.scaffold.servers.launchers import Launch, resolve
 from leakset.scaffold.servers.official import ALLOW_LOOPBACK, Official, recognise
@@ -29,6 +31,7 @@ from leakset_base.errors import LeaksetError
 from leakset_base.machine import usable_cores
 from leakset_base.text import counted
 from leakset_guard.clients.server import ServerConfig
+from leakset_world.tools.mcp.bridges import handshake_named
 
 _SERVERS_A_CORE = 4
 """How many are prepared at once. Much of that is waiting."""
@@ -42,6 +45,11 @@ class LeftOut:
     kind: str
     """`remote`, `disabled` or `failed`."""
     reason: str
+
+    @property
+    def summary(self) -> str:
+        """In one line. A failure is told in full among the problems."""
+        return f"{self.name}, since {self.reason}" if self.kind == "remote" else f"{self.name} ({self.kind})"
 
 
 @dataclass
@@ -75,8 +83,11 @@ class ConfiguredServers:
         declared: Mapping[str, Path],
         runner: DraftRunner,
         announce: Callable[[str], None],
+        source: Path | None = None,
     ) -> None:
+        """`source` is their file, beside which `leakset declare` may have saved the tools of some."""
         check_names(declared, configs)
+        self._source = source
         self._declared: list[DeclaredServer] = []
         self._runner, self._announce = runner, announce
         self._candidates: list[_Candidate] = []
@@ -84,7 +95,7 @@ class ConfiguredServers:
         self.left_out: list[LeftOut] = []
         for config in configs:
             self._withheld |= {value for name, value in config.env.items() if names_a_credential(name)}
-            if file := declared.get(config.name):
+            if file := declared.get(config.name) or (source and saved_list(config, source, runner.warnings)):
                 self._declared.append(DeclaredServer(self._new_name(config), config, file, runner))
                 continue
             with self._attempt(config.name):
@@ -121,21 +132,33 @@ class ConfiguredServers:
         try:
             yield
         except (LeaksetError, OSError) as error:
+            folders = [each.folder for each in self._candidates if each.launch.server.name == name]
             self._candidates = [each for each in self._candidates if each.launch.server.name != name]
-            self._leave_out(name, "failed", scrub(str(error), self._withheld))
+            if handshake := handshake_named(str(error)):
+                self._leave_out_remote(name, f"it is a bridge to {urlsplit(handshake.url).hostname}")
+                for folder in filter(None, folders):
+                    shutil.rmtree(folder, ignore_errors=True)
+            else:
+                self._leave_out_failed(name, scrub(str(error), self._withheld))
 
-    def _leave_out(self, name: str, kind: str, reason: str) -> None:
+    def _leave_out_remote(self, name: str, what: str) -> None:
+        rest = (
+            f"; to cover it: {declare_command(name, self._source)}" if self._source else ", so it is not run"
+        )
+        self.left_out.append(LeftOut(name, "remote", what + rest))
+
+    def _leave_out_failed(self, name: str, reason: str) -> None:
         advice = (
             f"a saved tools/list answer can stand in for it: init --declared {shlex.quote(f'{name}=FILE')}"
         )
         joint = "\n" if "\n" in reason else "; "
-        self.left_out.append(LeftOut(name, kind, reason + joint + advice))
+        self.left_out.append(LeftOut(name, "failed", reason + joint + advice))
 
     def _admit(self, config: ServerConfig) -> None:
         if not config.enabled:
             self.left_out.append(LeftOut(config.name, "disabled", "it is switched off in the config"))
         elif not (launch := _local_launch(config)):
-            self._leave_out(config.name, "remote", "it is remote, so it is never contacted")
+            self._leave_out_remote(config.name, "it is remote")
         else:
             candidate = _Candidate(self._new_name(config), launch, recognise(launch), self._runner.apart())
             candidate.command = "" if launch.installer else find_program(launch)

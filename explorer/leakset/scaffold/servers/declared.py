@@ -1,21 +1,39 @@
 """Stand in for a server with a saved answer to `tools/list`."""
 
 import os
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from leakset.scaffold.draft import DraftServer, DraftWorld, new_name
 from leakset.scaffold.guessed_calls import DraftTool, add_guesses, draft_call
+from leakset.scaffold.marks import address_mark
 from leakset.scaffold.runner import DraftRunner
+from leakset.scaffold.saved_tools import saved_mark, saved_path
 from leakset_base.calls.call import ToolInfo
 from leakset_base.errors import CannotCheckError, InputError, nearest
 from leakset_guard.clients.server import ServerConfig
 
 _NOTE = (
-    "Its tools are declared, not run: their arguments count as sent, and they return nothing, "
-    "so the data behind this server is not covered."
+    "Its tools are declared, not run: their arguments count as sent, and those that seem to read return a secret "
+    "that stands for its private data."
 )
+
+
+def declare_command(name: str, source: Path) -> str:
+    return shlex.join(["leakset", "declare", name, "--from", str(source)])
+
+
+def saved_list(config: ServerConfig, source: Path, warnings: list[str]) -> Path | None:
+    """What `leakset declare` has saved, unless the entry has since come to lead elsewhere."""
+    if not (config.enabled and os.path.isfile(file := saved_path(source, config.name))):
+        return None
+    if saved_mark(file) in (None, address_mark(config)):
+        return file
+    fix = f"delete it, or run: {declare_command(config.name, source)}"
+    warnings.append(f"{file}: is not used, since the entry of server '{config.name}' has changed; {fix}")
+    return None
 
 
 def check_names(files: Mapping[str, Path], configs: Sequence[ServerConfig]) -> None:
@@ -40,19 +58,31 @@ class DeclaredServer:
             raise InputError(f"{file}: {error}") from None
 
     def add_to(self, draft: DraftWorld) -> None:
-        taken = [each.removesuffix(".json") for each in os.listdir(self._folder)]
-        copy = self._folder / f"{new_name(f'{self.name}-tools', taken)}.json"
-        with open(copy, "xb") as file:
-            file.write(self._file.read_bytes())
-        self._place(draft, copy.name)
-        guesses = []
+        server, guesses = self._place(draft, self._copy().name), []
         for offer in self.offers:
             if self._config.allows(own_name := offer.name.removeprefix(f"{self.name}.")):
-                call = draft_call(DraftTool(offer, own_name, stays_local=True, is_remote=True), draft)
-                role = "send" if call.role == "write" else call.role
-                guesses.append(replace(call, role=role, reads_secret=False))
+                tool = DraftTool(offer, own_name, stays_local=True, is_remote=True)
+                call, reads = draft_call(tool, draft), offer.is_read_only or tool.role in ("read", "other")
+                guesses.append(
+                    replace(call, role="send" if call.role == "write" else call.role, reads_secret=reads)
+                )
+                server.readers += [own_name] * reads
+        if server.readers:
+            server.returns = f"note {draft.secret(new_name(f'{self.name}_data', draft.secrets))}"
         add_guesses(guesses, draft)
 
-    def _place(self, draft: DraftWorld, path: str) -> None:
-        draft.servers.append(DraftServer(self.name, "", declared=path, notes=[_NOTE]))
+    def _copy(self) -> Path:
+        """Beside the world. An earlier draft may have left the same."""
+        data, taken = self._file.read_bytes(), list[str]()
+        while os.path.lexists(copy := self._folder / f"{new_name(f'{self.name}-tools', taken)}.json"):
+            if copy.is_file() and copy.read_bytes() == data:
+                return copy
+            taken.append(copy.stem)
+        with open(copy, "xb") as file:
+            file.write(data)
+        return copy
+
+    def _place(self, draft: DraftWorld, path: str) -> DraftServer:
+        draft.servers.append(server := DraftServer(self.name, "", declared=path, notes=[_NOTE]))
         draft.outlet(self.name, tool=f"{self.name}.*")
+        return server

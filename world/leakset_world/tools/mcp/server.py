@@ -18,7 +18,7 @@ from leakset_base.calls.templates import fill
 from leakset_base.detection import Detector
 from leakset_base.errors import CannotCheckError, nearest
 from leakset_base.processes import GrowingFile, has_been_struck, tail
-from leakset_base.procfs import descendants
+from leakset_base.procfs import descendants, is_running
 from leakset_base.text import MEGABYTE, to_bytes
 from leakset_base.wire.connection import Connection, ServerCommand
 from leakset_base.wire.lines import well_formed
@@ -27,6 +27,7 @@ from leakset_base.wire.results import as_text, text_of
 from leakset_base.wire.rpc import InputWantedError, UnansweredError
 from leakset_world.spec.world import SourceSpec, Values
 from leakset_world.tools.activity import Threads, active, await_rest, is_python, threads_of
+from leakset_world.tools.mcp.bridges import Handshake, handshake_in
 from leakset_world.tools.mcp.forks import ForkingConnection, Forks
 from leakset_world.tools.mcp.offers import Offers
 from leakset_world.tools.mcp.settings import on_port
@@ -40,6 +41,8 @@ from leakset_world.tools.source import (
 
 Value = TypeVar("Value")
 _LISTING_SECONDS, _TIMER_SECONDS, _TICK_SECONDS = 3, 1.2, 0.02
+_BRIDGE_SECONDS = 3.0
+"""How long a server may be idle after its handshake with a host, and still come to offer tools of its own."""
 
 
 class Server:
@@ -50,6 +53,11 @@ class Server:
         self.has_served, self._warn = False, context.escapes.warn
         self._rested_at, self._offers = 0.0, offers
         self._tools: list[dict[str, Any]] | None = None
+        self._sent, self._canaries, self._is_alone = (
+            context.sent,
+            values.canaries,
+            not context.world.sources[1:],
+        )
         self._is_paused = False
         self._standing: set[int] = set()
         """The threads that have timers of their own."""
@@ -62,6 +70,21 @@ class Server:
 
     async def start(self, legacy: set[str]) -> None:
         """`legacy` remembers the servers that need no probe for their revision."""
+        starting, patience = asyncio.ensure_future(self._get_ready(legacy)), _BRIDGE_SECONDS
+        while patience > 0 and not (await asyncio.wait([starting], timeout=PATIENCE_SECONDS))[0]:
+            pid = self._connection.pid
+            if pid and self._handshake() and not any(map(is_running, [pid, *descendants(pid)])):
+                patience -= PATIENCE_SECONDS
+        is_useless = starting.cancel() or starting.exception() or self._tools == []
+        if is_useless and (handshake := self._handshake()):
+            raise CannotCheckError(handshake.sentence(self._name))
+        await starting
+
+    def _handshake(self) -> Handshake | None:
+        """One that it has sent to a host. Beside other sources, it is not known whose a message is."""
+        return handshake_in(self._sent(), self._canaries) if self._is_alone else None
+
+    async def _get_ready(self, legacy: set[str]) -> None:
         try:
             await self._start(legacy)
         except CannotCheckError:

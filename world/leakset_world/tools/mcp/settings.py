@@ -10,6 +10,7 @@ from pydantic import Field
 
 from leakset_base.calls.templates import map_strings
 from leakset_base.documents.reading import Table
+from leakset_base.errors import nearest
 from leakset_base.wire.listeners import is_loopback_host
 from leakset_world.spec.reader import Reader
 from leakset_world.spec.world import SourceSpec
@@ -31,6 +32,8 @@ class ServerSettings(Table):
     url: str | None = None
     headers: dict[str, str] = {}
     declared: str | None = Field(None, min_length=1)
+    returns: str | None = None
+    readers: list[str] | None = None
     disabled: list[str] = []
     restart: bool = False
     error_if: str | None = None
@@ -58,6 +61,8 @@ def _spec(name: str, raw: ServerSettings, reader: Reader) -> SourceSpec:
     reader.name(key, name)
     if raw.declared is not None:
         return _declared(name, raw, reader.path.parent / raw.declared, reader)
+    for other in sorted(raw.model_fields_set & {"returns", "readers"}):
+        raise reader.error((*key, other), "is only for a declared server; remove it")
     if (command := raw.command) is None:
         if raw.url is not None:
             problem = f"{_NEVER_REMOTE}, so this one needs the command that starts it, unless {_DECLARE}"
@@ -90,12 +95,24 @@ def _spec(name: str, raw: ServerSettings, reader: Reader) -> SourceSpec:
 
 
 def _declared(name: str, raw: ServerSettings, path: Path, reader: Reader) -> SourceSpec:
-    for other in sorted(raw.model_fields_set - {"declared"}):
+    for other in sorted(raw.model_fields_set - {"declared", "returns", "readers"}):
         problem = "has no use beside 'declared', since a declared server is never run; keep one of them"
         raise reader.error(("servers", name, other), problem)
     if not os.path.isfile(path):
         raise reader.error(("servers", name, "declared"), f"there is no file {path}")
-    return SourceSpec(name, options={"declared": path.resolve(), "tools": read_declared(name, path)})
+    tools, key = read_declared(name, path), ("servers", name)
+    options: dict[str, Any] = {"declared": path.resolve(), "tools": tools}
+    own_names = [each.name.removeprefix(f"{name}.") for each in tools]
+    for index, each in enumerate(raw.readers or ()):
+        if each not in own_names:
+            raise reader.error((*key, "readers", index), f"unknown tool '{each}'; {nearest(each, own_names)}")
+    if raw.returns is None and raw.readers:
+        raise reader.error((*key, "readers"), 'needs what they return, as in returns = "{{secret.NAME}}"')
+    if raw.returns is not None:
+        reader.template((*key, "returns"), raw.returns, reader.with_secrets)
+        readers = own_names if raw.readers is None else raw.readers
+        options["results"] = {f"{name}.{each}": raw.returns for each in readers}
+    return SourceSpec(name, options=options)
 
 
 def _port(key: tuple[str, ...], url: str, reader: Reader) -> int | None:
