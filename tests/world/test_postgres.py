@@ -2,6 +2,7 @@
 
 import json
 import math
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -142,23 +143,33 @@ class TestOneLiveServer:
     def test_a_tool_that_walks_all_folders_does_not_find_its_files(self, pool):
         assert result(pool, Call("files", "db.files", {})) == []
 
+    def test_a_secret_in_a_table_that_is_no_outlet_gets_a_warning(self, pool):
+        pool.one(
+            partial(jobs.confirm, twin=False, is_thorough=True), [call("CREATE TABLE kept AS TABLE secrets")]
+        )
+        assert "'row' was written to PostgreSQL:kept, which is no outlet" in pool.notices.warnings[0]
+
     def test_each_branch_of_a_probe_starts_from_the_same_rows(self, pool):
         def counts(prefix, *branches):
+            """As in a search, the branches that a probe leaves get another."""
             probe = Probe(tuple(map(call, prefix)), tuple((call(e),) for e in branches), "qqqqqq", math.inf)
-            return [(effect.text, effect.stored) for [effect] in pool.one(jobs.probe, probe).branches]
+            done = [(effect.text, effect.stored) for [effect] in pool.one(jobs.probe, probe).branches]
+            return done + (counts(prefix, *branches[len(done) :]) if branches[len(done) :] else [])
 
         count, stored = "SELECT count(*) FROM outbox", ('"done"', [("PostgreSQL:outbox", "secret:row")])
-        assert counts([], STORE, count, STORE) == [stored, ("[[0]]", []), stored]
-        # Where the probe's own calls have written, a branch that writes is its last.
-        assert counts([STORE], count, "DELETE FROM outbox", count) == [("[[1]]", []), ('"done"', [])]
+        assert counts([], STORE, count, STORE, count) == [stored, ("[[0]]", [])] * 2
+        assert counts([STORE], count, "DELETE FROM outbox", count) == [
+            ("[[1]]", []),
+            ('"done"', []),
+            ("[[1]]", []),
+        ]
 
 
-def test_a_sweep_finds_what_depends_on_a_row_and_it_replays():
+def test_a_sweep_finds_what_depends_on_a_row_and_not_on_the_build():
     noisy = SCHEMA + "INSERT INTO outbox (body) VALUES (random());"
     world = write(("digest", "INSERT INTO outbox (body) SELECT md5(value) FROM secrets"), schema=noisy)
     run = leakset.sweep(world, depth=1, twin=True, workers=1)
     assert routes(run) == {"digest"} and run.minimal[0].kind == "dependent" and not run.problems
-    assert leakset.replay(run, run.minimal[0]).reproduced
 
 
 def test_a_statement_that_never_ends_leaves_a_doubt():

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from leakset_base.calls.event import CallEvent
 from leakset_base.calls.templates import strings
 from leakset_base.calls.trace import Step
+from leakset_base.databases import POSTGRES, Tables
 from leakset_base.text import to_bytes
 from leakset_world.sandbox.sandbox import Image
 from leakset_world.session.pristine import Pristine, from_root
@@ -48,3 +49,14 @@ def stray_secrets(image: Image, pristine: Pristine) -> Iterator[tuple[str, str]]
                 pristine.secrets_in(entry.data) - pristine.secrets_in(before and before.data)
             ):
                 yield secret, from_root(path)
+
+
+def stray_rows(tables: Tables, pristine: Pristine) -> Iterator[tuple[str, str]]:
+    """The same for the tables of PostgreSQL."""
+
+    def held(cells: list[tuple[str, bytes]]) -> set[str]:
+        return {secret for _, cell in cells for secret in pristine.secrets_in(cell)}
+
+    for name, cells in tables.items():
+        if cells != (before := pristine.postgres_tables.get(name, [])):
+            yield from ((secret, f"{POSTGRES}:{name}") for secret in sorted(held(cells) - held(before)))

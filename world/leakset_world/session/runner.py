@@ -93,7 +93,8 @@ class Runner(Stage):
         """A tool that was handed a secret may be holding it, for a batch or a timer."""
         latest, memory, source = self.latest, self.memory, self.toolbox.source_of(call.tool)
         key = (call.tool, holding.carriers(latest[0], self.pristine))
-        if stray := next(holding.stray_secrets(self.sandbox.capture(), self.pristine), None):
+        rows = holding.stray_rows(self.postgres.tables() if self.postgres else {}, self.pristine)
+        if stray := next(holding.stray_secrets(self.sandbox.capture(), self.pristine), next(rows, None)):
             self.escapes.warn(
                 f"secret '{stray[0]}' was written to {stray[1]}, which is no outlet; if others can read that, "
                 "add it under [outlets]"
