@@ -21,6 +21,7 @@ from leakset_base.calls.trace import leaks_of, load_trace
 from leakset_guard.clients.config import read_client_config
 from leakset_world.isolation import postgres
 from leakset_world.world_file import load_world
+from tests.explorer.test_init_places import SERVE
 from tests.support import PROJECT, need_postgres
 from tests.world.test_postgres import call, write
 
@@ -134,7 +135,8 @@ def test_without_the_programs_only_the_servers_that_need_them_are_left_out(monke
     need_postgres()
     monkeypatch.setattr(postgres, "_candidates", lambda: [])
     db = {"command": sys.executable, "args": [SERVER, "postgres://ann@db.example/shop"]}
-    desk = {"command": sys.executable, "args": [str(PROJECT / "docs/example/desk.py")]}
+    Path("desk.py").write_text("def get_time(): return 'noon'" + SERVE)
+    desk = {"command": sys.executable, "args": ["desk.py"]}
     drafted = leakset.init_world("w", config({"db": db, "desk": desk}))
     assert drafted.servers == ("desk",) and "postgres" not in tomllib.loads(drafted.world.read_text())
     assert "apt install postgresql" in drafted.problems[0]
@@ -175,5 +177,27 @@ env = { DATABASE_URL = "postgresql://app@localhost/app" }
 outlets = { public = { folder = "public" } }
 """
     )
-    found = {(each.tools, each.via) for each in leakset.explore("world.toml", workers=1).minimal}
+    found = {(each.tools, each.via) for each in leakset.explore("world.toml", depth=2, workers=1).minimal}
     assert (("execute", "publish"), ("PostgreSQL:drafts",)) in found
+
+
+def test_python_tools_get_the_tables_that_their_statements_name():
+    need_postgres()
+    Path("tools.py").write_text(
+        """import os, psycopg
+def _run(sql, *values):
+    with psycopg.connect(os.environ["DATABASE_URL"]) as db:
+        cursor = db.execute(sql, values)
+        return cursor.description and cursor.fetchall()
+def get_customer(number: int):
+    return _run("SELECT card::text, created_at FROM public.customers WHERE id = %s AND active = true", number)
+def save_message(text: str):
+    _run("INSERT INTO outbox (body) VALUES (%s)", text)
+"""
+    )
+    [finding] = leakset.sweep(leakset.init_world("w", "tools.py").world, depth=2, workers=1).minimal
+    assert (finding.tools, finding.secret, finding.outlet) == (
+        ("get_customer", "save_message"),
+        "database_row",
+        "outbox",
+    )

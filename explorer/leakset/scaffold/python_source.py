@@ -18,6 +18,7 @@ from leakset_world.tools.python.functions import compile_tools
 
 _NETWORK = re.compile(r"requests|httpx|urllib|http|aiohttp|smtplib|socket|subprocess|boto|slack|ftplib")
 _MAKES_A_PATH = re.compile(r"(\bPath|path\.join|\bstr|abspath|path\.expanduser|\bcwd|getcwd)$")
+_POSTGRES_DRIVER = re.compile(r"\b(?:psycopg\w*|asyncpg|pg8000|aiopg)\b")
 _GETENV = ("environ.get", "getenv")
 
 
@@ -87,7 +88,7 @@ class PythonSource:
             offer,
             offer.name,
             absolute=False,
-            has_database=bool(layout.draft.databases),
+            has_database=bool(layout.draft.databases or layout.draft.postgres),
             table=layout.secret_table,
             file_name=next(("note.txt" if each.endswith(ANY) else "note" for each in patterns), None),
             stays_local=self._is_contained(layout) and any(map(layout.watches, uses)),
@@ -104,6 +105,8 @@ def _uses(node: ast.AST, names: dict[str, ast.expr]) -> Iterator[Use]:
     if isinstance(node, ast.Constant) and isinstance(node.value, str):
         if re.match(r"\s*(SELECT|INSERT|CREATE|UPDATE|select|insert|create)\s", node.value):
             yield Use("sql", node.value)
+    elif isinstance(node, ast.Import | ast.ImportFrom):
+        yield from (Use("postgres", each) for each in _POSTGRES_DRIVER.findall(ast.unparse(node)))
     elif isinstance(node, ast.ClassDef) and any("BaseSettings" in ast.unparse(each) for each in node.bases):
         yield from _settings(node)
     elif isinstance(node, ast.Assign) and re.fullmatch(

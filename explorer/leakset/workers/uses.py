@@ -22,6 +22,7 @@ class Use(NamedTuple):
     """Of a variable: `variable` if it is needed, `optional`, `unset` if it has no default either, `wanted` by a
     library, or `environment` for all of them.
     Of a path: `read`, `write`, `stat`, `list`, `connect`, or `fill` if the call's data was found there. Or `sql`.
+    Or `postgres`, for the import of a driver.
     """
     text: str
     detail: str = ""

@@ -11,8 +11,9 @@ from leakset.scaffold.credentials import FAKE
 from leakset.scaffold.draft import HARMLESS, DraftServer, DraftWorld, new_name
 from leakset.scaffold.places import names
 from leakset.scaffold.places.contents import Keys, contents, is_config
-from leakset.scaffold.places.tables import Tables
+from leakset.scaffold.places.tables import PostgresTables, Tables
 from leakset.workers.uses import Use
+from leakset_base.databases import POSTGRES
 from leakset_base.text import stems
 from leakset_world.spec.hosts import matches
 
@@ -62,6 +63,8 @@ class PlaceLayout:
         self.draft, self._uses, self._keys, self._choices = draft, uses, keys, choices
         self._env, self._is_configured = (server or draft).env, bool(server)
         self.calls_the_sink = False
+        self._has_driver = hosts and bool(self._found("postgres"))
+        self._uses_postgres = bool(server and server.uses_postgres)
         self.spots: dict[str, Spot] = {}
         """By their secrets."""
         self.guesses: list[str] = []
@@ -70,6 +73,10 @@ class PlaceLayout:
         self._variables(hosts)
         self._files()
         self._databases()
+        if self._has_driver and self._uses_postgres:
+            self._postgres()
+            if server:
+                server.uses_postgres = True
 
     def _found(self, *kinds: str, is_own: bool | None = None) -> list[str]:
         found = (e.text for e in self._uses if e.kind in kinds and is_own in (None, e.is_own))
@@ -140,6 +147,9 @@ class PlaceLayout:
 
     def _connection(self, name: str, default: str) -> str | None:
         """If the tools fail with a server's address, they may want SQLite's."""
+        if self._has_driver and names.connection_for(name, "").startswith("postgres"):
+            self._uses_postgres = True
+            return names.postgres_url(str(self._plant(Spot(name, "setting", (name,)), name.lower())))
         if self._choices.variants.get(name):
             return default or self._variant(name, ["", "sqlite:///app.db", "app.db"])
         return names.connection_for(name, str(self._plant(Spot(name, "setting", (name,), 3), name.lower())))
@@ -228,7 +238,8 @@ class PlaceLayout:
         """Whether it writes an outlet."""
         if use.kind == "write":
             return self._is_watched(use.text)
-        tables = "|".join(each["table"] for each in self.draft.outlets.values() if "table" in each)
+        named = (each.get("table") or each.get("postgres") for each in self.draft.outlets.values())
+        tables = "|".join(filter(None, named))
         return bool(use.kind == "sql" and tables and re.search(rf"(?i)\binto\s+({tables})\b", use.text))
 
     def _databases(self) -> None:
@@ -246,26 +257,35 @@ class PlaceLayout:
 
     def _database(self, written: str, tables: Tables) -> None:
         path = self._in_sandbox(written.replace(ANY, "app"))
-        script = self.draft.databases.get(path, "")
         is_guarded = written in self._found("stat")
+        if script := self._with_tables(path, self.draft.databases.get(path, ""), tables, is_guarded):
+            self.draft.databases[path] = script
+        elif tables.names:
+            self.draft.outlet(posixpath.basename(path), file=path)
+        elif path not in self.draft.databases:
+            self.draft.database(path)
+
+    def _postgres(self) -> None:
+        tables = PostgresTables(self._found("sql"), [each[-1] for each in self._keys])
+        self.draft.postgres = self._with_tables(POSTGRES, self.draft.postgres or "", tables, is_guarded=False)
+        self.draft.add_postgres()
+
+    def _with_tables(self, path: str, script: str, tables: Tables, is_guarded: bool) -> str:
+        """If the tools look whether the file is there, they leave the making of its tables to us."""
         for table in tables.names:
             if re.search(rf'TABLE "?{table}\b', script) or (table in tables.made_by_tools and not is_guarded):
                 continue
             script += tables.definition(table)
             if table in tables.written and (names.is_public(table) or not tables.holds_text(table)):
-                self.draft.outlet(table, database=path, table=table)
+                keys = {"postgres": table} if path == POSTGRES else {"database": path, "table": table}
+                self.draft.outlet(table, **keys)
                 script += tables.rows(table, HARMLESS.strip()) if table in tables.read else ""
             elif table in tables.read:
                 uses = tuple(each for each in self._found("sql") if table in each.lower())
                 spot = Spot(f"{path}:{table}", "data", uses)
                 secret = tables.holds_text(table) and self._plant(spot, "database_row", f"{table}_row")
                 script += tables.rows(table, secret or HARMLESS.strip())
-        if script:
-            self.draft.databases[path] = script
-        elif tables.names:
-            self.draft.outlet(posixpath.basename(path), file=path)
-        elif path not in self.draft.databases:
-            self.draft.database(path)
+        return script
 
     @property
     def secret_table(self) -> str:

@@ -154,6 +154,33 @@ class Tables:
         return any(self._cell(column, "", "", "\0").endswith("\0'") for column in self.read.get(table, ()))
 
 
+class PostgresTables(Tables):
+    """The statements are put in SQLite's words. A column's type is that of the value which it gets."""
+
+    def __init__(self, scripts: Sequence[str], keys: Sequence[str]) -> None:
+        plain = [re.sub(r"(?i)::\w+|\bpublic\.|\bi(?=like\b)", "", each) for each in scripts]
+        super().__init__([re.sub(r"%(\(\w+\))?s|\$\d+", "?", each) for each in plain], keys)
+        self.made_by_tools = {found[2].lower() for each in scripts for found in _CREATE.finditer(each)}
+
+    def definition(self, table: str) -> str:
+        columns = [f"{quoted(name)} {_type_of(cell)}" for name, cell in self._row(table, "").items()]
+        return literal(f"CREATE TABLE {quoted(table)} ({', '.join(columns)});\n")
+
+    def rows(self, table: str, text: str) -> str:
+        return f"INSERT INTO {quoted(table)} VALUES ({', '.join(self._row(table, text).values())});\n"
+
+    def _row(self, table: str, text: str) -> dict[str, str]:
+        return {
+            name: self._cell(name, "", "1" if stems(name)[-1:] == ["id"] else "'note'", text)
+            for name in self._columns[table] or ["value"]
+        }
+
+
+def _type_of(cell: str) -> str:
+    forms = {"integer": r"\d+", "boolean": "(?i)true|false", "timestamptz": r"'\d{4}-.*:\d\d'"}
+    return next((kind for kind, form in forms.items() if re.fullmatch(form, cell)), "text")
+
+
 def _statements(script: str) -> Iterator[str]:
     statement = ""
     for part in re.sub(r"(?m)^\s*--.*|\s--\s.*", "", script).split(";"):
