@@ -37,7 +37,7 @@ def text_literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
-class Dialect(ABC):
+class SqlDialect(ABC):
     """An instance is a database on which rows are tried. All that it does there is thrown away."""
 
     as_hex: ClassVar[str]
@@ -90,7 +90,7 @@ class Dialect(ABC):
         return True
 
 
-class Sqlite(Dialect):
+class Sqlite(SqlDialect):
     as_hex, gathered = "hex({})", "group_concat({}, ' ')"
     carriers = [f"json_object('text', {CARRIED})", f"CAST({CARRIED} AS BLOB)"]
 
@@ -183,7 +183,7 @@ _SEQUENCES = """SELECT format('setval(%L, %s, %L)', name, coalesce(last_value, s
 FROM pg_sequences, format('%I.%I', schemaname, sequencename) AS name WHERE has_sequence_privilege(name, 'UPDATE')"""
 
 
-class PostgreSql(Dialect):
+class PostgreSql(SqlDialect):
     """A table's name is already as SQL spells it, with its schema where it needs one."""
 
     as_hex, gathered = "encode(convert_to({}, 'UTF8'), 'hex')", "string_agg({}, ' ')"
@@ -192,7 +192,7 @@ class PostgreSql(Dialect):
         f"convert_to({CARRIED}, 'UTF8')",
         f"ARRAY[{CARRIED}]",
     ]
-    random = f"{Dialect.random}|(-[0-9a-f]{{4}}){{3}}"
+    random = f"{SqlDialect.random}|(-[0-9a-f]{{4}}){{3}}"
     overriding = "OVERRIDING SYSTEM VALUE "
 
     def __init__(self, query: Query) -> None:
@@ -268,5 +268,5 @@ class PostgreSql(Dialect):
         return self._fitting[key]
 
 
-def dialect_of(table: TableInfo) -> type[Dialect]:
+def dialect_of(table: TableInfo) -> type[SqlDialect]:
     return PostgreSql if table.file == POSTGRES else Sqlite

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, suppress
 from typing import Any
 
-from leakset.calls.dialects import CARRIED, Column, Dialect, text_literal
+from leakset.calls.dialects import CARRIED, Column, SqlDialect, text_literal
 from leakset.calls.formats import UUID, WORD, matching
 from leakset_base.calls.probes import TableInfo
 from leakset_base.databases import StatementError
@@ -22,7 +22,7 @@ Choice = dict[str, str]
 
 
 def with_row(
-    table: TableInfo, copy: AbstractContextManager[Dialect], has_secret: Callable[[bytes], object]
+    table: TableInfo, copy: AbstractContextManager[SqlDialect], has_secret: Callable[[bytes], object]
 ) -> TableInfo:
     """Unchanged if nothing that was tried is accepted."""
     with suppress(sqlite3.Error, StatementError, UnicodeError), copy as db:
@@ -34,7 +34,7 @@ def with_row(
     return table
 
 
-def _insert(db: Dialect, table: str, row: Choice, is_parent: bool) -> str:
+def _insert(db: SqlDialect, table: str, row: Choice, is_parent: bool) -> str:
     values = (
         f"({', '.join(map(db.column, row))}) {db.overriding * is_parent}VALUES ({', '.join(row.values())})"
     )
@@ -47,13 +47,13 @@ def value_of(sql: str) -> str | None:
     return match and (match[2] or match[1].replace("''", "'"))
 
 
-def _cell(db: Dialect, table: str, column: str, number: int) -> str:
+def _cell(db: SqlDialect, table: str, column: str, number: int) -> str:
     return (
         f"(SELECT {db.column(column)} FROM (SELECT * FROM {db.table(table)} LIMIT 1 OFFSET {number}) AS one)"
     )
 
 
-def _holders(db: Dialect, table: TableInfo, has_secret: Callable[[bytes], object]) -> Iterator[str]:
+def _holders(db: SqlDialect, table: TableInfo, has_secret: Callable[[bytes], object]) -> Iterator[str]:
     for number, row in enumerate(db.run(f"SELECT * FROM {db.table(table.name)}") if table.secrets else ()):
         for column, cell in zip(table.columns, row, strict=True):
             if has_secret(cell if isinstance(cell, bytes) else str(cell).encode()):
@@ -61,7 +61,7 @@ def _holders(db: Dialect, table: TableInfo, has_secret: Callable[[bytes], object
 
 
 class _Maker:
-    def __init__(self, db: Dialect, has_secret: Callable[[bytes], object], is_new: bool) -> None:
+    def __init__(self, db: SqlDialect, has_secret: Callable[[bytes], object], is_new: bool) -> None:
         """With `is_new`, a row gets parents of its own even where there are some."""
         self._db, self._has_secret, self._is_new = db, has_secret, is_new
         self.statements: list[str] = []

@@ -20,7 +20,7 @@ from leakset_base.databases import (
 from leakset_base.errors import CannotCheckError, InputError
 from leakset_world.isolation.escapes import Escapes
 from leakset_world.postgres.cluster import Cluster
-from leakset_world.postgres.relay import ADDRESS, Relay
+from leakset_world.postgres.relay import ADDRESS, PostgresRelay
 from leakset_world.postgres.wire import Backend, Rows, startup
 from leakset_world.sandbox.sandbox import Image
 from leakset_world.spec.world import Limits
@@ -55,7 +55,7 @@ class Postgres:
     def __init__(self, limits: Limits, escapes: Escapes) -> None:
         """For an isolated worker. It starts a thread."""
         self._limits, self._escapes, self._cluster = limits, escapes, Cluster(limits)
-        self._relay = Relay(self._cluster.connect)
+        self._relay = PostgresRelay(self._cluster.connect)
         self._start = Snapshot({}, [], {})
         self._arguments: list[Any] = []
         self._version, self._tables = self._start.version, self._start[1:]

@@ -20,7 +20,7 @@ _IDLE = b"I"
 _CUT_OFF = error_message("ERROR", "57014", "the statement was ended") + packed(b"Z", _IDLE)
 
 
-class Link:
+class PostgresLink:
     def __init__(
         self,
         client: socket.socket,

@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from leakset_base.errors import CannotCheckError
-from leakset_world.postgres.link import Link
+from leakset_world.postgres.link import PostgresLink
 from leakset_world.postgres.wire import Backend
 from leakset_world.spec.world import POSTGRES_PORT
 
@@ -21,12 +21,12 @@ ADDRESS = ("127.0.0.1", POSTGRES_PORT)
 _TICK_SECONDS = 0.0003
 
 
-class Relay:
+class PostgresRelay:
     def __init__(self, connect: Callable[[bytes], Backend]) -> None:
         self._connect, self._failure = connect, ""
         self._lock, self._selector = threading.Lock(), selectors.EpollSelector()
-        self.links: list[Link] = []
-        self._listeners: list[Link] = []
+        self.links: list[PostgresLink] = []
+        self._listeners: list[PostgresLink] = []
         """Those that wait for notifications, and so need a backend before any other link has one."""
         self.traffic = 0
         """It grows whenever anything passes."""
@@ -85,7 +85,7 @@ class Relay:
         client = self._port.accept()[0]
         client.setblocking(False)
         client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        self.links.append(Link(client, self._selector, self._connect, self._cancel))
+        self.links.append(PostgresLink(client, self._selector, self._connect, self._cancel))
 
     def _cancel(self, key: bytes) -> None:
         for each in self.links:
