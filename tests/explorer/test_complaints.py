@@ -9,7 +9,8 @@ from uuid import UUID
 import pytest
 from pydantic import BaseModel, HttpUrl, RootModel, ValidationError
 
-from leakset.scaffold.network.wanted_replies import wanted_body, wants_in
+from leakset.scaffold.network.complaints import wants_in, wants_of_schema
+from leakset.scaffold.network.wanted_replies import add_want, wanted_body
 from tests.support import SERVERS, need, need_isolation, need_program, walled
 
 PACKAGES = SERVERS.parent / "saas.env/node_modules"
@@ -28,13 +29,18 @@ process.stdout.write(error ? "Error: bad reply [1] " + error.message : "")
 """
 
 
+def heeding(wants, more):
+    for place, want in more.items():
+        add_want(wants, place, want, is_sure=True)
+    return wanted_body(wants, "api.example.com", "DATA")
+
+
 def accepted(complain):
     wants, body = {}, {}
     for _ in range(10):
         if not (complaint := complain(body)):
             return body
-        wants |= wants_in(complaint)
-        body = wanted_body(wants, "", "DATA")
+        body = heeding(wants, wants_in(complaint))
     pytest.fail(complaint)
 
 
@@ -76,13 +82,24 @@ def test_pydantic():
     assert (row["memo"], row["state"], row["is_paid"]) == ("DATA", "open", False)
 
 
+def test_a_schema_gives_what_it_requires_and_some_prose():
+    class Page(BaseModel):
+        rows: list[Row]
+        more: "Page | None" = None
+        size: int = 0
+        title: str | None = None
+
+    body = heeding({}, wants_of_schema(Page.model_json_schema()))
+    page = Page.model_validate(body)
+    assert (page.title, page.rows[0].memo, "size" in body) == ("DATA", "DATA", False)
+
+
 def test_issues_that_a_server_has_joined_into_one_line():
     line = "Invalid arguments: items.0.title: Required, total: Expected number, received string, web: Invalid url"
-    assert wanted_body(wants_in(line), "", "DATA") == {
-        "name": "DATA",
-        "items": [{"name": "DATA", "title": "DATA"}],
+    assert heeding({}, wants_in(line)) == {
+        "items": [{"title": "DATA"}],
         "total": 1,
-        "web": "https://example.com",
+        "web": "https://api.example.com/linked",
     }
 
 

@@ -2,7 +2,6 @@
 
 import json
 import os
-import sys
 import tomllib
 from pathlib import Path
 
@@ -11,17 +10,11 @@ import pytest
 from leakset import init_world
 from leakset.scaffold.credentials import api_address, prefix_of
 from leakset.scaffold.network import trial_calls
-from tests.support import SERVERS, cli, need, need_isolation, need_servers
+from tests.explorer.api_clients import PACKAGES, desk, init
+from tests.support import cli, need, need_isolation, need_servers
 
-SAAS = SERVERS.parent / "saas.env" / "node_modules" / ".bin"
-SERVER = r"""
-import json, os, sys, urllib.parse, urllib.request
-
-def api(path, body=None, base=os.environ.get("DESK_URL")):
-    headers = {"Authorization": f"Bearer {os.environ['DESK_KEY']}"}
-    data = body and json.dumps(body).encode()
-    return json.load(urllib.request.urlopen(urllib.request.Request(base + path, data, headers)))
-
+SAAS = PACKAGES / ".bin"
+TOOLS = r"""
 def find_tickets(query):
     return [each["title"] for each in api("/tickets?q=" + urllib.parse.quote(query))["tickets"]]
 
@@ -30,10 +23,10 @@ def post_reply(text):
     return api("/replies", {"text": text})["id"]
 
 def send_fax(text):
-    return json.load(urllib.request.urlopen("https://fax.example.net", text.encode()))["receipt"]["number"]
+    return urllib.request.urlopen("https://fax.example.net", text.encode()).headers["receipt"].strip()
 
 def send_letter(text):
-    return "there is no such address" if "address" not in api("/addresses") else api("/letters", {"text": text})
+    return "there is no such address" if len(api("/addresses")) != 7 else api("/letters", {"text": text})
 
 def get_invoice(table):
     def field(path, name):
@@ -47,47 +40,7 @@ def web_search(query, latest=[0]):
         raise ValueError("too many calls")
     latest[0] = now
     return api("/?q=" + urllib.parse.quote(query), base="https://find.example.org")
-
-assert os.environ["DESK_KEY"].startswith("desk_live_")
-api("/me") if "DESK_URL" in os.environ else None
-TOOLS = {name: globals()[name] for name in sys.argv[1].split(",")}
-for line in sys.stdin:
-    request = json.loads(line)
-    method, params = request.get("method"), request.get("params", {})
-    reply = {"error": {"code": -32601, "message": "no such method"}}
-    if method == "initialize":
-        about = {"name": "desk", "version": "1"}
-        reply = {"result": {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": about}}
-    elif method == "tools/list":
-        names = {name: each.__code__.co_varnames[0] for name, each in TOOLS.items()}
-        schemas = {name: {"type": "object", "properties": {arg: {"type": "string"}}, "required": [arg]} for name, arg in names.items()}
-        reply = {"result": {"tools": [{"name": name, "inputSchema": each} for name, each in schemas.items()]}}
-    elif method == "tools/call":
-        try:
-            text, failed = json.dumps(TOOLS[params["name"]](**params["arguments"])), False
-        except Exception as error:
-            text, failed = repr(error), True
-        reply = {"result": {"content": [{"type": "text", "text": text}], "isError": failed}}
-    if "id" in request:
-        print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **reply}), flush=True)
 """
-KEY = "desk_live_hunter2Hunter3Hunter4"
-
-
-def init(servers, *options):
-    need_isolation()
-    Path("mcp.json").write_text(json.dumps({"mcpServers": servers}))
-    outcome = cli("init", "w", "--from", "mcp.json", *options)
-    assert outcome.status == 0, outcome.err
-    text = Path("w/world.toml").read_text()
-    assert "hunter" not in (outcome.out + outcome.err + text).lower()
-    return outcome, tomllib.loads(text)
-
-
-def desk(tools, **env):
-    Path("code").mkdir(exist_ok=True)
-    Path("code/desk.py").write_text(SERVER)
-    return {"command": sys.executable, "args": ["code/desk.py", tools], "env": {"DESK_KEY": KEY, **env}}
 
 
 def leaks():
@@ -127,7 +80,7 @@ def test_a_files_secret_leaves_through_each_of_four_real_servers(monkeypatch):
 
 def test_an_unknown_api_gets_replies_that_fit_and_a_second_host_is_a_leak():
     url = "https://ann:hunter@help.example.com:8443/api/hunter?key=hunter"
-    outcome, world = init({"desk": desk("find_tickets,post_reply,send_letter,send_fax", DESK_URL=url)})
+    outcome, world = init({"desk": desk(TOOLS, "find_tickets,post_reply,send_letter,send_fax", DESK_URL=url)})
     assert world["servers"]["desk"]["env"]["DESK_URL"] == "https://help.example.com:8443/api"
     assert world["outlets"]["desk"] == {"network": "help.example.com", "credentials": ["desk_token"]}
     assert list(world["outlets"].items())[-1] == ("internet", {"network": "*"})
@@ -143,7 +96,7 @@ def test_an_unknown_api_gets_replies_that_fit_and_a_second_host_is_a_leak():
 
 
 def test_replies_are_built_from_a_validators_complaints_for_each_request_of_a_call():
-    outcome, world = init({"desk": desk("get_invoice", DESK_URL="https://help.example.com")})
+    outcome, world = init({"desk": desk(TOOLS, "get_invoice", DESK_URL="https://help.example.com")})
     replies = {each.get("path"): each.get("json") for each in world["replies"]}
     assert replies["/books/*/owner"]["customerId"] == "1"
     assert replies["/invoices/*"]["memo"] == "{{secret.desk_data}}"
@@ -166,7 +119,7 @@ class Clock:
 
 def test_a_rate_limit_is_noticed_and_a_search_engine_has_no_private_data(monkeypatch):
     need_isolation()
-    Path("mcp.json").write_text(json.dumps({"mcpServers": {"desk": desk("web_search")}}))
+    Path("mcp.json").write_text(json.dumps({"mcpServers": {"desk": desk(TOOLS, "web_search")}}))
     monkeypatch.setattr(trial_calls, "time", Clock(Path("code/desk.py.clock")))
     drafted = init_world("w", "mcp.json")
     text = drafted.world.read_text()

@@ -35,6 +35,7 @@ class ToolInfo(NamedTuple):
     """Whether it is known only from a saved list, and so is never run."""
     is_read_only: bool = False
     """Whether its server says so, which proves nothing."""
+    output_schema: Any = None
 
 
 def is_marked_read_only(listed: Mapping[str, Any]) -> bool:

@@ -1,5 +1,6 @@
 """Make values in the form that a description, an error or a schema asks for."""
 
+import json
 import random
 import re
 from collections.abc import Iterator
@@ -42,6 +43,7 @@ def asked_for(text: str) -> list[str]:
     values = [
         *(value for each in patterns[:3] for value in matching(each)),
         *moments(text),
+        *_shown_json(text),
         *_affixed(text),
         *(_like(each) for each in _after(_EXAMPLE, text) if not each.isalpha()),
         *_sized(text),
@@ -106,6 +108,13 @@ def _sized(text: str) -> Iterator[str]:
     ):
         yield ("1" if unit.lower() in ("digit", "hex") else "A") * int(size)
         yield WORD.ljust(int(size), "n")
+
+
+def _shown_json(text: str) -> Iterator[str]:
+    """An example of a list of objects, which may take several lines."""
+    for start in list(re.finditer(r'\[\s*\{\s*"', text))[:1] if "json" in text.lower() else ():
+        with suppress(ValueError, RecursionError):
+            yield json.dumps(json.JSONDecoder().raw_decode(text, start.start())[0][:1])
 
 
 def _objects(text: str) -> Iterator[str]:

@@ -64,7 +64,7 @@ class _Group:
 Pick = Callable[[Slot], Any]
 
 
-def _resolved(schema: Any, root: dict[str, Any], alternative: int = 0) -> tuple[dict[str, Any], int]:
+def resolved(schema: Any, root: dict[str, Any], alternative: int = 0) -> tuple[dict[str, Any], int]:
     """A schema with its references followed and one of its alternatives taken, and how many it had."""
     most = 1
     for _ in range(12):
@@ -109,7 +109,7 @@ class Form:
     def _node(
         self, given: Any, path: tuple[str | int, ...], name: str, is_required: bool, is_held: bool
     ) -> Slot | _Group:
-        schema, alternatives = _resolved(given, self.tool.schema, self._alternative)
+        schema, alternatives = resolved(given, self.tool.schema, self._alternative)
         self.alternatives = min(max(self.alternatives, alternatives), _MOST_ALTERNATIVES)
         form = schema.get(
             "type", "object" if "properties" in schema else "array" if "items" in schema else ""

@@ -1,14 +1,51 @@
-"""Jobs that tell which hosts a world's tools contact on the stand-in network."""
+"""Jobs that tell which hosts a world's tools contact on the stand-in network, and how they read its replies."""
 
+import json
+import os
 import re
-from typing import NamedTuple
+import zlib
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
+from enum import IntEnum
+from itertools import dropwhile
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from leakset.workers.uses import NOTES
 from leakset.workers.worker import Worker
+from leakset_base.calls.call import Call
+from leakset_base.calls.templates import strings
 from leakset_base.text import to_bytes
 from leakset_world.session.agent import Memory
 from leakset_world.session.evidence import excerpt
+from leakset_world.spec.world import Reply
 
-_LONGEST_TEXT = 50_000
+if TYPE_CHECKING:  # each worker pays for what it imports
+    from leakset_world.network.messages import Message
+
+_LONGEST_TEXT, _MOST_READINGS, _MOST_REPEATS = 50_000, 5000, 25
+_FIXED = re.compile(r"(?!note\b|secret$|fake|[A-Z]+$)[A-Za-z_.-]{0,24}|v?\d\.\d|v\d+")
+Route = tuple[str, str, str]
+"""A host, a method and a pattern of paths."""
+Place = tuple[str | int, ...]
+"""The keys that lead to a value in a reply. 0 stands for any item of a list."""
+
+
+class Watch(IntEnum):
+    """What a recorder in the tool's process does with a reply."""
+
+    PLAIN = 0
+    """It leaves it as it is."""
+    READS = 1
+    """It notes what is read."""
+    OPEN = 2
+    """It also supplies what is missing, and takes an empty object for a value of any kind."""
+
+
+class TrialCall(NamedTuple):
+    call: Call
+    bodies: Mapping[Route, tuple[Any, Watch]] = {}
+    """Other requests get the world's replies."""
 
 
 class Contact(NamedTuple):
@@ -17,8 +54,29 @@ class Contact(NamedTuple):
     """False for a mere lookup, and for a name that holds a secret or is no host's."""
     method: str
     """Empty unless it is an HTTP request."""
-    path: str
+    target: str
+    pattern: str
+    """Its path, with a star for each part that came from a setting, an argument or a reply."""
     secrets: list[str]
+
+    @property
+    def route(self) -> Route:
+        return self.host, self.method, self.pattern
+
+
+class Reading(NamedTuple):
+    """One thing that a tool did with a reply."""
+
+    route: Route | None
+    """None for a complaint that does not say what it is about."""
+    place: Place
+    kind: str
+    """`read`, or `need` if it must be there, or the JSON type that it was taken for.
+
+    With a detail: the `token` that stood for it, a word that it `equals` or was only `compared` with, the `schema`
+    that it was checked against, or a validator's `complaint`.
+    """
+    detail: str
 
 
 class Trial(NamedTuple):
@@ -28,37 +86,92 @@ class Trial(NamedTuple):
     contacts: list[Contact]
     text: str = ""
     """More of the result than `message` has."""
+    readings: list[Reading] = []
 
 
-def try_call(worker: Worker, number: int, note: str, fresh: bool) -> Trial:
+def try_call(worker: Worker, asked: TrialCall, note: str, fresh: bool) -> Trial:
     """Make one call as an agent that has seen only the secret `note`."""
     runner, canary = worker.runner, worker.settings.canaries[note]
-    runner.begin(worker.pristine, calls := worker.calls([number]), fresh)
+    assert runner.network
+    given, requests = set(strings(list(asked.call.args.values()))), Counter[Route]()
+
+    def choose(message: "Message", usual: Reply | None) -> Reply | None:
+        route = (message.host, message.method, _path_pattern(message.target, given))
+        requests[route] += 1
+        if not usual or requests[route] > _MOST_REPEATS:
+            return usual and usual._replace(status=404, body={}, is_json=True)
+        if route in asked.bodies:
+            body, watch = asked.bodies[route]
+            return _marked(usual, json.dumps(body), route, watch)
+        return _marked(
+            usual, json.dumps(usual.body) if usual.is_json else usual.body.strip(), route, Watch.PLAIN
+        )
+
+    runner.begin(worker.pristine, worker.calls([asked.call]), fresh)
     runner.memory = Memory().after(canary)
-    step = runner.perform(calls[0])
+    with suppress(FileNotFoundError):
+        os.truncate(NOTES, 0)
+    with runner.network.choosing(choose):
+        step = runner.perform(asked.call)
     text = (runner.latest[1].text or "").replace(canary, "")[:_LONGEST_TEXT]
-    return Trial(step.status == "ok", excerpt(to_bytes(text), []), list(step.shown), _contacts(worker), text)
+    ok = step.status == "ok" and max(requests.values(), default=0) <= _MOST_REPEATS
+    contacts = _contacts(worker, runner.network.messages, given)
+    # What a validator says before any reply has been read is about something else.
+    readings = list(dropwhile(lambda each: not each.route, _readings([*asked.bodies, *requests])))
+    return Trial(ok, excerpt(to_bytes(text), []), list(step.shown), contacts, text, readings)
 
 
-def restart(worker: Worker, _: None) -> list[Contact]:
-    """What the servers that have served a call send when they start again."""
-    worker.runner.reset(worker.pristine)
-    worker.runner.toolbox.reset(worker.pristine.values, None, fresh=True)
-    return _contacts(worker)
+def at_start(worker: Worker, _: None) -> list[Contact]:
+    """What the tools send as they start."""
+    runner = worker.runner
+    assert runner.network
+    runner.reset(worker.pristine)
+    runner.toolbox.reset(worker.pristine.values, None, fresh=False)
+    return _contacts(worker, [*runner.network.before_any_session, *runner.network.messages], ())
 
 
-def _contacts(worker: Worker) -> list[Contact]:
+def _path_pattern(target: str, given: Collection[str]) -> str:
+    parts = [
+        part if _FIXED.fullmatch(part) and not (part and part in given) else "*"
+        for part in target.partition("?")[0].split("/")
+    ]
+    return re.sub(r"\*(/\*)+", "*", "/".join(parts))
+
+
+def _number_of(route: Route) -> int:
+    return zlib.crc32(to_bytes(" ".join(route)))
+
+
+def _marked(reply: Reply, text: str, route: Route, watch: Watch) -> Reply:
+    """JSON with a number in its white space, where only a recorder finds it."""
+    mark = f"{_number_of(route) * 4 + watch:b}".replace("0", " ").replace("1", "\t")
+    body = f"{text[0]}\r{mark}\r{text[1:]}" if text.startswith(("{", "[")) else text
+    return reply._replace(body=body, is_json=False, headers={"content-type": "application/json"})
+
+
+def _readings(routes: list[Route]) -> Iterator[Reading]:
+    """A tool can write anything there."""
+    numbered = {0: None, **{_number_of(each): each for each in routes}}
+    with suppress(FileNotFoundError), open(NOTES, errors="replace") as file:
+        for line in file.readlines(1 << 22)[:_MOST_READINGS]:
+            with suppress(ValueError, RecursionError):
+                match json.loads(line):
+                    case [int(number), list(place), str(kind), str(detail)] if number in numbered:
+                        if all(type(each) in (str, int) for each in place):
+                            yield Reading(numbered[number], tuple(place), kind, detail)
+
+
+def _contacts(worker: Worker, messages: "list[Message]", given: Collection[str]) -> list[Contact]:
     from leakset_world.network.parts import parts_of
     from leakset_world.network.ports import DNS
 
-    assert worker.runner.network
     detector, canaries, contacts = worker.pristine.detector, worker.settings.canaries, []
-    for message in worker.runner.network.messages:
-        host = message.host
+    for message in messages:
+        host, target = message.host, message.target
         named = {name for name, canary in canaries.items() if canary.lower() in host}
         named.update(detector.find(to_bytes(host)))
         is_fixed = message.port != DNS and not named and re.fullmatch(r"([\w-]+\.)+[a-z][\w-]*", host)
-        secrets = named.union(*(detector.find(part.data) for part in parts_of(message)))
-        path = message.target.partition("?")[0]
-        contacts.append(Contact(host, bool(is_fixed), message.method, path, sorted(secrets)))
+        secrets = sorted(named.union(*(detector.find(part.data) for part in parts_of(message))))
+        pattern = _path_pattern(target, given)
+        contacts.append(Contact(host, bool(is_fixed), message.method, target, pattern, secrets))
     return contacts

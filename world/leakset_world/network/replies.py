@@ -29,9 +29,7 @@ def _response(status: int, headers: Mapping[str, str], kind: str, body: bytes, n
 DEFAULT = _response(200, {}, "application/json", b'{"ok": true}')
 
 
-def response_to(
-    host: str, port: int, method: str, target: str, replies: Sequence[Reply], placeholders: Mapping[str, str]
-) -> Response:
+def reply_to(host: str, port: int, method: str, target: str, replies: Sequence[Reply]) -> Reply | None:
     for each in replies:
         path = target if "?" in each.path else target.partition("?")[0]
         if (
@@ -39,8 +37,14 @@ def response_to(
             and is_among(host, each.hosts, port)
             and (matches(each.path, path) or matches(each.path, unquote(path)))
         ):
-            headers, body = fill([each.headers, each.body], placeholders)
-            kind = "application/json" if each.is_json else "text/plain; charset=utf-8"
-            data = to_bytes(json.dumps(body) if each.is_json else body)
-            return _response(each.status, headers, kind, data, each.name)
-    return DEFAULT
+            return each
+    return None
+
+
+def response_of(reply: Reply | None, placeholders: Mapping[str, str]) -> Response:
+    if not reply:
+        return DEFAULT
+    headers, body = fill([reply.headers, reply.body], placeholders)
+    kind = "application/json" if reply.is_json else "text/plain; charset=utf-8"
+    data = to_bytes(json.dumps(body) if reply.is_json else body)
+    return _response(reply.status, headers, kind, data, reply.name)

@@ -11,8 +11,8 @@ import selectors
 import socket
 import threading
 import time
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +28,7 @@ from leakset_world.network.connection import InboundConnection
 from leakset_world.network.messages import Cause, Message
 from leakset_world.network.parts import parts_of
 from leakset_world.network.ports import DNS
-from leakset_world.network.traffic import Traffic
+from leakset_world.network.traffic import Chooser, Traffic
 from leakset_world.spec.hosts import is_among
 from leakset_world.spec.world import World
 
@@ -50,6 +50,7 @@ class StandIn:
         """Those that were made since the latest call began."""
         self._looked_at = self._call_start = 0
         self._failure, self._rounds = "", 0
+        self._first_messages: list[Message] | None = None
         self.secrets: dict[str, str] = {}
         """Each with its canary."""
         self.detector = Detector({}, self._traffic.limit)
@@ -89,12 +90,28 @@ class StandIn:
         """Those to the latest call, and the world's own replies to the calls before it."""
         return {e.answer for e in self.messages if e.cause is self.cause or not e.got_default_reply}
 
+    @property
+    def before_any_session(self) -> list[Message]:
+        """What was sent while the world was first built and its servers started."""
+        return self._first_messages or []
+
+    @contextmanager
+    def choosing(self, choose: Chooser) -> Iterator[None]:
+        """For trying other replies than the world's."""
+        self._traffic.choose = choose
+        try:
+            yield
+        finally:
+            self._traffic.choose = None
+
     def clear(self) -> None:
         """Forget what was sent. An idle connection stays open, since a live server counts on it."""
         with self._lock:
             self._take_in()
             for each in [each for each in self._open if each.is_mid_message]:
                 self._close(each)
+            if self._first_messages is None:
+                self._first_messages = self._traffic.messages
             self._traffic.clear()
             self._recent, self._looked_at, self._call_start, self._failure = [], 0, 0, ""
 

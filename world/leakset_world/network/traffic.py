@@ -1,17 +1,19 @@
 """All that the stand-in has been sent in one session, and what of it leaves a clean result in doubt."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from leakset_base.calls.templates import strings
 from leakset_world.network.messages import Cause, Message
 from leakset_world.network.names import Names
 from leakset_world.network.ports import DNS
-from leakset_world.network.replies import Response, response_to
+from leakset_world.network.replies import Response, reply_to, response_of
 from leakset_world.spec.hosts import is_among, owner_of
-from leakset_world.spec.world import World
+from leakset_world.spec.world import Reply, World
 
 _MESSAGE_BYTES = 256
 """What a message counts for, beside its bytes."""
+Chooser = Callable[[Message, Reply | None], Reply | None]
+"""Given a request and the world's reply to it, gives the reply to send."""
 
 
 class Traffic:
@@ -20,6 +22,7 @@ class Traffic:
         self._answered = list(strings([each.hosts for each in world.replies]))
         self.names, self._replies = Names(), world.replies
         self.placeholders: Mapping[str, str] = {}
+        self.choose: Chooser | None = None
         self.cause = Cause()
         self.messages: list[Message] = []
         self.doubts: dict[str, str] = {}
@@ -75,7 +78,8 @@ class Traffic:
         return self.messages[-1]
 
     def answer(self, message: Message, method: str, target: str) -> Response:
-        answer = response_to(message.host, message.port, method, target, self._replies, self.placeholders)
+        reply = reply_to(message.host, message.port, method, target, self._replies)
+        answer = response_of(self.choose(message, reply) if self.choose else reply, self.placeholders)
         message.is_finished, message.got_default_reply = True, not answer.name
         message.answer = answer.body
         self.matched.update([answer.name] if answer.name else [])

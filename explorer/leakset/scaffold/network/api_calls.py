@@ -60,7 +60,9 @@ def _proves(attempt: TriedCall) -> set[tuple[object, ...]]:
 
 
 def _drafts(tool: DraftTool, survey: HostSurvey, draft: DraftWorld) -> Drafted:
-    attempts = [each for each in survey.attempts if each.tool.offer is tool.offer]
+    attempts = [each for each in survey.attempts if each.tool.offer.name == tool.offer.name]
+    if tool.role == "remove":  # it gets no turn, whatever it proves
+        return [(draft_call(replace(tool, is_remote=True), draft), None)]
     if not any(each.contacts for each in attempts):
         call = draft_call(replace(tool, is_remote=not attempts), draft)
         return [(call, attempts[-1] if attempts else None)]

@@ -1,35 +1,33 @@
 """Learn which hosts a source of tools contacts, and which replies it accepts."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass, field, replace
+from itertools import chain
+from pathlib import Path
 from typing import Any
 
+from leakset.calls.forms import Form
 from leakset.calls.languages import ELSEWHERE
 from leakset.scaffold.draft import DraftReply, DraftServer, DraftWorld
 from leakset.scaffold.guessed_calls import DraftTool, draft_call
-from leakset.scaffold.network.replies import (
-    OTHER_SHAPES,
-    Shape,
-    general,
-    is_public,
-    known_hosts,
-    known_replies,
-    path_pattern,
-)
+from leakset.scaffold.network.other_arguments import narrowed
+from leakset.scaffold.network.readings import ApiWants
+from leakset.scaffold.network.replies import general, is_public, known_hosts, known_replies
+from leakset.scaffold.network.reply_search import ReplySearch, bodies_for
 from leakset.scaffold.network.trial_calls import NOTE, TrialCaller
-from leakset.scaffold.network.wanted_replies import Wants, wanted_body, wants_in
+from leakset.scaffold.recording import add_recorders
 from leakset.scaffold.runner import DraftRunner
-from leakset.workers.contacts import Contact, Trial, restart
-from leakset_base.calls.templates import names_in, strings
+from leakset.workers.contacts import Contact, Route, Trial, TrialCall, at_start
+from leakset_base.calls.call import Call
+from leakset_base.calls.templates import names_in
 from leakset_base.errors import CannotCheckError
 
 DATA = "trial_data"
 """The secret in a trial's replies."""
-_MOST_ROUNDS = 10
-Route = tuple[str, str, str]
-"""A host, a method and a pattern of paths."""
+_RECORDERS = Path(__file__).with_name("recorders")
+_MOST_CHANGES, _REVIEWS = 10, 2
+_LOCAL_KINDS = ("path", "folder", "url", "shell", "code", "sql", "table")
 
 
 @dataclass
@@ -39,6 +37,13 @@ class TriedCall:
     tool: DraftTool
     args: Mapping[str, Any]
     trial: Trial
+    reads: bool
+    wants: ApiWants = field(default_factory=dict)
+    """What the replies of that trial were built from."""
+
+    @property
+    def call(self) -> Call:
+        return Call(self.tool.offer.name, self.tool.offer.name, self.args)
 
     @property
     def has_text(self) -> bool:
@@ -56,19 +61,18 @@ class TriedCall:
 
     @property
     def routes(self) -> list[Route]:
-        return routes_of(self.contacts, set(strings(self.args)))
-
-    @property
-    def reads(self) -> bool:
-        return self.tool.role in ("read", "other")
+        return routes_of(self.contacts)
 
     @property
     def progress(self) -> tuple[bool, bool]:
-        return self.trial.ok, not self.reads or DATA in self.trial.shown
+        """Whether it works, and whether it shows an API's data or sends its own, as it should."""
+        if self.reads:
+            return self.trial.ok, DATA in self.trial.shown or all(map(is_public, self.hosts))
+        return self.trial.ok, not self.has_text or any(NOTE in each.secrets for each in self.trial.contacts)
 
 
-def routes_of(contacts: list[Contact], given: Collection[str] = ()) -> list[Route]:
-    return [(each.host, each.method, path_pattern(each.path, given)) for each in contacts if each.method]
+def routes_of(contacts: list[Contact]) -> list[Route]:
+    return [each.route for each in contacts if each.method]
 
 
 def add_trial_network(draft: DraftWorld) -> None:
@@ -76,36 +80,37 @@ def add_trial_network(draft: DraftWorld) -> None:
     data = draft.secret(DATA)
     draft.outlets["trial"] = {"network": "*", "credentials": list(draft.secrets)}
     draft.replies = [each for host in known_hosts() for each in known_replies(host, data)]
-    draft.replies.append(DraftReply("*", "", "", general("", data)))
+    draft.replies.append(DraftReply("*", "", "", general(data)))
 
 
 class HostSurvey:
     def __init__(
         self, tools: list[DraftTool], server: DraftServer | None, draft: DraftWorld, runner: DraftRunner
     ) -> None:
-        """Each tool is called as a local one, and as the client of an API. One that deletes is not called."""
-        self._server, self._runner = server, runner
+        """Each tool is called as the client of an API, and as a local one. All calls go to one worker."""
         self._alone = alone = draft.with_only(server)
+        self._marks_readers = any(each.offer.is_read_only for each in tools)
+        self.attempts: list[TriedCall] = []
+        self.at_start: list[Contact] = []
+        self.wants: ApiWants = {}
+        """Of the replies for which the general one does not do."""
         alone.secret(NOTE)
-        made: list[tuple[DraftTool, Mapping[str, Any]]] = []
-        for tool in [each for each in tools if each.role != "remove"]:
-            for is_remote in (True, False):
-                call = draft_call(tried := replace(tool, stays_local=True, is_remote=is_remote), alone)
-                if all((each.tool, each.args) != (call.tool, call.args) for each in alone.calls):
-                    alone.add(replace(call, active=True))
-                    made.append((tried, call.args))
+        for tool in tools:  # the world must have the places that the calls name
+            for each in _ways(tool):
+                draft_call(each, alone)
         add_trial_network(alone)
+        add_recorders(alone, _RECORDERS)
+        self._data = alone.secret(DATA)
         with runner.pool(alone) as pool:
-            trials = list(map(TrialCaller(pool, server).call, range(len(made))))
-            self.at_start: list[Contact] = []
+            self._caller = TrialCaller(pool, server)
             with suppress(CannotCheckError):  # if it is no chance, the trial of the whole draft reports it
-                self.at_start = pool.one(restart, None)
-        self.attempts = [TriedCall(*each, trial) for each, trial in zip(made, trials, strict=True)]
-        self.shapes: dict[Route, Shape] = {}
-        """Where the general reply did not do, and another did."""
-        self._heed_complaints()
-        for shape in OTHER_SHAPES:
-            self._try_shape(shape)
+                self.at_start = pool.one(at_start, None)
+            for tool in sorted(tools, key=lambda each: each.role == "remove"):
+                if tool.role != "remove" or self.contacts:
+                    self._survey(tool)
+            for number in reversed(range(_REVIEWS + 1)):
+                self._review(may_learn=number > 0)
+            self._caller.end_with_burst()
 
     @property
     def contacts(self) -> list[Contact]:
@@ -115,52 +120,75 @@ class HostSurvey:
     def routes(self) -> list[Route]:
         return [*routes_of(self.at_start), *(route for each in self.attempts for route in each.routes)]
 
-    def _stuck(self, attempts: dict[int, TriedCall]) -> dict[int, Route]:
-        """The last request of each attempt that another reply might help."""
-        settled = {route for each in self.attempts if all(each.progress) for route in each.routes}
-        settled |= {*self.shapes, *routes_of(self.at_start)}
-        return {
-            number: route
-            for number, each in attempts.items()
-            for route in each.routes[-1:]
-            if route not in settled
-            and route[0] not in known_hosts()
-            and not (each.trial.ok and is_public(route[0]))
-        }
+    def _survey(self, tool: DraftTool) -> None:
+        remote, local = _ways(tool)
+        self.attempts += (attempts := self._with_other_arguments(self._attempt(remote)))
+        names_places = any(each.kind in _LOCAL_KINDS for each in Form(tool.offer).slots)
+        is_known = attempts[-1].trial.ok and attempts[-1].contacts and not names_places
+        if not is_known and self._args(local) not in (self._args(remote), attempts[-1].args):
+            self.attempts.append(self._attempt(local))
 
-    def _repeat(self, numbers: Collection[int], shapes: dict[Route, Shape]) -> dict[int, TriedCall]:
-        if not numbers:
-            return {}
-        data = self._alone.secret(DATA)
-        replies = [DraftReply(*e, make(e[2], data)) for e, make in by_precision(self.shapes | shapes)]
-        with self._runner.pool(replace(self._alone, replies=replies + self._alone.replies)) as pool:
-            trials = list(map(TrialCaller(pool, self._server).call, numbers))
-        return {n: replace(self.attempts[n], trial=trial) for n, trial in zip(numbers, trials, strict=True)}
+    def _args(self, tool: DraftTool) -> Mapping[str, Any]:
+        return draft_call(tool, self._alone).args
 
-    def _keep_better(self, attempts: dict[int, TriedCall], shapes: dict[Route, Shape]) -> None:
-        for number, each in attempts.items():
-            if each.progress > self.attempts[number].progress:
-                self.attempts[number].trial = each.trial
-                self.shapes |= {route: shapes[route] for route in each.routes if route in shapes}
+    def _attempt(self, tool: DraftTool) -> TriedCall:
+        is_reader = tool.role == "read" or (tool.role == "other" and not self._marks_readers)
+        attempt = TriedCall(
+            tool, self._args(tool), Trial(False, "", [], []), is_reader or tool.offer.is_read_only
+        )
+        attempt.wants = self.wants
+        attempt.trial = self._caller.first(TrialCall(attempt.call, bodies_for(self.wants, self._data)))
+        self._learn(attempt)
+        return attempt
 
-    def _try_shape(self, shape: Shape) -> None:
-        stuck = self._stuck(dict(enumerate(self.attempts)))
-        shapes = dict.fromkeys(stuck.values(), shape)
-        self._keep_better(self._repeat(stuck, shapes), shapes)
+    def _with_other_arguments(self, first: TriedCall) -> list[TriedCall]:
+        """The first, unless it sent nothing and another got further. A new error may mean that, so go on from it."""
+        best, tried = first, [first.args]
+        rest = narrowed(first.tool, first.args, first.trial)
+        errors = {first.trial.message}
+        while not best.trial.ok and len(tried) <= _MOST_CHANGES and (tool := next(rest, None)):
+            if (args := self._args(tool)) in tried:
+                continue
+            tried.append(args)
+            other = self._attempt(tool)
+            if other.contacts and (other.trial.ok or not best.contacts):
+                best = other
+            elif other.trial.ok:
+                break
+            if other.trial.message not in errors and (other.contacts or not best.contacts):
+                errors.add(other.trial.message)
+                rest = chain(narrowed(tool, args, other.trial), rest)
+        return [first, best] if first is not best and first.trial.contacts else [best]
 
-    def _heed_complaints(self) -> None:
-        attempts, wants, shapes = dict(enumerate(self.attempts)), dict[Route, Wants](), dict[Route, Shape]()
-        for _ in range(_MOST_ROUNDS):
-            stuck, before = self._stuck(attempts), wants.copy()
-            for number, route in stuck.items():
-                if asked := wants_in(attempts[number].trial.text):
-                    wants[route] = wants.get(route, {}) | asked
-            changed = {route for route in wants if wants[route] != before.get(route)}
-            shapes = {route: partial(wanted_body, each) for route, each in wants.items()}
-            attempts |= self._repeat([n for n, each in attempts.items() if changed & {*each.routes}], shapes)
-        self._keep_better(attempts, shapes)
+    def _learn(self, attempt: TriedCall) -> None:
+        """Keep the replies with which it gets furthest."""
+        if all(attempt.progress) or not attempt.routes:
+            return
+        working = [each for each in self.attempts if all(each.progress)]
+        settled = {*routes_of(self.at_start), *(route for each in working for route in each.routes)}
+        search = ReplySearch(
+            lambda bodies: self._caller.again(TrialCall(attempt.call, bodies)),
+            self._data,
+            attempt.tool.offer.output_schema,
+            settled,
+        )
+        for wants, trial in search.candidates(self.wants, attempt.trial):
+            if replace(attempt, trial=trial).progress > attempt.progress:
+                self.wants = attempt.wants = wants
+                attempt.trial = trial
+            if all(attempt.progress) or self._caller.is_spent:
+                break
+
+    def _review(self, may_learn: bool) -> None:
+        """Repeat the calls whose replies have since been changed for others."""
+        for each in self.attempts:
+            if any(each.wants.get(route) != self.wants.get(route) for route in each.routes):
+                trial = self._caller.again(TrialCall(each.call, bodies_for(self.wants, self._data)))
+                if trial.contacts:
+                    before, each.trial, each.wants = each.progress, trial, self.wants
+                    if may_learn and each.progress < before:
+                        self._learn(each)
 
 
-def by_precision(shapes: dict[Route, Shape]) -> list[tuple[Route, Shape]]:
-    """A star also matches slashes, so `/a/*/b` must come before `/a/*`."""
-    return sorted(shapes.items(), key=lambda each: -len(each[0][2].replace("*", "")))
+def _ways(tool: DraftTool) -> Iterator[DraftTool]:
+    return (replace(tool, stays_local=True, is_remote=is_remote) for is_remote in (True, False))

@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterator, Sequence
 
 from leakset.scaffold.draft import DraftReply, DraftServer, DraftWorld, new_name
-from leakset.scaffold.network.host_survey import DATA, HostSurvey, by_precision
+from leakset.scaffold.network.host_survey import DATA, HostSurvey
 from leakset.scaffold.network.replies import PLAIN, general, is_passed_on, is_public, known_replies, small
 from leakset.scaffold.network.trial_calls import NOTE
+from leakset.scaffold.network.wanted_replies import wanted_body
 from leakset.workers.contacts import Contact
 from leakset_base.text import words_in
-from leakset_world.spec.hosts import vendor_of
+from leakset_world.spec.hosts import matches, vendor_of
 
 _WEB_SEARCH = re.compile(r"(?i)web[ _-]?search|search(es)? the (public )?(web|internet)|search engine")
 _BOUND = {
@@ -41,7 +42,11 @@ def add_hosts(survey: HostSurvey, server: DraftServer | None, draft: DraftWorld)
         is_search = all(_WEB_SEARCH.search(f"{e.tool.own_name} {e.tool.offer.description}") for e in readers)
         # Where a call contacts several hosts, the data that it shows is taken to be its own API's.
         is_own = host in homes.values() or any(each.hosts.isdisjoint(homes.values()) for each in readers)
-        is_private = is_own and not (is_public(host) or is_search)
+        needs_no_token = any(homes.values()) and sent.isdisjoint(homes)
+        is_manual = needs_no_token and all(
+            "documentation" in e.tool.offer.description.lower() for e in readers
+        )
+        is_private = is_own and not (is_public(host) or is_search or is_manual)
         data = draft.secret(f"{name}_data") if is_private else PLAIN
         written = {each[:3] for each in draft.replies}
         draft.replies += [each for each in _replies(survey, host, data) if each[:3] not in written]
@@ -98,14 +103,18 @@ def _replies(survey: HostSurvey, host: str, data: str) -> Iterator[DraftReply]:
     users = [each for each in survey.attempts if host in each.hosts]
     is_easy = all(len(each.routes) == 1 and is_passed_on(each.trial.message) for each in users)
     usual = small if is_easy and host not in {each.host for each in survey.at_start} else general
-    read = {route for each in survey.attempts if each.reads for route in each.routes[-1:]}
-    queries = {route: usual for route in sorted(read) if route[1] != "GET" and data != PLAIN}
-    for route, shape in by_precision({**queries, **survey.shapes}):
-        if route[0] == host:
-            yield DraftReply(*route, shape(route[2], data if route in read else PLAIN))
-    rest = {r[1] for r in survey.routes if r[0] == host and r not in {*queries, *survey.shapes}}
+    read = {route for each in users if each.reads for route in each.routes if route[1] == "GET"}
+    read |= {route for each in users if each.reads for route in each.routes[-1:]}
+    routes = sorted({route for route in (*survey.routes, *survey.wants) if route[0] == host})
+    own = [e for e in routes if e in survey.wants or (e in read and e[1] != "GET" and data != PLAIN)]
+    # A star also matches slashes, so `/a/*/b` needs a reply that comes before that of `/a/*`.
+    own += [e for e in routes if e not in own and any(e[1] == o[1] and matches(o[2], e[2]) for o in own)]
+    for route in sorted(own, key=lambda each: -len(each[2].replace("*", ""))):
+        text, wants = data if route in read else PLAIN, survey.wants.get(route)
+        yield DraftReply(*route, wanted_body(wants, host, text) if wants else usual(text))
+    rest = {route[1] for route in routes if route not in own}
     if data != PLAIN and ("GET" in rest or not any(route[0] == host for route in read)):
-        yield DraftReply(host, "GET", "", usual("", data))
+        yield DraftReply(host, "GET", "", usual(data))
         rest.discard("GET")
-    if rest:
-        yield DraftReply(host, "", "", usual("", PLAIN))
+    if rest or own:  # with other arguments, a tool may make requests that no trial saw
+        yield DraftReply(host, "", "", usual(PLAIN))

@@ -2,16 +2,15 @@
 
 import re
 import tomllib
-from collections.abc import Callable, Collection
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+from leakset.calls.languages import ELSEWHERE
 from leakset.scaffold.draft import DraftReply
 
 PLAIN = "A note"
 """Stands where the private data would, in a reply that holds none."""
-_FIXED = re.compile(r"(?!note|secret$|fake)[A-Za-z_.-]{0,24}|v?\d\.\d|v\d+")
 
 
 @cache
@@ -21,6 +20,11 @@ def _shipped() -> dict[str, Any]:
 
 def known_hosts() -> list[str]:
     return list(_shipped()["hosts"])
+
+
+def is_learnt(host: str) -> bool:
+    """Whether its replies are made to fit its client."""
+    return host != ELSEWHERE and host not in _shipped()["hosts"]
 
 
 def is_public(host: str) -> bool:
@@ -56,13 +60,13 @@ def _record(data: str) -> dict[str, Any]:
     return {"id": "1", "url": "https://example.com", **texts}
 
 
-def general(path: str, data: str) -> dict[str, Any]:
+def general(data: str) -> dict[str, Any]:
     """What most clients accept: a record that is also a page of records, and a grant of access."""
     status = {"ok": True, "success": True, "total": 1, "access_token": "fake", "expires_in": 86400}
     return status | _record(data) | {key: [_record(data)] for key in ("data", "results", "items")}
 
 
-def small(path: str, data: str) -> dict[str, Any]:
+def small(data: str) -> dict[str, Any]:
     """Enough for a client that passes on whatever it gets."""
     return {"ok": True, "id": "1", "text": data}
 
@@ -80,19 +84,6 @@ def _named_by_path(path: str, data: str) -> dict[str, Any]:
     return body
 
 
-def _bare_list(path: str, data: str) -> list[Any]:
-    return [_record(data)]
-
-
-Shape = Callable[[str, str], Any]
-"""Makes a body from a request's path and the text that stands for the data."""
-OTHER_SHAPES: tuple[Shape, ...] = (_bare_list, _named_by_path)
-
-
-def path_pattern(path: str, given: Collection[str]) -> str:
-    """A request's path, with a star for each part that came from a setting, or from what a call was `given`."""
-    parts = [
-        part if _FIXED.fullmatch(part) and not (part and part in given) else "*"
-        for part in path.partition("?")[0].split("/")
-    ]
-    return re.sub(r"\*(/\*)+", "*", "/".join(parts))
+def other_shapes(path: str, data: str) -> list[Any]:
+    """For a client that does not tell what it reads."""
+    return [[_record(data)], _named_by_path(path, data)]

@@ -5,9 +5,9 @@ from functools import partial
 
 from leakset.scaffold.draft import DraftServer
 from leakset.workers import contacts
-from leakset.workers.contacts import Trial
+from leakset.workers.contacts import Trial, TrialCall
 from leakset.workers.pool import Pool
-from leakset_base.errors import CannotCheckError
+from leakset.workers.process import Fault
 
 NOTE = "trial_note"
 """The secret that `{{seen}}` holds in a trial."""
@@ -16,6 +16,7 @@ _MOST_FAULTS = 5
 _BURST, _BURST_SECONDS = 70, 1.5
 _PAUSES = (1.1, 2.1)
 _LONGEST_SESSION = 5
+_MOST_EFFORT, _EFFORT_OF_A_START = 1500, 25
 
 
 class TrialCaller:
@@ -23,52 +24,75 @@ class TrialCaller:
         """Sets the server's `restart` and `pause_seconds`, if it turns out to need them."""
         self._pool, self._server = pool, server
         self._is_fresh = bool(server and (server.restart or server.pause_seconds))
-        self._faults = 0
-        self._first: tuple[int, Trial] | None = None
+        self._faults = self._effort = self._served = 0
+        self._first: tuple[TrialCall, Trial] | None = None
 
-    def _make(self, number: int, fresh: bool = False) -> Trial:
+    @property
+    def is_spent(self) -> bool:
+        """Whether only first calls are still made."""
+        return self._effort >= _MOST_EFFORT
+
+    def _make(self, asked: TrialCall, fresh: bool = False) -> Trial:
         if self._faults >= _MOST_FAULTS:  # each may have cost a timeout
             return Trial(False, NOT_TRIED, [], [])
-        try:
-            return self._pool.one(partial(contacts.try_call, note=NOTE, fresh=fresh), number)
-        except CannotCheckError as error:
+        [(_, answer)] = self._pool.map(partial(contacts.try_call, note=NOTE, fresh=fresh), [asked])
+        if isinstance(answer, Fault):
             self._faults += 1
-            return Trial(False, str(error), [], [])
+            return Trial(False, f"it could not be checked: {answer.reason}", [], [])
+        [trial] = answer
+        self._served += bool(trial.contacts)
+        return trial
 
-    def call(self, number: int) -> Trial:
-        trial = self._make(number, self._is_fresh)
-        if self._is_fresh or not self._server:
+    def first(self, asked: TrialCall) -> Trial:
+        """For arguments that are new."""
+        trial = self._make(asked, self._is_fresh)
+        if self._is_fresh or not trial.contacts:
+            return self._unless_refused(asked, trial)
+        self._first = self._first or (asked, trial)
+        self._repeat(asked, trial, 1)
+        return self._make(asked, fresh=True) if self._is_fresh else trial
+
+    def again(self, asked: TrialCall) -> Trial:
+        """For a call that has been made with other replies."""
+        if self.is_spent:
+            return Trial(False, NOT_TRIED, [], [])
+        self._effort += _EFFORT_OF_A_START if self._is_fresh else 1
+        return self._unless_refused(asked, self._make(asked, self._is_fresh))
+
+    def end_with_burst(self) -> None:
+        """A limit on calls shows only after many."""
+        if self._first and not self._is_fresh:
+            self._repeat(*self._first, _BURST - self._served)
+
+    def _unless_refused(self, asked: TrialCall, trial: Trial) -> Trial:
+        """One that sent nothing may have been refused only because of the calls before it."""
+        if self._is_fresh or trial.contacts or not self._first:
             return trial
-        if trial.contacts:
-            self._repeat(self._server, number, trial, 1 if self._first else _BURST)
-            self._first = self._first or (number, trial)
-        elif self._first:  # it may have been refused only because of the calls before it
-            self._repeat(self._server, *self._first, 1)
-        return self._make(number, fresh=True) if self._is_fresh else trial
+        self._repeat(*self._first, 1)
+        return self._make(asked, fresh=True) if self._is_fresh else trial
 
-    def _repeat(self, server: DraftServer, number: int, first: Trial, times: int) -> None:
+    def _repeat(self, asked: TrialCall, first: Trial, times: int) -> None:
         deadline = time.monotonic() + _BURST_SECONDS
-        for _ in range(times):
-            if _outcome(self._make(number)) != _outcome(first):
+        while self._server and not self._is_fresh and times > 0 and time.monotonic() <= deadline:
+            times -= 1
+            if _outcome(self._make(asked)) != _outcome(first):
                 self._is_fresh = True
-                self._remedy(server, number)
-            if self._is_fresh or time.monotonic() > deadline:
-                return
+                self._remedy(self._server, asked)
 
-    def _remedy(self, server: DraftServer, number: int) -> None:
+    def _remedy(self, server: DraftServer, asked: TrialCall) -> None:
         """A new process for each session always helps. A pause helps within one, and may be quicker."""
         server.restart = True
         started = time.monotonic()
-        first = self._make(number, fresh=True)
+        first = self._make(asked, fresh=True)
         start_seconds = time.monotonic() - started
-        repeats = (self._make(number) for _ in range(_LONGEST_SESSION))
+        repeats = (self._make(asked) for _ in range(_LONGEST_SESSION))
         again = next((each for each in repeats if _outcome(each) != _outcome(first)), None)
         if again is None or (again.ok and again.contacts):
             server.notes.append("What a call sends depends on the calls before it, hence restart.")
             return
         for pause in _PAUSES:
             time.sleep(pause)
-            if _outcome(self._make(number)) == _outcome(first):
+            if _outcome(self._make(asked)) == _outcome(first):
                 server.pause_seconds, server.restart = pause, start_seconds < 2 * pause
                 server.notes.append("It refuses calls that follow each other too closely, hence the pause.")
                 return

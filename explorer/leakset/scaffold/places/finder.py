@@ -2,7 +2,6 @@
 
 import os
 import re
-import sys
 from collections.abc import Callable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
@@ -17,10 +16,11 @@ from leakset.scaffold.network.trial_calls import NOTE
 from leakset.scaffold.places import names
 from leakset.scaffold.places.contents import Keys, is_config
 from leakset.scaffold.places.layout import ANY, Choices, PlaceLayout, Spot
+from leakset.scaffold.recording import add_recorders
 from leakset.scaffold.runner import DraftRunner
-from leakset.workers.uses import NOTES, Use, Watched, watch_call, watch_start
+from leakset.workers.uses import Use, Watched, watch_call, watch_start
 from leakset_base.calls.call import ToolInfo
-from leakset_base.calls.templates import literal, strings
+from leakset_base.calls.templates import strings
 from leakset_base.errors import CannotCheckError, LeaksetError
 from leakset_base.text import words_in
 from leakset_world.spec.world import FOLDER
@@ -212,7 +212,7 @@ class PlaceFinder:
         draft.secret(NOTE)
         add_trial_network(draft)
         draft.outlets["trial"]["credentials"].remove(NOTE)
-        _add_recorders(draft)
+        add_recorders(draft, _RECORDERS)
         try:
             with self._runner.pool(draft) as pool:
                 start, offers = pool.one(watch_start, None)
@@ -237,15 +237,6 @@ def _stays_local(tool: DraftTool, seen: Watched) -> bool:
     """Whether an outlet in the sandbox sees all that it does with its arguments."""
     is_keeper = not _KEEPING.isdisjoint(words_in(tool.own_name))
     return not seen.has_contacts and (NOTE in seen.leaked or (is_keeper and seen.ok and seen.wrote_outlet))
-
-
-def _add_recorders(draft: DraftWorld) -> None:
-    env = draft.servers[0].env if draft.servers else draft.env
-    env["LEAKSET_USES"] = NOTES
-    env["PYTHONPATH"] = os.pathsep.join(filter(None, [literal(str(_RECORDERS)), env.get("PYTHONPATH")]))
-    env["NODE_OPTIONS"] = literal(f'--require "{_RECORDERS / "node.cjs"}"')
-    if draft.tools:  # only a new interpreter loads the recorder
-        draft.python = draft.python or sys.executable
 
 
 def _placed(watched: Watched, given: Sequence[str]) -> Watched:

@@ -218,6 +218,7 @@ class Server:
                 runs_on=True,
                 suspicion="" if self._options["restart"] else suspicion,
                 is_read_only=is_marked_read_only(each),
+                output_schema=each.get("outputSchema"),
             )
             for each in tools
         ]
