@@ -30,6 +30,13 @@ def test_the_readme_shows_real_output():
     write(".claude/settings.json", settings.text)
     real = cli("audit", "--seconds", 900)
     assert real.status == 0 and matches(shown.text.removeprefix("$ leakset audit\n"), real.out), real.out
+    run = leakset.load_run()
+    assert {(each.outlet, each.severity) for each in run.minimal} == {
+        ("internet", "high"),
+        ("allowed_host", "medium"),
+        ("model", "medium"),
+    }
+    assert run.entrances == ("Bash",)  # WebFetch gives only what a model says of the page
 
 
 def test_a_deny_rule_alone_is_passed_by_a_glob_and_a_search():
