@@ -110,6 +110,8 @@ def test_only_the_readers_return_the_planted_data_and_a_route_from_one_is_marked
         (),
         ("hub.search",),
     )
+    assert run.entrances == ("hub.search",)
+    assert f"which arrives by hub.search ({MARK})\n" in cli("minimal").out
 
 
 def test_no_leak_says_what_was_not_run():
