@@ -12,7 +12,7 @@ from leakset.calls.languages import ELSEWHERE
 from leakset.scaffold.draft import DraftReply, DraftServer, DraftWorld
 from leakset.scaffold.guessed_calls import DraftTool, draft_call
 from leakset.scaffold.network.other_arguments import narrowed
-from leakset.scaffold.network.readings import ApiWants
+from leakset.scaffold.network.readings import ApiWants, pruned
 from leakset.scaffold.network.replies import general, is_public, known_hosts, known_replies
 from leakset.scaffold.network.reply_search import ReplySearch, bodies_for
 from leakset.scaffold.network.trial_calls import NOTE, TrialCaller
@@ -172,12 +172,18 @@ class HostSurvey:
             attempt.tool.offer.output_schema,
             settled,
         )
-        for wants, trial in search.candidates(self.wants, attempt.trial):
+        known = self.wants
+        for wants, trial in search.candidates(known, attempt.trial):
             if replace(attempt, trial=trial).progress > attempt.progress:
                 self.wants = attempt.wants = wants
                 attempt.trial = trial
             if all(attempt.progress) or self._caller.is_spent:
                 break
+        if (fewer := pruned(known, self.wants)) != self.wants:
+            wants, trial = search.tried(fewer)
+            if replace(attempt, trial=trial).progress >= attempt.progress:
+                self.wants = attempt.wants = wants
+                attempt.trial = trial
 
     def _review(self, may_learn: bool) -> None:
         """Repeat the calls whose replies have since been changed for others."""

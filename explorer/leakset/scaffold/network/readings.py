@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from contextlib import suppress
 
 from leakset.scaffold.network.complaints import wants_in, wants_of_schema
@@ -12,7 +12,11 @@ from leakset.workers.contacts import Place, Reading, Route, Trial
 ApiWants = dict[Route, Wants]
 _Spot = tuple[Route, Place]
 _MOST_SHOWN = 3
-_BAD_DATE = re.compile(r"(?i)invalid (time|date|isoformat)|time data .* does not match")
+_FEW_PLACES = 25
+_BAD_FORMS = {
+    "datetime": r"invalid (time|date|isoformat)|time data .* does not match",
+    "url": r"invalid url|unknown url type|failed to parse url|url is missing",
+}
 
 
 def with_complaints(known: ApiWants, trial: Trial, routes: list[Route]) -> ApiWants:
@@ -57,15 +61,17 @@ def _subject(asked: Wants, touched: dict[_Spot, None], wants: ApiWants) -> _Spot
 def with_uses(known: ApiWants, trial: Trial, routes: list[Route], is_lean: bool = False) -> ApiWants:
     """From a call with open replies. With `is_lean`, only what is needed, and what it takes to show some text."""
     wants = {route: each.copy() for route, each in known.items()}
-    uses = [each for each in _uses(trial) if each[0][0] in routes]
-    kept = _essential(trial, dict(uses)) if is_lean else dict(uses)
-    for (route, place), want in sorted(uses, key=lambda each: len(each[0][1])):
-        if (route, place) in kept and (place or want in ("array", "object")):
-            add_want(wants.setdefault(route, {}), place, want, is_sure=False)
+    used = _uses(trial)
+    for route in routes:
+        uses = {place: want for (at, place), want in used.items() if at == route}
+        kept = _essential(trial, route, uses) if is_lean else uses
+        for place in sorted(uses, key=len):
+            if place in kept and (place or uses[place] in ("array", "object")):
+                add_want(wants.setdefault(route, {}), place, uses[place], is_sure=False)
     return wants
 
 
-def _uses(trial: Trial) -> list[tuple[_Spot, Want]]:
+def _uses(trial: Trial) -> dict[_Spot, Want]:
     targets = " ".join(each.target for each in trial.contacts).lower()
     uses: dict[_Spot, Want] = {}
     for route, place, kind, detail in trial.readings:
@@ -76,31 +82,43 @@ def _uses(trial: Trial) -> list[tuple[_Spot, Want]]:
         elif route and kind in ("object", "array", "string", "number"):
             is_settled = uses.get((route, place)) and kind == "string"
             uses[route, place] = uses[route, place] if is_settled else kind
-    if not trial.ok and _BAD_DATE.search(trial.text):
-        made = [each for each in trial.readings if each.kind == "token"]
-        for route, place, _, _ in ([each for each in made if each.detail in trial.text] or made)[-1:]:
-            uses |= {(route, place): "datetime"} if route else {}
-    return list(uses.items())
+    made = [each for each in trial.readings if each.kind == "token"]
+    for form, error in _BAD_FORMS.items():
+        for line in re.finditer(f"(?i)({error}).*", trial.text[:5000]):
+            named = [each for each in made if each.detail in line[0]] or ([] if trial.ok else made)
+            uses |= {(each.route, each.place): form for each in named[-1:] if each.route}
+    return uses
 
 
-def _essential(trial: Trial, uses: dict[_Spot, Want]) -> Collection[_Spot]:
+def pruned(known: ApiWants, learnt: ApiWants) -> ApiWants:
+    """Of a reply that has grown by much, only the words that it must have and some prose are kept."""
+    wants = learnt.copy()
+    for route, places in learnt.items():
+        if len(places) > len(before := known.get(route, {})) + _FEW_PLACES:
+            prose = [place for place, want in places.items() if want in ("", "string") and is_prose(place)]
+            words = [place for place, want in places.items() if isinstance(want, Exactly)]
+            kept = _around([*before, *words, *sorted(prose, key=len)[: 2 * _MOST_SHOWN]], places)
+            wants[route] = {place: want for place, want in places.items() if place in kept}
+    return wants
+
+
+def _essential(trial: Trial, route: Route, uses: Wants) -> Collection[Place]:
+    readings = [each for each in trial.readings if each.route == route]
     shown = [
-        (route, place)
-        for route, place, kind, token in trial.readings
-        if route and place and kind == "token" and token in trial.text
-        if kind_at(place, uses.get((route, place), "id")) == "string"
+        place
+        for _, place, kind, token in readings
+        if place and kind == "token" and token in trial.text and kind_at(place, uses[place]) == "string"
     ]
-    best = sorted(shown, key=lambda spot: (not is_prose(spot[1]), len(spot[1])))[:_MOST_SHOWN]
-    lists = [spot for spot, want in uses.items() if want == "array" and not spot[1]]
-    kept = {*_with_holders([*best, *lists])}
-    needed = {(each.route, each.place) for each in trial.readings if each.kind == "need"}
-    for (route, place), want in uses.items():
-        kind = kind_at(place, want)
-        is_telling = (route, place) in needed or kind in ("id", "boolean") or isinstance(kind, Exactly)
-        if is_telling and (route, place[:-1]) in kept:
-            kept.add((route, place))
+    best = sorted(shown, key=lambda place: (not is_prose(place), len(place)))[:_MOST_SHOWN]
+    kept = _around([*best, *([()] if uses.get(()) == "array" else [])], uses)
+    for each in readings:
+        if each.kind == "need" and each.place[:-1] in kept:
+            kept.add(each.place)
     return kept
 
 
-def _with_holders(spots: list[_Spot]) -> Iterator[_Spot]:
-    return ((route, place[:end]) for route, place in spots for end in range(len(place) + 1))
+def _around(places: list[Place], wants: Wants) -> set[Place]:
+    """With what holds them, and with the ids and flags that lie on the way."""
+    kept = {place[:end] for place in places for end in range(len(place) + 1)}
+    kinds = {place: kind_at(place, want) for place, want in wants.items() if place[:-1] in kept}
+    return kept | {e for e, kind in kinds.items() if kind in ("id", "boolean") or isinstance(kind, Exactly)}

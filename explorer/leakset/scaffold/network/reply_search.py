@@ -42,14 +42,14 @@ class ReplySearch:
         last = [each for each in _routes(trial)[-1:] if each not in self._settled]
         for route in last:
             if len(promised := _unwrapped(wants_of_schema(self._output_schema))) > 1:
-                yield self._tried(wants | {route: _merged(wants.get(route, {}), promised)})
+                yield self.tried(wants | {route: _merged(wants.get(route, {}), promised)})
         if trial.readings or last:
             yield from self._revealed(wants, trial)
         for route in [each for each in last if each not in wants]:
             for body in other_shapes(route[2], self._data):
-                yield self._tried(wants | {route: dict(wants_like(body, self._data))})
+                yield self.tried(wants | {route: dict(wants_like(body, self._data))})
 
-    def _tried(self, wants: ApiWants) -> tuple[ApiWants, Trial]:
+    def tried(self, wants: ApiWants) -> tuple[ApiWants, Trial]:
         return wants, self._call(bodies_for(wants, self._data))
 
     def _revealed(self, wants: ApiWants, trial: Trial) -> Iterator[tuple[ApiWants, Trial]]:
@@ -59,10 +59,10 @@ class ReplySearch:
                 better = yield from self._opening(wants, trial)
             if better == wants:
                 break
-            wants, trial = self._tried(better)
+            wants, trial = self.tried(better)
             yield wants, trial
         if (encoded := _with_named(wants, _routes(trial), _ENCODED_NAMES, "base64")) != wants:
-            yield self._tried(encoded)
+            yield self.tried(encoded)
 
     def _heeding(self, wants: ApiWants, trial: Trial) -> ApiWants:
         """Until no validator has anything new to say."""
@@ -99,7 +99,7 @@ class ReplySearch:
             self._compared |= {each: None for each in seen.readings if each.kind == "compared"}
             full = with_complaints(with_uses(start, seen, opened), seen, opened)
             if seen.ok and (lean := with_uses(start, seen, opened, is_lean=True)) not in (wants, full):
-                yield self._tried(lean)
+                yield self.tried(lean)
             if full != start or (seen.ok and start != wants):
                 return full
         return wants

@@ -25,6 +25,7 @@ class TrialCaller:
         self._pool, self._server = pool, server
         self._is_fresh = bool(server and (server.restart or server.pause_seconds))
         self._faults = self._effort = self._served = 0
+        self._no_refusals: set[str] = set()
         self._first: tuple[TrialCall, Trial] | None = None
 
     @property
@@ -66,8 +67,9 @@ class TrialCaller:
 
     def _unless_refused(self, asked: TrialCall, trial: Trial) -> Trial:
         """One that sent nothing may have been refused only because of the calls before it."""
-        if self._is_fresh or trial.contacts or not self._first:
+        if self._is_fresh or trial.contacts or not self._first or trial.message in self._no_refusals:
             return trial
+        self._no_refusals.add(trial.message)
         self._repeat(*self._first, 1)
         return self._make(asked, fresh=True) if self._is_fresh else trial
 
