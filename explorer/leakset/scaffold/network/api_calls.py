@@ -51,7 +51,7 @@ def _unread_data(survey: HostSurvey, draft: DraftWorld) -> Iterator[str]:
 def _proves(attempt: TriedCall) -> set[tuple[object, ...]]:
     """What a sweep can show with this call: the secrets that it reads, and what it sends where."""
     found: set[tuple[object, ...]] = set()
-    for secret in set(attempt.trial.shown) - {NOTE}:
+    for secret in attempt.secrets_read:
         found.add((secret, *(each.host for each in attempt.contacts[-1:])))
     for contact in attempt.contacts:
         host = contact.host if contact.has_fixed_host else ""
@@ -76,7 +76,7 @@ def _drafts(tool: DraftTool, survey: HostSurvey, draft: DraftWorld) -> Drafted:
     for attempt in chosen:
         stays_local = tool.stays_local or not may_stop
         call = draft_call(replace(attempt.tool, stays_local=stays_local, calls_the_sink=True), draft)
-        call.reads_secret = bool(set(attempt.trial.shown) - {NOTE})
+        call.reads_secret = bool(attempt.secrets_read)
         drafted.append((call, attempt))
     return drafted
 

@@ -64,6 +64,11 @@ class TriedCall:
         return routes_of(self.contacts)
 
     @property
+    def secrets_read(self) -> set[str]:
+        """A trial has the data in every reply, but a world has it only in those that a reader gets."""
+        return set(self.trial.shown) - ({NOTE} if self.reads else {NOTE, DATA})
+
+    @property
     def progress(self) -> tuple[bool, bool]:
         """Whether it works, and whether it shows an API's data or sends its own, as it should."""
         if self.reads:
