@@ -20,8 +20,9 @@ def list_watchers(ticket_id):
     page = api(f"/tickets/{ticket_id}/watchers")
     if not isinstance(page, list) or page[0]["state"] != "LIVE":
         raise ValueError("that went wrong")
+    spare = [page[0].get(f"custom_{number}") for number in range(40)]
     people = [api("/people/" + each["handle"]) for each in page if each["seats"] > 0]
-    return [(datetime.fromisoformat(each["joined_at"]).year, each["about"]["motto"]) for each in people]
+    return [(datetime.fromisoformat(each["joined"]).year, each["about"]["motto"]) for each in people]
 
 class Line(BaseModel):
     cents: int
@@ -137,6 +138,7 @@ def test_a_python_clients_replies_have_what_it_reads_or_promises_and_no_hostile_
     _, world = init({"desk": desk(PYTHON, tools, DESK_URL=URL)})
     replies = {each.get("path"): each.get("json") for each in world["replies"]}
     assert replies["/tickets/*"] == {"fields": {"synopsis": "{{secret.desk_data}}"}}
+    assert replies["/tickets/*/watchers"] == [{"state": "LIVE", "seats": 1, "handle": "1"}]
     assert replies["/replies"] == {"receipt": {"words": "A note"}}
     assert replies["/odd"] == {"odd": {"flags": {"seats": 1}, "plain": "{{secret.desk_data}}"}}
     assert replies["/bin/*"] == {"gone": {"count": 1}}

@@ -147,6 +147,9 @@ def _neighbours(known: Knowledge, move: Move, error: str) -> Iterator[Move]:
     added = (known.varied(move, each, values.first(each)) for each in slots if each not in present)
     described = {slot: asked[0] for slot in present if (asked := values.asked(slot))}
     rows = [*values.rows(slots)][:4]
+    # Where a tool takes an address or the parts of one, the parts are easier to make up.
+    parts = [e for e in _blamed(known, move, error) if e in slots and e not in present and e.kind != "url"]
+    rows += [{each: values.first(each) for each in parts[:count]} for count in (1, 2) if parts]
     yield from (known.with_values(move, each) for each in [*rows, described, *(described | e for e in rows)])
     yield from in_turns(
         [
