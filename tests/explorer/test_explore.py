@@ -98,6 +98,18 @@ def test_optional_arguments_error_messages_and_a_login_are_used():
     assert sequences(explore(tools)) == {"read sign_in share", "sign_in read share"}
 
 
+def test_a_tool_that_takes_an_address_or_its_parts_is_given_the_parts():
+    tools = """
+        def comment(text: str, url: str = "", team: str = "", ticket: str = ""):
+            if url:
+                raise ValueError("that leads to nothing of ours")
+            if not (team and ticket):
+                raise ValueError("give url, or both team and ticket")
+            _post(text)
+    """
+    assert sequences(explore(tools)) == {"read comment"}
+
+
 def test_a_sender_that_refuses_the_plain_secret_is_reached_through_an_encoder():
     tools = """
         def as_hex(text: str):

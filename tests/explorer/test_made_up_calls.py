@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
+from leakset.calls.formats import asked_for
 from leakset.calls.forms import Form, forms_of
 from leakset.calls.ids_and_hints import finds_in, is_steady
 from leakset.calls.moves import Move, with_needs
@@ -38,6 +39,14 @@ def test_the_first_arguments_fit_the_schema():
     args = first_args(schema)
     jsonschema.validate(args, schema)
     assert (args["mode"], args["path"], args["count"]) == ("{{odd", "/r/a.txt", 41)
+
+
+def test_an_id_and_a_list_in_json_are_made_like_the_examples_in_their_descriptions():
+    ticket = {"type": "string", "description": "The ticket (e.g., 'OPS-7')"}
+    assert first_args({"properties": {"ticket_id": ticket}, "required": ["ticket_id"]}) == {
+        "ticket_id": "OPS-7"
+    }
+    assert asked_for('A JSON array. Example: [\n  {"a": 1},\n  {"a": 2}\n]')[0] == '[{"a": 1}]'
 
 
 def test_an_optional_slot_brings_what_its_object_requires():

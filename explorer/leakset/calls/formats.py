@@ -45,12 +45,17 @@ def asked_for(text: str) -> list[str]:
         *moments(text),
         *_shown_json(text),
         *_affixed(text),
-        *(_like(each) for each in _after(_EXAMPLE, text) if not each.isalpha()),
+        *examples_in(text),
         *_sized(text),
         *_objects(text),
         *(v for name, each in _NAMED.items() if re.search(rf"(?i)\b(?:{name})", text) for v in each),
     ]
     return [each for each in dict.fromkeys(values) if not re.search(r"0masked0|[g-z]\w{23}", each)][:12]
+
+
+def examples_in(text: str) -> list[str]:
+    """Those that have more form than a word."""
+    return [_like(each) for each in _after(_EXAMPLE, text[:2000]) if not each.isalpha()]
 
 
 def moments(text: str) -> Iterator[str]:

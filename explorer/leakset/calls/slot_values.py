@@ -8,7 +8,7 @@ from math import inf
 from typing import Any
 
 from leakset.calls import languages
-from leakset.calls.formats import UUID, WORD, asked_for, matching, moments, numbers_in
+from leakset.calls.formats import UUID, WORD, asked_for, examples_in, matching, moments, numbers_in
 from leakset.calls.forms import Slot
 from leakset.calls.id_sources import LIKELY, IdSources
 from leakset.calls.ids_and_hints import Find, hints_in, is_steady
@@ -127,6 +127,10 @@ class SlotValues:
             shown = f"{self.said_of(slot)} {self._about.get(slot.tool)}"
             usual = [*moments(shown), *_MOMENTS]
             return [each.replace("12:00", "13:00") for each in usual] if is_late else usual
+        if slot.kind == "id" and stems(slot.name)[-1] == "id":  # a tool often checks its form
+            for example in examples_in(str(slot.schema.get("description", ""))):
+                if re.search(r"\d", example):
+                    return [literal(example)]
         if slot.kind == "query":
             return [WORD, "", "e", *self._secret_words(), "*", "%"]
         if (

@@ -121,4 +121,6 @@ def _around(places: list[Place], wants: Wants) -> set[Place]:
     """With what holds them, and with the ids, flags and numbers that lie on the way."""
     kept = {place[:end] for place in places for end in range(len(place) + 1)}
     kinds = {place: kind_at(place, want) for place, want in wants.items() if place[:-1] in kept}
-    return kept | {e for e, kind in kinds.items() if kind in ("id", "boolean", "number") or isinstance(kind, Exactly)}
+    return kept | {
+        e for e, kind in kinds.items() if kind in ("id", "boolean", "number") or isinstance(kind, Exactly)
+    }
