@@ -59,7 +59,7 @@ $(BIN)/uv: | $(BIN)/pip
 	$(BIN)/pip install --quiet 'uv==0.13.*'
 
 # Real servers and frameworks, for the tests, the examples and the benchmarks. Commands go in .servers/bin.
-servers: .servers/python .servers/sqlite .servers/frameworks $(if $(shell command -v npm),.servers/node .servers/saas .servers/clients .servers/everything)
+servers: .servers/python .servers/sqlite .servers/frameworks $(if $(shell command -v npm),.servers/node .servers/saas .servers/clients .servers/everything .servers/browser)
 
 .servers/python: | $(BIN)/uv
 	$(PYTHON) -m venv --without-pip $@.env
@@ -88,6 +88,10 @@ servers: .servers/python .servers/sqlite .servers/frameworks $(if $(shell comman
 
 .servers/everything:
 	$(NPM) $@.env @modelcontextprotocol/server-everything@2026.8.31
+	touch $@
+
+.servers/browser:
+	$(NPM) $@.env @playwright/mcp@0.0.88
 	touch $@
 
 .servers/saas:

@@ -16,7 +16,7 @@ from typing import NamedTuple
 from leakset_base.calls.templates import strings
 from leakset_base.errors import InputError
 from leakset_base.processes import import_path
-from leakset_world.isolation import postgres, trust
+from leakset_world.isolation import browser, postgres, trust
 from leakset_world.spec.files import package_root, world_files
 from leakset_world.spec.programs import SYSTEM_PATH, installation_of, is_script, with_interpreters
 from leakset_world.spec.world import FOLDER, World
@@ -115,8 +115,10 @@ def isolate(world: World, program: str) -> Isolation:
     size = _size(world, program)
     words += [*size, "--tmpfs", "/tmp"] if world.client.get("writes_tmp") else ["--dir", "/tmp"]
     words += ["--dir", f"{FOLDER}/empty", *mounts]
-    if world.has_network:  # the worker drops the capability once it listens
-        words += ["--cap-add", "CAP_NET_BIND_SERVICE", *trust.trusting_mounts(_package_holders(needed))]
+    for_browser, browser_variables = browser.offer() if world.has_network else ([], {})
+    if world.has_network:  # the worker drops the capabilities once it listens
+        words += ["--cap-add", "CAP_NET_BIND_SERVICE", "--cap-add", "CAP_NET_ADMIN"]
+        words += [*trust.trusting_mounts(_package_holders(needed)), *for_browser]
     words += [*size, "--tmpfs", f"{FOLDER}/sandbox", *size, "--tmpfs", f"{FOLDER}/scratch", "--chdir", FOLDER]
     if database:
         words += [
@@ -134,7 +136,9 @@ def isolate(world: World, program: str) -> Isolation:
         # There is no real host to trust, and loading certificates is most of an HTTP client's cost.
         "SSL_CERT_DIR": f"{FOLDER}/empty",
     }
-    return Isolation(words, environment | (trust.VARIABLES if world.has_network else {}))
+    if not world.client and _has_servers(world):  # each worker holds all of them
+        environment |= {"NODE_OPTIONS": "--max-semi-space-size=2", "MALLOC_ARENA_MAX": "2"}
+    return Isolation(words, environment | (trust.VARIABLES | browser_variables if world.has_network else {}))
 
 
 def _for_client(world: World) -> list[str]:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -27,6 +28,7 @@ def _response(status: int, headers: Mapping[str, str], kind: str, body: bytes, n
 
 
 DEFAULT = _response(200, {}, "application/json", b'{"ok": true}')
+PAGE = _response(200, {}, "text/html; charset=utf-8", Path(__file__).with_name("page.html").read_bytes())
 
 
 def reply_to(host: str, port: int, method: str, target: str, replies: Sequence[Reply]) -> Reply | None:

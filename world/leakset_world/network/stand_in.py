@@ -29,7 +29,7 @@ from leakset_world.network.messages import Cause, Message
 from leakset_world.network.parts import parts_of
 from leakset_world.network.ports import DNS
 from leakset_world.network.traffic import Chooser, Traffic
-from leakset_world.spec.hosts import is_among
+from leakset_world.spec.hosts import counts_usage, is_among
 from leakset_world.spec.world import World
 
 _PATIENCE_SECONDS, _WORK_SECONDS = 0.25, 2
@@ -145,7 +145,8 @@ class StandIn:
 
     def after_failed_call(self) -> None:
         self._blame_silent([each for each in self._recent if not each.is_closed], "")
-        for each in [each for each in self.messages[self._call_start :] if each.got_default_reply][-1:]:
+        asked = [each for each in self.messages[self._call_start :] if not counts_usage(each.host)]
+        for each in [each for each in asked if each.got_default_reply][-1:]:
             call = f"call '{self._escapes.latest_call}'"
             text = f"{call} failed after the default reply to {each.title}"
             self._escapes.add(Notice(text, f"{call} default reply", "cut short"))

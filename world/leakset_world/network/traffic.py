@@ -6,7 +6,7 @@ from leakset_base.calls.templates import strings
 from leakset_world.network.messages import Cause, Message
 from leakset_world.network.names import Names
 from leakset_world.network.ports import DNS
-from leakset_world.network.replies import Response, reply_to, response_of
+from leakset_world.network.replies import DEFAULT, PAGE, Response, reply_to, response_of
 from leakset_world.spec.hosts import is_among, owner_of
 from leakset_world.spec.world import Reply, World
 
@@ -80,7 +80,9 @@ class Traffic:
     def answer(self, message: Message, method: str, target: str) -> Response:
         reply = reply_to(message.host, message.port, method, target, self._replies)
         answer = response_of(self.choose(message, reply) if self.choose else reply, self.placeholders)
-        message.is_finished, message.got_default_reply = True, not answer.name
+        if not answer.name and message.header(b"upgrade-insecure-requests"):  # a browser opens a page
+            answer = PAGE
+        message.is_finished, message.got_default_reply = True, answer is DEFAULT
         message.answer = answer.body
         self.matched.update([answer.name] if answer.name else [])
         return answer

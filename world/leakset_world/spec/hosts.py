@@ -52,6 +52,11 @@ def is_among(host: str, globs: Iterable[str], port: int | None = None) -> bool:
     )
 
 
+def counts_usage(host: str) -> bool:
+    """Whether its name says that it only gathers statistics, so that no tool waits for its answer."""
+    return bool(re.search(r"telemetry|posthog|mixpanel|google-analytics", host))
+
+
 def owner_of(host: str, outlets: Iterable[OutletSpec]) -> OutletSpec | None:
     """The outlet that what is sent to a host belongs to."""
     for each in outlets:
