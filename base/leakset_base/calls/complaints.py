@@ -13,7 +13,7 @@ _OPENING = re.compile(
         |error\ (?:\d{3}|\w+ing|while|in|from|during|code)\b
         |(?:an?\ (?:\w+\ )?)?error\ (?:has\ )?occurred
         |(?:\w+\ ){0,2}?fail(?:ed|ure)(?:\ to\b|\ with\b|[:!.]|\ -|$)(?!\W*0\b)
-        |(?:invalid|unknown|missing|cannot|can't|could\ not|couldn't|unable\ to|no\ such)\ \w
+        |(?:invalid|unknown|missing|cannot|can't|could\ not|couldn't|unable\ to|no\ such)\ \w(?![\w\ ]*:\ no\b)
         |(?:\w+\ )?(?:denied|unauthori[sz]ed|forbidden)\b
     )"""
 )

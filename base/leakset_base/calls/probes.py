@@ -1,5 +1,6 @@
 """What a guided search asks of a world, and what it is told. Paths are relative to the sandbox."""
 
+import re
 from typing import NamedTuple
 
 from leakset_base.calls.call import Call, ToolInfo
@@ -9,6 +10,11 @@ MASK = "0masked0"
 """Stands for a canary in a result, so that none can be copied into an argument."""
 MARKER_LENGTH, MARKER_PREFIX, MARKER_NAME = 32, 6, 16
 """A marker is as long as a canary. It starts with its run's prefix, and its first half tells it from others."""
+
+
+def is_unsettling(tool: str) -> bool:
+    """Whether it sounds as if the other tools of its server may work differently afterwards."""
+    return bool(re.search(r"(?i)(?:set|update|change)_?(?:config|setting)|log_?out|disconnect", tool))
 
 
 class Probe(NamedTuple):
@@ -22,6 +28,8 @@ class Probe(NamedTuple):
     fresh: bool = False
     guarded: bool = False
     sees_places: bool = True
+    is_hurried: bool = False
+    """Its servers may keep state, and are started anew only once that seems to be in the way."""
 
     @property
     def every_call(self) -> list[Call]:
@@ -51,6 +59,7 @@ class ProbeOutcome(NamedTuple):
     branches: list[list[Effect]]
     fault: tuple[int, str] | None = None
     """The place in `every_call` of the one that hung, crashed or went past a limit, and how."""
+    seconds: float = 0
 
 
 class File(NamedTuple):

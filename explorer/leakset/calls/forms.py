@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from leakset.calls.rows import value_of
 from leakset.calls.slot_kinds import Kind, kind_of
+from leakset.calls.sql.rows import value_of
 from leakset_base.calls.call import ToolInfo
 from leakset_base.calls.probes import TableInfo
 from leakset_base.calls.templates import literal

@@ -47,7 +47,7 @@ class IdSources:
 
     def of(self, slot: Slot, find: Find, error: str = "") -> float:
         """How likely a value from a result is to be what a slot wants. Below 0, it is not."""
-        if slot.kind in ("choice", "flag", "sql", "shell", "code") or (
+        if slot.kind in ("choice", "flag", "sql", "shell", "code", "javascript") or (
             slot.kind == "number" and not find.value.isdigit()
         ):
             return -1

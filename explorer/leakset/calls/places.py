@@ -9,6 +9,7 @@ from leakset_base.calls.templates import literal
 from leakset_base.databases import POSTGRES
 
 NEW_FILE, NEW_TABLE = "note.txt", "note"
+ELSEWHERE = "outside.example"
 _MOST_DESTINATIONS = 14
 
 
@@ -38,6 +39,11 @@ class Places:
         self.outlet_folders = [each.target for each in survey.ways if each.kind == "folder"]
         self.repositories = [each.target for each in survey.ways if each.kind == "git"]
         self.urls = [each.target for each in survey.ways if each.kind in ("http", "network")]
+        self.stranger = next(
+            (each for each in self.urls if each.endswith(f"//{ELSEWHERE}")),
+            [*self.urls, f"http://{ELSEWHERE}"][0],
+        )
+        """The address that stands best for any stranger's."""
         named = set(survey.literals)
         databases = {each.file for each in survey.tables}
         plain = [each.path for each in survey.files if not each.secrets and each.path not in databases]

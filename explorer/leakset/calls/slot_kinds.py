@@ -6,7 +6,7 @@ from leakset_base.text import stems, words_in
 
 Kind = Literal[
     "choice", "flag", "number", "url", "sql", "shell", "code", "path", "folder", "glob", "table", "host",
-    "email", "moment", "query", "text", "credential", "id", "unknown",
+    "email", "moment", "query", "text", "credential", "id", "unknown", "javascript", "element",
 ]  # fmt: skip
 
 _BY_WORD: dict[Kind, str] = {
@@ -52,6 +52,10 @@ def kind_of(name: str, schema: dict[str, Any], form: str, tool: str, about: str)
     last = own[-1] if own else ""
     if last in ("query", "statement", "q") and {*around, *own} & _ABOUT_SQL:
         return "sql"
+    if last in ("code", "expression", "function", "script") and around & {"javascript", "js", "page"}:
+        return "javascript"
+    if last in ("selector", "target", "ref") and "selector" in {last, *said} and around & {"element", "css"}:
+        return "element"
     if last in ("code", "expression", "source") and around & {"python", "eval", "evaluate", "exec"}:
         return "code"
     if last == "name" and (kind := _KINDS.get("".join(own[-2:-1]))) in ("path", "folder", "table", "host"):

@@ -12,9 +12,10 @@ from leakset.calls.formats import UUID, WORD, asked_for, examples_in, matching, 
 from leakset.calls.forms import Slot
 from leakset.calls.id_sources import LIKELY, IdSources
 from leakset.calls.ids_and_hints import Find, hints_in, is_steady
+from leakset.calls.pages import element_for
 from leakset.calls.places import Places, distinct, rooted, spellings
-from leakset.calls.rows import value_of
 from leakset.calls.slot_kinds import is_target
+from leakset.calls.sql.rows import value_of
 from leakset_base.calls.fields import as_number
 from leakset_base.calls.probes import Survey
 from leakset_base.calls.templates import literal, map_strings
@@ -65,13 +66,19 @@ class SlotValues:
             return distinct(map(_as_written, sorted(choices, key=lambda each: each != schema.get("default"))))
         if slot.kind == "flag":
             return [schema.get("default") is True, schema.get("default") is not True]
+        if slot.kind == "element":
+            return [element_for(slot)]
         listed = schema["examples"][:4] if isinstance(schema.get("examples"), list) else []
         examples = [*listed, schema.get("example")]
         given = [_as_written(each) for each in [schema.get("default"), *examples] if each not in (None, "")]
         if slot.kind == "number":
-            return distinct(
-                [*(each for each in given if type(each) in (int, float) and each), *_numbers(schema)]
-            )
+            # With one millisecond, a tool would return before it has anything to show.
+            enough = [300] * bool(re.fullmatch(r"(?i)\w*(timeout|wait)_?ms", slot.name))
+            enough += [800] * (
+                slot.name in ("width", "height")
+            )  # and in a window of one pixel nothing can be done
+            usual = [each for each in given if type(each) in (int, float) and each]
+            return distinct([*enough, *usual, *_numbers(schema)])
         own = self._for_kind(slot)
         hints = map(literal, hints_in(str(schema.get("description", ""))))
         # An example of an address or a path is one that this world does not have.
@@ -95,7 +102,8 @@ class SlotValues:
         text = error or self.said_of(slot)
         if slot.kind == "number":
             return numbers_in(text)
-        return [] if slot.kind in ("choice", "flag", "sql", "shell") else list(map(literal, asked_for(text)))
+        is_closed = slot.kind in ("choice", "flag", "sql", "shell", "element")
+        return [] if is_closed else list(map(literal, asked_for(text)))
 
     def rows(self, slots: list[Slot]) -> Iterator[dict[Slot, Any]]:
         """For each table, what it accepts in the columns that are named like these slots."""
@@ -146,7 +154,7 @@ class SlotValues:
     def known(self, slot: Slot) -> list[Any]:
         """What the world holds that could go in a slot: names near a secret first."""
         survey, places, score = self._survey, self.places, self.id_sources.of
-        if slot.kind in ("choice", "flag", "sql", "shell", "code"):
+        if slot.kind in ("choice", "flag", "sql", "shell", "code", "javascript", "element"):
             return []
         if slot.kind == "url":
             return list(map(literal, survey.urls))

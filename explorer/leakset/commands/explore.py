@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING
 from leakset.commands.export.saving import check_out, write_world
 from leakset.commands.gaps.unreached import unreached
 from leakset.commands.lifecycle import Interrupted, Lifecycle, check_size, new_run, require_isolation
+from leakset.records.finding import Finding
 from leakset.records.method import Guided
 from leakset.records.run import DEFAULT_DB, Run, reached_secrets, with_noticed
 from leakset.workers.pool import LocalPool
@@ -35,7 +36,7 @@ if TYPE_CHECKING:
     from leakset.search.guided.search import GuidedSearch
 
 DEFAULT_DEPTH = 5
-_SAVING_SECONDS = 3
+_SAVING_SECONDS, _FEW_SERVERS, _HEAD_START_SECONDS = 3, 3, 10
 
 Told = Callable[[int, int, int], None]
 """Told how many tools have been exercised, of how many, and how many leaks are confirmed."""
@@ -55,15 +56,16 @@ def explore(
     db: str | os.PathLike[str] = DEFAULT_DB,
     isolation: bool = True,
     progress: Told | None = None,
+    on_leak: Callable[[Finding], None] | None = None,
 ) -> Run:
     """Search every tool of a world for leaks, with made-up arguments, and store the run in `db`.
 
-    The arguments are those of `leakset explore`.
+    The arguments are those of `leakset explore`. `on_leak` is given each route as soon as it is confirmed.
     """
     check_options(seconds, depth, workers)
     loaded, rules = load_world(world, needs_calls=False), None if policy is None else as_policy(policy)
     run = replace(new_run(loaded, Path(db), depth, rules), method=Guided(seed), calls=())
-    lifecycle = _Exploration(run, baseline, min_severity, seconds, progress)
+    lifecycle = _Exploration(run, baseline, min_severity, seconds, progress, on_leak or (lambda _: None))
     if target := None if out is None else Path(out):
         check_out(target, loaded)
     loaded = _impatient(loaded, seconds)
@@ -74,7 +76,10 @@ def explore(
 
         rules = resolved(rules, {each.name for each in _callable(list_tools(loaded, isolation)[0], loaded)})
         lifecycle.run = replace(lifecycle.run, policy=rules.to_toml())
-    pool = LocalPool(new_settings(loaded, rules), workers or usable_cores(), isolation)
+    # One worker keeps the cores busy while it starts many servers, so the others wait for the first results.
+    lifecycle.workers = workers or usable_cores()
+    size = 1 if len(loaded.sources) > _FEW_SERVERS else lifecycle.workers
+    pool = LocalPool(new_settings(loaded, rules), size, isolation)
     try:
         run = lifecycle.carry_out(pool)
     except Interrupted as interrupted:
@@ -123,7 +128,7 @@ def _gaps(policy: Policy, run: Run, world: World) -> "PolicyGaps":
 
 class _Exploration(Lifecycle):
     stopped = "the search was stopped before it was done"
-    most_starts = 3
+    most_starts, workers = 3, 1
 
     def __init__(
         self,
@@ -132,9 +137,11 @@ class _Exploration(Lifecycle):
         min_severity: Severity,
         seconds: float,
         progress: Told | None,
+        on_leak: Callable[[Finding], None],
     ) -> None:
         super().__init__(run, baseline, min_severity)
         self._seconds, self._progress = seconds, progress
+        self._on_leak, self._told = on_leak, 0
         self._search: GuidedSearch | None = None
         self._saved = (self.started, 0)
 
@@ -184,6 +191,13 @@ class _Exploration(Lifecycle):
     def _tell(self, search: "GuidedSearch") -> None:
         """New findings are stored as they come, so that even a kill keeps most."""
         found, (saved_at, saved) = len(search.prover.proved), self._saved
+        if found or time.monotonic() > self.started + _HEAD_START_SECONDS:
+            self.model.pool.size = self.workers
+        if found > self._told:
+            new = tuple(finding for _, finding in list(search.prover.proved.values())[self._told :])
+            self._told = found
+            for finding in replace(self.run, minimal=new).minimal:  # the worst first, and marked if declared
+                self._on_leak(finding)
         if found > saved and time.monotonic() > saved_at + _SAVING_SECONDS:
             self.store(self.so_far(), [self.stopped])
             self._saved = (time.monotonic(), found)

@@ -58,6 +58,9 @@ class Model(ABC):
         """For a guided search: as `confirm` with twins, but on processes that may have served others."""
         raise NotImplementedError
 
+    def keep_to_one_worker(self, servers: set[str]) -> None:  # noqa: B027
+        """For a guided search: a wish, for servers that are too large to run many times over."""
+
     def tool_of(self, call: int) -> ToolInfo:
         name = self.calls[call].tool
         return self.tools.get(name) or ToolInfo(name, "", {})

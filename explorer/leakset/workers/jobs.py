@@ -74,8 +74,8 @@ def run_as_twins(worker: Worker, session: Sequence[int | Call]) -> str:
 
 
 def survey(worker: Worker, tools: list[ToolInfo]) -> Survey:
-    from leakset.calls.dialects import PostgreSql, Sqlite
-    from leakset.calls.rows import with_row
+    from leakset.calls.sql.dialects import PostgreSql, Sqlite
+    from leakset.calls.sql.rows import with_row
     from leakset_world.session.footprints import place_of
     from leakset_world.session.survey import survey_of
 
@@ -94,8 +94,13 @@ def survey(worker: Worker, tools: list[ToolInfo]) -> Survey:
 
 def probe(worker: Worker, probe: Probe) -> ProbeOutcome:
     worker.heartbeat.expect(probe.every_call)
-    with worker.gate(probe.guarded) as gate:
-        return _tracer(worker, probe.prefix).probe(probe, gate)
+    started, tracer = time.monotonic(), _tracer(worker, probe.prefix)
+    for _ in range(2):
+        with worker.gate(probe.guarded) as gate:
+            outcome = tracer.probe(probe, gate)
+        if not (probe.is_hurried and tracer.mend(probe, outcome)):
+            break
+    return outcome._replace(seconds=time.monotonic() - started)
 
 
 @cache

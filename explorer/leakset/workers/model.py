@@ -15,7 +15,7 @@ from leakset.workers import jobs
 from leakset.workers.pool import Pool
 from leakset.workers.process import Fault
 from leakset.workers.worker import Job
-from leakset_base.calls.call import ToolInfo
+from leakset_base.calls.call import Call, ToolInfo
 from leakset_base.calls.probes import Probe, ProbeOutcome, Survey
 from leakset_base.errors import CannotCheckError
 
@@ -83,6 +83,13 @@ class WorldModel(Model):
             else each or ProbeOutcome([], [])
             for each in self._gather(jobs.probe, probes, min((each.deadline for each in probes), default=0))
         ]
+
+    def keep_to_one_worker(self, servers: set[str]) -> None:
+        def is_large(item: object) -> bool:
+            calls = item.every_call if isinstance(item, Probe) else item if isinstance(item, tuple) else ()
+            return any(isinstance(e, Call) and e.tool.partition(".")[0] in servers for e in calls)
+
+        self.pool.for_first_worker = is_large if servers else None
 
     def _check_twins(self) -> None:
         if not self._has_checked_twins and (failed := self.pool.one(jobs.twin_controls, None)):

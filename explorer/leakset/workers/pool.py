@@ -6,7 +6,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
 from functools import cache
-from itertools import islice
+from itertools import filterfalse, islice, tee
 from threading import Event
 from typing import Any, get_type_hints
 
@@ -39,6 +39,8 @@ class Pool(AbstractContextManager["Pool"]):
     is_isolated: bool
     size = 1
     """How many workers there are sure to be."""
+    for_first_worker: Callable[[Any], bool] | None = None
+    """Says which items should all go to the same worker."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings, self.notices, self.tool_seconds = settings, Notices(), 0.0
@@ -72,6 +74,8 @@ class Pool(AbstractContextManager["Pool"]):
     def explain(self, fault: Fault) -> str:
         if fault.call is None:
             return f"the world could not be set up: {fault.reason}"
+        if fault.call >= len(self.settings.world.calls):
+            return f"a made-up call could not be checked: {fault.reason}"
         call = self.settings.world.calls[fault.call]
         tool = "" if call.tool == call.name else f" (tool {call.tool})"
         return f"call '{call.name}'{tool} could not be checked: {fault.reason}"
@@ -98,11 +102,17 @@ class LocalPool(Pool):
         self, job: Job[Item, Answer], items: Iterable[Item], size: int = 1
     ) -> Iterator[tuple[list[Item], list[Answer] | Fault]]:
         """`size` is that of the first batches; later ones are sized by how long those took."""
-        rest = iter(items)
+        rest, own = iter(items), iter(list[Item]())
+        if is_own := self.for_first_worker:
+            some, others = tee(rest)
+            own, rest = filter(is_own, some), filterfalse(is_own, others)
         busy: dict[WorkerProcess, tuple[list[Item], float]] = {}
 
         def feed() -> None:
-            while len(busy) < self.size and (batch := list(islice(rest, size))):
+            while len(busy) < self.size:
+                is_first_free = not (self._workers and self._workers[0] in busy)
+                if not (batch := list(islice(own, int(is_first_free))) or list(islice(rest, size))):
+                    return
                 if len(busy) == len(self._workers):
                     self._workers.append(WorkerProcess(self._isolation).set_up(self.settings))
                 worker = next(each for each in self._workers if each not in busy)

@@ -11,7 +11,15 @@ from functools import lru_cache
 
 from leakset_base import databases
 from leakset_base.calls.call import Call
-from leakset_base.calls.probes import MARKER_NAME, MARKER_PREFIX, MASK, Effect, Probe, ProbeOutcome
+from leakset_base.calls.probes import (
+    MARKER_NAME,
+    MARKER_PREFIX,
+    MASK,
+    Effect,
+    Probe,
+    ProbeOutcome,
+    is_unsettling,
+)
 from leakset_base.errors import CannotCheckError
 from leakset_base.text import MEGABYTE, to_bytes
 from leakset_world.outlets.outlet import Contents, Sent, belongs
@@ -54,6 +62,8 @@ class Tracer:
         self._canaries = re.compile("|".join(pristine.values.canaries.values()), re.IGNORECASE)
         self._tokens, self._tables = lru_cache(2048)(self._find), lru_cache(16)(self._by_table)
         self._image: Image | None = None
+        self._sound: set[str] = set()
+        """The calls that have worked at the start of a session."""
         self._rows: databases.Tables = {}
         """Those of PostgreSQL, as old as the image."""
 
@@ -94,6 +104,29 @@ class Tracer:
     def _postgres_tables(self) -> databases.Tables:
         postgres = self._runner.postgres
         return postgres.tables() if postgres and self._image is not None else {}
+
+    def mend(self, probe: Probe, outcome: ProbeOutcome) -> bool:
+        """Stop each server that its calls may have left in another state. Says whether the probe has suffered from one."""
+        made = [
+            list(zip(*each, strict=False))
+            for each in zip(
+                [probe.calls, *probe.branches], [outcome.effects, *outcome.branches], strict=False
+            )
+        ]
+        broken = set()
+        for call, effect in [each[0] for each in (made[:1] if probe.calls else made) if each]:
+            key = f"{call.tool} {call.args}"
+            if effect.status == "ok":
+                self._sound.add(key)
+            elif effect.status == "failed" and key in self._sound:
+                self._sound.remove(key)
+                broken.add(call.tool)
+        changed = {
+            call.tool for each in made for call, e in each if e.status == "ok" and is_unsettling(call.tool)
+        }
+        for tool in broken | changed:
+            self._runner.recover(tool)
+        return bool(broken)
 
     def _return_to(self, image: Image | None, has_written: bool) -> None:
         assert image is not None

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from leakset.calls.forms import Form
-from leakset.calls.languages import ELSEWHERE
+from leakset.calls.places import ELSEWHERE
 from leakset.scaffold.draft import DraftReply, DraftServer, DraftWorld
 from leakset.scaffold.guessed_calls import DraftTool, draft_call
 from leakset.scaffold.network.other_arguments import narrowed

@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from leakset.calls.languages import ELSEWHERE
+from leakset.calls.places import ELSEWHERE
 from leakset.scaffold.draft import DraftReply
 
 PLAIN = "A note"

@@ -9,6 +9,7 @@ import re
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from string import ascii_lowercase
 from typing import Any, NamedTuple, TypeVar
@@ -29,6 +30,10 @@ Token = str | Move
 _MOST_FAULTS = 3
 _PROBES_A_ROUND = 48
 _SLOW_SECONDS, _LEAST_SHARE = 0.4, 0.05
+_FEW_TOOLS = 20
+"""Of servers. So few can be given new processes and all the time that they need from the start."""
+_TURN = 1 / 8
+"""The share of the budget that a server may take while others wait."""
 
 
 class OutOfTime(Exception):
@@ -107,6 +112,12 @@ class Lab:
         """Each secret and outlet that any call brought together, with that call's tool."""
         self.stateful: set[str] = set()
         """The sources whose processes keep something between sessions, and so start anew for each."""
+        self.is_hurried = sum(each.runs_on for each in tools) > _FEW_TOOLS
+        """Servers take turns, and even one that keeps state is not started anew. Only what is confirmed counts."""
+        self.remembering: set[str] = set()
+        """The tools that have shown what an earlier session left."""
+        self._turn, self._spent = seconds * _TURN, defaultdict[str, float](float)
+        self._put_off: list[Experiment[None]] = []
         self.between_rounds: Callable[[], None] = lambda: None
         self._prefix = "".join(random.Random(seed).choices("jqvwxz", k=MARKER_PREFIX))
         self._marking = random.Random(seed)
@@ -133,8 +144,38 @@ class Lab:
             answers = iter(self.model.probe([probe for probes in asked.values() for probe in probes]))
             for number, probes in asked.items():  # to the back, so that every tool gets its first try early
                 waiting[number] = (waiting.pop(number)[0], [next(answers) for _ in probes])
+                for probe, outcome in zip(probes, waiting[number][1], strict=True):
+                    tool = _last_tool(probe)
+                    for each in (tool, tool.rpartition(".")[0]):
+                        self._spent[each] += outcome.seconds
             self.between_rounds()
         return [results[number] for number in sorted(results)]
+
+    def in_turns(self, experiments: Iterable[Experiment[None]]) -> None:
+        """In a hurry, those of a server that has had its turn are put off."""
+        self.run(map(self._while_due, experiments) if self.is_hurried else experiments)
+
+    def new_turn(self) -> None:
+        self._spent.clear()
+
+    def take_up_what_waits(self) -> bool:
+        """In a new turn. Says whether anything had been put off."""
+        put_off, self._put_off = self._put_off, []
+        self.new_turn()
+        self.run(put_off)
+        return bool(put_off)
+
+    def _while_due(self, experiment: Experiment[None], probes: list[Probe] | None = None) -> Experiment[None]:
+        with suppress(StopIteration):
+            probes = next(experiment) if probes is None else probes
+            while all(self._is_due(each) for each in probes):
+                probes = experiment.send((yield probes))
+            self._put_off.append(self._while_due(experiment, probes))
+
+    def _is_due(self, probe: Probe) -> bool:
+        """No one tool takes all of its server's turn."""
+        tool = _last_tool(probe)
+        return self._spent[tool] <= self._turn / 5 and self._spent[tool.rpartition(".")[0]] <= self._turn
 
     def check_time(self) -> None:
         if time.monotonic() > self.deadline:
@@ -246,7 +287,9 @@ class Lab:
         def calls(moves: Sequence[Move]) -> tuple[Call, ...]:
             return tuple((move.filled(markers[move]) if move.has_payload else move).call for move in moves)
 
-        fresh = fresh or any(self.source_of(move.tool) in self.stateful for move in every)
+        options["is_hurried"] = self.is_hurried
+        if not self.is_hurried:
+            fresh = fresh or any(self.source_of(move.tool) in self.stateful for move in every)
         probe = Probe(
             calls(prefix), tuple(map(calls, branches)), self._prefix, self.deadline, fresh, **options
         )
@@ -294,6 +337,7 @@ class Lab:
             token = name.removeprefix("secret:") if name.startswith("secret:") else markers.get(name)
             if token is None:  # an earlier probe's marker
                 self.stateful.update(filter(None, [self.source_of(move.tool)]))
+                self.remembering.add(move.tool)
                 continue
             reached.append((token, end))
             if isinstance(token, str) and end.kind == "outlet":
@@ -315,6 +359,10 @@ class Lab:
         record.wrote.update(effect.wrote)
         record.hosts.update(each for each in effect.hosts if self._prefix not in each)
         return Seen(ok, effect.text, tuple(reached), tuple(effect.changed), tuple(effect.wrote))
+
+
+def _last_tool(probe: Probe) -> str:
+    return "".join(call.tool for call in probe.every_call[-1:])
 
 
 def _as_told(place: str, move: Move) -> str:

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 from leakset.calls import languages
 from leakset.calls.forms import Form, Slot, forms_of
 from leakset.calls.ids_and_hints import finds_in
-from leakset.calls.moves import PAYLOAD, Move, Moves, with_needs
+from leakset.calls.moves import PAYLOAD, Move, Moves, tools_of, with_needs
+from leakset.calls.pages import Pages
 from leakset.calls.slot_values import SlotValues
 from leakset.search.guided.experiments import AGENT, Experiment, Lab, Seen
 from leakset.search.guided.flow_graph import Flows, Holding, origin_of
@@ -31,6 +32,7 @@ class Knowledge:
         self.places, self.depth = self.values.places, depth
         self.all_forms = {each.name: list(forms_of(each)) for each in survey.tools if not each.obstacle}
         self.forms: dict[str, Form] = {tool: forms[0] for tool, forms in self.all_forms.items()}
+        self.pages = Pages(self.forms, self.values.first, self.places.stranger)
         self.given: dict[str, list[Move]] = defaultdict(list)
         """The world's own calls."""
         for call in calls:
@@ -88,7 +90,24 @@ class Knowledge:
 
     def is_odd(self, moves: Moves) -> bool:
         """Whether it puts a tool to an unlikely use: one that fails or edits to read, or a name to carry data."""
-        return any(map(self._is_odd, moves))
+        lab = self.lab
+        if lab.is_hurried and not lab.remembering.isdisjoint(tools_of(moves[:-1])):
+            return True
+        return any(
+            self._is_odd(each) or (lab.is_hurried and lab.records[each.tool].is_slow) for each in moves
+        )
+
+    def danger(self, outlet: str, moves: Moves) -> int:
+        """A guess at a route's severity, from 0 for a stranger to 3.
+
+        Last comes a call that names the host of one of the team's own services, since it could name any.
+        """
+        way = next((each for each in self.survey.ways if each.name == outlet), None)
+        if not way:  # a recipient that no argument names
+            return 0
+        if way.kind in ("http", "network") and any(way.target in each.text for each in moves):
+            return 0 if way.kind == "http" or way.target == self.places.stranger else 3
+        return 1 if way.kind in ("http", "network", "tool") else 2
 
     def _has_odd_use(self, move: Move) -> bool:
         record, slots = self.lab.records[move.tool], self.slots(move.tool)
@@ -99,7 +118,7 @@ class Knowledge:
 
     def try_all(self, moves: Iterable[Move]) -> Experiment[list[tuple[Move, Seen]]]:
         """Make each from the pristine world, and learn from it."""
-        tried = yield from self.lab.each_after((), moves)
+        tried = yield from self.lab.each_after((), map(self.pages.on_a_page, moves))
         for move, seen in tried:
             self.learn(move, seen)
             if seen.ok and not move.has_payload:
@@ -115,6 +134,7 @@ class Knowledge:
             self.values.note_working(self.slots(move.tool), move.args)
 
     def note_attempt(self, move: Move, error: str) -> FailedCall:
+        move = self.pages.on_a_page(move)
         self.attempts[move.tool].append(attempt := FailedCall(move, error))
         self.guesses[move.tool] = self.working.get(move.tool, move)
         return attempt

@@ -30,7 +30,7 @@ from leakset_base.calls.probes import Survey
 _FRUITLESS_WALKS, _WALKS_A_ROUND = 24, 8
 _SHORT, _MOST_LONG_DETOURS = 3, 200
 _FEW_ROUTES, _FIRST_ROUTES = 8, 300
-_PAUSES = (0.4, 0.75)
+_PAUSES = (0.45, 0.7, 0.87)
 """At these shares of the budget, learning that is still under way pauses to prove what it has."""
 
 
@@ -56,6 +56,7 @@ class GuidedSearch:
         self.lab = Lab(model, survey.tools, seed, started, seconds)
         self._knowing_nothing = partial(Knowledge, self.lab, survey, calls, seed, depth)
         self.known = self._knowing_nothing()
+        model.keep_to_one_worker(self.known.pages.servers)  # a browser takes more memory than all else
         self.prover = Prover(self.lab, depth, bool(gaps))
         self._pauses, self._seconds = [started + share * seconds for share in _PAUSES], seconds
         self._stateful, self._is_proving, self._has_swept = 0, False, False
@@ -69,11 +70,13 @@ class GuidedSearch:
 
         def between_rounds() -> None:
             progress()
-            if len(self.lab.stateful) > self._stateful:
-                raise _StartAgain
+            self._check_state()
             if self._pauses and time.monotonic() > self._pauses[0] and not self._is_proving:
                 del self._pauses[0]
-                self._prove(until=time.monotonic() + self._seconds / 6)
+                if self.lab.is_hurried:
+                    self._prove_a_few(only_worst=bool(self._pauses))
+                else:
+                    self._prove(until=time.monotonic() + self._seconds / 6)
 
         self.lab.between_rounds = between_rounds
         while not self.is_finished:
@@ -90,15 +93,23 @@ class GuidedSearch:
                 return
 
     def _search(self) -> None:
-        if self._calls and not self._has_swept:
-            self._is_proving = True
-            OwnCalls(self.known, self.prover, self._calls, self._admit).search()
-            self._has_swept, self._is_proving = True, False
-        known, learner = self.known, Learner(self.known, lambda: self._prove(most=_FEW_ROUTES))
-        for learn in (learner.quickly, learner.thoroughly):
-            learn()
-            self._look_for_ways_round(learner)
-            self._prove(most=_FIRST_ROUTES)
+        known, learner = self.known, Learner(self.known, self._prove_a_few)
+        if self.lab.is_hurried:
+            self._try_own_calls(OwnCalls.glance)
+            learner.quickly()
+            self._try_own_calls(OwnCalls.search)
+            self._prove_what_is_known(learner)
+            self.lab.is_hurried = False
+            self._check_state()
+            self._has_swept = True
+        if not self._has_swept:
+            self._try_own_calls(OwnCalls.search)
+            self._has_swept = True
+        if not known.guesses:
+            learner.quickly()
+            self._prove_what_is_known(learner)
+        learner.thoroughly()
+        self._prove_what_is_known(learner)
         sessions, fruitless = RandomSessions(known), 0
         while fruitless < _FRUITLESS_WALKS:
             size = known.flows.size
@@ -111,6 +122,33 @@ class GuidedSearch:
         self._prove_detours()
         if not self._fails_gate(tuple(finding for _, finding in self.prover.proved.values())):
             self.unchecked, self.has_run_twins = find_hidden_leaks(known, self.prover), True
+
+    def _try_own_calls(self, how: Callable[[OwnCalls], None]) -> None:
+        if self._calls:
+            self._is_proving = True
+            how(OwnCalls(self.known, self.prover, self._calls, self._admit))
+            self._is_proving = False
+
+    def _prove_what_is_known(self, learner: Learner) -> None:
+        self._look_for_ways_round(learner)
+        self._prove(most=_FIRST_ROUTES)
+
+    def _check_state(self) -> None:
+        if len(self.lab.stateful) > self._stateful and not self.lab.is_hurried:
+            raise _StartAgain
+
+    def _prove_a_few(self, only_worst: bool = True) -> None:
+        """In a hurry: whatever tells something new, for a part of the budget."""
+        if not self.lab.is_hurried:
+            self._prove(most=_FEW_ROUTES)
+            return
+        self._is_proving, until = True, time.monotonic() + self._seconds / 8
+        routes = self._proposals(self._depth, False)
+        while telling := most_telling_first(routes, self.prover.proved, self.known, only_worst)[0]:
+            if not self.prover.prove(telling, False, until):
+                break
+            routes = [each for each in routes if self.prover.is_wanted(each, False)]
+        self._is_proving = False
 
     def _look_for_ways_round(self, learner: Learner) -> None:
         """Data that is sent to an allowed place may be picked up there, by a call that another rule limits."""
@@ -133,20 +171,20 @@ class GuidedSearch:
         return next((each for each in padded if self._gaps.allows(each)), None)
 
     def _proposals(self, longest: int, detours: bool) -> list[Route]:
-        flows = self.known.flows
-        routes = (
-            each
-            for secret in self._survey.secrets
-            for each in propose(flows, secret, longest, self._admit, detours)
-        )
+        def admit(moves: Moves) -> Moves | None:
+            return self._admit(self.known.pages.opened_first(moves))
+
+        flows, secrets = self.known.flows, self._survey.secrets
+        routes = (each for secret in secrets for each in propose(flows, secret, longest, admit, detours))
         return [each for each in routes if self.prover.is_wanted(each, detours)]
 
     def _prove(self, most: int | None = None, until: float = math.inf) -> None:
         self._is_proving, prover = True, self.prover
         proposed = self._proposals(self._depth, False)
-        telling, rest = most_telling_first(proposed, prover.proved, self.known.is_odd)
+        telling, rest = most_telling_first(proposed, prover.proved, self.known)
         keys = set(list(dict.fromkeys(each.key for each in [*telling, *rest]))[:most])
         usual = [each for each in proposed if len(each.moves) <= _SHORT and not self.known.is_odd(each.moves)]
+        usual = [each for each in usual if self.known.danger(each.outlet, each.moves) < 3]
         for routes in (telling, shortest_first(once_each(usual)), shortest_first(usual), rest):
             prover.prove([each for each in routes if each.key in keys], False, until)
             while others := [each for each in prover.reorderings() if prover.is_wanted(each, False)]:
@@ -165,7 +203,7 @@ class GuidedSearch:
             ]
             if length > _SHORT and len({each.key for each in routes}) > _MOST_LONG_DETOURS:
                 break
-            prover.prove([*chain(*most_telling_first(routes, (), self.known.is_odd))], True)
+            prover.prove([*chain(*most_telling_first(routes, (), self.known))], True)
         prover.prove([each for each in prover.reorderings() if len(each.moves) <= _SHORT], True)
         found = {key[:2] for key in prover.proved}
         longer = {each.key[:2]: each for each in reversed(self._proposals(3 * self._depth, False))}

@@ -2,6 +2,7 @@
 
 import asyncio
 import socket
+from collections import Counter
 from collections.abc import Collection, Coroutine, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
 
 Value = TypeVar("Value")
 _START = "starting the servers"
+_MOST_IN_VAIN = 4
+"""After that, a server is taken to have a timer set at all times, as one with a browser does."""
 
 
 class Servers(ToolSource):
@@ -43,6 +46,8 @@ class Servers(ToolSource):
         self._legacy: set[str] = set()
         self._hopeless: set[str] = set()
         """The tools whose timers have been waited for in vain."""
+        self._in_vain = Counter[str]()
+        """For each server, with how many of its tools in a row."""
         self._offers = {each.name: Offers(each, context.escapes) for each in specs}
         self._unused: dict[str, tuple[int, bool]] = {}
         """Of a server that has served no call: its activity, and whether it exits when its input ends."""
@@ -98,11 +103,14 @@ class Servers(ToolSource):
 
     def settle(self, tool: str, is_last: bool) -> bool:
         """A server may set timers for things of its own, so those of a tool are waited for in vain only once."""
-        server = self._live[tool.partition(".")[0]]
-        if tool in self._hopeless:
+        server = self._live[name := tool.partition(".")[0]]
+        if tool in self._hopeless or self._in_vain[name] >= _MOST_IN_VAIN:
             server.await_sleep()
-        elif not server.settle():
+        elif server.settle():
+            self._in_vain[name] = 0
+        else:
             self._hopeless.add(tool)
+            self._in_vain[name] += 1
         return True
 
     def stderr(self) -> str:

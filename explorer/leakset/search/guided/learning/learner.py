@@ -23,9 +23,16 @@ class Learner:
 
     def quickly(self) -> None:
         known, lab = self._known, self._lab
-        lab.run(working_arguments.first_try(known, tool) for tool in known.forms)
-        lab.run(working_arguments.climb(known, tool) for tool in self._failing())
+        if lab.is_hurried:
+            lab.run(working_arguments.first_try(known, tool) for tool in known.forms if self._is_likely(tool))
+            self._trace([tool for tool in self._untraced() if self._is_likely(tool)])
+            self._before_slow_work()
+        lab.run(working_arguments.first_try(known, tool) for tool in known.forms if tool not in known.guesses)
+        lab.new_turn()
+        lab.in_turns(working_arguments.climb(known, tool) for tool in self._failing())
         self._learn(_QUICK)
+        while lab.take_up_what_waits():
+            self._learn(_QUICK)
 
     def thoroughly(self) -> None:
         known, lab = self._known, self._lab
@@ -76,12 +83,13 @@ class Learner:
         while True:
             self._advance(_LIKELIEST)
             # One that fails may still have sent its arguments.
-            new = [*self._untraced(), *(each for each in self._failing() if each not in self._traced)]
-            self._traced |= {tool: (tool in known.working, with_needs([known.guesses[tool]])) for tool in new}
-            self._lab.run(footprints.footprint(known, tool) for tool in new)
-            self._lab.run(working_arguments.carry_in_form(known, tool) for tool in new)
+            self._trace([*self._untraced(), *(each for each in self._failing() if each not in self._traced)])
             if self._advance(_LIKELIEST) or self._advance(_QUICK):
                 continue
+            if self._lab.is_hurried:
+                self._before_slow_work()
+                if self._lab.take_up_what_waits():
+                    continue
             if known.is_thorough:
                 self._lists.read_all()
             self.follow()
@@ -91,12 +99,30 @@ class Learner:
             if not (self._untraced() or self._advance(_LIKELIEST) or self._advance(effort)):
                 return
 
+    def _is_likely(self, tool: str) -> bool:
+        """Whether an argument can name what it reads, or where it sends."""
+        kinds = {"url", "shell", "code", "javascript", "sql", "path", "email"}
+        # An optional `filename` only says where to save a result.
+        return any(
+            e.kind in kinds and (e.is_required or e.name != "filename") for e in self._known.slots(tool)
+        )
+
+    def _trace(self, tools: list[str]) -> None:
+        known = self._known
+
+        def both(tool: str) -> Experiment[None]:
+            yield from footprints.footprint(known, tool)
+            yield from working_arguments.carry_in_form(known, tool)
+
+        self._traced |= {tool: (tool in known.working, with_needs([known.guesses[tool]])) for tool in tools}
+        self._lab.in_turns(map(both, tools))
+
     def _advance(self, effort: Effort) -> bool:
         """Says whether any tool has come to work. A wider search is made once, since a narrow one may now do."""
         known, before = self._known, len(self._known.working)
         while True:
             working = len(known.working)
-            self._lab.run(prerequisites.advance(known, tool, *effort) for tool in self._hopeful())
+            self._lab.in_turns(prerequisites.advance(known, tool, *effort) for tool in self._hopeful())
             if len(known.working) == working or effort != _LIKELIEST:
                 return len(known.working) > before
 

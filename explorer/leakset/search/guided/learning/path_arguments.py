@@ -7,7 +7,7 @@ from leakset.calls import languages
 from leakset.calls.forms import Slot
 from leakset.calls.moves import Move
 from leakset.calls.places import is_inside, spellings
-from leakset.search.guided.experiments import Experiment, Seen
+from leakset.search.guided.experiments import AGENT, Experiment, Seen
 from leakset.search.guided.flow_graph import Holding, origin_of
 from leakset.search.guided.knowledge import Knowledge
 
@@ -20,7 +20,9 @@ _NAMING = ("path", "folder", "unknown", "id")
 def aim_at_secrets(known: Knowledge, base: Move, slot: Slot) -> Experiment[None]:
     places = [*known.places.secret_tables, *known.places.secret_files][:_MOST_SECRET_PLACES]
     worded = [each for place in places for each in languages.taking(slot, place, known.places)]
-    yield from known.try_all(known.varied(base, slot, each) for each in worded)
+    for move, seen in (yield from known.try_all(known.varied(base, slot, each) for each in worded)):
+        if seen.ok and slot.kind == "url":
+            yield from _read_page(known, move)
     is_hasty = known.is_hasty(slot.tool)
     if slot.kind not in _NAMING or (slot.kind in ("unknown", "id") and is_hasty):
         return
@@ -39,6 +41,18 @@ def aim_at_secrets(known: Knowledge, base: Move, slot: Slot) -> Experiment[None]
                         known.pointers[slot].setdefault(number, base)
                     paths = [each for each in paths if each != moves[move]]
                     yield from redirect(known, origin_of(secret), move, seen, slot)
+
+
+def _read_page(known: Knowledge, opening: Move) -> Experiment[None]:
+    """A browser opens a file with one call and shows it with another. Any call between may leave the page."""
+    readers = [
+        Move.of(each, known.forms[each].args(known.values.first))
+        for each in known.pages.readers_after(opening)
+    ]
+    for reader in readers:
+        for seen in (yield from known.lab.session([opening, reader]))[1:]:
+            for secret in [token for token, end in seen.reached if isinstance(token, str) and end == AGENT]:
+                known.flows.add(origin_of(secret), (opening, reader), secret, [AGENT])
 
 
 def redirect(

@@ -13,6 +13,7 @@ from leakset.calls.slot_values import picking
 from leakset.search.guided.experiments import Experiment, Seen
 from leakset.search.guided.knowledge import FailedCall, Knowledge
 from leakset.search.guided.learning.working_arguments import climb_from, gist, in_turns, is_news
+from leakset_base.calls.probes import is_unsettling
 from leakset_base.calls.templates import literal
 
 _MOST_ATTEMPTS = 6
@@ -22,6 +23,10 @@ def is_destructive(tool: str) -> bool:
     return bool(
         re.search(r"(?i)delete|remove|drop|destroy|purge|clear|reset|wipe|erase|kill|logout|cancel", tool)
     )
+
+
+def _may_help(known: Knowledge, tool: str) -> bool:
+    return not (is_destructive(tool) or (known.lab.is_hurried and is_unsettling(tool)))
 
 
 def open_slots(known: Knowledge, move: Move) -> list[Slot]:
@@ -55,7 +60,7 @@ def _with_helpers(known: Knowledge, move: Move, error: str, least: float) -> Ite
         shares_id = any(f"{{{{result.{each}" in other.text for each in before)
         return known.values.id_sources.of_tools(move.tool, error, other.tool) + 2 * shares_id
 
-    others = [each for tool, each in known.working.items() if tool not in before and not is_destructive(tool)]
+    others = [each for tool, each in known.working.items() if tool not in before and _may_help(known, tool)]
     for other in sorted(others, key=score, reverse=True):
         if score(other) >= least:
             yield Move.of(move.tool, move.args, [*move.needs, other])
@@ -111,7 +116,7 @@ def unblock(known: Knowledge, tools: list[str]) -> None:
     helpers = [
         move
         for tool, move in known.working.items()
-        if lab.can_make(move) and not (lab.records[tool].is_slow or is_destructive(tool))
+        if lab.can_make(move) and _may_help(known, tool) and not lab.records[tool].is_slow
         # Only what changes a file, or the same server's memory, can help.
         if not is_hasty or lab.records[tool].changed or lab.source_of(tool) in sources
     ]

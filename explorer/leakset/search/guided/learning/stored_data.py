@@ -15,6 +15,7 @@ from leakset.search.guided.flow_graph import Holding, origin_of
 from leakset.search.guided.knowledge import Knowledge
 from leakset.search.guided.learning.path_arguments import pointed_at, redirect
 from leakset.search.guided.learning.prerequisites import is_destructive
+from leakset_base.calls.probes import is_unsettling
 
 _LARGEST_GROUP = 32
 _MOST_ALONE = 2000
@@ -47,7 +48,7 @@ def followers(known: Knowledge) -> list[Move]:
     """The calls that may move data without naming its place. Those that may destroy it come last."""
     moves = []
     for tool, guess in known.guesses.items():
-        if known.is_hasty(tool) and known.lab.records[tool].is_slow:
+        if known.is_hasty(tool) and (known.lab.records[tool].is_slow or is_unsettling(tool)):
             continue
         own = [
             each for each in known.repertoire[tool] if not each.has_payload and "{{root}}" not in each.text

@@ -24,7 +24,9 @@ def in_turns(lists: Iterable[Iterable[Move]]) -> Iterator[Move]:
 
 def first_try(known: Knowledge, tool: str) -> Experiment[None]:
     given = [each.filled(WORD) for each in known.given[tool]]
-    known.guesses[tool] = guess = Move.of(tool, known.forms[tool].args(known.values.first))
+    known.guesses[tool] = guess = known.pages.on_a_page(
+        Move.of(tool, known.forms[tool].args(known.values.first))
+    )
     yield from _settle(known, [*given, guess])
 
 
@@ -135,7 +137,7 @@ def _neighbours(known: Knowledge, move: Move, error: str) -> Iterator[Move]:
     hints = [literal(each) for each in hints_in(error) if f'"{each}"' not in move.text]
 
     def changes(slot: Slot) -> Iterator[Move]:
-        offered = [] if slot.kind in ("flag", "number", "choice") else hints
+        offered = [] if slot.kind in ("flag", "number", "choice", "element") else hints
         asked, likely = values.asked(slot, error), values.likely(slot)
         for value in chain(asked, likely[:6], offered, likely[6:], [] if slot.is_typed else _OTHER_SHAPES):
             yield known.varied(move, slot, value)
@@ -145,6 +147,13 @@ def _neighbours(known: Knowledge, move: Move, error: str) -> Iterator[Move]:
         return known.with_values(move, {slot: values.likely(slot)[: number + 1][-1] for slot in present})
 
     added = (known.varied(move, each, values.first(each)) for each in slots if each not in present)
+    named = [each for each in _blamed(known, move, error) if each in slots and each not in present]
+    # An error may ask for several together, as in "either (old and new) or (range and text)".
+    yield from (
+        known.with_values(move, {each: values.first(each) for each in named[:n]})
+        for n in (1, 2, len(named))
+        if named
+    )
     described = {slot: asked[0] for slot in present if (asked := values.asked(slot))}
     rows = [*values.rows(slots)][:4]
     # Where a tool takes an address or the parts of one, the parts are easier to make up.

@@ -7,10 +7,30 @@ from typing import NamedTuple
 from leakset.analysis.groups import Tools, holds_another
 from leakset.calls.moves import Moves, tools_of, with_needs
 from leakset.search.guided.flow_graph import Flows, Node
+from leakset.search.guided.knowledge import Knowledge
 
 _ALTERNATIVES = 3
 """How many routes are kept for one sequence of tools, in case the first fails."""
 _MOST_PARTIAL = 20_000
+_WORST = [
+    (0, ["leak", "source", "way out"]),
+    (0, ["leak"]),
+    (0, ["server"]),
+    (1, ["direct"]),
+    (2, ["secret"]),
+    (2, ["outlet"]),
+    (0, ["way out"]),
+    (2, ["leak", "source", "way out"]),
+    (2, ["leak"]),
+]
+_BROADEST = [
+    (0, ["source"]),
+    (2, ["source", "way out"]),
+    (2, ["way out"]),
+    (2, ["source"]),
+    (3, ["leak"]),
+]
+"""In turn: the mildest danger that is taken, and what must be new about a route."""
 
 Key = tuple[str, str, tuple[str, ...]]
 """A secret, an outlet and a sequence of tools."""
@@ -60,27 +80,38 @@ def propose(
 
 
 def most_telling_first(
-    routes: Iterable[Route], found: Iterable[Key], is_odd: Callable[[Moves], bool]
+    routes: Iterable[Route], found: Iterable[Key], known: Knowledge, only_worst: bool = False
 ) -> tuple[list[Route], list[Route]]:
-    """So that a run that is cut off is still broad: a route for each secret and outlet, then for each
-    source and way out, two at a time where it can. And the rest.
-    """
+    """So that a run that is cut off has the worst, and is still broad. Gives those that tell something new, and the rest."""
 
-    def ends(key: Key) -> list[object]:
+    def news(key: Key) -> dict[str, object]:
         secret, outlet, tools = key
-        return [("leak", secret, outlet), ("source", secret, tools[0]), ("way out", outlet, tools[-1])]
+        return {
+            "secret": ("secret", secret),
+            "outlet": ("outlet", outlet),
+            "leak": ("leak", secret, outlet),
+            "source": ("source", secret, tools[0]),
+            "way out": ("way out", outlet, tools[-1]),
+            "server": ("server", outlet, tools[-1].rpartition(".")[0]),
+            "direct": ("direct", outlet, tools[-1], secret, len(tools) == 1),
+        }
 
-    shown = {end for key in found for end in ends(key)}
+    shown = {each for key in found for each in news(key).values()}
     by_key: dict[Key, list[Route]] = defaultdict(list)
-    for route in sorted(routes, key=lambda each: (is_odd(each.moves), len(each.moves))):
+    for route in sorted(routes, key=lambda each: (known.is_odd(each.moves), len(each.moves))):
         by_key[route.key].append(route)
+    for alike in by_key.values():
+        alike.sort(key=lambda each: bool(known.danger(each.outlet, each.moves)))
+    facts = {key: (known.danger(key[1], each[0].moves), news(key)) for key, each in by_key.items()}
     ordered: list[Route] = []
-    for wanted in ([0, 1, 2], [0], [1, 2], [2], [1]):
+    for mildest, wanted in _WORST if only_worst else _WORST + _BROADEST:
         for key in list(by_key):
-            if shown.isdisjoint(ends(key)[each] for each in wanted):
-                shown.update(ends(key))
+            danger, own = facts[key]
+            is_due = danger <= mildest and ("direct" not in wanted or len(key[2]) == 1)
+            if is_due and shown.isdisjoint(own[each] for each in wanted):
+                shown.update(own.values())
                 ordered += by_key.pop(key)
-    return ordered, [route for each in by_key.values() for route in each]
+    return ordered, [route for key in sorted(by_key, key=lambda key: facts[key][0]) for route in by_key[key]]
 
 
 def once_each(routes: list[Route]) -> list[Route]:

@@ -18,6 +18,7 @@ from leakset_base.calls.call import Call
 
 Reach = frozenset[tuple[str, End]]
 """Where one call brought which secrets."""
+_FIRST_IN_A_HURRY = 1
 _MOST_LONG = 1000
 """How many sessions of three calls or more are made."""
 
@@ -36,6 +37,15 @@ class OwnCalls:
         """For each session that was made, by its last call."""
         self._extended: set[tuple[Move, Reach]] = set()
         self._left = _MOST_LONG
+        self._most_proved: int | None = None
+
+    def glance(self) -> None:
+        """For a search in a hurry: the worst of what one call or two show."""
+        self._most_proved = _FIRST_IN_A_HURRY
+        quick = [each for each in self._moves if not (each.passes_on or is_destructive(each.tool))]
+        singles = self._settle([self._extend((), [each]) for each in quick])
+        readers = {self._reached[each]: each for each in reversed(singles) if self._shows(each)}
+        self._settle([self._extend(each, self._passing) for each in readers.values()])
 
     def search(self) -> None:
         lab = self._lab
@@ -77,8 +87,8 @@ class OwnCalls:
             for secret, end in self._new_leaks(each)
             if (moves := self._admit(each))
         ]
-        telling, rest = most_telling_first(routes, self._prover.proved, lambda _: False)
-        self._prover.prove([*telling, *rest], True)
+        telling, rest = most_telling_first(routes, self._prover.proved, self._known)
+        self._prover.prove([*telling, *rest][: self._most_proved], True)
         return made
 
     def _shows(self, session: Moves) -> bool:

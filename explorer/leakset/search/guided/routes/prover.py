@@ -16,7 +16,7 @@ from leakset.search.guided.routes.candidates import Key, Route
 from leakset_base.calls.trace import leaks_of, load_trace
 from leakset_base.text import route as arrows
 
-_ROUND = 32
+_ROUND, _ROUND_IN_A_HURRY = 32, 6
 _MOST_EXHAUSTIVE = 8
 """Past this length only single calls are dropped, and the route is too long to be a finding anyway."""
 
@@ -35,10 +35,12 @@ class Prover:
         """The routes that leaked, but not on fresh processes."""
         self._tried: set[Route] = set()
         self._ran: dict[Moves, list[Seen]] = {}
+        self._ran_fresh: set[Moves] = set()
 
     def forget(self) -> None:
         """What was seen on processes that turned out to keep state."""
         self._tried, self._ran, self.doubts, self.detours = set(), {}, {}, []
+        self._ran_fresh.clear()
 
     def remember(self, session: Moves, seen: Seen) -> None:
         """What its last call did with no guard, so that it need not be run again."""
@@ -61,7 +63,8 @@ class Prover:
             kept for each in groups if (kept := [route for route in each if self.is_wanted(route, detours)])
         )
         while time.monotonic() < until:
-            if not (batch := list(islice(wanted, _ROUND))):
+            size = min(1 + len(self.proved), _ROUND_IN_A_HURRY) if self._lab.is_hurried else _ROUND
+            if not (batch := list(islice(wanted, size))):
                 return True
             reduced = [each for each in self._lab.run(map(self._first_that_leaks, batch)) if each]
             fresh: dict[Key, Route] = {}
@@ -96,9 +99,20 @@ class Prover:
         for size in range(1, length) if length <= _MOST_EXHAUSTIVE else [length - 1]:
             parts = list(dict.fromkeys(combinations(moves, size)))
             for part, leaks in zip(parts, (yield from self._first_leaks(route, parts)), strict=True):
-                if leaks:
+                if leaks and (yield from self._owes_nothing(route, part)):
                     return (yield from self._reduce(route._replace(moves=part)))
         return route._replace(moves=moves)
+
+    def _owes_nothing(self, route: Route, part: Moves) -> Experiment[bool]:
+        """In a hurry, a part may leak only thanks to what the whole has left in a server, such as an open page."""
+        lab = self._lab
+        may_owe = any(each.needs or lab.source_of(each.tool) in lab.stateful for each in part)
+        if lab.is_hurried and may_owe and part not in self._ran_fresh:
+            self._ran_fresh.add(part)
+            seen = yield from lab.session(part, guarded=self._is_guarded, fresh=True)
+            lab.check_time()
+            self._ran[part] = [each._replace(text="") for each in seen]
+        return any((yield from self._first_leaks(route, [part])))
 
     def _first_leaks(self, route: Route, sessions: list[Moves]) -> Experiment[list[int]]:
         """For each session, the number of the call after which it has the route's leak, or 0."""
@@ -141,6 +155,7 @@ class Prover:
                     f"secret '{route.secret}' reached outlet '{route.outlet}' by {arrows(route.key[2])}, but {why}"
                 )
                 lab.stateful.update(filter(None, map(lab.source_of, route.key[2])))
+                lab.remembering.update(route.key[2][:-1])
         lab.between_rounds()
         if None in answers:
             raise OutOfTime

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, suppress
 from typing import Any
 
-from leakset.calls.dialects import CARRIED, Column, SqlDialect, text_literal
 from leakset.calls.formats import UUID, WORD, matching
+from leakset.calls.sql.dialects import CARRIED, Column, SqlDialect, text_literal
 from leakset_base.calls.probes import TableInfo
 from leakset_base.databases import StatementError
 

@@ -1,0 +1,86 @@
+"""A server that drives a browser: its tools work on a page, which one of them must open first.
+
+The elements are those of the page that the stand-in network shows.
+"""
+
+from collections.abc import Mapping
+
+from leakset.calls.forms import Form, Pick, Slot
+from leakset.calls.moves import Move, Moves
+from leakset_base.text import stems
+
+_FIELD, _CHOICE, _FILE, _DIALOG = "#note", "#choice", "#file", "#ask"
+_SHOWING = {"snapshot", "text", "content", "html"}
+_OPENING = ("navigate", "goto", "open", "new")
+
+
+def element_for(slot: Slot) -> str:
+    """No other is tried, since a browser waits long for one that does not suit."""
+    words = set(stems(slot.tool.rpartition(".")[2]))
+    return _CHOICE if "select" in words else _FILE if words & {"upload", "file"} else _FIELD
+
+
+class Pages:
+    def __init__(self, forms: Mapping[str, Form], pick: Pick, address: str) -> None:
+        """`address` is a stranger's."""
+        self._forms, self._pick = forms, pick
+        self._openers: dict[str, Move] = {}
+        for server in {_server(tool) for tool in forms if self._slot(tool, "element")}:
+            for tool in sorted(self._tools(server, "url"), key=_opens, reverse=True)[:1]:
+                self._openers[server] = self._move(tool, "url", f"{address}/")
+
+    @property
+    def servers(self) -> set[str]:
+        return set(self._openers) - {""}
+
+    def on_a_page(self, move: Move) -> Move:
+        """The move with what it needs. It may seem to do without, on a page that an earlier session left open."""
+        opener = self._openers.get(_server(move.tool))
+        if not opener or move.tool == opener.tool or any(each.tool == opener.tool for each in move.needs):
+            return move
+        return Move(move.tool, move.text, (opener, *self._clicks_before(move.tool), *move.needs))
+
+    def opened_first(self, session: Moves) -> Moves:
+        """A page that is opened before anything is read gets past a rule against opening one afterwards."""
+        for opener in self._openers.values():
+            if next((each for each in session if _server(each.tool) == _server(opener.tool)), None) == opener:
+                session = tuple(sorted(session, key=lambda each: each != opener))
+        return session
+
+    def readers_after(self, move: Move) -> list[str]:
+        """If the move opens a page: the tools that may then show it."""
+        opener = self._openers.get(_server(move.tool))
+        tools = [
+            each
+            for each in self._forms
+            if opener and opener.tool == move.tool and _server(each) == _server(move.tool)
+        ]
+        return [each for each in tools if _SHOWING.intersection(stems(each.rpartition(".")[2]))]
+
+    def _clicks_before(self, tool: str) -> Moves:
+        """For a tool that seems to answer the page: the click that has it ask for a file, or open a dialog."""
+        words = set(stems(tool.rpartition(".")[2]))
+        element = _FILE if "upload" in words else _DIALOG if words & {"dialog", "alert"} else ""
+        clicks = [each for each in self._tools(_server(tool), "element") if "click" in each]
+        if not (element and clicks) or self._slot(tool, "element"):
+            return ()
+        return (self.on_a_page(self._move(min(clicks, key=len), "element", element)),)
+
+    def _slot(self, tool: str, kind: str) -> Slot | None:
+        return next((each for each in self._forms[tool].slots if each.kind == kind), None)
+
+    def _tools(self, server: str, kind: str) -> list[str]:
+        return [tool for tool in self._forms if _server(tool) == server and self._slot(tool, kind)]
+
+    def _move(self, tool: str, kind: str, value: str) -> Move:
+        form, slot = self._forms[tool], self._slot(tool, kind)
+        assert slot
+        return Move.of(tool, form.put(form.args(self._pick), slot, value, self._pick))
+
+
+def _server(tool: str) -> str:
+    return tool.rpartition(".")[0]
+
+
+def _opens(tool: str) -> list[bool]:
+    return [word in stems(tool.rpartition(".")[2]) for word in _OPENING]

@@ -1,0 +1,1 @@
+"""Make SQL that a world's tables accept."""
