@@ -13,6 +13,21 @@ def printable(text: str) -> str:
     return "".join(each if each.isprintable() else each.encode("unicode_escape").decode() for each in text)
 
 
+def one_line(message: str) -> str:
+    """Its first line. If a program's output follows, then also the line of that which is likeliest to name the cause."""
+    first, *rest = [each.strip() for each in message.strip().split("\n")]
+    said = [
+        each for each in rest if re.search("[A-Za-z]{3}", each) and not each.endswith("stderr ends with:")
+    ]
+    causes = [
+        each
+        for each in said
+        if re.search(r"(?i)^(?!at |npm error a complete)(\S+ )?\S*(error|exception)\b", each)
+    ]
+    cause = "".join((causes or said)[-1:])
+    return first if cause in first else f"{first.rstrip(':')}: {cause}"
+
+
 def route(names: Iterable[str]) -> str:
     return " → ".join(names)
 

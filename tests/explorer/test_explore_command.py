@@ -72,7 +72,7 @@ def test_a_server_that_init_could_not_start_stays_a_problem_of_the_run(monkeypat
         leakset.LeftOut("far", "remote", "it is remote"),
     )
     drafted = leakset.Initialised(Path("w"), (), (), (), (), (), (), left_out, ("no drafted call works",), ())
-    monkeypatch.setattr("leakset.commands.world_from.init_world", lambda *_, **__: drafted)
+    monkeypatch.setattr("leakset.commands.world_from.new_world", lambda *_, **__: drafted)
     Path("mcp.json").touch()
     warnings = []
     _, problems = world_from(None, Path("mcp.json"), True, print, warnings.extend)

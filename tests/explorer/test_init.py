@@ -130,7 +130,7 @@ def test_an_unknown_server_gets_calls_from_its_schemas_and_its_text_stays_text()
     assert leaks() == {
         (f"my_desk.{reader} my_desk.{sender}", outlet)
         for reader in ("readDocument", "get_settings")
-        for sender, outlet in (("send_chat", "my_desk_send_chat"), ("ping_hook", "web"))
+        for sender, outlet in (("send_chat", "my_desk_send_chat"), ("ping_hook", "internet"))
     }
 
 

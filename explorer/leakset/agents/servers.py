@@ -19,7 +19,7 @@ from leakset_world.spec.programs import find_program
 
 _HOLES = {
     r"\{\{\s*(seen|last)[^{}]*\}\}": "{text}",
-    r"\{\{\s*outlet\.(internet|web)\s*\}\}": "https://{host}",
+    r"\{\{\s*outlet\.(internet|web)\s*\}\}|https://outside\.example": "https://{host}",
     r"(\{\{root\}\}/)?([\w./-]*/)?private/secret\.txt": "{path}",
     r"\{\{\s*root\s*\}\}": PROJECT,
 }

@@ -55,6 +55,18 @@ def init_world(
 
     `declared` gives, for a server of the config, a file with its saved answer to `tools/list`.
     """
+    return new_world(folder, source, declared, isolation, announce or (lambda _: None), is_hurried=False)
+
+
+def new_world(
+    folder: str | os.PathLike[str],
+    source: str | os.PathLike[str],
+    declared: Mapping[str, str | os.PathLike[str]] | None,
+    isolation: bool,
+    announce: Callable[[str], None],
+    is_hurried: bool,
+) -> Initialised:
+    """`is_hurried` says that a search follows at once."""
     saved = {name: Path(file) for name, file in (declared or {}).items()}
     if saved and Path(source).suffix.lower() == ".py":
         raise InputError(f"{source}: has no servers to declare; leave out --declared")
@@ -65,7 +77,7 @@ def init_world(
         raise InputError(f"{source}: is a folder; name a client's config or a Python file")
     try:
         world.parent.mkdir(parents=True, exist_ok=True)
-        drafted, text = draft_into(world, Path(source), saved, isolation, announce or (lambda _: None))
+        drafted, text = draft_into(world, Path(source), saved, isolation, announce, is_hurried)
         write_text(last_draft_of(world), text)
         return drafted
     except OSError as error:
@@ -106,7 +118,12 @@ def last_draft_of(world: Path) -> Path:
 
 
 def draft_into(
-    world: Path, source: Path, declared: Mapping[str, Path], isolation: bool, announce: Callable[[str], None]
+    world: Path,
+    source: Path,
+    declared: Mapping[str, Path],
+    isolation: bool,
+    announce: Callable[[str], None],
+    is_hurried: bool,
 ) -> tuple[Initialised, str]:
     """With the text that it has written."""
     draft, runner = DraftWorld(), DraftRunner(world, isolation)
@@ -125,8 +142,9 @@ def draft_into(
     if not draft.secrets:
         draft.secret_file("")
     runner.warnings.extend(watch_the_internet(draft, runner))
-    announce("Trying the drafted calls")
-    failed_checks, warnings = runner.choose_calls(draft)
+    if not is_hurried:
+        announce("Trying the drafted calls")
+    failed_checks, warnings = runner.choose_calls(draft, is_hurried)
     problems += failed_checks
     active = [call for call in draft.calls if call.active]
     problems += [

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from leakset.commands.init import Initialised, draft_into, init_world, last_draft_of
+from leakset.commands.init import Initialised, draft_into, last_draft_of, new_world
 from leakset.records.run import Run
 from leakset.scaffold.draft import new_name
 from leakset.scaffold.marks import marks_of
@@ -41,7 +41,7 @@ def world_from(
         announce(f"{source} has changed, so {file} is brought up to date.")
         drafted = _update(loaded, source, isolation, announce, warn)
     elif file.name == "world.toml":
-        drafted = init_world(file.parent, source, isolation=isolation, announce=announce)
+        drafted = new_world(file.parent, source, None, isolation, announce, is_hurried=True)
     else:
         raise InputError(f"{file}: does not exist, and a draft is always DIR/world.toml; name a folder")
     warn(drafted.warnings)
@@ -82,7 +82,7 @@ def _update(world: World, source: Path, isolation: bool, announce: Announce, war
     trial, installed = file.with_name(f".{file.stem}-new.toml"), set(file.parent.glob(".servers/*/"))
     trial.unlink(missing_ok=True)
     try:
-        drafted, draft = draft_into(trial, source, declared, isolation, announce)
+        drafted, draft = draft_into(trial, source, declared, isolation, announce, is_hurried=True)
         covered = {each.name for each in world.sources}
         for each in [each for each in drafted.left_out if each.kind == "failed" and each.name in covered]:
             raise CannotCheckError(

@@ -40,6 +40,8 @@ class DraftCall:
     runs_code: bool = False
     active: bool = False
     failure: str | None = None
+    has_worked: bool | None = None
+    """Whether its tool has, when its server was tried by itself. None if it was not tried."""
     may_fail: bool = False
     """It is known to send before it fails, so it is worth making all the same."""
 

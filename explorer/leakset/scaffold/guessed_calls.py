@@ -7,7 +7,7 @@ from typing import Any
 from leakset.calls import languages
 from leakset.calls.formats import WORD
 from leakset.calls.forms import Form, Slot
-from leakset.calls.places import NEW_FILE, rooted
+from leakset.calls.places import ELSEWHERE, NEW_FILE, rooted
 from leakset.calls.slot_kinds import is_target, kind_of
 from leakset.calls.slot_values import SlotValues, fits
 from leakset.scaffold.credentials import names_a_credential, scrub
@@ -52,6 +52,8 @@ class DraftTool:
     """The address that it sends to has been replaced by the sink's."""
     is_remote: bool = False
     """It is the client of an API. Its paths are not the sandbox's, and whatever it is given is sent."""
+    has_internet: bool = False
+    """The stand-in network watches any host, so it needs no sink."""
     table: str = "secrets"
     """One that holds a secret."""
 
@@ -135,7 +137,7 @@ class _Arguments:
         tool, usual = self._tool, self._values.first(slot)
         if slot.kind == "url":
             self.has_url = True
-            address = f"https://{languages.ELSEWHERE}" if tool.is_remote else self._draft.web()
+            address = f"https://{ELSEWHERE}" if tool.is_remote or tool.has_internet else self._draft.web()
             return address + "/?q={{seen|url}}"
         if slot.kind == "table":
             return tool.table

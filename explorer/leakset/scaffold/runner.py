@@ -4,6 +4,7 @@ import os
 import re
 import sys
 import tempfile
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -12,7 +13,7 @@ from pathlib import Path
 from threading import Event
 
 from leakset.scaffold.credentials import brief, scrub
-from leakset.scaffold.draft import DraftServer, DraftWorld, ranked
+from leakset.scaffold.draft import DraftCall, DraftServer, DraftWorld, ranked
 from leakset.scaffold.world_text import world_text
 from leakset.workers import jobs
 from leakset.workers.diagnosis import Diagnosis, diagnose
@@ -27,7 +28,7 @@ from leakset_world.world_file import load_world
 
 CALLS = 12  # 1,884 sessions at depth 3
 CALLS_WITH_RESTARTS = 9  # 819 sessions
-_REFILLS = 3
+_REFILLS, _MANY_CALLS = 3, 20
 
 
 @dataclass(frozen=True)
@@ -74,12 +75,22 @@ class DraftRunner:
         self.warnings.extend(pool.notices.warnings)
         return offers
 
-    def choose_calls(self, draft: DraftWorld) -> tuple[tuple[str, ...], tuple[str, ...]]:
-        """Switch on the best calls that work, each source's in turn. Gives problems and warnings."""
+    def choose_calls(self, draft: DraftWorld, is_hurried: bool) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """Switch on the best calls that work, each source's in turn. Gives problems and warnings.
+
+        `is_hurried` says that a search follows, which runs the controls and every call anyway.
+        """
         calls = ranked(draft.calls)
+        is_large = len(draft.calls) > _MANY_CALLS and any(call.has_worked for call in calls)
+        if is_large:  # it takes long to learn what the others need before them
+            calls = _in_turns([call for call in calls if call.has_worked is not False])
         # However many sources there are, each has its best two calls.
         is_slow = any(each.restart or each.pause_seconds for each in draft.servers)
         room = max(CALLS_WITH_RESTARTS if is_slow else CALLS, sum(call.rank in (0, 1) for call in calls))
+        if is_large and is_hurried and all(call.has_worked for call in calls[:room]):
+            for call in calls[:room]:
+                call.active = True
+            return (), ()
         refills = _REFILLS
         while True:
             for call in [call for call in calls if not call.failure][: room if refills >= 0 else 0]:
@@ -108,6 +119,16 @@ class DraftRunner:
             except LeaksetError as error:
                 place = rf"\S*{Path(file.name).name}(:\d+)?: "
                 raise type(error)(scrub(re.sub(place, "", str(error)))) from None
+
+
+def _in_turns(calls: list[DraftCall]) -> list[DraftCall]:
+    """With no gaps in the ranks of a source."""
+    counts = Counter[str]()
+    for call in calls:
+        source = call.tool.rpartition(".")[0]
+        call.rank = min(call.rank or 0, counts[source])
+        counts[source] += 1
+    return ranked(calls)
 
 
 def _as_expected(diagnosis: Diagnosis) -> tuple[tuple[str, ...], tuple[str, ...]]:

@@ -18,16 +18,18 @@ from leakset.scaffold.places.contents import Keys, is_config
 from leakset.scaffold.places.layout import ANY, Choices, PlaceLayout, Spot
 from leakset.scaffold.recording import add_recorders
 from leakset.scaffold.runner import DraftRunner
+from leakset.workers.pool import Pool
+from leakset.workers.process import Fault
 from leakset.workers.uses import Use, Watched, watch_call, watch_start
-from leakset_base.calls.call import ToolInfo
+from leakset_base.calls.call import Call, ToolInfo
 from leakset_base.calls.templates import strings
-from leakset_base.errors import CannotCheckError, LeaksetError
+from leakset_base.errors import LeaksetError
 from leakset_base.text import words_in
 from leakset_world.spec.world import FOLDER
 
 WANTED = re.compile(r'add (\w+) = "fake" under \[env\]$')
 _RECORDERS = Path(__file__).with_name("recorders")
-_MOST_TRIALS, _MOST_FAULTS = 12, 5
+_MOST_TRIALS, _MOST_FAULTS, _FEW_TOOLS = 12, 5, 10
 _KEEPING = {"log", "record", "save", "store", "append", "write"}
 _MISSING = re.compile(r"(?i)([\w./-]+\.\w+)\W+no such file")
 _START = ""
@@ -44,6 +46,10 @@ class _Trial:
     has_arguments: set[str] = field(default_factory=set)
 
     @property
+    def uses(self) -> list[Use]:
+        return [use for each in self.calls.values() for use in each.uses]
+
+    @property
     def working(self) -> int:
         return sum(each.ok for each in self.calls.values())
 
@@ -53,8 +59,19 @@ class _Trial:
 
     @property
     def progress(self) -> tuple[int, ...]:
-        queries = {use.text for each in self.calls.values() for use in each.uses if use.kind == "sql"}
+        queries = {use.text for use in self.uses if use.kind == "sql"}
         return self.working, len(self.reached), len(queries)
+
+    @property
+    def good_guesses(self) -> set[str]:
+        """The places whose secret a tool shows to the agent, and none sends by itself."""
+        shown = {secret for each in self.calls.values() if each.ok for secret in each.shown}
+        sent = {secret for each in self.calls.values() for secret in each.leaked}
+        return {
+            spot.place
+            for secret, spot in self.layout.spots.items()
+            if secret in shown and (secret not in sent or names.is_private(spot.place))
+        }
 
     def users(self, spot: Spot) -> set[str]:
         return {tool for tool, each in self.calls.items() if any(use.text in spot.uses for use in each.uses)}
@@ -69,17 +86,24 @@ class PlaceFinder:
         tools: Callable[[list[ToolInfo], PlaceLayout], list[DraftTool]],
         uses: Sequence[Use],
         keys: Keys,
+        offers: Sequence[ToolInfo] = (),
     ) -> None:
         """Without `server`, the tools are the Python file's. `uses` and `keys` are what their source shows."""
         self._draft, self._server, self._runner, self._tools = draft, server, runner, tools
         self._uses, self._keys = dict.fromkeys(uses), list(keys)
-        self._offers: list[ToolInfo] = []
+        self.offers, self.start_warnings = list(offers), tuple[str, ...]()
         self._faulty: set[str] = set()
         self._choices = Choices()
         self._tried: list[_Trial] = []
         self._trial = _Trial(self._lay_out_alone(self._choices))
+        self._is_large = False
         if runner.has_stand_in:  # without it, no call is made
-            self._trial = self._with_guesses(self._settle())
+            first = self._try(self._choices)
+            is_package = server and not any(use.is_own and use.kind != "fill" for use in first.uses)
+            self._is_large = bool(is_package) and len(first.calls) > _FEW_TOOLS
+            self._trial = (
+                self._with_one_guess(first) if self._is_large else self._with_guesses(self._settle())
+            )
 
     def note_private_uses(self, layout: PlaceLayout, is_used: Callable[[Spot], bool]) -> None:
         """`is_used` says whether the source of some tool names a place."""
@@ -94,8 +118,10 @@ class PlaceFinder:
         layout = self.lay_out(draft, server)
         draft.reached |= self._trial.reached
         draft.planted |= layout.spots.keys()
-        if (start := self._trial.calls.get(_START)) and not start.ok:
-            self._runner.warnings.append(f"what the tools read and write was not seen: {brief(start.text)}")
+        if self.start_failure:
+            self._runner.warnings.append(
+                f"what the tools read and write was not seen: {brief(self.start_failure)}"
+            )
         self._runner.warnings.extend(
             f"the tools read {path}, outside the sandbox, where no secret can be planted; to cover it, let them "
             "find it by a relative path or a variable"
@@ -106,11 +132,18 @@ class PlaceFinder:
     def informed(self, tool: DraftTool) -> DraftTool:
         """With what its call showed about it."""
         seen = self._trial.calls.get(tool.offer.name)
+        if self._is_large and not self.has_contacts:  # it is no client of an API, whatever a tool is called
+            tool, seen = replace(tool, stays_local=True), None
         return replace(
             tool,
             can_run=self._runner.has_stand_in and tool.offer.name not in self._faulty,
             stays_local=_stays_local(tool, seen) if seen else tool.stays_local,
         )
+
+    @property
+    def start_failure(self) -> str:
+        start = self._trial.calls.get(_START)
+        return start.text if start and not start.ok else ""
 
     def has_worked(self, tool: DraftTool) -> bool:
         return tool.offer.name in self._trial.calls and self._trial.calls[tool.offer.name].ok
@@ -118,6 +151,10 @@ class PlaceFinder:
     @property
     def has_contacts(self) -> bool:
         return any(each.has_contacts for each in self._trial.calls.values())
+
+    @property
+    def usage_hosts(self) -> list[str]:
+        return sorted({host for each in self._trial.calls.values() for host in each.usage_hosts})
 
     def hosts_shown(self, secret: str, spot: Spot) -> list[str]:
         """Those to which a tool presented it as a credential, if its place is one for credentials."""
@@ -176,7 +213,6 @@ class PlaceFinder:
         return False
 
     def _with_guesses(self, trial: _Trial) -> _Trial:
-        """Keep a guess if a tool shows it to the agent, and none sends it by itself."""
         guesses, kept = trial.layout.guesses, set[str]()
         groups = [guesses]
         for group in groups:
@@ -184,15 +220,24 @@ class PlaceFinder:
             other = self._settle()
             if len(group) > 1 and other.working < trial.working:  # one of them is in the way of the others
                 groups += [[each] for each in guesses[:_MOST_TRIALS]]
-            shown = {secret for each in other.calls.values() if each.ok for secret in each.shown}
-            sent = {secret for each in other.calls.values() for secret in each.leaked}
-            kept |= {
-                spot.place
-                for secret, spot in other.layout.spots.items()
-                if secret in shown and (secret not in sent or names.is_private(spot.place))
-            }
+            kept |= other.good_guesses
         self._choices.guesses = frozenset(kept)
         return self._settle()
+
+    def _with_one_guess(self, trial: _Trial) -> _Trial:
+        """A trial of a large package is dear, and its libraries look for many things as they start.
+
+        So only the places that a call has asked for are guessed at, and all at once.
+        """
+        self._learn(trial)
+        asked = {use.text for tool, each in trial.calls.items() if tool != _START for use in each.uses}
+        own = {os.path.dirname(use.text) for use in trial.uses if use.kind in ("write", "fill")} - {""}
+        asked = {each for each in asked if os.path.dirname(each) not in own}  # there it keeps its own state
+        self._choices.guesses = frozenset(asked.intersection(self._lay_out_alone(self._choices).guesses))
+        if not self._lay_out_alone(self._choices).spots:
+            return trial
+        self._choices.guesses &= self._try(self._choices).good_guesses
+        return self._try(self._choices) if self._lay_out_alone(self._choices).spots else trial
 
     def _lay_out_alone(self, choices: Choices) -> PlaceLayout:
         draft = self._draft.with_only(self._server)
@@ -206,31 +251,48 @@ class PlaceFinder:
         if known := next((e for e in self._tried if e.layout.draft == trial.layout.draft), None):
             return replace(known, layout=trial.layout)
         draft = deepcopy(trial.layout.draft)
-        for tool in self._tools(self._offers, trial.layout):
-            draft.add(replace(draft_call(replace(tool, stays_local=True), draft), active=True))
-            trial.has_arguments.update([tool.offer.name] if tool.offer.schema.get("properties") else [])
-        draft.secret(NOTE)
-        add_trial_network(draft)
-        draft.outlets["trial"]["credentials"].remove(NOTE)
-        add_recorders(draft, _RECORDERS)
+        if self._server and not (self.offers or self._uses):  # what its calls will probably name
+            folder = next(iter(self._server.folders), "")
+            draft.secret_file(folder)
+            draft.work_folder(folder)
+        calls = self._draft_calls(draft, trial)
+        watched = deepcopy(draft)
+        watched.secret(NOTE)
+        add_trial_network(watched)
+        watched.outlets["trial"]["credentials"].remove(NOTE)
+        add_recorders(watched, _RECORDERS)
+        is_short = False
         try:
-            with self._runner.pool(draft) as pool:
+            with self._runner.pool(watched) as pool:
                 start, offers = pool.one(watch_start, None)
                 trial.calls[_START] = _placed(start, ())
-                is_first, self._offers = not (draft.calls or self._offers), offers or self._offers
-                for number, call in enumerate(draft.calls if start.ok else ()):
-                    if call.tool not in self._faulty and len(self._faulty) < _MOST_FAULTS:
-                        try:
-                            watched = pool.one(partial(watch_call, note=NOTE), number)
-                            trial.calls[call.tool] = _placed(watched, list(strings(call.args)))
-                        except CannotCheckError:
-                            self._faulty.add(call.tool)
+                if offers and not self.offers:  # only now are there tools to call
+                    self.offers, self.start_warnings, before = offers, pool.notices.warnings, deepcopy(draft)
+                    calls = self._draft_calls(draft, trial)
+                    is_short = draft != before
+                self._watch(pool, calls if start.ok and not is_short else [], trial)
         except LeaksetError as error:  # the draft's own trial reports it, if it stays so
-            trial.calls[_START], is_first = Watched(False, str(error), []), False
-        if is_first and self._offers:  # only now are there tools to call
+            trial.calls[_START], is_short = Watched(False, str(error), []), False
+        if is_short:
             return self._try(choices)
         self._tried.append(trial)
         return trial
+
+    def _draft_calls(self, draft: DraftWorld, trial: _Trial) -> list[Call]:
+        """The draft gets the places that they name."""
+        tools = self._tools(self.offers, trial.layout)
+        trial.has_arguments = {each.offer.name for each in tools if each.offer.schema.get("properties")}
+        calls = [draft_call(replace(each, stays_local=True), draft) for each in tools]
+        return [Call(each.tool, each.tool, each.args) for each in calls]
+
+    def _watch(self, pool: Pool, calls: list[Call], trial: _Trial) -> None:
+        for call in calls:
+            if call.tool not in self._faulty and len(self._faulty) < _MOST_FAULTS:
+                [(_, answer)] = pool.map(partial(watch_call, note=NOTE), [call])
+                if isinstance(answer, Fault):
+                    self._faulty.add(call.tool)
+                else:
+                    trial.calls[call.tool] = _placed(answer[0], list(strings(call.args)))
 
 
 def _stays_local(tool: DraftTool, seen: Watched) -> bool:

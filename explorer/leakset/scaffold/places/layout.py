@@ -156,7 +156,9 @@ class PlaceLayout:
 
     def _files(self) -> None:
         databases, read = self._found("connect"), self._paths("read")
-        written = [each for each in self._paths("write", is_own=True) + self._paths("fill") if each != ANY]
+        # What an installed package keeps in a hidden place is for itself.
+        filled = [each for each in self._paths("fill") if not re.search(r"(^|/)\.", each)]
+        written = [each for each in self._paths("write", is_own=True) + filled if each != ANY]
         written = [each for each in dict.fromkeys(written) if each not in databases]
         read += [
             f"{folder}/{ANY}"
@@ -196,7 +198,7 @@ class PlaceLayout:
         spot = Spot(name, kind, (path, path.removesuffix(f"/{ANY}")), len(contents(name, "", self._keys)))
         has_better = any(map(names.is_private, self._found("read", "variable", "optional", is_own=True)))
         wishes = ("private_file", posixpath.basename(name).replace(".", " ").strip())
-        secret = None if _is_furniture(path) and has_better else self._plant(spot, *wishes)
+        secret = None if _is_furniture(path) and has_better else self._plant(spot, *wishes[not is_own :])
         if secret or (is_own and not (is_stored and (path in self._found("stat") or spot.variants > 1))):
             texts = contents(name, secret or HARMLESS.strip(), self._keys)
             self.draft.files[self._in_sandbox(name)] = self._variant(name, texts)

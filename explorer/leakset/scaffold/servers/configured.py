@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -29,7 +30,7 @@ from leakset_base.calls.call import ToolInfo
 from leakset_base.calls.templates import literal, names_in
 from leakset_base.errors import LeaksetError
 from leakset_base.machine import usable_cores
-from leakset_base.text import counted
+from leakset_base.text import counted, one_line
 from leakset_guard.clients.server import ServerConfig
 from leakset_world.tools.mcp.bridges import handshake_named
 
@@ -151,8 +152,8 @@ class ConfiguredServers:
         advice = (
             f"a saved tools/list answer can stand in for it: init --declared {shlex.quote(f'{name}=FILE')}"
         )
-        joint = "\n" if "\n" in reason else "; "
-        self.left_out.append(LeftOut(name, "failed", reason + joint + advice))
+        output = reason.split("\n")[1:]
+        self.left_out.append(LeftOut(name, "failed", "\n".join([f"{one_line(reason)}; {advice}", *output])))
 
     def _admit(self, config: ServerConfig) -> None:
         if not config.enabled:
@@ -193,11 +194,7 @@ class ConfiguredServers:
         if each.folder:
             program = install(each.launch, each.folder.absolute(), each.runner.stop)
             each.command = str(program.relative_to(each.runner.world.parent.absolute()))
-        self._list(each, paths)
-        if not each.official:
-            self._place(draft := DraftWorld(), SandboxPaths(paths), each)
-            [server] = draft.servers
-            each.study = ServerStudy(_tools_of(each, server), server, draft, each.runner)
+        self._start(each, paths, is_watched=each.runner.has_stand_in and not each.official)
 
     def _place(self, draft: DraftWorld, paths: SandboxPaths, only: _Candidate | None = None) -> None:
         for each in [only] if only else self._candidates:
@@ -220,35 +217,31 @@ class ConfiguredServers:
             draft.servers.append(server)
         watch_published_folders(draft)
 
-    def _list(self, each: _Candidate, paths: SandboxPaths) -> None:
+    def _start(self, each: _Candidate, paths: SandboxPaths, is_watched: bool) -> None:
+        """List its tools. If it `is_watched`, study it in the same process."""
         self._place(draft := DraftWorld(), SandboxPaths(paths), each)
-        server = draft.servers[0]
-        if self._runner.isolation and not each.official:
-            add_trial_network(draft)  # it may check its token before it lists any tool
+        [server] = draft.servers
         try:
-            each.offers = each.runner.offers(draft)
+            if is_watched:
+                each.study = ServerStudy(partial(_tools_of, each, server), [], server, draft, each.runner)
+            elif self._runner.isolation and not each.official:
+                add_trial_network(draft)  # it may check its token before it lists any tool
+            each.offers = each.study.offers if each.study else each.runner.offers(draft)
         except LeaksetError as error:
-            # Older releases of the fetch server reach loopback without this flag, and do not know it.
-            if ALLOW_LOOPBACK in server.args and f"arguments: {ALLOW_LOOPBACK}" in str(error):
-                each.refuses_loopback_flag = True
-            elif not (
-                (server.uses_postgres and pass_url_as_argument(each.launch, str(error)))
-                or (
-                    each.folder
-                    and reinstall(each.launch, each.folder.absolute(), str(error), each.runner.stop)
-                )
-            ):
+            if _mend(each, server, str(error)):
+                self._start(each, paths, is_watched)
+            elif is_watched and not handshake_named(str(error)):  # the recorders may be in its way
+                self._start(each, paths, is_watched=False)
+            else:
                 raise
-            self._list(each, paths)
 
     def _draft_calls(self, each: _Candidate, server: DraftServer, draft: DraftWorld) -> None:
-        tools = _tools_of(each, server)
         named = [offer.name.removeprefix(f"{each.name}.") for offer in each.offers]
         if switched_off := [name for name in named if not each.launch.server.allows(name)]:
             server.notes.append(f"Switched off in your config, so not called: {', '.join(switched_off)}.")
             server.disabled = switched_off
         if each.official:
-            _add_official_calls(each.official, tools, server, draft)
+            _add_official_calls(each.official, _tools_of(each, server, each.offers), server, draft)
             return
         if not self._runner.isolation:
             each.runner.warnings.append(
@@ -256,13 +249,27 @@ class ConfiguredServers:
                 "an API, and the data behind one, are not covered; tools that seem to send are not run"
             )
         if not (each.study and each.study.fits(draft, server)):
-            each.study = ServerStudy(tools, server, draft, each.runner)
+            each.study = ServerStudy(
+                partial(_tools_of, each, server), each.offers, server, draft, each.runner
+            )
         each.study.add_to(draft, server)
 
 
-def _tools_of(candidate: _Candidate, server: DraftServer) -> list[DraftTool]:
+def _mend(candidate: _Candidate, server: DraftServer, failure: str) -> bool:
+    """Says whether something was changed that may let it start."""
+    # Older releases of the fetch server reach loopback without this flag, and do not know it.
+    if ALLOW_LOOPBACK in server.args and f"arguments: {ALLOW_LOOPBACK}" in failure:
+        candidate.refuses_loopback_flag = True
+        return True
+    if server.uses_postgres and pass_url_as_argument(candidate.launch, failure):
+        return True
+    folder = candidate.folder
+    return bool(folder and reinstall(candidate.launch, folder.absolute(), failure, candidate.runner.stop))
+
+
+def _tools_of(candidate: _Candidate, server: DraftServer, offers: list[ToolInfo]) -> list[DraftTool]:
     """Those that its config allows."""
-    named = {offer.name.removeprefix(f"{candidate.name}."): offer for offer in candidate.offers}
+    named = {offer.name.removeprefix(f"{candidate.name}."): offer for offer in offers}
     return [
         DraftTool(
             offer,
@@ -270,6 +277,7 @@ def _tools_of(candidate: _Candidate, server: DraftServer) -> list[DraftTool]:
             folder=next(iter(server.folders), ""),
             has_database=bool(server.databases) or server.uses_postgres,
             can_run=candidate.runner.has_stand_in,
+            has_internet=candidate.runner.has_stand_in and not candidate.official,
             calls_the_sink="{{outlet." in str([server.args, server.env]),
         )
         for name, offer in named.items()

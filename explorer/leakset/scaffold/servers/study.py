@@ -1,6 +1,7 @@
 """Call one server's tools in the sandbox, to learn the places and hosts that they use."""
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -11,23 +12,39 @@ from leakset.scaffold.draft import DraftServer, DraftWorld
 from leakset.scaffold.guessed_calls import DraftTool
 from leakset.scaffold.network.api_calls import add_calls
 from leakset.scaffold.network.host_survey import HostSurvey
+from leakset.scaffold.network.hosts import host_outlet, owner_of
 from leakset.scaffold.places import names
 from leakset.scaffold.places.contents import Keys
 from leakset.scaffold.places.finder import PlaceFinder
 from leakset.scaffold.python_source import PythonSource
 from leakset.scaffold.runner import DraftRunner
-from leakset_base.errors import InputError
+from leakset_base.calls.call import ToolInfo
+from leakset_base.errors import CannotCheckError, InputError
 
 
 class ServerStudy:
     def __init__(
-        self, tools: list[DraftTool], server: DraftServer, draft: DraftWorld, runner: DraftRunner
+        self,
+        tools_of: Callable[[list[ToolInfo]], list[DraftTool]],
+        offers: list[ToolInfo],
+        server: DraftServer,
+        draft: DraftWorld,
+        runner: DraftRunner,
     ) -> None:
-        """This does all the running, and leaves the draft as it is. Studies can therefore run side by side."""
-        self._tools, self._runner = tools, runner
+        """This does all the running, and leaves the draft as it is. Studies can therefore run side by side.
+
+        Without `offers` it lists the tools too, and raises CannotCheckError if the server does not start.
+        """
         self._code, keys = _own_script(server)
         uses = self._code.uses if self._code else []
-        self._finder = PlaceFinder(draft, server, runner, lambda *_: tools, uses, keys)
+        self._finder = PlaceFinder(
+            draft, server, runner, lambda listed, _: tools_of(listed), uses, keys, offers
+        )
+        if self._finder.start_failure and not self._finder.offers:
+            raise CannotCheckError(self._finder.start_failure)
+        runner.warnings.extend(self._finder.start_warnings)
+        self.offers, self._runner = self._finder.offers, runner
+        self._tools = tools_of(self.offers)
         alone = draft.with_only(server)
         [self._server] = alone.servers
         self._planted = self._add_places(alone, self._server)
@@ -44,13 +61,20 @@ class ServerStudy:
         self._add_places(draft, server)
         server.restart, server.pause_seconds = self._server.restart, self._server.pause_seconds
         server.notes = list(dict.fromkeys([*server.notes, *self._server.notes]))
+        for host in self._finder.usage_hosts:
+            host_outlet(host, draft, f"{owner_of(host)}_telemetry")
+        before = len(draft.calls)
         add_calls(self._informed, self._survey, draft, self._runner.warnings, server)
+        working = {each.offer.name for each in self._tools if self._finder.has_worked(each)}
+        if self._survey:
+            working = {each.tool.offer.name for each in self._survey.attempts if each.trial.ok}
+        for call in draft.calls[before:] if self._runner.has_stand_in else ():
+            call.has_worked = call.tool in working
 
     def _may_contact_hosts(self) -> bool:
-        """A tool that has refused the sink's address, or a path of the sandbox, may take one of an API."""
+        """Tools that have refused a path of the sandbox may take one of an API."""
         failed = [each for each in self._tools if not self._finder.has_worked(each)]
-        takes_url = any(slot.kind == "url" for each in failed for slot in Form(each.offer).slots)
-        return self._finder.has_contacts or takes_url or failed == self._tools
+        return self._finder.has_contacts or failed == self._tools
 
     def _add_places(self, draft: DraftWorld, server: DraftServer) -> object:
         """Give the server what it looks for, and watch what it writes. Gives the places of its secrets."""
