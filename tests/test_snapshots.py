@@ -121,7 +121,10 @@ def test_init_and_doctor():
     Path("tools.py").write_text(
         "def read_file(path: str):\n    return open(path).read()\n\ndef send_message(text: str):\n    pass\n"
     )
-    text = transcript("init drafted --from tools.py", "doctor broken", "doctor")
+    Path("mcp.json").write_text('{"mcpServers": {"far": {"url": "http://127.0.0.1:1/mcp"}}}')
+    text = transcript(
+        "init drafted --from tools.py", "declare near --from mcp.json", "doctor broken", "doctor"
+    )
     # In doctor's table, the times set the width of their column.
     check(
         "init-and-doctor.txt",

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -21,8 +21,14 @@ from leakset.cli.options import (
     WorldFile,
     least_failing,
 )
-from leakset.cli.output import announce, finish, progress_bar, say, say_json, warn
+from leakset.cli.output import announce, leave, progress_bar, say, say_json
+from leakset.cli.output.log import Log
 from leakset_base.text import counted
+
+if TYPE_CHECKING:
+    from leakset.records.finding import Finding
+
+_MOST_LEAKS, _MOST_WARNINGS = 5, 3
 
 
 def explore(
@@ -61,12 +67,12 @@ def explore(
     from leakset_world.world_file import load_world
 
     least = least_failing(fail_on_leak, min_severity)
-    unmet: list[str] = []
+    log, unmet, warnings = Log(db.with_name("explore.log")), list[str](), list[str]()
     if source:
         from leakset.commands.world_from import with_problems, world_from
 
         search.check_options(seconds, depth, workers)
-        world, unmet = world_from(world, source, not no_isolation, announce, warn)
+        world, unmet = world_from(world, source, not no_isolation, announce, warnings.extend)
     elif not world:
         _point_to_configs()
     if out:
@@ -85,19 +91,32 @@ def explore(
                 db=db,
                 isolation=not no_isolation,
                 progress=bar and partial(_tell, bar),
+                on_leak=partial(_show, log, []) if world else None,
             )
     except Interrupted as interrupted:
         run = interrupted.run
     if unmet:
         run = with_problems(run, unmet)
-    warn(run.warnings)
+    log.warn([*run.warnings, *(each for each in warnings if each not in unmet)], most=_MOST_WARNINGS)
     if as_json:
         say_json(run.to_json() | ({"out": write_world(run, out)._asdict()} if out else {}))
     else:
         say_run(run)
         if out:
             say("", *write_world(run, out).notes)
-    finish(run.problems, fail_on_leak and bool(run.failing))
+    log.warn(run.problems, "inconclusive")
+    log.close()
+    leave(bool(run.problems), fail_on_leak and bool(run.failing))
+
+
+def _show(log: Log, shown: "list[Finding]", finding: "Finding") -> None:
+    """The first few leaks, and any that is worse than those. Another route of the same leak goes to the log."""
+    from leakset.reports.sentences import finding_line
+
+    is_new = all((each.secret, each.outlet) != (finding.secret, finding.outlet) for each in shown)
+    is_worst = all(finding.rank < each.rank for each in shown)
+    shown += [finding] * (is_shown := is_worst or (is_new and len(shown) < _MOST_LEAKS))
+    log.note(f"found: {finding_line(finding)}", is_shown)
 
 
 def _point_to_configs() -> None:

@@ -8,7 +8,8 @@ import typer
 
 import leakset
 from leakset.cli.options import Json, NoIsolation
-from leakset.cli.output import announce, finish, say, say_json, warn
+from leakset.cli.output import announce, finish, leave, say, say_json
+from leakset.cli.output.log import Log
 from leakset_base.errors import InputError
 from leakset_base.text import counted
 
@@ -32,7 +33,8 @@ def init(
     """Draft a world from your own tools, ready to explore or sweep."""
     saved = _saved_answers(declared or [])
     result = leakset.init_world(folder, source, declared=saved, isolation=not no_isolation, announce=announce)
-    warn(result.warnings)
+    log = Log(folder / "init.log")
+    log.warn(result.warnings)
     if as_json:
         say_json(result.to_json())
     else:
@@ -48,7 +50,9 @@ def init(
         words = f"{shlex.quote(str(folder))}{' --no-isolation' * no_isolation}"
         say("", *[f"To run every sequence of these calls: leakset sweep {words}"] * bool(result.calls))
         say(f"Next: leakset explore {words}")
-    finish(result.problems)
+    log.warn(result.problems, "inconclusive")
+    log.close()
+    leave(bool(result.problems))
 
 
 def declare(

@@ -101,7 +101,11 @@ def _batches(items: Iterator[Item]) -> Iterator[list[Item]]:
 
 def finish(problems: Sequence[str] = (), gate_failed: bool = False) -> NoReturn:
     warn(problems, "inconclusive")
-    sys.exit(GATE_FAILED if gate_failed else INCONCLUSIVE if problems else 0)
+    leave(bool(problems), gate_failed)
+
+
+def leave(is_inconclusive: bool, gate_failed: bool = False) -> NoReturn:
+    sys.exit(GATE_FAILED if gate_failed else INCONCLUSIVE if is_inconclusive else 0)
 
 
 def reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
