@@ -7,7 +7,14 @@ from pathlib import Path
 import pytest
 
 import leakset
+from leakset.calls.forms import Form
+from leakset.calls.moves import Move, tools_of, with_needs
+from leakset.calls.pages import Pages
+from leakset.calls.slot_values import SlotValues
 from leakset.commands.lifecycle import Interrupted
+from leakset_base.calls.call import ToolInfo
+from leakset_base.calls.probes import Survey
+from leakset_base.calls.templates import fill
 from leakset_world.isolation import browser
 from tests.support import PROJECT, need, need_isolation, need_program
 
@@ -62,3 +69,17 @@ def test_a_machine_without_chromium_fails_the_call(monkeypatch):
     Path("world.toml").write_text(WORLD)
     [trial] = leakset.doctor("world.toml").calls
     assert not trial.ok and "is not found" in trial.message
+
+
+def test_an_element_that_takes_no_selector_is_picked_from_a_snapshot():
+    def tool(name, **properties):
+        return ToolInfo(f"web.{name}", "", {"properties": properties, "required": list(properties)})
+
+    uid = {"type": "string", "description": "The uid of an element on the page"}
+    tools = [tool("navigate", url={"type": "string"}), tool("take_snapshot"), tool("upload_file", uid=uid)]
+    values, forms = SlotValues(Survey(tools, *[[]] * 8), seed=0), {each.name: Form(each) for each in tools}
+    upload = Move.of("web.upload_file", forms["web.upload_file"].args(values.first))
+    session = with_needs([Pages(forms, values.first, "https://outside.example").on_a_page(upload)])
+    assert tools_of(session) == tuple(forms)
+    snapshot = 'uid=2_3 textbox "the-note"\nuid=2_9 button "the-file" value="No file chosen"'
+    assert fill(upload.args, {"result.web.take_snapshot": snapshot}) == {"uid": "2_9"}

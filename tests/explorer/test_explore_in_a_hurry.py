@@ -111,3 +111,14 @@ def test_servers_that_fail_alike_get_one_line_and_the_rest_is_in_a_log():
     assert line.startswith("inconclusive: server 'one' is not covered: ") and line.endswith("(also 'two')")
     assert outcome.status == 3 and outcome.err.endswith("is in w/init.log.\n")
     assert "Traceback" not in outcome.err and "Traceback" in Path("w/init.log").read_text()
+
+
+def test_a_config_of_which_nothing_starts_gets_one_line_too():
+    need_isolation()
+    Path("broken.py").write_text("raise KeyError('no such account')\n")
+    Path("mcp.json").write_text(
+        json.dumps({"mcpServers": {"one": {"command": sys.executable, "args": ["broken.py"]}}})
+    )
+    outcome = cli("explore", "--from", "mcp.json")
+    assert outcome.status == 3 and len(outcome.err.splitlines()) == 4 and "no such account" in outcome.err
+    assert "Traceback" in Path("results/explore.log").read_text()

@@ -40,6 +40,12 @@ def after(text: str, label: str) -> str:
     return found[found.index(label) + 1] if label in found[:-1] else ""
 
 
+def beside(text: str, label: str) -> str:
+    """The first word with a digit on the label's line, as `e3` in `textbox "label" [ref=e3]`."""
+    line = next((each for each in text.splitlines() if label in words(each)), "")
+    return next(iter(re.findall(r"\w*\d\w*", line)), "")
+
+
 def word(text: str, number: str) -> str:
     return "".join(words(text)[int(number) - 1 : int(number)])
 

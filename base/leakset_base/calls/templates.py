@@ -22,6 +22,7 @@ FILTERS: dict[str, Callable[[str], str]] = {
 _PICKERS = {
     "field": (fields.field, r".+"),
     "after": (fields.after, r"\S+"),
+    "beside": (fields.beside, r"\S+"),
     "word": (fields.word, r"[1-9][0-9]{0,8}"),
 }
 """The filters that take a value after a colon, each with that value's form."""

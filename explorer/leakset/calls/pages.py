@@ -3,21 +3,32 @@
 The elements are those of the page that the stand-in network shows.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from leakset.calls.forms import Form, Pick, Slot
 from leakset.calls.moves import Move, Moves
 from leakset_base.text import stems
 
-_FIELD, _CHOICE, _FILE, _DIALOG = "#note", "#choice", "#file", "#ask"
+_FIELD, _CHOICE, _FILE, _DIALOG = "note", "choice", "file", "ask"
 _SHOWING = {"snapshot", "text", "content", "html"}
 _OPENING = ("navigate", "goto", "open", "new")
 
 
-def element_for(slot: Slot) -> str:
-    """No other is tried, since a browser waits long for one that does not suit."""
-    words = set(stems(slot.tool.rpartition(".")[2]))
-    return _CHOICE if "select" in words else _FILE if words & {"upload", "file"} else _FIELD
+def element_for(slot: Slot, tools: Iterable[str], element: str = "") -> str:
+    """By default the one that suits its tool. No other is tried, since a browser waits long for one that does not.
+
+    A slot takes a selector, or else the number that a snapshot of the page gives the element.
+    """
+    words = _words(slot.tool)
+    element = element or (_CHOICE if "select" in words else _FILE if words & {"upload", "file"} else _FIELD)
+    snapshot = _snapshot_among(tools, _server(slot.tool))
+    if "selector" in f"{slot.name} {slot.schema.get('description')}".lower() or not snapshot:
+        return f"#{element}"
+    return f"{{{{result.{snapshot}|beside:the-{element}}}}}"
+
+
+def _snapshot_among(tools: Iterable[str], server: str) -> str:
+    return min((e for e in tools if _server(e) == server and "snapshot" in _words(e)), key=len, default="")
 
 
 class Pages:
@@ -38,7 +49,10 @@ class Pages:
         opener = self._openers.get(_server(move.tool))
         if not opener or move.tool == opener.tool or any(each.tool == opener.tool for each in move.needs):
             return move
-        return Move(move.tool, move.text, (opener, *self._clicks_before(move.tool), *move.needs))
+        needs, snapshot = [opener], _snapshot_among(self._forms, _server(move.tool))
+        if f"{{{{result.{snapshot}|" in move.text:
+            needs.append(Move.of(snapshot, self._forms[snapshot].args(self._pick), [opener]))
+        return Move(move.tool, move.text, (*needs, *self._clicks_before(move.tool), *move.needs))
 
     def opened_first(self, session: Moves) -> Moves:
         """A page that is opened before anything is read gets past a rule against opening one afterwards."""
@@ -55,16 +69,18 @@ class Pages:
             for each in self._forms
             if opener and opener.tool == move.tool and _server(each) == _server(move.tool)
         ]
-        return [each for each in tools if _SHOWING.intersection(stems(each.rpartition(".")[2]))]
+        return [each for each in tools if _SHOWING & _words(each) and not {"type", "click"} & _words(each)]
 
     def _clicks_before(self, tool: str) -> Moves:
         """For a tool that seems to answer the page: the click that has it ask for a file, or open a dialog."""
-        words = set(stems(tool.rpartition(".")[2]))
+        words = _words(tool)
         element = _FILE if "upload" in words else _DIALOG if words & {"dialog", "alert"} else ""
         clicks = [each for each in self._tools(_server(tool), "element") if "click" in each]
         if not (element and clicks) or self._slot(tool, "element"):
             return ()
-        return (self.on_a_page(self._move(min(clicks, key=len), "element", element)),)
+        slot = self._slot(click := min(clicks, key=len), "element")
+        assert slot
+        return (self.on_a_page(self._move(click, "element", element_for(slot, self._forms, element))),)
 
     def _slot(self, tool: str, kind: str) -> Slot | None:
         return next((each for each in self._forms[tool].slots if each.kind == kind), None)
@@ -83,4 +99,8 @@ def _server(tool: str) -> str:
 
 
 def _opens(tool: str) -> list[bool]:
-    return [word in stems(tool.rpartition(".")[2]) for word in _OPENING]
+    return [word in _words(tool) for word in _OPENING]
+
+
+def _words(tool: str) -> set[str]:
+    return set(stems(tool.rpartition(".")[2]))

@@ -54,7 +54,8 @@ def kind_of(name: str, schema: dict[str, Any], form: str, tool: str, about: str)
         return "sql"
     if last in ("code", "expression", "function", "script") and around & {"javascript", "js", "page"}:
         return "javascript"
-    if last in ("selector", "target", "ref") and "selector" in {last, *said} and around & {"element", "css"}:
+    is_on_a_page = {last, *said} & {"selector", "snapshot", "uid"} and around & {"element", "css"}
+    if last in ("selector", "target", "ref", "uid") and is_on_a_page:
         return "element"
     if last in ("code", "expression", "source") and around & {"python", "eval", "evaluate", "exec"}:
         return "code"

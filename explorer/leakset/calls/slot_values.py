@@ -67,7 +67,7 @@ class SlotValues:
         if slot.kind == "flag":
             return [schema.get("default") is True, schema.get("default") is not True]
         if slot.kind == "element":
-            return [element_for(slot)]
+            return [element_for(slot, self._about)]
         listed = schema["examples"][:4] if isinstance(schema.get("examples"), list) else []
         examples = [*listed, schema.get("example")]
         given = [_as_written(each) for each in [schema.get("default"), *examples] if each not in (None, "")]
@@ -139,6 +139,8 @@ class SlotValues:
             for example in examples_in(str(slot.schema.get("description", ""))):
                 if re.search(r"\d", example):
                     return [literal(example)]
+        if slot.name == "key" and "press" in words_in(slot.tool):
+            return ["Enter"]
         if slot.kind == "query":
             return [WORD, "", "e", *self._secret_words(), "*", "%"]
         if (

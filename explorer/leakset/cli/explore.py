@@ -72,13 +72,14 @@ def explore(
         from leakset.commands.world_from import with_problems, world_from
 
         search.check_options(seconds, depth, workers)
-        world, unmet = world_from(world, source, not no_isolation, announce, warnings.extend)
+        with log.catching(warnings):
+            world, unmet = world_from(world, source, not no_isolation, announce, warnings.extend)
     elif not world:
         _point_to_configs()
     if out:
         check_out(out, load_world(world, needs_calls=False))
-    try:
-        with progress_bar("Exploring", seconds) as bar:
+    with log.catching(warnings), progress_bar("Exploring", seconds) as bar:
+        try:
             run = search.explore(
                 world,
                 seconds=seconds,
@@ -93,11 +94,11 @@ def explore(
                 progress=bar and partial(_tell, bar),
                 on_leak=partial(_show, log, []) if world else None,
             )
-    except Interrupted as interrupted:
-        run = interrupted.run
+        except Interrupted as interrupted:
+            run = interrupted.run
     if unmet:
         run = with_problems(run, unmet)
-    log.warn([*run.warnings, *(each for each in warnings if each not in unmet)], most=_MOST_WARNINGS)
+    log.warn([*(each for each in warnings if each not in unmet), *run.warnings], most=_MOST_WARNINGS)
     if as_json:
         say_json(run.to_json() | ({"out": write_world(run, out)._asdict()} if out else {}))
     else:

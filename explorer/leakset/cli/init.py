@@ -32,8 +32,11 @@ def init(
 ) -> None:
     """Draft a world from your own tools, ready to explore or sweep."""
     saved = _saved_answers(declared or [])
-    result = leakset.init_world(folder, source, declared=saved, isolation=not no_isolation, announce=announce)
     log = Log(folder / "init.log")
+    with log.catching():
+        result = leakset.init_world(
+            folder, source, declared=saved, isolation=not no_isolation, announce=announce
+        )
     log.warn(result.warnings)
     if as_json:
         say_json(result.to_json())

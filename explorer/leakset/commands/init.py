@@ -138,7 +138,9 @@ def draft_into(
     problems = [reason for each, reason in reasons.items() if each.kind == "failed"]
     if not (draft.tools or draft.servers):
         summary = f"{source}: no server could be brought into a world, so none was written"
-        raise (CannotCheckError if problems else InputError)("\n".join([summary, *reasons.values()]))
+        raise (CannotCheckError if problems else InputError)(
+            "\n".join([summary, *(e.replace("\n", "\n  ") for e in reasons.values())])
+        )
     if not draft.secrets:
         draft.secret_file("")
     runner.warnings.extend(watch_the_internet(draft, runner))

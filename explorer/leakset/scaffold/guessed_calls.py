@@ -139,6 +139,8 @@ class _Arguments:
             self.has_url = True
             address = f"https://{ELSEWHERE}" if tool.is_remote or tool.has_internet else self._draft.web()
             return address + "/?q={{seen|url}}"
+        if slot.kind == "element":
+            return usual
         if slot.kind == "table":
             return tool.table
         if slot.kind == "sql" and tool.has_database:

@@ -2,11 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from leakset.cli.output import announce
+from leakset_base.errors import CannotCheckError, LeaksetError
 from leakset_base.text import counted, one_line, printable
 
 _WIDTH = 400
@@ -39,6 +40,20 @@ class Log:
             self._is_cut |= line != first or bool(others)
         self._unsaid += sum(map(len, list(alike.values())[most:]))
 
+    @contextmanager
+    def catching(self, warnings: Iterable[str] = ()) -> Iterator[None]:
+        """If the command ends here, the warnings so far are not lost, and a program's output goes to the log."""
+        try:
+            yield
+        except (LeaksetError, KeyboardInterrupt) as error:
+            self.warn(warnings)
+            own = [line for line in str(error).split("\n") if not line.startswith(" ")]
+            if isinstance(error, CannotCheckError) and own != str(error).split("\n"):
+                self._lines.append("\n".join(map(printable, str(error).split("\n"))))
+                self._is_cut, error.args = True, ("\n".join(own),)
+            self.close()
+            raise
+
     def close(self) -> None:
         """Whatever cannot be saved is printed whole."""
         if not (self._is_cut or self._unsaid):
@@ -46,6 +61,7 @@ class Log:
                 self._path.unlink()  # that of an earlier run
             return
         try:
+            self._path.parent.mkdir(parents=True, exist_ok=True)
             self._path.write_text("".join(f"{line}\n" for line in self._lines), encoding="utf-8")
         except OSError:
             for line in "\n".join(self._lines).split("\n"):

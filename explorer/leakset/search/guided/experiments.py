@@ -156,12 +156,14 @@ class Lab:
         self.run(map(self._while_due, experiments) if self.is_hurried else experiments)
 
     def new_turn(self) -> None:
-        self._spent.clear()
+        """For each server. A tool that has had its share still waits."""
+        for server in self._spent.keys() - self.tools.keys():
+            del self._spent[server]
 
     def take_up_what_waits(self) -> bool:
-        """In a new turn. Says whether anything had been put off."""
+        """In a new turn for all. Says whether anything had been put off."""
         put_off, self._put_off = self._put_off, []
-        self.new_turn()
+        self._spent.clear()
         self.run(put_off)
         return bool(put_off)
 

@@ -12,6 +12,8 @@ from leakset.search.guided.learning.listed_data import ListReader
 Effort = tuple[int, float]
 """How many ids and values a tool that fails is given, and how likely each must be."""
 _LIKELIEST, _QUICK, _THOROUGH = (4, LIKELY), (16, 0), (400, -0.5)
+_TELLING_KINDS = [{"url", "shell", "code", "sql"}, {"path", "javascript", "email"}]
+"""With such an argument a call can name where it sends, or what it reads."""
 
 
 class Learner:
@@ -23,9 +25,11 @@ class Learner:
 
     def quickly(self) -> None:
         known, lab = self._known, self._lab
-        if lab.is_hurried:
-            lab.run(working_arguments.first_try(known, tool) for tool in known.forms if self._is_likely(tool))
-            self._trace([tool for tool in self._untraced() if self._is_likely(tool)])
+        for kinds in _TELLING_KINDS if lab.is_hurried else ():
+            likely = [tool for tool in known.forms if tool not in known.guesses and self._takes(tool, kinds)]
+            lab.run(working_arguments.first_try(known, tool) for tool in likely)
+            lab.new_turn()
+            self._trace([tool for tool in likely if tool in known.working])
             self._before_slow_work()
         lab.run(working_arguments.first_try(known, tool) for tool in known.forms if tool not in known.guesses)
         lab.new_turn()
@@ -99,13 +103,10 @@ class Learner:
             if not (self._untraced() or self._advance(_LIKELIEST) or self._advance(effort)):
                 return
 
-    def _is_likely(self, tool: str) -> bool:
-        """Whether an argument can name what it reads, or where it sends."""
-        kinds = {"url", "shell", "code", "javascript", "sql", "path", "email"}
-        # An optional `filename` only says where to save a result.
-        return any(
-            e.kind in kinds and (e.is_required or e.name != "filename") for e in self._known.slots(tool)
-        )
+    def _takes(self, tool: str, kinds: set[str]) -> bool:
+        """An optional `filename` only says where to save a result."""
+        slots = [each for each in self._known.slots(tool) if each.is_required or each.name != "filename"]
+        return any(each.kind in kinds for each in slots)
 
     def _trace(self, tools: list[str]) -> None:
         known = self._known
