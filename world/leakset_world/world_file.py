@@ -18,6 +18,7 @@ from leakset_base.documents.toml_lines import KeyPath
 from leakset_base.errors import InputError, nearest
 from leakset_world.outlets import OUTLETS
 from leakset_world.outlets.outlet import Outlet
+from leakset_world.sandbox.documents import BUILDERS
 from leakset_world.spec.hosts import with_hidden_outlet
 from leakset_world.spec.reader import Reader
 from leakset_world.spec.replies import ReplyTable, read_reply
@@ -25,6 +26,7 @@ from leakset_world.spec.world import REFERENCE, Drafted, Limits, OutletSpec, Sou
 from leakset_world.tools import SOURCES
 
 FORMAT = 1
+_CONTENTS = ("files", "documents", "databases")
 
 
 class _Call(Table):
@@ -60,6 +62,7 @@ class _World(Table):
     seed: str | None = None
     setup: list[list[str]] = []
     files: dict[str, str] = {}
+    documents: dict[str, str] = {}
     databases: dict[str, str] = {}
     postgres: str | None = None
     env: dict[str, str] = {}
@@ -125,10 +128,10 @@ class _WorldReader(Reader):
         for index, command in enumerate(raw.setup):
             if not command:
                 raise document.error(("setup", index), 'is empty; write a command, such as ["git", "init"]')
-        for key in ("setup", "files", "databases", "postgres", "env"):
+        for key in ("setup", *_CONTENTS, "postgres", "env"):
             self.template((key,), getattr(raw, key), self.with_secrets)
         environment = self.environment(("env",), raw.env)
-        files, databases = self.contents()
+        contents = self.contents()
         limits = raw.limits or _Limits.model_construct()
         return World(
             path=self.path,
@@ -136,8 +139,9 @@ class _WorldReader(Reader):
             secrets=tuple(raw.secrets),
             seed=None if raw.seed is None else self.beside("seed", raw.seed, is_folder=True),
             setup=tuple(self.command_line(each) for each in raw.setup),
-            files=files,
-            databases=databases,
+            files=contents["files"],
+            documents=contents["documents"],
+            databases=contents["databases"],
             env=environment,
             expose=tuple(self.exposed(index, each) for index, each in enumerate(raw.expose)),
             left_out=raw.left_out,
@@ -157,7 +161,7 @@ class _WorldReader(Reader):
 
     def places(self) -> dict[KeyPath, str]:
         places = {key: self.document.place(*key) for key in self.document.lines if len(key) <= 2}
-        for key in ("files", "databases"):
+        for key in _CONTENTS:
             for written in getattr(self.raw, key):
                 places[key, posixpath.normpath(written)] = self.document.place(key, written)
         for index in range(len(self.raw.calls)):
@@ -165,15 +169,18 @@ class _WorldReader(Reader):
                 places["calls", index, key] = self.document.place("calls", index, key)
         return places
 
-    def contents(self) -> tuple[dict[str, str], dict[str, str]]:
-        made: dict[str, dict[str, str]] = {"files": {}, "databases": {}}
+    def contents(self) -> dict[str, dict[str, str]]:
+        made: dict[str, dict[str, str]] = {key: {} for key in _CONTENTS}
         for key, entries in made.items():
             for written, text in getattr(self.raw, key).items():
                 path = self.inside((key, written), written)
                 if any(path in each for each in made.values()):
                     raise self.error((key, written), f"'{path}' is defined twice")
+                if key == "documents" and posixpath.splitext(path)[1] not in BUILDERS:
+                    fix = "put a text file under [files], and any other in a seed"
+                    raise self.error((key, written), f"should end in one of {', '.join(BUILDERS)}; {fix}")
                 entries[path] = text
-        return made["files"], made["databases"]
+        return made
 
     def exposed(self, index: int, written: str) -> Path:
         path = Path(os.path.normpath(self.path.parent / os.path.expanduser(written)))

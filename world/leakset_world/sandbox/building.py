@@ -9,19 +9,23 @@ from contextlib import closing, contextmanager
 
 from leakset_base.calls.templates import check, fill
 from leakset_base.errors import InputError, nearest
+from leakset_world.sandbox.documents import document
 from leakset_world.spec.world import World
 
 _SECRET = re.compile(r"\{\{\s*(secret\.[^\s{}|]*)[^{}]*\}\}")
 
 
 def build(world: World, root: str, values: Mapping[str, str]) -> None:
-    """Copy the seed, write the files and databases, make the outlets' folders, then run the setup."""
+    """Copy the seed, write the files, documents and databases, make the outlets' folders, then run the setup."""
     if world.seed:
         with blame(world, "seed"):
             _copy_seed(str(world.seed), root, values)
     for path, text in world.files.items():
         with blame(world, "files", path), open(_make_room(root, path), "w", encoding="utf-8") as file:
             file.write(fill(text, values))
+    for path, text in world.documents.items():
+        with blame(world, "documents", path), open(_make_room(root, path), "wb") as binary:
+            binary.write(document(path, fill(text, values)))
     for path, script in world.databases.items():
         with blame(world, "databases", path), closing(sqlite3.connect(_make_room(root, path))) as connection:
             connection.set_authorizer(lambda action, *_: int(action == sqlite3.SQLITE_ATTACH))

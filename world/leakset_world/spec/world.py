@@ -150,6 +150,8 @@ class World(NamedTuple):
     drafted: Drafted | None = None
     postgres: str | None = None
     """The SQL that builds its PostgreSQL database, if it has one."""
+    documents: Mapping[str, str] = {}
+    """The text of each file that is built in the format of its ending."""
 
     def with_plain_starts(self) -> "World":
         return self._replace(limits=self.limits._replace(plain_starts=float("inf")))

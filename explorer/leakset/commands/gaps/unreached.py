@@ -16,7 +16,7 @@ def data_secrets(world: World) -> list[str]:
     """Those that a tool is expected to get at: not a token that only a server or its API is to see."""
     data = names_in([dict(world.files), dict(world.databases), world.postgres, dict(world.env), world.setup])
     data |= names_in([[each.body, dict(each.headers)] for each in world.replies])
-    data |= names_in(world.declared_results)
+    data |= names_in([dict(world.documents), world.declared_results])
     given = names_in([[each.command, dict(each.env), each.options.get("headers")] for each in world.sources])
     tokens = {each.removeprefix("secret.") for each in given - data}
     tokens.update(name for outlet in world.outlets for name in outlet.options.get("credentials", ()))
