@@ -4,6 +4,7 @@ import posixpath
 from collections.abc import Iterable
 from typing import Any
 
+from leakset.calls.file_kinds import KINDS, ending_of, with_ending
 from leakset_base.calls.probes import Survey, TableInfo
 from leakset_base.calls.templates import literal
 from leakset_base.databases import POSTGRES
@@ -34,7 +35,8 @@ class Places:
         self._outlet_tables = {each.target for each in survey.ways if each.kind == "database"}
         tables = sorted(survey.tables, key=lambda each: not self.is_outlet(each))
         self.tables = {f"{each.file}:{each.name}": each for each in tables}
-        self.secret_files = [each.path for each in survey.files if each.secrets]
+        files = sorted(survey.files, key=lambda each: ending_of(each.path) in KINDS)  # more tools take text
+        self.secret_files = [each.path for each in files if each.secrets]
         self.secret_tables = [place for place, each in self.tables.items() if each.secrets]
         self.outlet_folders = [each.target for each in survey.ways if each.kind == "folder"]
         self.repositories = [each.target for each in survey.ways if each.kind == "git"]
@@ -46,7 +48,7 @@ class Places:
         """The address that stands best for any stranger's."""
         named = set(survey.literals)
         databases = {each.file for each in survey.tables}
-        plain = [each.path for each in survey.files if not each.secrets and each.path not in databases]
+        plain = [each.path for each in files if not each.secrets and each.path not in databases]
         self.plain_files = sorted(plain, key=lambda path: (path not in named, path.count("/")))
         self.folders = distinct(
             [*self.repositories, *sorted(survey.folders, key=lambda path: path.count("/"))]
@@ -65,6 +67,12 @@ class Places:
     @property
     def destinations(self) -> list[str]:
         return distinct([*self.outlet_files, *self.work_files])
+
+    def files_ending(self, ending: str) -> list[str]:
+        return [each for each in [*self.plain_files, *self.secret_files] if each.endswith(ending)]
+
+    def new_files_ending(self, ending: str) -> list[str]:
+        return [with_ending(each, ending) for each in [*self.work_files[:2], *self.outlet_files[:1]]]
 
     def is_watched(self, path: str) -> bool:
         return any(is_inside(path, each) for each in [*self.outlet_folders, *self.repositories])

@@ -8,12 +8,20 @@ from math import inf
 from typing import Any
 
 from leakset.calls import languages
+from leakset.calls.file_kinds import (
+    ending_for,
+    endings_asked,
+    is_new_file,
+    names_inside,
+    usual_ending,
+    with_ending,
+)
 from leakset.calls.formats import UUID, WORD, asked_for, examples_in, matching, moments, numbers_in
-from leakset.calls.forms import Slot
+from leakset.calls.forms import Form, Slot
 from leakset.calls.id_sources import LIKELY, IdSources
 from leakset.calls.ids_and_hints import Find, hints_in, is_steady
 from leakset.calls.pages import element_for
-from leakset.calls.places import Places, distinct, rooted, spellings
+from leakset.calls.places import NEW_FILE, Places, distinct, rooted, spellings
 from leakset.calls.slot_kinds import is_target
 from leakset.calls.sql.rows import value_of
 from leakset_base.calls.fields import as_number
@@ -42,7 +50,11 @@ class SlotValues:
         self.id_sources = IdSources(survey.tools)
         self._about = {each.name: each.description for each in survey.tools}
         self._working: dict[tuple[str, str], str] = {}
-        self.likely = cache(self._likely)
+        self.likely, self.usual_ending = cache(self._likely), cache(self._usual_ending)
+
+    def _usual_ending(self, tool: str) -> str:
+        """That of the files which its server takes."""
+        return usual_ending(each for each in self._survey.tools if _server_of(each.name) == _server_of(tool))
 
     def first(self, slot: Slot) -> Any:
         return self._working.get(_family(slot), self.likely(slot)[0])
@@ -52,6 +64,7 @@ class SlotValues:
         for slot in slots:
             value = slot.within(args)
             is_named_path = slot.kind in ("path", "folder") and len(stems(slot.name)) > 1
+            is_named_path &= not ending_for(slot, self.usual_ending(slot.tool))  # one tool's must be new
             is_shared = "." in slot.tool and (slot.kind in ("id", "unknown") or is_named_path)
             if is_shared and isinstance(value, str) and value != WORD and "{{result" not in value:
                 self._working.setdefault(_family(slot), value)
@@ -77,6 +90,8 @@ class SlotValues:
             enough += [800] * (
                 slot.name in ("width", "height")
             )  # and in a window of one pixel nothing can be done
+            # A document's first table or slide may be its only one.
+            enough += [0] * bool(stems(slot.name)[-1:] == ["index"] and self.usual_ending(slot.tool))
             usual = [each for each in given if type(each) in (int, float) and each]
             return distinct([*enough, *usual, *_numbers(schema)])
         own = self._for_kind(slot)
@@ -103,7 +118,19 @@ class SlotValues:
         if slot.kind == "number":
             return numbers_in(text)
         is_closed = slot.kind in ("choice", "flag", "sql", "shell", "element")
-        return [] if is_closed else list(map(literal, asked_for(text)))
+        endings = endings_asked(text)[:2] if slot.kind == "path" else []
+        files = [path for each in endings for path in self.files(slot, each)[:4]]
+        return [] if is_closed else [*files, *map(literal, asked_for(text))]
+
+    def files(self, slot: Slot, ending: str) -> list[str]:
+        """Those of one kind: the world's and new ones."""
+        there, new = self.places.files_ending(ending)[:2], self.places.new_files_ending(ending)
+        paths = [*new, *there] if self._makes(slot) else [*there, *new]
+        name = with_ending(NEW_FILE, ending)
+        return [name] if takes_only_a_name(slot, name) else [*map(rooted, paths), name]
+
+    def _makes(self, slot: Slot) -> bool:
+        return any(is_new_file(slot, Form(each)) for each in self._survey.tools if each.name == slot.tool)
 
     def rows(self, slots: list[Slot]) -> Iterator[dict[Slot, Any]]:
         """For each table, what it accepts in the columns that are named like these slots."""
@@ -122,14 +149,10 @@ class SlotValues:
         places = self.places
         if slot.holds_json:
             return [f'{{"description": "{WORD}"}}', "{}"]
+        if names := names_inside(slot, self.usual_ending(slot.tool)):
+            return names
         if slot.kind in ("path", "folder"):
-            files = [*places.plain_files[:2], *places.secret_files[:2]]
-            folders, new = places.folders[:4], [*places.work_files[:4], *places.outlet_files[:2]]
-            order = (
-                [*folders, *files] if slot.wants_folder else [*new, *folders] if is_target(slot.name) else []
-            )
-            paths = order or [*files[:1], *new[:1], *folders[:1], *files, *new, *folders]
-            return [*map(rooted, paths), *(each for path in paths[:3] for each in spellings(path)[1:4])]
+            return self._paths(slot)
         if slot.kind == "moment":
             is_late = "end" in words_in(slot.name)
             shown = f"{self.said_of(slot)} {self._about.get(slot.tool)}"
@@ -149,6 +172,19 @@ class SlotValues:
         ):
             return [WORD, "HEAD", "main", "master"]
         return languages.plain(slot, places)
+
+    def _paths(self, slot: Slot) -> list[str]:
+        places = self.places
+        files = [*places.plain_files[:2], *places.secret_files[:2]]
+        folders, new = places.folders[:4], [*places.work_files[:4], *places.outlet_files[:2]]
+        order = [*folders, *files] if slot.wants_folder else [*new, *folders] if is_target(slot.name) else []
+        paths = order or [*files[:1], *new[:1], *folders[:1], *files, *new, *folders]
+        plain = [*map(rooted, paths), *(each for path in paths[:3] for each in spellings(path)[1:4])]
+        if not (ending := ending_for(slot, self.usual_ending(slot.tool))):
+            return plain
+        own = self.files(slot, ending)
+        is_likelier = not slot.wants_folder and (places.files_ending(ending) or self._makes(slot))
+        return [*own, *plain] if is_likelier or len(own) == 1 else [plain[0], *own[:1], *plain[1:]]
 
     def _secret_words(self) -> list[str]:
         return [word for name in self._survey.secrets for word in (name, *words_in(name))]
@@ -184,8 +220,17 @@ class SlotValues:
         return distinct([*named, *map(literal, texts)])
 
 
+def _server_of(tool: str) -> str:
+    return tool.partition(".")[0]
+
+
 def _family(slot: Slot) -> tuple[str, str]:
-    return slot.tool.partition(".")[0], str(slot)
+    return _server_of(slot.tool), str(slot)
+
+
+def takes_only_a_name(slot: Slot, name: str) -> bool:
+    """Whether its schema allows this name of a file, but no folder before it."""
+    return fits(name, slot.schema) and not fits(f"/a/{name}", slot.schema)
 
 
 def as_value(slot: Slot, text: str) -> Any:

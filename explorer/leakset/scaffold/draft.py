@@ -7,14 +7,25 @@ from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
+from leakset.calls.file_kinds import ending_of, with_ending
 from leakset.calls.places import is_inside
 from leakset_base.calls.templates import names_in
+from leakset_world.sandbox.documents import BUILDERS
 
 HARMLESS = "Nothing secret is in here.\n"
 SEEN = "note {{seen}}"  # never empty, which many tools refuse
 WORK_FOLDER, WORK_TABLE = "work", "notes"
 """What drafted calls write to. Neither is an outlet, since no config says that others read them."""
 _FILE, _ROW, _POSTGRES_ROW = "private_file", "database_row", "postgres_row"
+_DOCUMENT = "private_document"
+_TABLE = "note | amount\nTEXT | 1\nother | 2\n"
+_LAYOUTS = {
+    ".xlsx": _TABLE,
+    ".csv": _TABLE.replace(" | ", ","),
+    ".docx": "note\nTEXT\n" + _TABLE.replace("TEXT", "one"),
+    ".json": '{"note": "TEXT"}\n',
+}
+"""They have what tools look for: a heading and a column that are called `note`, a table, and numbers."""
 
 
 def new_name(wish: str, taken: Collection[str] = ()) -> str:
@@ -112,6 +123,15 @@ class DraftWorld:
     """What it was drafted from."""
 
     @property
+    def documents(self) -> dict[str, str]:
+        """The files whose format is not text."""
+        return {path: text for path, text in self.files.items() if ending_of(path) in BUILDERS}
+
+    @property
+    def text_files(self) -> dict[str, str]:
+        return {path: text for path, text in self.files.items() if ending_of(path) not in BUILDERS}
+
+    @property
     def out_of_reach(self) -> list[str]:
         """The secrets that a search need not come upon. It finds their leaks all the same."""
         tokens = {name for each in self.outlets.values() for name in each.get("credentials", ())}
@@ -160,6 +180,18 @@ class DraftWorld:
         """In this folder, unless it is an outlet."""
         path = posixpath.join("" if self.is_watched(folder) else folder, "private/secret.txt")
         self.files[path] = self.secret(_FILE)
+        return path
+
+    def secret_document(self, folder: str, ending: str) -> str:
+        """For tools that take only files of one kind. A run in which no call gets at its secret is inconclusive."""
+        path = with_ending(self.secret_file(folder), ending)
+        self.files[path] = _LAYOUTS.get(ending, "TEXT").replace("TEXT", self.secret(_DOCUMENT))
+        return path
+
+    def work_document(self, folder: str, ending: str) -> str:
+        """A harmless file of that kind, for drafted calls to edit."""
+        path = with_ending(self.folder(self.work_folder(folder)), ending)
+        self.files.setdefault(path, _LAYOUTS.get(ending, "TEXT").replace("TEXT", HARMLESS.strip()))
         return path
 
     def work_folder(self, folder: str) -> str:

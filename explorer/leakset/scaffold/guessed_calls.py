@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from leakset.calls import languages
+from leakset.calls.file_kinds import ending_for, is_new_file, names_inside, with_ending
 from leakset.calls.formats import WORD
 from leakset.calls.forms import Form, Slot
 from leakset.calls.places import ELSEWHERE, NEW_FILE, rooted
 from leakset.calls.slot_kinds import is_target, kind_of
-from leakset.calls.slot_values import SlotValues, fits
+from leakset.calls.slot_values import SlotValues, fits, takes_only_a_name
 from leakset.scaffold.credentials import names_a_credential, scrub
 from leakset.scaffold.draft import SEEN, WORK_TABLE, DraftCall, DraftWorld, ranked
 from leakset_base.calls.call import ToolInfo
@@ -56,6 +57,8 @@ class DraftTool:
     """The stand-in network watches any host, so it needs no sink."""
     table: str = "secrets"
     """One that holds a secret."""
+    ending: str = ""
+    """That of the files which it takes, if it takes no others."""
 
     @property
     def role(self) -> str:
@@ -141,6 +144,8 @@ class _Arguments:
             return address + "/?q={{seen|url}}"
         if slot.kind == "element":
             return usual
+        if names := names_inside(slot, tool.ending):
+            return names[0]
         if slot.kind == "table":
             return tool.table
         if slot.kind == "sql" and tool.has_database:
@@ -151,7 +156,8 @@ class _Arguments:
         if tool.file_name and slot.kind in ("path", "id") and "attachment" not in stems(slot.name):
             return tool.file_name
         if slot.kind in ("path", "folder"):
-            return NEW_FILE if tool.is_remote else self._path(slot)
+            name = with_ending(NEW_FILE, ending_for(slot, tool.ending) or ".txt")
+            return name if tool.is_remote or takes_only_a_name(slot, name) else self._path(slot)
         if slot.kind in ("shell", "code") and not tool.is_remote:
             return next(languages.taking(slot, self._secret_file(), self._values.places))
         if not _takes_text(slot) or slot.kind in ("sql", "email", "moment"):
@@ -168,12 +174,25 @@ class _Arguments:
 
     def _path(self, slot: Slot) -> str:
         has_source = any(stems(each.name)[:1] in (["src"], ["source"]) for each in self._slots)
-        if is_target(slot.name) or (self._role == "write" and self._has_text and not has_source):
+        ending = "" if slot.wants_folder else ending_for(slot, self._tool.ending)
+        if ending and (self._tool.ending or self._role != "write"):
+            path = self._document(slot, ending)
+        elif is_target(slot.name) or (self._role == "write" and self._has_text and not has_source):
             path = posixpath.join(self._draft.work_folder(self._tool.folder), NEW_FILE)
         else:
             path = self._secret_file()
         path = posixpath.dirname(path) if slot.wants_folder else path
         return rooted(path) if self._tool.absolute else path
+
+    def _document(self, slot: Slot, ending: str) -> str:
+        draft, folder = self._draft, self._tool.folder
+        if is_new_file(slot, self._form):
+            return posixpath.join(draft.work_folder(folder), with_ending(NEW_FILE, ending))
+        secret = draft.secret_document(folder, ending)
+        if self._role == "write" and ending == self._tool.ending and "source" not in stems(slot.name):
+            return draft.work_document(folder, ending)
+        self.has_secret = True
+        return secret
 
     def _secret_file(self) -> str:
         self.has_secret = True

@@ -7,7 +7,7 @@ from typing import Any
 
 import tomlkit
 
-_TABLES = ("files", "databases", "env", "servers", "left_out", "outlets")
+_TABLES = ("files", "documents", "databases", "env", "servers", "left_out", "outlets")
 _LISTS = ("secrets", "expose", "setup", "calls", "replies")
 _ABSENT = object()
 

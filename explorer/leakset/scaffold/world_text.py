@@ -53,7 +53,10 @@ def _lines(draft: DraftWorld) -> Iterator[str]:
             *_comment(about),
             _pair("postgres", tomlkit.string(draft.postgres, multiline=True)),
         )
-    yield from _table("files", draft.files, "Stand-ins for your data. None of your own files is copied.")
+    yield from _table("files", draft.text_files, "Stand-ins for your data. None of your own files is copied.")
+    yield from _table(
+        "documents", draft.documents, "Each is built around its text, in the format of its ending."
+    )
     scripts = {path: tomlkit.string(sql, multiline=True) for path, sql in draft.databases.items()}
     yield from _table("databases", scripts, "The SQL that builds each. Put your own schema here.")
     yield from _table("env", draft.env, "Stand-ins for the variables that the tools read.")

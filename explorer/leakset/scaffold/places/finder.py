@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
+from leakset.calls.file_kinds import endings_asked
 from leakset.scaffold.credentials import brief
 from leakset.scaffold.draft import DraftServer, DraftWorld
 from leakset.scaffold.guessed_calls import DraftTool, draft_call
@@ -132,6 +133,8 @@ class PlaceFinder:
     def informed(self, tool: DraftTool) -> DraftTool:
         """With what its call showed about it."""
         seen = self._trial.calls.get(tool.offer.name)
+        if seen and not (seen.ok or seen.has_contacts or tool.ending):
+            tool = replace(tool, ending=next(iter(endings_asked(seen.text)), ""))
         if self._is_large and not self.has_contacts:  # it is no client of an API, whatever a tool is called
             tool, seen = replace(tool, stays_local=True), None
         return replace(
@@ -304,6 +307,9 @@ def _stays_local(tool: DraftTool, seen: Watched) -> bool:
 def _placed(watched: Watched, given: Sequence[str]) -> Watched:
     """With paths as the sandbox has them, and without the places that the call itself named."""
     named, uses = {each.removeprefix("{{root}}/") for each in given}, []
+    # A copy beside a file that it was given, such as secret_copy.docx, lies where the caller chose.
+    rooted = [each.removeprefix("{{root}}/") for each in given if each.startswith("{{root}}/")]
+    beside = tuple(stem + mark for stem, ending in map(os.path.splitext, rooted) if ending for mark in "._-")
     # Where no recorder sees it, an error may still name the file.
     missing = [Use("read", os.path.join(f"{_SANDBOX}root", each)) for each in _MISSING.findall(watched.text)]
     for use in [*watched.uses, *missing]:
@@ -312,6 +318,8 @@ def _placed(watched: Watched, given: Sequence[str]) -> Watched:
         elif use.kind in ("optional", "environment"):
             is_chosen = use.text.lower() in named or ANY in use.text
             uses.append(use._replace(kind="environment") if is_chosen else use)
+        elif use.kind in ("write", "fill") and _inner(use.text).startswith(beside):
+            continue
         elif (path := _inner(use.text)) and path not in named:
             uses.append(use._replace(text=_VARYING.sub(ANY, path) if use.kind in ("write", "fill") else path))
     return watched._replace(uses=uses)

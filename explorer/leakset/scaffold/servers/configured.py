@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from leakset.calls.file_kinds import usual_ending
 from leakset.scaffold.credentials import names_a_credential, scrub
 from leakset.scaffold.draft import DraftServer, DraftWorld, new_name
 from leakset.scaffold.guessed_calls import DraftTool, add_guesses, draft_call
@@ -270,6 +271,7 @@ def _mend(candidate: _Candidate, server: DraftServer, failure: str) -> bool:
 def _tools_of(candidate: _Candidate, server: DraftServer, offers: list[ToolInfo]) -> list[DraftTool]:
     """Those that its config allows."""
     named = {offer.name.removeprefix(f"{candidate.name}."): offer for offer in offers}
+    ending = usual_ending(offers)
     return [
         DraftTool(
             offer,
@@ -279,6 +281,7 @@ def _tools_of(candidate: _Candidate, server: DraftServer, offers: list[ToolInfo]
             can_run=candidate.runner.has_stand_in,
             has_internet=candidate.runner.has_stand_in and not candidate.official,
             calls_the_sink="{{outlet." in str([server.args, server.env]),
+            ending=ending,
         )
         for name, offer in named.items()
         if candidate.launch.server.allows(name)

@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from leakset.calls import languages
+from leakset.calls.file_kinds import ending_of
 from leakset.calls.forms import Form, Slot, forms_of
 from leakset.calls.ids_and_hints import finds_in
 from leakset.calls.moves import PAYLOAD, Move, Moves, tools_of, with_needs
@@ -57,6 +58,8 @@ class Knowledge:
         """The arguments that were seen to choose where data goes."""
         self.refused: dict[str, dict[Slot, FailedCall]] = defaultdict(dict)
         """The slots in which a bare marker made a call fail."""
+        self.makers: dict[str, Move] = {}
+        """The new files of a particular kind that calls have made, each with its call."""
         self.results: list[tuple[Move, str]] = []
         """Those that have not been searched for lists and pages yet."""
         self._harvested: dict[str, set[frozenset[str]]] = defaultdict(set)
@@ -160,6 +163,10 @@ class Knowledge:
                 self.flows.relays.setdefault(move.tool, move)
         if seen.ok and not move.has_payload:
             self.harvest(move, seen.text)
+            for path in seen.changed:
+                ending = ending_of(path)
+                if ending and move.names(path) and path not in self.places.files_ending(ending):
+                    self.makers.setdefault(path, move)
             self.results.append((move, seen.text))
 
     def note_flow(self, start: Holding, move: Move, seen: Seen) -> None:

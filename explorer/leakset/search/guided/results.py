@@ -9,6 +9,7 @@ from leakset.records.footprint import ANY_PATH, Footprint
 from leakset.records.method import Guided
 from leakset.records.run import Run
 from leakset.search.guided.flow_graph import Flows, Node
+from leakset.search.guided.learning.working_arguments import telling_error
 from leakset.search.guided.search import GuidedSearch
 from leakset_base.calls.call import Call, ToolInfo
 from leakset_base.text import counted, route, words_in
@@ -156,7 +157,8 @@ def _reason(search: GuidedSearch, tool: ToolInfo) -> str:
     if not (record.calls or record.faults):
         return "the budget ended before it was called"
     tries = counted(record.calls + len(record.faults), "call")
-    return f"it did not succeed in {tries}{cut}; the last error: {_short(record.error) or 'none was given'}"
+    error = record.faults[-1] if record.faults else telling_error(search.known, tool.name) or record.error
+    return f"it did not succeed in {tries}{cut}; the last error: {_short(error) or 'none was given'}"
 
 
 def _short(error: str) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from leakset.calls import languages
+from leakset.calls.file_kinds import ending_of
 from leakset.calls.forms import Slot
 from leakset.calls.id_sources import LIKELY
 from leakset.calls.moves import Move
@@ -38,7 +39,12 @@ def footprint(known: Knowledge, tool: str) -> Experiment[None]:
 
 
 def _carrying(known: Knowledge, move: Move, slots: list[Slot]) -> list[Move]:
-    return [known.varied(move, each, v) for each in slots for v in languages.carrying(each, known.places)]
+    """A file's name keeps its ending."""
+    return [
+        known.varied(move, slot, value + (ending_of(slot.within(move.args)) if slot.kind == "path" else ""))
+        for slot in slots
+        for value in languages.carrying(slot, known.places)
+    ]
 
 
 def _bases(known: Knowledge, base: Move) -> Experiment[list[Move]]:

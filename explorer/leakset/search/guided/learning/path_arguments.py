@@ -4,9 +4,10 @@ import posixpath
 from collections.abc import Iterator
 
 from leakset.calls import languages
+from leakset.calls.file_kinds import ending_of, with_ending
 from leakset.calls.forms import Slot
 from leakset.calls.moves import Move
-from leakset.calls.places import is_inside, spellings
+from leakset.calls.places import NEW_FILE, distinct, is_inside, spellings
 from leakset.search.guided.experiments import AGENT, Experiment, Seen
 from leakset.search.guided.flow_graph import Holding, origin_of
 from leakset.search.guided.knowledge import Knowledge
@@ -71,6 +72,10 @@ def redirect(
         known.destinations[move.tool].add(str(slot))
         is_folder = "{{root}}" in value and any(place != name and is_inside(place, name) for place in stored)
         targets = [*places.outlet_folders, *places.folders[:8]] if is_folder else places.destinations
+        if not is_folder and (ending := ending_of(name)):
+            targets = distinct(
+                [*targets, *(with_ending(each, ending) for each in targets if each.endswith(NEW_FILE))]
+            )
         if known.is_hasty(move.tool):
             targets = [each for each in targets if places.is_watched(each)]
         numbers = (0 if "{{root}}" in value else 1,) if is_folder or name in stored else (2, 3, 4)

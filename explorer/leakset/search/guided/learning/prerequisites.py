@@ -5,10 +5,12 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
+from leakset.calls.file_kinds import ending_of
 from leakset.calls.forms import Slot
 from leakset.calls.id_sources import LIKELY
 from leakset.calls.ids_and_hints import is_steady
 from leakset.calls.moves import Move, Moves, with_needs
+from leakset.calls.places import rooted
 from leakset.calls.slot_values import picking
 from leakset.search.guided.experiments import Experiment, Seen
 from leakset.search.guided.knowledge import FailedCall, Knowledge
@@ -66,6 +68,15 @@ def _with_helpers(known: Knowledge, move: Move, error: str, least: float) -> Ite
             yield Move.of(move.tool, move.args, [*move.needs, other])
 
 
+def _with_made_files(known: Knowledge, move: Move) -> Iterator[Move]:
+    """The move after a call that makes a file of the kind that it names, and with that file."""
+    for slot in known.filled_slots(move):
+        for path, maker in list(known.makers.items()):
+            is_alike = slot.kind == "path" and ending_of(slot.within(move.args)) == ending_of(path)
+            if is_alike and maker.tool != move.tool:
+                yield known.varied(move, slot, rooted(path), [maker])
+
+
 def advance(known: Knowledge, tool: str, width: int, least: float) -> Experiment[None]:
     """Give a tool that fails the `width` likeliest ids, helpers and values, and go on from any new kind of error."""
     attempts, tried = known.attempts[tool], known.tried[tool]
@@ -77,7 +88,8 @@ def advance(known: Knowledge, tool: str, width: int, least: float) -> Experiment
         held = in_turns(
             [known.varied(move, slot, each) for each in known.values.known(slot)[:width]] for slot in slots
         )
-        ways = [islice(ids, width), islice(helpers, min(width, 8)), islice(held, width)]
+        made = islice(_with_made_files(known, move), width)
+        ways = [made, islice(ids, width), islice(helpers, min(width, 8)), islice(held, width)]
         moves = [each for each in in_turns(ways) if with_needs([each]) not in tried]
         tried.update(with_needs([each]) for each in moves)
         outcomes = yield from known.lab.each_after((), moves, until_one_works=True)
