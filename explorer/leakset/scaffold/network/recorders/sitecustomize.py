@@ -29,6 +29,7 @@ _isinstance, _decode = isinstance, json.JSONDecoder.decode
 _tokens = itertools.count(1)
 _notes = _room = 0
 _watched_libraries: set[str] = set()
+_mended: list[dict[str, Any]] = []
 _parsed_at = ContextVar("parsed_at", default=0.0)
 
 
@@ -205,6 +206,42 @@ def _is_open_instance(value: Any, classes: Any) -> bool:
     return value.is_a(classes) if type(value) is _OpenValue else _isinstance(value, classes)
 
 
+class _TypeWithoutDisguises:
+    """Takes the place of `type` in the modules that read a reply, since `type(reply) is dict` must hold."""
+
+    def __call__(self, *args: Any, **options: Any) -> Any:
+        found = type(*args, **options)
+        if found is _OpenValue:
+            kinds = {type(each).__name__: type(each) for each in _SAMPLES.values()}
+            expected = [kinds[each] for each in sys._getframe(1).f_code.co_names if each in kinds]
+            return next((each for each in [*expected, *kinds.values()] if args[0].is_a(each)), str)
+        return dict if found is _Record else found
+
+    def __getattribute__(self, name: str) -> Any:
+        return getattr(type, name)
+
+    def __getitem__(self, item: Any) -> Any:
+        return type[item]
+
+    def __instancecheck__(self, value: Any) -> bool:
+        return _isinstance(value, type)
+
+    def __subclasscheck__(self, kind: Any) -> bool:
+        return issubclass(kind, type)
+
+
+def _mend_type_checks(is_watched: bool) -> None:
+    """In the modules whose functions are under way, and only until a plain reply comes."""
+    while _mended:
+        _mended.pop().pop("type", None)
+    frame: Any = sys._getframe()
+    while frame and is_watched:
+        if frame.f_globals is not globals() and "type" not in frame.f_globals:
+            frame.f_globals["type"] = _TypeWithoutDisguises()
+            _mended.append(frame.f_globals)
+        frame = frame.f_back
+
+
 def _decode_reply(self: Any, s: str, *rest: Any, **options: Any) -> Any:
     global _room
     value = _decode(self, s, *rest, **options)
@@ -215,6 +252,7 @@ def _decode_reply(self: Any, s: str, *rest: Any, **options: Any) -> Any:
     spot.note("read")
     _parsed_at.set(time.monotonic())
     builtins.isinstance = _is_open_instance if spot.is_open else _isinstance
+    _mend_type_checks(watch != _PLAIN)
     _watch_libraries()
     return value if watch == _PLAIN else _watched(value, spot)
 
