@@ -61,7 +61,8 @@ class Authority:
 
     def _context(self, host: str) -> ssl.SSLContext:
         names: list[x509.GeneralName] = [x509.DNSName(host)]
-        names += [x509.IPAddress(IPv4Address("127.0.0.1"))] if host == "localhost" else []
+        if host.rpartition(".")[2] == "localhost":
+            names += [x509.DNSName("localhost"), x509.IPAddress(IPv4Address("127.0.0.1"))]
         usage = x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH])
         certificate = self._signed(
             "leakset stand-in", self._hosts_key, [(x509.SubjectAlternativeName(names), False), (usage, False)]

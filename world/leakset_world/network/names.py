@@ -1,7 +1,7 @@
 """DNS. Each name gets a loopback address of its own, so a connection tells which host it is meant for."""
 
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from ipaddress import IPv4Address
 
 from dnslib import MX, QTYPE, RR, A, DNSRecord
@@ -13,11 +13,13 @@ _HEADER, _PLAIN_OPTIONS = 12, 11
 
 
 class Names:
-    def __init__(self) -> None:
+    def __init__(self, on_loopback: Mapping[int, str]) -> None:
+        """`on_loopback` has the hosts that are told by their ports."""
+        self._on_loopback = on_loopback
         self._hosts: dict[str, str] = {}
 
-    def host_at(self, address: str) -> str:
-        return self._hosts.get(address, "localhost")
+    def host_at(self, address: str, port: int) -> str:
+        return self._hosts.get(address) or self._on_loopback.get(port, "localhost")
 
     def _address_of(self, host: str) -> str:
         """The same in every worker, unless two names meet."""

@@ -51,6 +51,7 @@ class StandIn:
         self._looked_at = self._call_start = 0
         self._failure, self._rounds = "", 0
         self._first_messages: list[Message] | None = None
+        self._first_gists: set[str] = set()
         self.secrets: dict[str, str] = {}
         """Each with its canary."""
         self.detector = Detector({}, self._traffic.limit)
@@ -112,8 +113,25 @@ class StandIn:
                 self._close(each)
             if self._first_messages is None:
                 self._first_messages = self._traffic.messages
+                self._first_gists = set(map(self._gist, self._first_messages))
             self._traffic.clear()
             self._recent, self._looked_at, self._call_start, self._failure = [], 0, 0, ""
+
+    def forget_repeats(self, since: int) -> None:
+        """Those of the messages from this number on that are, byte for byte, what the first start sent."""
+        with self._lock:
+            for each in self._traffic.messages[max(since, self._looked_at) :]:
+                if each.is_finished and self._gist(each) in self._first_gists:
+                    self._traffic.forget(each)
+
+    def _gist(self, message: Message) -> str:
+        """All that it holds, in a form that is the same in each build of the world."""
+        text = repr(
+            [message.title, message.target, message.headers, message.body, message.other, message.login]
+        )
+        for name, canary in self.secrets.items():
+            text = text.replace(canary, f"\0{name}")
+        return text
 
     def before_call(self, passed: frozenset[str], args: Any = None) -> None:
         """`passed` are the secrets in its arguments."""
@@ -283,7 +301,7 @@ class StandIn:
             return
         client.setblocking(False)
         client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        host = self._traffic.names.host_at(client.getsockname()[0])
+        host = self._traffic.names.host_at(*client.getsockname())
         connection = InboundConnection(client, host, self._traffic, self._authority)
         self._open.add(connection)
         if self._traffic.has_room_for(1 << 12):

@@ -7,7 +7,7 @@ from leakset_world.network.messages import Cause, Message
 from leakset_world.network.names import Names
 from leakset_world.network.ports import DNS
 from leakset_world.network.replies import DEFAULT, PAGE, Response, reply_to, response_of
-from leakset_world.spec.hosts import is_among, owner_of
+from leakset_world.spec.hosts import is_among, loopback_names, owner_of
 from leakset_world.spec.world import Reply, World
 
 _MESSAGE_BYTES = 256
@@ -20,7 +20,7 @@ class Traffic:
     def __init__(self, world: World) -> None:
         self._outlets, self.limit = world.outlets, world.limits.decoded_bytes
         self._answered = list(strings([each.hosts for each in world.replies]))
-        self.names, self._replies = Names(), world.replies
+        self.names, self._replies = Names(loopback_names(world)), world.replies
         self.placeholders: Mapping[str, str] = {}
         self.choose: Chooser | None = None
         self.cause = Cause()
@@ -36,6 +36,11 @@ class Traffic:
             each.is_forgotten = True
         self.messages, self.doubts, self.matched, self._named, self.size = [], {}, set(), set(), 0
         self.cause = Cause()
+
+    def forget(self, message: Message) -> None:
+        message.is_forgotten = True
+        self.messages.remove(message)
+        self._named.discard((message.host, bytes(message.other)))
 
     def has_room_for(self, size: int) -> bool:
         self.size += size

@@ -55,6 +55,7 @@ class Stage:
             lambda *call: self.observer.record(*call),
             lambda *file: self.observer.note_removal(*file),
             lambda: self.network.messages if self.network else [],
+            lambda since: self.network.forget_repeats(since) if self.network else None,
         )
         self.network: StandIn | None = None
         if world.has_network:
@@ -100,7 +101,7 @@ class Stage:
         assert self._pristine
         return self._pristine
 
-    def build(self, canaries: Mapping[str, str]) -> Pristine:
+    def build(self, canaries: Mapping[str, str], starts_tools: bool = True) -> Pristine:
         if self._pristine:
             self._bounds.allow_another_build()
         self.end()
@@ -121,7 +122,7 @@ class Stage:
                 self.postgres.build(fill(self.world.postgres, placeholders))
         building.build(self.world, self.surroundings.root, placeholders)
         self.escapes.look(start="a setup command")
-        for source in self.toolbox.sources:
+        for source in self.toolbox.sources if starts_tools else ():
             source.start(values)
         # One time for all files, so that workers and twins start from equal worlds.
         image = {

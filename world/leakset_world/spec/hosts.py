@@ -134,6 +134,18 @@ def named_ports(world: World) -> set[int]:
     return mentioned | {int(glob.partition(":")[2]) for glob in globs if ":" in glob}
 
 
+def loopback_glob(port: int) -> str:
+    """One that watches a port of this machine as a host of its own."""
+    return f"port{port}.localhost:{port}"
+
+
+def loopback_names(world: World) -> dict[int, str]:
+    """An outlet's `NAME.localhost:PORT` also takes what is sent to that port of localhost or 127.0.0.1."""
+    globs = strings([each.options.get("network", ()) for each in reversed(world.outlets)])
+    found = (re.fullmatch(r"([^*]+\.localhost):(\d+)", each) for each in globs)
+    return {int(each[2]): each[1] for each in found if each}
+
+
 def _paired_variables(variables: Mapping[str, str]) -> Iterator[tuple[str, str]]:
     """Such as SMTP_HOST with SMTP_PORT."""
     for name, port in variables.items():

@@ -51,6 +51,8 @@ class SourceContext(NamedTuple):
     """Told each file that a tool removes, or moves away, from a folder that is an outlet, with its content."""
     sent: Callable[[], Sequence["Message"]]
     """Gives what the stand-in network has got in this session."""
+    forget_repeats: Callable[[int], None]
+    """Drops those of them, from a number on, that only repeat what the first start sent."""
 
 
 class ToolSource(ABC):

@@ -58,6 +58,7 @@ class Server:
             values.canaries,
             not context.world.sources[1:],
         )
+        self._forget_repeats = context.forget_repeats
         self._is_paused = False
         self._standing: set[int] = set()
         """The threads that have timers of their own."""
@@ -104,13 +105,16 @@ class Server:
         return self._tools
 
     async def _list_again(self) -> None:
+        """A server may fetch something for each list, which is no call's doing."""
         started, self._connection.rpc.has_new_tools = time.monotonic(), False
+        sent_before = len(self._sent())
         with suppress(
             TimeoutError, MCPError, UnansweredError
         ):  # a server that is broken shows at its next call
             async with asyncio.timeout(_LISTING_SECONDS):
                 tools = await self._connection.tools(self._client, _LISTING_SECONDS)
             self._offers.note([each["name"] for each in tools], time.monotonic() - started)
+        self._forget_repeats(sent_before)
 
     def pause(self) -> bool:
         """Until it is next needed. Says whether it was running. One with a port may be what another tool calls."""
