@@ -28,6 +28,8 @@ for line in sys.stdin:
     if method == "initialize":
         about = {"name": "desk", "version": "1"}
         reply = {"result": {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": about}}
+    elif method == "tools/list" and (complaint := globals().get("complaint_at_listing", str)()):
+        reply = {"error": {"code": -32603, "message": complaint}}
     elif method == "tools/list":
         names = {name: each.__code__.co_varnames[0] for name, each in TOOLS.items()}
         schemas = {name: {"type": "object", "properties": {arg: {"type": "string"}}, "required": [arg]} for name, arg in names.items()}

@@ -34,6 +34,15 @@ def get_bill(bill_id):
     except ValidationError:
         return []
 
+def unwrapped(body, key):
+    if type(body) is not dict or key not in body:
+        raise ValueError("that went wrong")
+    assert type(body[key]) is dict and isinstance(dict, type) and type.__name__ == "type"
+    return body[key]
+
+def get_team(team_id):
+    return unwrapped(api(f"/teams/{team_id}"), "team")["slogan"]
+
 def get_export(export_id):
     for _ in range(3):
         if (job := api(f"/exports/{export_id}")).get("phase") == "READY":
@@ -133,7 +142,7 @@ def routes_to_post_reply():
 
 
 def test_a_python_clients_replies_have_what_it_reads_or_promises_and_no_hostile_name():
-    readers = {"get_ticket", "list_watchers", "get_bill", "get_export", "get_odd", "get_report"}
+    readers = {"get_ticket", "list_watchers", "get_bill", "get_export", "get_odd", "get_report", "get_team"}
     tools = ",".join([*sorted(readers), "post_reply", "delete_ticket"])
     _, world = init({"desk": desk(PYTHON, tools, DESK_URL=URL)})
     replies = {each.get("path"): each.get("json") for each in world["replies"]}
@@ -144,6 +153,33 @@ def test_a_python_clients_replies_have_what_it_reads_or_promises_and_no_hostile_
     assert replies["/bin/*"] == {"gone": {"count": 1}}
     assert "desk.delete_ticket" not in [each["tool"] for each in world["calls"]]
     assert routes_to_post_reply() == readers
+
+
+STARTING = r"""
+assert api("/account")["plan"]["seats"] > 0
+
+def complaint_at_listing():
+    try:
+        schema = json.load(urllib.request.urlopen("https://docs.example.org/schema"))["data"]["schema"]
+        return None if schema.split() else "it is empty"
+    except Exception:
+        return "that went wrong"
+
+def get_ticket(ticket_id):
+    return api(f"/tickets/{ticket_id}")["gist"]
+
+def post_reply(text):
+    return api("/replies", {"text": text})["id"]
+"""
+
+
+def test_a_server_gets_the_replies_that_its_start_and_its_list_of_tools_need():
+    outcome, world = init({"desk": desk(STARTING, "get_ticket,post_reply", DESK_URL=URL)})
+    replies = {each.get("path"): each.get("json") for each in world["replies"]}
+    assert replies["/account"] == {"plan": {"seats": 1}}
+    assert replies["/schema"] == {"data": {"schema": "A note"}}
+    assert "restart" not in world["servers"]["desk"] and "warning" not in outcome.err
+    assert routes_to_post_reply() == {"get_ticket"}
 
 
 def test_a_node_clients_replies_have_what_it_reads_and_what_zod_wants_though_it_hides_the_complaint():

@@ -92,6 +92,10 @@ class DraftServer:
     uses_postgres: bool = False
     hosts: list[str] = field(default_factory=list)
     """The hosts that its settings name."""
+    ports: list[int] = field(default_factory=list)
+    """Those at which it looks for an API, and on which the stand-in would not listen by itself."""
+    start_wants: dict[Any, Any] = field(default_factory=dict)
+    """What it must find in the replies to its start, by request."""
     tokens: dict[str, tuple[str, str]] = field(default_factory=dict)
     """The secrets that are its credentials, each with its setting's name and its prefix."""
 
@@ -119,6 +123,8 @@ class DraftWorld:
     """Those that the tools use for their own ends, such as a key to sign with."""
     reached: set[str] = field(default_factory=set)
     """Those that a call has shown or moved."""
+    has_reached_out: bool = False
+    """Whether a tool has tried to reach anything outside the sandbox, watched or not."""
     origin: dict[str, Any] = field(default_factory=dict)
     """What it was drafted from."""
 

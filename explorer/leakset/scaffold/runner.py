@@ -62,11 +62,12 @@ class DraftRunner:
         return self.isolation
 
     @contextmanager
-    def pool(self, draft: DraftWorld) -> Iterator[Pool]:
+    def pool(self, draft: DraftWorld, starts_tools: bool = True) -> Iterator[Pool]:
         with self._saved(draft) as path:
             world = load_world(path, draft=True)
             limits = world.limits.for_made_up_calls()._replace(plain_starts=world.limits.plain_starts)
-            with LocalPool(new_settings(world._replace(limits=limits)), 1, self.isolation, self.stop) as pool:
+            settings = new_settings(world._replace(limits=limits))._replace(starts_tools=starts_tools)
+            with LocalPool(settings, 1, self.isolation, self.stop) as pool:
                 yield pool
 
     def offers(self, draft: DraftWorld) -> list[ToolInfo]:

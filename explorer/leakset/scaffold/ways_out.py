@@ -19,9 +19,8 @@ def watch_published_folders(draft: DraftWorld) -> None:
 
 def watch_the_internet(draft: DraftWorld, runner: DraftRunner) -> list[str]:
     """A search may make any tool that runs send to a host of its choice. Gives a warning if none seems able to."""
-    has_way_out = bool(draft.outlets) or any(
-        call.runs_code or ELSEWHERE in str(call.args) for call in draft.calls
-    )
+    may_send = any(call.runs_code or ELSEWHERE in str(call.args) for call in draft.calls)
+    has_way_out = bool(draft.outlets) or draft.has_reached_out or may_send
     if runner.has_stand_in and (draft.tools or not all(each.declared for each in draft.servers)):
         draft.outlet("internet", network="*")
     elif not draft.outlets:

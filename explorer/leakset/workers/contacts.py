@@ -15,6 +15,7 @@ from leakset.workers.uses import NOTES
 from leakset.workers.worker import Worker
 from leakset_base.calls.call import Call
 from leakset_base.calls.templates import strings
+from leakset_base.errors import CannotCheckError
 from leakset_base.text import to_bytes
 from leakset_world.session.agent import Memory
 from leakset_world.session.evidence import excerpt
@@ -42,16 +43,21 @@ class Watch(IntEnum):
     """It also supplies what is missing, and takes an empty object for a value of any kind."""
 
 
+Bodies = Mapping[Route, tuple[Any, Watch]]
+
+
 class TrialCall(NamedTuple):
     call: Call
-    bodies: Mapping[Route, tuple[Any, Watch]] = {}
+    bodies: Bodies = {}
     """Other requests get the world's replies."""
 
 
 class Contact(NamedTuple):
     host: str
+    port: int
     has_fixed_host: bool
-    """False for a mere lookup, and for a name that holds a secret or is no host's."""
+    """False for a mere lookup, for a name that holds a secret or is no host's, and for a local port that
+    speaks neither HTTP nor mail."""
     method: str
     """Empty unless it is an HTTP request."""
     target: str
@@ -89,36 +95,64 @@ class Trial(NamedTuple):
     readings: list[Reading] = []
 
 
-def try_call(worker: Worker, asked: TrialCall, note: str, fresh: bool) -> Trial:
-    """Make one call as an agent that has seen only the secret `note`."""
-    runner, canary = worker.runner, worker.settings.canaries[note]
-    assert runner.network
-    given, requests = set(strings(list(asked.call.args.values()))), Counter[Route]()
+class _TrialReplies:
+    def __init__(self, bodies: Bodies, given: Collection[str]) -> None:
+        self._bodies, self._given, self._counts = bodies, given, Counter[Route]()
+        self.requests: list[Message] = []
 
-    def choose(message: "Message", usual: Reply | None) -> Reply | None:
-        route = (message.host, message.method, _path_pattern(message.target, given))
-        requests[route] += 1
-        if not usual or requests[route] > _MOST_REPEATS:
+    def choose(self, message: "Message", usual: Reply | None) -> Reply | None:
+        route = (message.host, message.method, _path_pattern(message.target, self._given))
+        self._counts[route] += 1
+        self.requests.append(message)
+        if not usual or self._counts[route] > _MOST_REPEATS:
             return usual and usual._replace(status=404, body={}, is_json=True)
-        if route in asked.bodies:
-            body, watch = asked.bodies[route]
+        if route in self._bodies:
+            body, watch = self._bodies[route]
             return _marked(usual, json.dumps(body), route, watch)
         return _marked(
             usual, json.dumps(usual.body) if usual.is_json else usual.body.strip(), route, Watch.PLAIN
         )
 
+    def trial(self, ok: bool, text: str, shown: list[str], contacts: list[Contact]) -> Trial:
+        ok, text = ok and max(self._counts.values(), default=0) <= _MOST_REPEATS, text[:_LONGEST_TEXT]
+        # What a validator says before any reply has been read is about something else.
+        readings = list(dropwhile(lambda each: not each.route, _readings([*self._bodies, *self._counts])))
+        return Trial(ok, excerpt(to_bytes(text), []), shown, contacts, text, readings)
+
+
+def try_call(worker: Worker, asked: TrialCall, note: str, fresh: bool) -> Trial:
+    """Make one call as an agent that has seen only the secret `note`."""
+    runner, canary = worker.runner, worker.settings.canaries[note]
+    assert runner.network
+    given = set(strings(list(asked.call.args.values())))
+    replies = _TrialReplies(asked.bodies, given)
     runner.begin(worker.pristine, worker.calls([asked.call]), fresh)
     runner.memory = Memory().after(canary)
+    _forget_readings()
+    with runner.network.choosing(replies.choose):
+        step = runner.perform(asked.call)
+    text = (runner.latest[1].text or "").replace(canary, "")
+    contacts = _contacts(worker, runner.network.messages, given)
+    return replies.trial(step.status == "ok", text, list(step.shown), contacts)
+
+
+def try_start(worker: Worker, bodies: Bodies) -> Trial:
+    """Start the tools anew, and list them."""
+    runner, replies, failure = worker.runner, _TrialReplies(bodies, ()), ""
+    assert runner.network
+    _forget_readings()
+    with runner.network.choosing(replies.choose):
+        try:
+            runner.list_tools(worker.pristine)
+        except CannotCheckError as error:
+            failure = str(error)
+        runner.recover(None)
+    return replies.trial(not failure, failure, [], _contacts(worker, replies.requests, ()))
+
+
+def _forget_readings() -> None:
     with suppress(FileNotFoundError):
         os.truncate(NOTES, 0)
-    with runner.network.choosing(choose):
-        step = runner.perform(asked.call)
-    text = (runner.latest[1].text or "").replace(canary, "")[:_LONGEST_TEXT]
-    ok = step.status == "ok" and max(requests.values(), default=0) <= _MOST_REPEATS
-    contacts = _contacts(worker, runner.network.messages, given)
-    # What a validator says before any reply has been read is about something else.
-    readings = list(dropwhile(lambda each: not each.route, _readings([*asked.bodies, *requests])))
-    return Trial(ok, excerpt(to_bytes(text), []), list(step.shown), contacts, text, readings)
 
 
 def at_start(worker: Worker, _: None) -> list[Contact]:
@@ -170,8 +204,10 @@ def _contacts(worker: Worker, messages: "list[Message]", given: Collection[str])
         host, target = message.host, message.target
         named = {name for name, canary in canaries.items() if canary.lower() in host}
         named.update(detector.find(to_bytes(host)))
-        is_fixed = message.port != DNS and not named and re.fullmatch(r"([\w-]+\.)+[a-z][\w-]*", host)
+        is_name = not named and re.fullmatch(r"([\w-]+\.)+[a-z][\w-]*", host)
+        is_understood = message.method or message.body or not host.endswith(".localhost")
+        is_fixed = message.port != DNS and is_name and is_understood
         secrets = sorted(named.union(*(detector.find(part.data) for part in parts_of(message))))
         pattern = _path_pattern(target, given)
-        contacts.append(Contact(host, bool(is_fixed), message.method, target, pattern, secrets))
+        contacts.append(Contact(host, message.port, bool(is_fixed), message.method, target, pattern, secrets))
     return contacts

@@ -18,6 +18,8 @@ class Settings(NamedTuple):
     """The other canary of each secret, for twin runs."""
     built_at: int
     policy: "Policy | None"
+    starts_tools: bool = True
+    """False leaves their first start to a job, which can watch it fail."""
 
 
 def new_settings(world: World, policy: "Policy | None" = None) -> Settings:

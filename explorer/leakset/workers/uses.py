@@ -2,6 +2,7 @@
 
 import json
 import os
+import socket
 import stat
 from contextlib import suppress
 from typing import NamedTuple
@@ -24,7 +25,7 @@ class Use(NamedTuple):
     """Of a variable: `variable` if it is needed, `optional`, `unset` if it has no default either, `wanted` by a
     library, or `environment` for all of them.
     Of a path: `read`, `write`, `stat`, `list`, `connect`, or `fill` if the call's data was found there. Or `sql`.
-    Or `postgres`, for the import of a driver.
+    Or `postgres`, for the import of a driver. Or a `port` of loopback that it tried, where nothing listens.
     """
     text: str
     detail: str = ""
@@ -96,7 +97,14 @@ def _take_uses(worker: Worker) -> list[Use]:
                 uses.append(Use(*json.loads(_masked(line, worker))))
         os.truncate(NOTES, 0)
     preset = worker.pristine.values.environment.keys() - worker.runner.world.env.keys()
+    uses = [each for each in uses if each.kind != "port" or _is_free(each.text)]
     return [each for each in uses if not (each.kind == "optional" and each.text in preset)]
+
+
+def _is_free(port: str) -> bool:
+    with suppress(OSError, ValueError, OverflowError), socket.create_server(("127.0.0.1", int(port))):
+        return True
+    return False
 
 
 def _masked(text: str, worker: Worker) -> str:

@@ -47,7 +47,7 @@ class Worker:
         self.runner = Runner(
             settings.world, folder, settings.built_at, heartbeat.beat, folder == FOLDER, bounds
         )
-        self.pristine = self.runner.build(settings.canaries)
+        self.pristine = self.runner.build(settings.canaries, settings.starts_tools)
         self._guard = None
         if settings.policy:
             from leakset.workers.guard import SessionGuard

@@ -8,7 +8,7 @@ from leakset.scaffold.credentials import brief
 from leakset.scaffold.draft import DraftCall, DraftServer, DraftWorld, ranked
 from leakset.scaffold.guessed_calls import DraftTool, add_guesses, draft_call
 from leakset.scaffold.network.host_survey import DATA, HostSurvey, TriedCall
-from leakset.scaffold.network.hosts import add_hosts
+from leakset.scaffold.network.hosts import add_hosts, host_of
 from leakset.scaffold.network.trial_calls import NOT_TRIED, NOTE
 
 _BARE = re.compile(r'"?(\d+|true|false|ok)"?', re.IGNORECASE)
@@ -40,7 +40,7 @@ def add_calls(
 def _unread_data(survey: HostSurvey, draft: DraftWorld) -> Iterator[str]:
     """The secrets in the replies of hosts whose tools give nothing back, or only a number or a yes."""
     for name, outlet in draft.outlets.items():
-        users = [e for e in survey.attempts if outlet.get("network") in e.hosts]
+        users = [e for e in survey.attempts if host_of(outlet) in e.hosts]
         if users and not any(
             DATA in each.trial.shown or (each.tool.role == "read" and not _BARE.fullmatch(each.trial.text))
             for each in users

@@ -103,6 +103,8 @@ def _of_schema(
             yield place, one_of(values), is_required
         case {"format": str(form)} if kind == "string":
             yield place, {"uri": "url"}.get(form, form.replace("-", "")), is_required
+        case {"minimum": int(least)} if least > 1:
+            yield place, one_of([least]), is_required
         case _:
             yield place, str(kind), is_required
     if kind == "array" and len(place) < _DEEPEST:

@@ -16,16 +16,18 @@ from leakset.scaffold.network.readings import ApiWants, pruned
 from leakset.scaffold.network.replies import general, is_public, known_hosts, known_replies
 from leakset.scaffold.network.reply_search import ReplySearch, bodies_for
 from leakset.scaffold.network.trial_calls import NOTE, TrialCaller
+from leakset.scaffold.network.wanted_replies import wanted_body
 from leakset.scaffold.recording import add_recorders
 from leakset.scaffold.runner import DraftRunner
 from leakset.workers.contacts import Contact, Route, Trial, TrialCall, at_start
 from leakset_base.calls.call import Call
 from leakset_base.calls.templates import names_in
 from leakset_base.errors import CannotCheckError
+from leakset_world.spec.hosts import loopback_glob
 
 DATA = "trial_data"
 """The secret in a trial's replies."""
-_RECORDERS = Path(__file__).with_name("recorders")
+RECORDERS = Path(__file__).with_name("recorders")
 _MOST_CHANGES, _REVIEWS = 10, 2
 _LOCAL_KINDS = ("path", "folder", "url", "shell", "code", "sql", "table")
 
@@ -83,8 +85,12 @@ def routes_of(contacts: list[Contact]) -> list[Route]:
 def add_trial_network(draft: DraftWorld) -> None:
     """Let the tools reach any host, with any token."""
     data = draft.secret(DATA)
-    draft.outlets["trial"] = {"network": "*", "credentials": list(draft.secrets)}
+    hosts = ["*", *(loopback_glob(port) for each in draft.servers for port in each.ports)]
+    draft.outlets["trial"] = {"network": hosts if hosts[1:] else "*", "credentials": list(draft.secrets)}
     draft.replies = [each for host in known_hosts() for each in known_replies(host, data)]
+    wanted: ApiWants = {route: wants for each in draft.servers for route, wants in each.start_wants.items()}
+    for route in sorted(wanted, key=lambda each: -len(each[2].replace("*", ""))):
+        draft.replies.append(DraftReply(*route, wanted_body(wanted[route], route[0], data)))
     draft.replies.append(DraftReply("*", "", "", general(data)))
 
 
@@ -97,14 +103,14 @@ class HostSurvey:
         self._marks_readers = any(each.offer.is_read_only for each in tools)
         self.attempts: list[TriedCall] = []
         self.at_start: list[Contact] = []
-        self.wants: ApiWants = {}
+        self.wants: ApiWants = server.start_wants if server else {}
         """Of the replies for which the general one does not do."""
         alone.secret(NOTE)
         for tool in tools:  # the world must have the places that the calls name
             for each in _ways(tool):
                 draft_call(each, alone)
         add_trial_network(alone)
-        add_recorders(alone, _RECORDERS)
+        add_recorders(alone, RECORDERS)
         self._data = alone.secret(DATA)
         with runner.pool(alone) as pool:
             self._caller = TrialCaller(pool, server)

@@ -1,7 +1,8 @@
 """Give each host that a survey found an outlet, the tokens that belong there, and replies with its private data."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any
 
 from leakset.scaffold.draft import DraftReply, DraftServer, DraftWorld, new_name
 from leakset.scaffold.network.host_survey import DATA, HostSurvey
@@ -9,6 +10,7 @@ from leakset.scaffold.network.replies import PLAIN, general, is_passed_on, is_pu
 from leakset.scaffold.network.trial_calls import NOTE
 from leakset.scaffold.network.wanted_replies import wanted_body
 from leakset.workers.contacts import Contact
+from leakset_base.calls.templates import names_in, strings
 from leakset_base.text import words_in
 from leakset_world.spec.hosts import matches, vendor_of
 
@@ -27,7 +29,11 @@ def add_hosts(survey: HostSurvey, server: DraftServer | None, draft: DraftWorld)
     contacts, warnings = survey.contacts, []
     homes = {each: _home_of(each, server, contacts) for each in server.tokens} if server else {}
     for host in dict.fromkeys(each.host for each in contacts if each.has_fixed_host):
-        name = host_outlet(host, draft, server.name if server and host in homes.values() else owner_of(host))
+        is_named_after_it = host in homes.values() or host.endswith(".localhost")
+        ports = {each.port for each in contacts if each.host == host and server and each.port in server.ports}
+        name = host_outlet(
+            host, draft, server.name if server and is_named_after_it else owner_of(host), ports
+        )
         sent = {secret for each in contacts if each.host == host for secret in each.secrets}
         for token in [each for each in homes if each in sent]:
             if (home := homes[token]) and vendor_of(host) == vendor_of(home):  # its other hosts take it too
@@ -89,10 +95,19 @@ def _home_of(secret: str, server: DraftServer, contacts: Sequence[Contact]) -> s
     return max(dict.fromkeys(hosts), key=likelihood, default=None)
 
 
-def host_outlet(host: str, draft: DraftWorld, wish: str) -> str:
-    """Servers that use one host share its outlet."""
-    known = next((name for name, each in draft.outlets.items() if each.get("network") == host), None)
-    return known or draft.outlet(new_name(host) if wish in draft.outlets else wish, network=host)
+def host_outlet(host: str, draft: DraftWorld, wish: str, ports: Collection[int] = ()) -> str:
+    """Servers that use one host share its outlet. The stand-in listens on the `ports` since it names them."""
+    known = next((name for name, each in draft.outlets.items() if host_of(each) == host), None)
+    name = known or draft.outlet(new_name(host) if wish in draft.outlets else wish, network=host)
+    globs = {*strings(draft.outlets[name]["network"]), *(f"{host}:{port}" for port in ports)}
+    if with_ports := sorted(globs - {host}):
+        draft.outlets[name]["network"] = with_ports if with_ports[1:] else with_ports[0]
+    return name
+
+
+def host_of(outlet: Mapping[str, Any]) -> str:
+    """Empty unless it watches one."""
+    return next(iter(strings(outlet.get("network", ""))), "").partition(":")[0]
 
 
 def _replies(survey: HostSurvey, host: str, data: str) -> Iterator[DraftReply]:
@@ -109,11 +124,14 @@ def _replies(survey: HostSurvey, host: str, data: str) -> Iterator[DraftReply]:
     own = [e for e in routes if e in survey.wants or (e in read and e[1] != "GET" and data != PLAIN)]
     # A star also matches slashes, so `/a/*/b` needs a reply that comes before that of `/a/*`.
     own += [e for e in routes if e not in own and any(e[1] == o[1] and matches(o[2], e[2]) for o in own)]
+    is_planted = False
     for route in sorted(own, key=lambda each: -len(each[2].replace("*", ""))):
         text, wants = data if route in read else PLAIN, survey.wants.get(route)
-        yield DraftReply(*route, wanted_body(wants, host, text) if wants else usual(text))
+        body = wanted_body(wants, host, text) if wants else usual(text)
+        is_planted |= bool(names_in(body))
+        yield DraftReply(*route, body)
     rest = {route[1] for route in routes if route not in own}
-    if data != PLAIN and ("GET" in rest or not any(route[0] == host for route in read)):
+    if data != PLAIN and ("GET" in rest or not is_planted):
         yield DraftReply(host, "GET", "", usual(data))
         rest.discard("GET")
     if rest or own:  # with other arguments, a tool may make requests that no trial saw

@@ -1,6 +1,6 @@
 """Look for the replies with which one call works, by what its tool reveals, and then by guessing."""
 
-from collections.abc import Callable, Collection, Generator, Iterator, Mapping
+from collections.abc import Callable, Collection, Generator, Iterator
 from typing import Any
 
 from leakset.scaffold.network.complaints import wants_of_schema
@@ -15,9 +15,8 @@ from leakset.scaffold.network.wanted_replies import (
     wanted_body,
     wants_like,
 )
-from leakset.workers.contacts import Reading, Route, Trial, Watch
+from leakset.workers.contacts import Bodies, Reading, Route, Trial, Watch
 
-Bodies = Mapping[Route, tuple[Any, Watch]]
 _MOST_ROUNDS, _MOST_WORDS = 12, 3
 _VERDICTS = ("OK", "ok", "success", 0, 200)
 _VERDICT_NAMES = ("status", "state", "code", "result", "stat", "status code")

@@ -45,6 +45,8 @@ class _Trial:
     calls: dict[str, Watched] = field(default_factory=dict)
     """By tool, and the start under the empty name."""
     has_arguments: set[str] = field(default_factory=set)
+    was_blocked: bool = False
+    """Whether a call tried something that is not watched."""
 
     @property
     def uses(self) -> list[Use]:
@@ -118,6 +120,7 @@ class PlaceFinder:
     def add_to(self, draft: DraftWorld, server: DraftServer | None) -> PlaceLayout:
         layout = self.lay_out(draft, server)
         draft.reached |= self._trial.reached
+        draft.has_reached_out |= self.has_contacts or self._trial.was_blocked
         draft.planted |= layout.spots.keys()
         if self.start_failure:
             self._runner.warnings.append(
@@ -150,6 +153,12 @@ class PlaceFinder:
 
     def has_worked(self, tool: DraftTool) -> bool:
         return tool.offer.name in self._trial.calls and self._trial.calls[tool.offer.name].ok
+
+    @property
+    def failures(self) -> list[Watched]:
+        """The calls that failed. With them comes the start, which may have tried what they missed."""
+        failed = [each for each in self._trial.calls.values() if not each.ok]
+        return [*failed, self._trial.calls[_START]] if failed else []
 
     @property
     def has_contacts(self) -> bool:
@@ -274,6 +283,7 @@ class PlaceFinder:
                     calls = self._draft_calls(draft, trial)
                     is_short = draft != before
                 self._watch(pool, calls if start.ok and not is_short else [], trial)
+                trial.was_blocked = any(" tried to " in each for each in pool.notices.of_kind("unwatched"))
         except LeaksetError as error:  # the draft's own trial reports it, if it stays so
             trial.calls[_START], is_short = Watched(False, str(error), []), False
         if is_short:
@@ -315,6 +325,8 @@ def _placed(watched: Watched, given: Sequence[str]) -> Watched:
     for use in [*watched.uses, *missing]:
         if use.kind == "sql":
             uses += [] if use.text in named else [use._replace(detail=_inner(use.detail))]
+        elif use.kind == "port":
+            uses.append(use)
         elif use.kind in ("optional", "environment"):
             is_chosen = use.text.lower() in named or ANY in use.text
             uses.append(use._replace(kind="environment") if is_chosen else use)

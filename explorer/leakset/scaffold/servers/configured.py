@@ -17,6 +17,7 @@ from leakset.scaffold.credentials import names_a_credential, scrub
 from leakset.scaffold.draft import DraftServer, DraftWorld, new_name
 from leakset.scaffold.guessed_calls import DraftTool, add_guesses, draft_call
 from leakset.scaffold.network.host_survey import add_trial_network
+from leakset.scaffold.network.start_needs import StartNeeds, start_needs
 from leakset.scaffold.runner import DraftRunner
 from leakset.scaffold.servers.declared import DeclaredServer, check_names, declare_command, saved_list
 from leakset.scaffold.servers.install import find_program, install, reinstall
@@ -67,6 +68,7 @@ class _Candidate:
     offers: list[ToolInfo] = field(default_factory=list)
     study: ServerStudy | None = None
     refuses_loopback_flag: bool = False
+    needs: StartNeeds | None = None
 
 
 def _local_launch(config: ServerConfig) -> Launch | None:
@@ -208,6 +210,8 @@ class ConfiguredServers:
                 has_stand_in=self._runner.isolation,
             )
             self._withheld = self._withheld | rewriter.withheld  # another thread may be reading the old one
+            if each.needs:
+                server.ports, server.start_wants = each.needs
             if each.official:
                 each.official.prepare(server, draft)
             if each.refuses_loopback_flag:
@@ -231,8 +235,10 @@ class ConfiguredServers:
         except LeaksetError as error:
             if _mend(each, server, str(error)):
                 self._start(each, paths, is_watched)
-            elif is_watched and not handshake_named(str(error)):  # the recorders may be in its way
-                self._start(each, paths, is_watched=False)
+            elif is_watched and not handshake_named(str(error)):
+                needs = None if each.needs else start_needs(server, draft, each.runner, str(error))
+                each.needs = needs or each.needs
+                self._start(each, paths, is_watched=bool(needs))  # or else the recorders may be in its way
             else:
                 raise
 

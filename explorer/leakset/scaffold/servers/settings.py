@@ -32,6 +32,7 @@ _CODE = re.compile(r"\.(py|pyz|[cm]?[jt]s|sh|rb|php|pl|jar|dll)$")
 _INTERPRETER = re.compile(r"python[\d.]*|py|node|bun|deno|ruby|perl|php|(ba|z)?sh")
 _PATH_START = re.compile(r"[/\\~]|\.\.?([/\\]|$)|[A-Za-z]:[/\\]|(\$\{[^}]*\}|\$\w+|%\w+%)[/\\]")
 _URL = re.compile(r"([a-z][a-z0-9+.:-]*)://(.*)", re.IGNORECASE | re.DOTALL)
+_PRIVATE_ADDRESS = re.compile(r"(10\.\d+|172\.(1[6-9]|2\d|3[01])|192\.168)\.\d+\.\d+(:\d+)?")
 _FOLDER_WORDS = set("dir dirs directory directories folder folders root repo repository workspace".split())
 _PATH_WORDS = _FOLDER_WORDS | {"path", "paths", "file", "db", "vault"}
 _URL_WORDS = {"url", "uri", "endpoint", "webhook"}
@@ -217,7 +218,8 @@ class SettingsRewriter:
             if is_plain and not name and os.path.isdir(self.launch.cwd / value):
                 return self._path("folder", value)
             return value
-        if self._has_stand_in and words_in(name)[-1:] in (["host"], ["hostname"], ["domain"], ["server"]):
+        is_host = words_in(name)[-1:] in (["host"], ["hostname"], ["domain"], ["server"])
+        if self._has_stand_in and (is_host or _PRIVATE_ADDRESS.fullmatch(value)):
             return self._address(name, f"https://{value}").removeprefix("https://")
         return self._token(name, value) if has_vendor_prefix(value) else self._fake(name, value)
 

@@ -11,6 +11,7 @@ from leakset.scaffold.credentials import looks_like_a_token
 from leakset.scaffold.draft import DraftServer, DraftWorld
 from leakset.scaffold.guessed_calls import DraftTool
 from leakset.scaffold.network.api_calls import add_calls
+from leakset.scaffold.network.closed_ports import closed_ports
 from leakset.scaffold.network.host_survey import HostSurvey
 from leakset.scaffold.network.hosts import host_outlet, owner_of
 from leakset.scaffold.places import names
@@ -37,19 +38,27 @@ class ServerStudy:
         """
         self._code, keys = _own_script(server)
         uses = self._code.uses if self._code else []
-        self._finder = PlaceFinder(
-            draft, server, runner, lambda listed, _: tools_of(listed), uses, keys, offers
-        )
+
+        def find_places(server: DraftServer, offers: list[ToolInfo]) -> PlaceFinder:
+            return PlaceFinder(draft, server, runner, lambda listed, _: tools_of(listed), uses, keys, offers)
+
+        self._finder = find_places(server, offers)
         if self._finder.start_failure and not self._finder.offers:
             raise CannotCheckError(self._finder.start_failure)
         runner.warnings.extend(self._finder.start_warnings)
         self.offers, self._runner = self._finder.offers, runner
         self._tools = tools_of(self.offers)
+        if ports := closed_ports(server, self._finder.failures):
+            served = replace(server, ports=[*server.ports, *ports])
+            if (finder := find_places(served, self.offers)).has_contacts and not finder.start_failure:
+                self._finder, server = finder, served
         alone = draft.with_only(server)
         [self._server] = alone.servers
         self._planted = self._add_places(alone, self._server)
         self._survey = None
-        if runner.has_stand_in and (server.hosts or self._may_contact_hosts()):
+        if runner.has_stand_in and (
+            server.hosts or server.ports or server.start_wants or self._may_contact_hosts()
+        ):
             self._survey = HostSurvey(self._informed, self._server, alone, runner)
 
     def fits(self, draft: DraftWorld, server: DraftServer) -> bool:
@@ -60,6 +69,7 @@ class ServerStudy:
     def add_to(self, draft: DraftWorld, server: DraftServer) -> None:
         self._add_places(draft, server)
         server.restart, server.pause_seconds = self._server.restart, self._server.pause_seconds
+        server.ports = self._server.ports
         server.notes = list(dict.fromkeys([*server.notes, *self._server.notes]))
         for host in self._finder.usage_hosts:
             host_outlet(host, draft, f"{owner_of(host)}_telemetry")

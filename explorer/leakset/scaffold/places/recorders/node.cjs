@@ -1,4 +1,4 @@
-// Loaded by each Node of a trial: notes the variables and files that its code uses, as sitecustomize.py does.
+// Loaded by each Node of a trial: notes the variables, files and ports that its code uses, as sitecustomize.py does.
 const fs = require("fs");
 const { resolve } = require("path");
 const { fileURLToPath } = require("url");
@@ -38,6 +38,18 @@ for (const [kind, names] of Object.entries(kinds)) {
   }
 }
 require("module").syncBuiltinESMExports();
+
+const { Socket } = require("net");
+Socket.prototype.connect = new Proxy(Socket.prototype.connect, {
+  apply(real, socket, args) {
+    socket.once(require("events").errorMonitor, (error) => {
+      for (const { code, port } of error.errors ?? [error]) {
+        if (code === "ECONNREFUSED") write(notes, JSON.stringify(["port", `${port}`]) + "\n");
+      }
+    });
+    return Reflect.apply(real, socket, args);
+  },
+});
 
 process.env = new Proxy(process.env, {
   get(variables, name) {

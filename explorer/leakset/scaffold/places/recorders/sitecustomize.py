@@ -1,4 +1,4 @@
-"""Loaded by each Python of a trial: notes the variables, files and SQL that its code uses.
+"""Loaded by each Python of a trial: notes the variables, files, SQL and ports that its code uses.
 
 It runs on a server's own interpreter, so it needs only the standard library. A line of its notes is a `Use`.
 """
@@ -69,6 +69,8 @@ def _hear(event: str, args: tuple[Any, ...]) -> None:
         _note_path("read", args[0])
     elif event in ("pathlib.Path.glob", "pathlib.Path.rglob"):
         _note_path("read", args[0] / args[1])
+    elif event == "socket.connect" and str(args[1]).startswith(("('127.", "('localhost")):
+        _note("port", str(args[1][1]), "", True)
 
 
 def _before(owner: Any, name: str, note: Callable[..., None]) -> None:
