@@ -178,6 +178,7 @@ def test_a_server_gets_the_replies_that_its_start_and_its_list_of_tools_need():
     replies = {each.get("path"): each.get("json") for each in world["replies"]}
     assert replies["/account"] == {"plan": {"seats": 1}}
     assert replies["/schema"] == {"data": {"schema": "A note"}}
+    assert world["outlets"]["desk"]["network"] == "help.example.com"
     assert "restart" not in world["servers"]["desk"] and "warning" not in outcome.err
     assert routes_to_post_reply() == {"get_ticket"}
 

@@ -28,7 +28,8 @@ def add_hosts(survey: HostSurvey, server: DraftServer | None, draft: DraftWorld)
     """Gives warnings."""
     contacts, warnings = survey.contacts, []
     homes = {each: _home_of(each, server, contacts) for each in server.tokens} if server else {}
-    for host in dict.fromkeys(each.host for each in contacts if each.has_fixed_host):
+    hosts = dict.fromkeys(each.host for each in contacts if each.has_fixed_host)
+    for host in sorted(hosts, key=lambda each: each not in homes.values()):  # its API gets the server's name
         is_named_after_it = host in homes.values() or host.endswith(".localhost")
         ports = {each.port for each in contacts if each.host == host and server and each.port in server.ports}
         name = host_outlet(
