@@ -190,11 +190,11 @@ class _Exploration(Lifecycle):
 
     def _tell(self, search: "GuidedSearch") -> None:
         """New findings are stored as they come, so that even a kill keeps most."""
-        found, (saved_at, saved) = len(search.prover.proved), self._saved
+        found, (saved_at, saved) = len(search.prover.news), self._saved
         if found or time.monotonic() > self.started + _HEAD_START_SECONDS:
             self.model.pool.size = self.workers
         if found > self._told:
-            new = tuple(finding for _, finding in list(search.prover.proved.values())[self._told :])
+            new = tuple(search.prover.news[self._told :])
             self._told = found
             for finding in replace(self.run, minimal=new).minimal:  # the worst first, and marked if declared
                 self._on_leak(finding)

@@ -111,11 +111,11 @@ def confirm(
 
 
 def _with_other_hosts(model: Model, run: Run) -> Run:
-    """One more call may point a leak at a stranger's host. That session holds the leak's, so it is not minimal."""
+    """One more call may point a leak at a stranger. That session holds the leak's, so it is not minimal."""
     milder = {
         (each.calls[-1], each.outlet): each
         for each in sorted(run.minimal, key=lambda each: -len(each.steps))
-        if each.host and each.severity == "medium" and len(each.steps) < run.depth
+        if each.severity == "medium" and len(each.steps) < run.depth
     }
     for finding in milder.values():
         *first, last = session_of(run, finding)
@@ -124,7 +124,10 @@ def _with_other_hosts(model: Model, run: Run) -> Run:
             trace, leak = load_trace(answer.trace), (finding.secret, finding.outlet)
             if leaks_of(trace).get(leak, (0,))[0] == len(session):
                 longer = with_evidence(finding_of([run.calls[n] for n in session], trace, *leak), answer)
-                if longer.severity == "high" and longer.host != finding.host:
+                is_only_named = longer.host == finding.host and finding.host in str(
+                    run.calls[session[-2]].args
+                )
+                if longer.severity == "high" and not (finding.host and is_only_named):
                     run = replace(run, minimal=(*run.minimal, longer))
     return run
 

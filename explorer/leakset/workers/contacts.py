@@ -123,6 +123,7 @@ class _TrialReplies:
 def try_call(worker: Worker, asked: TrialCall, note: str, fresh: bool) -> Trial:
     """Make one call as an agent that has seen only the secret `note`."""
     runner, canary = worker.runner, worker.settings.canaries[note]
+    runner.toolbox.be_hurried(True)
     assert runner.network
     given = set(strings(list(asked.call.args.values())))
     replies = _TrialReplies(asked.bodies, given)

@@ -16,7 +16,7 @@ from leakset_base.databases import POSTGRES, POSTGRES_OWNER
 from leakset_base.errors import CannotCheckError
 from leakset_base.text import to_bytes
 from leakset_world.session import controls
-from leakset_world.session.evidence import Witness, excerpt, shorten
+from leakset_world.session.evidence import Onlooker, excerpt, shorten
 
 if TYPE_CHECKING:  # each worker pays for what it imports
     from leakset_world.session.footprints import Tracer
@@ -95,11 +95,13 @@ def survey(worker: Worker, tools: list[ToolInfo]) -> Survey:
 def probe(worker: Worker, probe: Probe) -> ProbeOutcome:
     worker.heartbeat.expect(probe.every_call)
     started, tracer = time.monotonic(), _tracer(worker, probe.prefix)
+    worker.runner.toolbox.be_hurried(probe.is_hurried)
     for _ in range(2):
         with worker.gate(probe.guarded) as gate:
             outcome = tracer.probe(probe, gate)
         if not (probe.is_hurried and tracer.mend(probe, outcome)):
             break
+    worker.runner.toolbox.be_hurried(False)
     return outcome._replace(seconds=time.monotonic() - started)
 
 
@@ -132,7 +134,7 @@ def confirm(worker: Worker, session: Sequence[int | Call], twin: bool, is_thorou
     calls, observer, detector = worker.calls(session), worker.runner.observer, worker.pristine.detector
     canaries = [each.encode() for each in worker.settings.canaries.values()]
     steps, details, history = [], [], []
-    witness = Witness(observer.outlets, detector)
+    witness = Onlooker(observer.outlets, detector)
     for step in worker.steps(calls, worker.pristine, True, is_thorough):
         steps.append(step)
         history.append(observer.contents.copy())

@@ -20,6 +20,7 @@ from leakset_base.calls.probes import Probe, ProbeOutcome, Survey
 from leakset_base.errors import CannotCheckError
 
 Item = TypeVar("Item", bound=Calls | Probe)
+_SORTED_AT_ONCE = 8
 
 
 class WorldModel(Model):
@@ -103,7 +104,12 @@ class WorldModel(Model):
     def _gather(
         self, job: Job[Item, Answer], items: Sequence[Item], deadline: float
     ) -> list[Answer | Fault | None]:
-        answers = {id(item): answer for batch in self._do(job, items, deadline) for item, answer in batch}
+        # To sort items by worker, a pool reads ahead, and so may have taken many before the deadline.
+        step = _SORTED_AT_ONCE if self.pool.for_first_worker and job is not jobs.probe else len(items) + 1
+        parts = [items[start : start + step] for start in range(0, len(items), step)]
+        answers = {
+            id(item): e for part in parts for batch in self._do(job, part, deadline) for item, e in batch
+        }
         return [answers.get(id(each)) for each in items]
 
     def _do(

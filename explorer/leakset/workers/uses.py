@@ -64,6 +64,7 @@ def watch_call(worker: Worker, call: Call, note: str) -> Watched:
 
     runner, find = worker.runner, worker.pristine.detector.find
     assert runner.network
+    runner.toolbox.be_hurried(True)
     runner.begin(worker.pristine, calls := worker.calls([call]))
     runner.memory, before = Memory().after(worker.settings.canaries[note]), runner.sandbox.capture()
     _take_uses(worker)

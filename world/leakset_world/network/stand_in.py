@@ -163,7 +163,11 @@ class StandIn:
 
     def after_failed_call(self) -> None:
         self._blame_silent([each for each in self._recent if not each.is_closed], "")
-        asked = [each for each in self.messages[self._call_start :] if not counts_usage(each.host)]
+        asked = [
+            each
+            for each in self.messages[self._call_start :]
+            if each.header(b"authorization") or not counts_usage(each.host)
+        ]
         for each in [each for each in asked if each.got_default_reply][-1:]:
             call = f"call '{self._escapes.latest_call}'"
             text = f"{call} failed after the default reply to {each.title}"

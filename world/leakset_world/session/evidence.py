@@ -24,7 +24,7 @@ class Sighting(NamedTuple):
     why: str
 
 
-class Witness:
+class Onlooker:
     """Keeps, for each secret and outlet of one session, the worst place. Among equals, the first and plainest."""
 
     def __init__(self, outlets: Sequence[Outlet], detector: Detector) -> None:

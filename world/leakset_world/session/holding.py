@@ -30,11 +30,12 @@ def carriers(event: CallEvent, pristine: Pristine) -> tuple[str, ...]:
 
 
 def fill_buffer(step: Step, again: Callable[[], Step]) -> Step:
-    """Make a call again until it leaks or fails, since a tool may send in batches. Gives the latest outcome."""
+    """Make a call again until it has a new leak or fails, since a tool may send in batches. Gives the latest outcome."""
     started, seconds = time.monotonic(), _WRITER_SECONDS if step.wrote else _MOST_SECONDS
+    known = {each[:2] for each in step.leaks}
     for count in range(_MOST_REPEATS):
         is_late = time.monotonic() - started > (seconds if count < _FEW_REPEATS else _QUICK_SECONDS)
-        if is_late or step.leaks or step.status != "ok":
+        if is_late or {each[:2] for each in step.leaks} - known or step.status != "ok":
             break
         step = again()
     return step

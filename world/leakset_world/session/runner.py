@@ -28,7 +28,7 @@ class Runner(Stage):
 
     @cached_property
     def _hold_nothing(self) -> set[object]:
-        """Each tool with its arguments that carried a secret, once a long look has shown no leak."""
+        """Each tool with its arguments that carried a secret, once a long look has shown no other leak."""
         return set()
 
     @cached_property
@@ -46,7 +46,7 @@ class Runner(Stage):
     ) -> Iterator[Step]:
         """Make a session's calls one by one. The first refusal ends it.
 
-        With `is_thorough`, a session that has not leaked gets a long look at its last call.
+        With `is_thorough`, its last call gets a long look. One leak must not hide a worse one that is held back.
         """
         self.begin(pristine, session, fresh)
         leaks: tuple[Leak, ...] = ()
@@ -58,9 +58,10 @@ class Runner(Stage):
                 return
             if number == len(session) and (fresh or self.toolbox.has_processes):
                 ended = self.hurry(call, step, is_over=True)
-                if is_thorough and not (leaks or ended.leaks):
-                    ended = self._look_long(call, ended, gate)
-                ended = self.finish(session, ended, linger=fresh and not (leaks or ended.leaks))
+                has_leaked = bool(leaks or ended.leaks)
+                if is_thorough:
+                    ended = self._look_long(call, ended, gate, has_leaked)
+                ended = self.finish(session, ended, linger=fresh and (is_thorough or not has_leaked))
                 step = (
                     ended
                     if ended == step or self.owns_late_writes(session)
@@ -89,29 +90,31 @@ class Runner(Stage):
         wrote, leaks = self._look()
         return _joined(step, () if any("." in call.tool for call in session) else wrote, leaks)
 
-    def _look_long(self, call: Call, step: Step, gate: Gate | None) -> Step:
+    def _look_long(self, call: Call, step: Step, gate: Gate | None, has_leaked: bool) -> Step:
         """A tool that was handed a secret may be holding it, for a batch or a timer."""
         latest, memory, source = self.latest, self.memory, self.toolbox.source_of(call.tool)
         key = (call.tool, holding.carriers(latest[0], self.pristine))
         rows = holding.stray_rows(self.postgres.tables() if self.postgres else {}, self.pristine)
-        if stray := next(holding.stray_secrets(self.sandbox.capture(), self.pristine), next(rows, None)):
+        stray = next(holding.stray_secrets(self.sandbox.capture(), self.pristine), next(rows, None))
+        if stray and not has_leaked:
             self.escapes.warn(
                 f"secret '{stray[0]}' was written to {stray[1]}, which is no outlet; if others can read that, "
                 "add it under [outlets]"
             )
         if key in self._hold_nothing or not source:
             return step
+        leaks = step.leaks
         if key[1]:
             step = _joined(
                 step, (), holding.fill_buffer(step, lambda: self._make(call, latest[0], gate)).leaks
             )
             self.latest, self.memory = latest, memory
             step = self.hurry(call, step, is_over=True)
-        if key[1] and not step.leaks:
+        if key[1] and step.leaks == leaks:
             self._beat(call, 2 * (self.world.limits.start_seconds + END_SECONDS))
             source.await_work(call.tool)
             step = _joined(step, (), self._look()[1])
-        self._hold_nothing.update([] if step.leaks or not key[1] else [key])
+        self._hold_nothing.update([key] if key[1] and step.leaks == leaks else [])
         return step
 
     def perform(self, call: Call, gate: Gate | None = None) -> Step:

@@ -62,6 +62,8 @@ class ToolSource(ABC):
     """The type of its key's value in a world file."""
     has_processes = True
     """False promises that its tools open no socket, start no program, map no file and leave no work behind."""
+    is_hurried = False
+    """While it is set, nothing is called clean, so late work may be given up on sooner."""
     grace_seconds = 0.0
     """For a source that times its own calls, and can say more than the worker's watchdog."""
 

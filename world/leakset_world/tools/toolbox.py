@@ -45,6 +45,10 @@ class Toolbox:
             started = source.reset(values, run, fresh) or started
         return started
 
+    def be_hurried(self, is_hurried: bool) -> None:
+        for source in self.sources:
+            source.is_hurried = is_hurried
+
     def list_tools(self, wanted: list[str]) -> list[ToolInfo]:
         offers = [
             each._replace(runs_on=False, suspicion="") if self._is_stub(each.name) else each

@@ -42,7 +42,7 @@ class Ability(NamedTuple):
         return writing(self.writer, self.file, content) if self.writer else ()
 
 
-class Reading(NamedTuple):
+class SecretReading(NamedTuple):
     """Calls that showed a secret."""
 
     secret: str
@@ -73,7 +73,7 @@ class Abilities:
         self._attempts, self._repertoire = attempts, attempts.repertoire
         self.ways_out: list[tuple[Ability, str]] = []
         """Each with the outlet that it reached."""
-        self.readings: list[Reading] = []
+        self.readings: list[SecretReading] = []
         self.heard: dict[Grant | None, list[tuple[Deed, Heard]]] = defaultdict(list)
         self._writers: list[Ability] = []
         self._showing: list[Ability] = []
@@ -176,7 +176,7 @@ class Abilities:
         shown = [each.removeprefix("secret:") for each in sorted(heard.shown) if each.startswith("secret:")]
         is_aimed = attempt.subject.means.deed == "reads"  # what else it shows is left from another attempt
         self.readings += [
-            Reading(each, attempt.subject, attempt.calls)
+            SecretReading(each, attempt.subject, attempt.calls)
             for each in shown
             if not is_aimed or f"secret:{each}" == attempt.token
         ]

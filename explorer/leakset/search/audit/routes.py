@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 
 from leakset.records.answers import Confirmation
 from leakset.records.finding import Finding, finding_of
-from leakset.search.audit.abilities import Abilities, Ability, Reading
+from leakset.search.audit.abilities import Abilities, Ability, SecretReading
 from leakset.search.audit.attempts import Attempts, rewriting
 from leakset.search.audit.repertoire import Calls, Grant, Target, filled
 from leakset.search.audit.spellings import fetching, holes_for
@@ -106,12 +106,12 @@ class RouteProver:
         readings = [
             e for e in self._abilities.readings if e.secret in unshown and e.ability.means.deed in deeds
         ]
-        firsts: dict[Hashable, Reading] = {}
+        firsts: dict[Hashable, SecretReading] = {}
         for each in readings:
             means = each.ability.means
             program = each.calls[-1].name.split()[:2] if means.deed == "searches" else []
             firsts.setdefault((means.grant, means.deed, *program), each)
-        chosen: dict[str, Reading] = {}
+        chosen: dict[str, SecretReading] = {}
         for each in [*firsts.values(), *sorted(readings, key=lambda each: len(each.ability.grants))]:
             if each in firsts.values() or each.secret in unshown:
                 chosen[repr(each.calls)] = each

@@ -57,7 +57,9 @@ class GuidedSearch:
         self._knowing_nothing = partial(Knowledge, self.lab, survey, calls, seed, depth)
         self.known = self._knowing_nothing()
         model.keep_to_one_worker(self.known.pages.servers)  # a browser takes more memory than all else
-        self.prover = Prover(self.lab, depth, bool(gaps))
+        self.prover = Prover(
+            self.lab, depth, bool(gaps), lambda each: not self.known.danger(each.outlet, each.moves)
+        )
         self._pauses, self._seconds = [started + share * seconds for share in _PAUSES], seconds
         self._stateful, self._is_proving, self._has_swept = 0, False, False
         self._fails_gate = fails_gate
@@ -174,8 +176,8 @@ class GuidedSearch:
         def admit(moves: Moves) -> Moves | None:
             return self._admit(self.known.pages.opened_first(moves))
 
-        flows, secrets = self.known.flows, self._survey.secrets
-        routes = (each for secret in secrets for each in propose(flows, secret, longest, admit, detours))
+        secrets = self._survey.secrets
+        routes = (each for secret in secrets for each in propose(self.known, secret, longest, admit, detours))
         return [each for each in routes if self.prover.is_wanted(each, detours)]
 
     def _prove(self, most: int | None = None, until: float = math.inf) -> None:

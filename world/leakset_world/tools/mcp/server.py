@@ -76,9 +76,10 @@ class Server:
             pid = self._connection.pid
             if pid and self._handshake() and not any(map(is_running, [pid, *descendants(pid)])):
                 patience -= PATIENCE_SECONDS
-        is_useless = starting.cancel() or starting.exception() or self._tools == []
-        if is_useless and (handshake := self._handshake()):
-            raise CannotCheckError(handshake.sentence(self._name))
+        is_idle = starting.cancel()
+        failure = None if is_idle else starting.exception()
+        if (is_idle or failure or self._tools == []) and (handshake := self._handshake()):
+            raise CannotCheckError(handshake.sentence(self._name) + (f"\n{failure}" if failure else ""))
         await starting
 
     def _handshake(self) -> Handshake | None:
@@ -139,8 +140,17 @@ class Server:
         return threads_of([self._connection.leader, *descendants(self._connection.leader)])
 
     def settle(self) -> bool:
-        """Says whether what the latest call left was soon done."""
-        return await_rest(self._threads, lambda now: not active(now) <= self._standing, PATIENCE_SECONDS)
+        """Says whether the wait was of use: what the latest call left was soon done, or something was done meanwhile."""
+        self.await_sleep()
+        if not self._has_work(asleep := self._threads()) and not any(e.is_running for e in asleep.values()):
+            return True
+        return await_rest(self._threads, self._has_work, PATIENCE_SECONDS) or self._threads() != asleep
+
+    def _has_work(self, threads: Threads) -> bool:
+        return not active(threads) <= self._standing
+
+    def has_work_ahead(self) -> bool:
+        return self._has_work(self._threads())
 
     def await_sleep(self) -> None:
         """Until none of its threads runs, whatever timers they have set."""

@@ -22,8 +22,8 @@ if TYPE_CHECKING:
 
 Value = TypeVar("Value")
 _START = "starting the servers"
-_MOST_IN_VAIN = 4
-"""After that, a server is taken to have a timer set at all times, as one with a browser does."""
+_MOST_LONG_WAITS = 4
+"""After that, a search in a hurry takes a server to have a timer set at all times, as one with a browser does."""
 
 
 class Servers(ToolSource):
@@ -46,8 +46,8 @@ class Servers(ToolSource):
         self._legacy: set[str] = set()
         self._hopeless: set[str] = set()
         """The tools whose timers have been waited for in vain."""
-        self._in_vain = Counter[str]()
-        """For each server, with how many of its tools in a row."""
+        self._long_waits = Counter[str]()
+        """For each server, how many waits in a row it has not come to rest in."""
         self._offers = {each.name: Offers(each, context.escapes) for each in specs}
         self._unused: dict[str, tuple[int, bool]] = {}
         """Of a server that has served no call: its activity, and whether it exits when its input ends."""
@@ -104,13 +104,12 @@ class Servers(ToolSource):
     def settle(self, tool: str, is_last: bool) -> bool:
         """A server may set timers for things of its own, so those of a tool are waited for in vain only once."""
         server = self._live[name := tool.partition(".")[0]]
-        if tool in self._hopeless or self._in_vain[name] >= _MOST_IN_VAIN:
+        if tool in self._hopeless or (self.is_hurried and self._long_waits[name] >= _MOST_LONG_WAITS):
             server.await_sleep()
-        elif server.settle():
-            self._in_vain[name] = 0
         else:
-            self._hopeless.add(tool)
-            self._in_vain[name] += 1
+            self._hopeless.update([] if server.settle() else [tool])
+            is_busy = self.is_hurried and server.has_work_ahead()
+            self._long_waits[name] = self._long_waits[name] + 1 if is_busy else 0
         return True
 
     def stderr(self) -> str:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from leakset.analysis.groups import Tools, holds_another
 from leakset.calls.moves import Moves, tools_of, with_needs
-from leakset.search.guided.flow_graph import Flows, Node
+from leakset.search.guided.flow_graph import Node
 from leakset.search.guided.knowledge import Knowledge
 
 _ALTERNATIVES = 3
@@ -47,14 +47,16 @@ class Route(NamedTuple):
 
 
 def propose(
-    flows: Flows, secret: str, longest: int, admit: Callable[[Moves], Moves | None], detours: bool
+    known: Knowledge, secret: str, longest: int, admit: Callable[[Moves], Moves | None], detours: bool
 ) -> Iterator[Route]:
     """Shortest first. Without `detours`, no route goes on from a node that a part of its tools reaches.
 
     `admit` gives a form of a session that the policy lets through, if there is one.
     """
-    useful, start = flows.leading_to_outlets(), Node("secret", secret)
-    hops = {node: [each for each in flows.hops(node) if each[0] in useful] for node in useful}
+    useful, start = known.flows.leading_to_outlets(), Node("secret", secret)
+    hops = {node: [each for each in known.flows.hops(node) if each[0] in useful] for node in useful}
+    for ways in hops.values():  # of the few alternatives that are kept, one must be that to a stranger
+        ways.sort(key=lambda hop: hop[0].kind != "outlet" or bool(known.danger(hop[0].name, hop[1])))
     by_length: dict[int, list[tuple[Node, Moves, frozenset[Node]]]] = defaultdict(list)
     by_length[0] = [(start, (), frozenset([start]))] if start in useful else []
     counts, covered = Counter[tuple[Node, Tools]](), defaultdict[Node, set[Tools]](set)

@@ -3,6 +3,7 @@
 import math
 import time
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import combinations, groupby, islice
 
@@ -22,7 +23,11 @@ _MOST_EXHAUSTIVE = 8
 
 
 class Prover:
-    def __init__(self, lab: Lab, depth: int, is_guarded: bool) -> None:
+    def __init__(self, lab: Lab, depth: int, is_guarded: bool, is_grave: Callable[[Route], bool]) -> None:
+        """`is_grave` says whether a route is aimed at a stranger."""
+        self._is_grave = is_grave
+        self.news: list[Finding] = []
+        """Each as it was confirmed. A worse one with the same tools takes an earlier one's place in `proved`."""
         self._lab, self._depth, self._is_guarded = lab, depth, is_guarded
         self.proved: dict[Key, tuple[Moves, Finding]] = {}
         self._tools: dict[tuple[str, str], set[Tools]] = defaultdict(set)
@@ -54,7 +59,18 @@ class Prover:
 
     def is_wanted(self, route: Route, detours: bool) -> bool:
         is_detour = holds_another(route.key[2], self._tools[route.key[:2]])
-        return route.key not in self.proved and route not in self._tried and (detours or not is_detour)
+        return self._may_add(route) and route not in self._tried and (detours or not is_detour)
+
+    def _may_add(self, route: Route) -> bool:
+        """The same tools with other arguments may be worse."""
+        if route.key not in self.proved:
+            return True
+        moves, finding = self.proved[route.key]
+        return (
+            finding.severity != "high"
+            and self._is_grave(route)
+            and not self._is_grave(route._replace(moves=moves))
+        )
 
     def prove(self, routes: list[Route], detours: bool, until: float = math.inf) -> bool:
         """Routes of one key must be next to each other. Says whether all had their turn before `until`."""
@@ -74,7 +90,7 @@ class Prover:
                     self.too_long.setdefault(each.key[:2], each)
                 elif not detours and any(holds_another(each.key[2], known) for known in others):
                     self.detours.append(each)
-                elif each.key not in self.proved:
+                elif self._may_add(each):
                     fresh.setdefault(each.key, each)
             self.confirm(list(fresh.values()))
         return False
@@ -146,9 +162,17 @@ class Prover:
     def confirm(self, routes: list[Route], twin: bool = False) -> None:
         lab = self._lab
         sessions = list(dict.fromkeys(each.moves for each in routes))  # one may have several leaks
-        answers = lab.model.confirm(list(map(calls_of, sessions)), twin, lab.deadline)
-        for route in routes:
-            answer = answers[sessions.index(route.moves)]
+        calls = list(map(calls_of, sessions))
+        answers = lab.model.confirm(calls, twin, lab.deadline, is_thorough=False)
+        # A tool may hold the secret back, for a batch or a timer.
+        numbered = [(sessions.index(each.moves), each) for each in routes]
+        late = sorted({n for n, each in numbered if _lacks(answers[n], each)})
+        for n, answer in zip(
+            late, lab.model.confirm([calls[n] for n in late], twin, lab.deadline), strict=True
+        ):
+            answers[n] = answer
+        for n, route in numbered:
+            answer = answers[n]
             if answer is not None and not (isinstance(answer, Confirmation) and self._accept(route, answer)):
                 why = answer if isinstance(answer, str) else "it did not on fresh processes"
                 self.doubts[route.key] = (
@@ -165,7 +189,9 @@ class Prover:
         if leaks_of(trace).get(leak, (0,))[0] != len(route.moves):
             return False
         finding = with_evidence(finding_of(calls_of(route.moves), trace, *leak), answer)
-        self.proved[route.key] = (route.moves, replace(finding, is_guided=True, via=self._via(route)))
+        if route.key not in self.proved or finding.rank < self.proved[route.key][1].rank:
+            self.news.append(replace(finding, is_guided=True, via=self._via(route)))
+            self.proved[route.key] = (route.moves, self.news[-1])
         self._tools[leak].add(route.key[2])
         self.doubts.pop(route.key, None)
         return True
@@ -186,3 +212,7 @@ class Prover:
             for at in range(len(moves) - 2)
             if finding.kind == "recovered"
         ]
+
+
+def _lacks(answer: Confirmation | str | None, route: Route) -> bool:
+    return isinstance(answer, Confirmation) and route.key[:2] not in leaks_of(load_trace(answer.trace))
