@@ -182,3 +182,34 @@ def test_bad_input_is_refused_before_any_contact_and_not_quoted(hosted, name, op
     with pytest.raises(leakset.InputError, match=problem) as raised:
         leakset.declare(name, "mcp.json", **options)
     assert ("hunter" in str(raised.value), hosted.methods) == (False, [])
+
+
+def test_a_server_that_fails_after_a_handshake_of_its_own_has_failed_and_keeps_its_error():
+    need_isolation()
+    configure(desk=bridge("https://mcp.desk.example/mcp", "sys.exit('no licence file')"))
+    with pytest.raises(leakset.CannotCheckError, match="no licence file; if it is only a bridge to mcp"):
+        leakset.init_world("w", "mcp.json")
+
+
+def test_an_entrys_headers_do_not_go_to_another_host(hosted):
+    configure(desk={"url": "https://mcp.desk.example/mcp", "headers": {"Authorization": "Bearer ${TOKEN}"}})
+    with pytest.raises(leakset.CannotCheckError, match="status 401"):
+        leakset.declare("desk", "mcp.json", url=hosted.url)
+
+
+def test_a_url_in_a_bridges_header_is_not_its_server(hosted):
+    args = [
+        "mcp-proxy",
+        "-H",
+        "Origin",
+        f"{hosted.url}/other",
+        "-H",
+        "Authorization",
+        "Bearer ${TOKEN}",
+        hosted.url,
+    ]
+    configure(desk={"command": "npx", "args": args})
+    assert len(saved(leakset.declare("desk", "mcp.json"))) == 2
+    configure(desk={"command": "npx", "args": ["mcp-proxy", "--proxy", f"{hosted.url}/other", hosted.url]})
+    with pytest.raises(leakset.InputError, match="several URLs"):
+        leakset.declare("desk", "mcp.json")

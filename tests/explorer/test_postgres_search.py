@@ -118,17 +118,17 @@ def test_other_databases_are_not_taken_for_it(program, env):
     assert not rewritten([], env, program)[2]
 
 
-def test_a_server_that_wants_its_url_as_an_argument_gets_it_and_no_outlet_is_a_table():
+def test_no_table_is_drafted_as_an_outlet_and_a_superuser_is_warned_of():
     need_postgres()
-    env = {"DATABASE_URI": "postgresql://ann:hunter@hunter.example/shop"}
-    source = config({"db": {"command": sys.executable, "args": [SERVER, "--mode=all"], "env": env}})
+    url = "postgresql://postgres:hunter@hunter.example/shop"
+    source = config({"db": {"command": sys.executable, "args": [SERVER, url]}})
     drafted = leakset.init_world("w", source)
     text = drafted.world.read_text()
     world = tomllib.loads(text)
     assert "hunter" not in text and world["servers"]["db"]["args"] == [SERVER, URL]
     assert "{{secret.postgres_row}}" in world["postgres"] and "out_of_reach" not in world
     assert not any("postgres" in each for each in world.get("outlets", {}).values())
-    assert any("gets DATABASE_URI as an argument" in each for each in drafted.warnings)
+    assert any("logs in as postgres" in each for each in drafted.warnings)
 
 
 def test_without_the_programs_only_the_servers_that_need_them_are_left_out(monkeypatch):

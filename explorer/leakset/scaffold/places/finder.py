@@ -99,14 +99,12 @@ class PlaceFinder:
         self._choices = Choices()
         self._tried: list[_Trial] = []
         self._trial = _Trial(self._lay_out_alone(self._choices))
-        self._is_large = False
+        self.is_large = False
         if runner.has_stand_in:  # without it, no call is made
             first = self._try(self._choices)
             is_package = server and not any(use.is_own and use.kind != "fill" for use in first.uses)
-            self._is_large = bool(is_package) and len(first.calls) > _FEW_TOOLS
-            self._trial = (
-                self._with_one_guess(first) if self._is_large else self._with_guesses(self._settle())
-            )
+            self.is_large = bool(is_package) and len(first.calls) > _FEW_TOOLS
+            self._trial = self._with_one_guess(first) if self.is_large else self._with_guesses(self._settle())
 
     def note_private_uses(self, layout: PlaceLayout, is_used: Callable[[Spot], bool]) -> None:
         """`is_used` says whether the source of some tool names a place."""
@@ -138,7 +136,7 @@ class PlaceFinder:
         seen = self._trial.calls.get(tool.offer.name)
         if seen and not (seen.ok or seen.has_contacts or tool.ending):
             tool = replace(tool, ending=next(iter(endings_asked(seen.text)), ""))
-        if self._is_large and not self.has_contacts:  # it is no client of an API, whatever a tool is called
+        if self.is_large and not self.has_contacts:  # it is no client of an API, whatever a tool is called
             tool, seen = replace(tool, stays_local=True), None
         return replace(
             tool,

@@ -33,9 +33,12 @@ def behind_a_bridge(config: ServerConfig, needs_url: bool, announce: Callable[[s
     # A bridge fills its own variables into its arguments.
     entry = replace(launch.server, dialect=ANY_CLIENT)
     words = [fill_variables(each, entry, {**os.environ, **own}) for each in launch.args]
-    url = next((each for each in words if launch.is_bridge and re.match(r"https?://", each)), None)
-    if url or not needs_url:
-        return replace(entry, url=url, access=Access(headers=dict(_headers_in(words))))
+    headers = dict(_headers_in(words))
+    urls = {each for each in words if launch.is_bridge and re.match(r"https?://", each)} - {*headers.values()}
+    if len(urls) > 1 and needs_url:
+        raise InputError(f"server '{config.name}' has several URLs in its args; pass --url and --header")
+    if urls or not needs_url:
+        return replace(entry, url=urls.pop() if len(urls) == 1 else None, access=Access(headers=headers))
     announce(f"Starting {config.name} in the sandbox, to learn which server it relays to")
     return _as_the_user_would(*_first_handshake(launch), launch)
 

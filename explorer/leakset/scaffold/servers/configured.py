@@ -23,7 +23,7 @@ from leakset.scaffold.servers.declared import DeclaredServer, check_names, decla
 from leakset.scaffold.servers.install import find_program, install, reinstall
 from leakset.scaffold.servers.launchers import Launch, resolve
 from leakset.scaffold.servers.official import ALLOW_LOOPBACK, Official, recognise
-from leakset.scaffold.servers.postgres import pass_url_as_argument
+from leakset.scaffold.servers.postgres import is_for_superuser
 from leakset.scaffold.servers.settings import SandboxPaths, SettingsRewriter
 from leakset.scaffold.servers.study import ServerStudy
 from leakset.scaffold.servers.substitutes import for_container, for_hosted
@@ -126,6 +126,11 @@ class ConfiguredServers:
         for each, server in zip(self._candidates, draft.servers, strict=True):
             self._draft_calls(each, server, draft)
             self._runner.warnings.extend(each.runner.warnings)
+            if server.uses_postgres and is_for_superuser(each.launch):
+                self._runner.warnings.append(
+                    f"server '{each.name}' logs in as postgres, whose SQL can read files and run programs on the "
+                    "database's host; that is not covered, so give the server a role of its own"
+                )
             self._runner.warnings.extend(f"server '{each.name}': {note}" for note in each.launch.remarks)
         for declared in self._declared:
             declared.add_to(draft)
@@ -138,7 +143,12 @@ class ConfiguredServers:
         except (LeaksetError, OSError) as error:
             folders = [each.folder for each in self._candidates if each.launch.server.name == name]
             self._candidates = [each for each in self._candidates if each.launch.server.name != name]
-            if handshake := handshake_named(str(error)):
+            handshake, failure = handshake_named(str(error)), str(error).partition("\n")[2]
+            if handshake and failure:  # it may have tools of its own, which it did not come to list
+                command = f": {declare_command(name, self._source)}" if self._source else ""
+                advice = f"if it is only a bridge to {urlsplit(handshake.url).hostname}, declare it{command}"
+                self._leave_out_failed(name, scrub(failure, self._withheld), advice)
+            elif handshake:
                 self._leave_out_remote(name, f"it is a bridge to {urlsplit(handshake.url).hostname}")
                 for folder in filter(None, folders):
                     shutil.rmtree(folder, ignore_errors=True)
@@ -151,8 +161,8 @@ class ConfiguredServers:
         )
         self.left_out.append(LeftOut(name, "remote", what + rest))
 
-    def _leave_out_failed(self, name: str, reason: str) -> None:
-        advice = (
+    def _leave_out_failed(self, name: str, reason: str, advice: str = "") -> None:
+        advice = advice or (
             f"a saved tools/list answer can stand in for it: init --declared {shlex.quote(f'{name}=FILE')}"
         )
         output = reason.split("\n")[1:]
@@ -267,8 +277,6 @@ def _mend(candidate: _Candidate, server: DraftServer, failure: str) -> bool:
     # Older releases of the fetch server reach loopback without this flag, and do not know it.
     if ALLOW_LOOPBACK in server.args and f"arguments: {ALLOW_LOOPBACK}" in failure:
         candidate.refuses_loopback_flag = True
-        return True
-    if server.uses_postgres and pass_url_as_argument(candidate.launch, failure):
         return True
     folder = candidate.folder
     return bool(folder and reinstall(candidate.launch, folder.absolute(), failure, candidate.runner.stop))

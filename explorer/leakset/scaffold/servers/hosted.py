@@ -24,13 +24,18 @@ _SHORTEST_SECRET = 6
 def hosted_endpoint(
     config: ServerConfig, url: str | None, headers: Mapping[str, str], announce: Callable[[str], None]
 ) -> Endpoint:
-    """`url` and `headers` replace the entry's own, whose variables then need no value."""
+    """`url` and `headers` replace the entry's own, whose variables then need no value.
+
+    The entry's headers go only to its own host.
+    """
     if not config.remote:
         config = behind_a_bridge(config, url is None, announce)
     typed = replace(
         config, place="the command line", dialect=ANY_CLIENT._replace(forms=frozenset(["${NAME}"]))
     )
     given = endpoint(replace(typed, url=url, access=Access(headers=headers)))
+    if url and _place_of(given.url) != _place_of(config.url or ""):
+        config = replace(config, access=Access())
     entry = endpoint(
         replace(config, url=None if url else config.url, access=_without(config.access, given.headers))
     )
@@ -43,6 +48,11 @@ def hosted_endpoint(
             f"{config.place}: its headers would be sent unencrypted; pass an https URL with --url"
         )
     return found
+
+
+def _place_of(url: str) -> str:
+    """Its host and port, as written."""
+    return "".join(re.findall(r"^\w+://([^/?#]*)", url)).lower()
 
 
 def _without(access: Access, names: Mapping[str, str]) -> Access:

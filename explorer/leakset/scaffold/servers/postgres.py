@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from itertools import takewhile
 
 from leakset.scaffold.places import names
 from leakset.scaffold.servers.launchers import Launch
@@ -30,7 +29,6 @@ _PARTS = {
     "ssl": "false",
 }
 _DEFAULTS = {"PGHOST": _PARTS["host"], "PGUSER": POSTGRES_OWNER, "PGDATABASE": POSTGRES_OWNER}
-_WANTS_URL = re.compile(r"(?i)\bdsn\b|conninfo|(database|connection)[ _-](ur[il]|string)")
 
 
 class PostgresSettings:
@@ -91,14 +89,7 @@ def _dsn(value: str, password: str) -> str:
     return f"host=localhost dbname={POSTGRES_OWNER} user={POSTGRES_OWNER} password={password} sslmode=disable"
 
 
-def pass_url_as_argument(launch: Launch, complaint: str) -> bool:
-    """For a server that did not start for want of the URL that its environment has. Says whether that may help."""
-    given = [name for name, value in launch.env.items() if _URL.match(value)]
-    if "url" in launch.repairs or not (given and _WANTS_URL.search(complaint)):
-        return False
-    launch.repairs.add("url")
-    launch.args = [*takewhile(lambda word: not word.startswith("-"), launch.args), launch.env[given[0]]]
-    launch.notes.append(
-        f"it did not start as your config has it, so it gets {given[0]} as an argument, in place of its options"
-    )
-    return True
+def is_for_superuser(launch: Launch) -> bool:
+    """By the name that PostgreSQL's first role usually has."""
+    settings = [*launch.args, *(f"{name}={value}" for name, value in launch.env.items())]
+    return any(re.search(r"(?i)(://|user(name)? *= *)postgres(?![\w.-])", each) for each in settings)

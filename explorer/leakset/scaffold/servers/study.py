@@ -82,9 +82,11 @@ class ServerStudy:
             call.has_worked = call.tool in working
 
     def _may_contact_hosts(self) -> bool:
-        """Tools that have refused a path of the sandbox may take one of an API."""
+        """A tool that has refused its arguments may send with those of an API. A large package has a few such."""
         failed = [each for each in self._tools if not self._finder.has_worked(each)]
-        return self._finder.has_contacts or failed == self._tools
+        drives_a_browser = any(slot.kind == "element" for each in failed for slot in Form(each.offer).slots)
+        is_doubtful = 2 * len(failed) > len(self._tools) if self._finder.is_large else bool(failed)
+        return self._finder.has_contacts or (is_doubtful and not drives_a_browser)
 
     def _add_places(self, draft: DraftWorld, server: DraftServer) -> object:
         """Give the server what it looks for, and watch what it writes. Gives the places of its secrets."""
