@@ -13,6 +13,10 @@ def printable(text: str) -> str:
     return "".join(each if each.isprintable() else each.encode("unicode_escape").decode() for each in text)
 
 
+def clipped(text: str, width: int) -> str:
+    return text if len(text) <= width else f"{text[: width - 1]}…"
+
+
 def one_line(message: str) -> str:
     """Its first line. If a program's output follows, then also the line of that which is likeliest to name the cause."""
     first, *rest = [each.strip() for each in message.strip().split("\n")]

@@ -98,7 +98,9 @@ def explore(
             run = interrupted.run
     if unmet:
         run = with_problems(run, unmet)
-    log.warn([*(each for each in warnings if each not in unmet), *run.warnings], most=_MOST_WARNINGS)
+    warnings = [*(each for each in warnings if each not in unmet), *run.warnings]
+    # A secret in a place that is no outlet may be a leak of which there is no other sign.
+    log.warn(sorted(warnings, key=lambda each: "which is no outlet" not in each), most=_MOST_WARNINGS)
     if as_json:
         say_json(run.to_json() | ({"out": write_world(run, out)._asdict()} if out else {}))
     else:

@@ -38,7 +38,7 @@ def world_from(
         announce(f"{file} is up to date with {source}.")
         return file, []
     if os.path.lexists(file):
-        announce(f"{source} has changed, so {file} is brought up to date.")
+        announce(f"{source} or a saved list of its tools has changed, so {file} is brought up to date.")
         drafted = _update(loaded, source, isolation, announce, warn)
     elif file.name == "world.toml":
         drafted = new_world(file.parent, source, None, isolation, announce, is_hurried=True)

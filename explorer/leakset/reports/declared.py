@@ -42,7 +42,9 @@ def caveat(declared: Iterable[str]) -> str:
     """A server is declared as a whole, so it stands for its tools."""
     sizes = Counter(each.partition(".")[0] for each in declared)
     servers = ", ".join(f"{server} ({counted(size, 'tool')})" for server, size in sizes.items())
-    return f"all of {servers}; calls are only recorded, so what these tools would return or do is unknown"
+    return (
+        f"all of {servers}; calls are only recorded, so what these tools would really return or do is unknown"
+    )
 
 
 def caveat_lines(declared: Collection[str]) -> list[str]:

@@ -9,7 +9,7 @@ from leakset.records.finding import Finding
 from leakset.records.run import Run
 from leakset.reports.declared import names_on
 from leakset_base.calls.trace import Trace, leaks_of
-from leakset_base.text import route
+from leakset_base.text import clipped, route
 
 WIDTH = 160
 """Of a line of the terminal's summary."""
@@ -52,10 +52,6 @@ def finding_line(finding: Finding, width: int = WIDTH) -> str:
     if len(start + route(names)) > width and len(names) > 2:
         names[1:-1] = [f"({len(names) - 2} more)"]
     return start + route(names)
-
-
-def clipped(text: str, width: int) -> str:
-    return text if len(text) <= width else f"{text[: width - 1]}…"
 
 
 def some_of(names: Sequence[str], width: int) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from leakset.cli.output import announce
 from leakset_base.errors import CannotCheckError, LeaksetError
-from leakset_base.text import counted, one_line, printable
+from leakset_base.text import clipped, counted, one_line, printable
 
 _WIDTH = 400
 
@@ -16,7 +16,7 @@ _WIDTH = 400
 class Log:
     def __init__(self, path: Path) -> None:
         self._path, self._lines = path, list[str]()
-        self._said: set[str] = set()
+        self._said: set[tuple[str, str]] = set()
         self._is_cut, self._unsaid = False, 0
 
     def note(self, line: str, is_shown: bool) -> None:
@@ -27,13 +27,12 @@ class Log:
     def warn(self, messages: Iterable[str], label: str = "warning", most: int = 12) -> None:
         """One line for each, and one for all that differ only in their first name."""
         alike: dict[str, list[str]] = defaultdict(list)
-        for message in [each for each in dict.fromkeys(messages) if each not in self._said]:
-            self._said.add(message)
+        for message in [each for each in dict.fromkeys(messages) if (label, each) not in self._said]:
+            self._said.add((label, message))
             self._lines.append(f"{label}: " + "\n  ".join(map(printable, message.split("\n"))))
             alike[re.sub(rf"\b{re.escape(_name_in(message))}\b", "", one_line(message))].append(message)
         for first, *others in list(alike.values())[:most]:
-            line = one_line(first)
-            line = line if len(line) <= _WIDTH else f"{line[: _WIDTH - 1]}…"
+            line = clipped(one_line(first), _WIDTH)
             names = [f"'{_name_in(each)}'" for each in others]
             more = f" (also {', '.join(names) if len(names) <= 3 else f'{len(others)} more'})"
             announce(f"{label}: {line}{more * bool(others)}")

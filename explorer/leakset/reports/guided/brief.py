@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 from leakset.reports import declared
-from leakset.reports.sentences import WIDTH, clipped, some_of
+from leakset.reports.sentences import WIDTH, some_of
+from leakset_base.text import clipped
 
 _MOST_HEADINGS = 7
 _FIRST = (

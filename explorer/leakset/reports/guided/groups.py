@@ -7,8 +7,8 @@ from typing import NamedTuple
 from leakset.analysis.groups import Group, Kind
 from leakset.records.finding import Finding
 from leakset.reports import declared
-from leakset.reports.sentences import WIDTH, clipped, severity_of
-from leakset_base.text import counted, route
+from leakset.reports.sentences import WIDTH, severity_of
+from leakset_base.text import clipped, counted, route
 
 HEADINGS: dict[Kind, str] = {
     "unseen": "The agent never sees the secret",
@@ -66,9 +66,10 @@ def summary(group: Group, width: int = WIDTH) -> str:
 def _summary(group: Group, form: _Form) -> str:
     findings, not_run = group.findings, {tool for each in group.findings for tool in each.declared_tools}
     not_run |= set(map(_all_of_server, not_run))
+    own = {group.example.secret, group.example.outlet}  # the line has that route's id
 
     def some(names: Iterable[str], most: int = form.most) -> str:
-        ranked = [name for name, _ in Counter(names).most_common()]
+        ranked = sorted((name for name, _ in Counter(names).most_common()), key=lambda name: name not in own)
         most = 1 if form.is_bare else most + (len(ranked) == most + 1)
         shown = [
             declared.marked(clipped(name, form.longest), name in not_run and not form.is_bare)
