@@ -5,6 +5,8 @@ import math
 import sys
 from pathlib import Path
 
+import pytest
+
 import leakset
 from leakset.calls.moves import Move
 from leakset.search.guided.experiments import Lab
@@ -80,6 +82,23 @@ def test_the_worst_is_told_first_and_what_a_server_remembers_neither_hides_nor_m
     ]
     assert [each.id for each in run.minimal] == [each.id for each in told]
     assert not run.out_of_time and all(each.exercised for each in run.footprints)
+
+
+def test_the_likeliest_tools_keep_their_turn_while_nothing_has_leaked(monkeypatch):
+    need_isolation()
+    monkeypatch.setattr("leakset.search.guided.experiments._TURN", 0)  # one round of calls
+    Path("server.py").write_text(SERVER.replace("urlopen(url).status", "urlopen(url).read()"))
+    Path("world.toml").write_text(WORLD)
+    exercised = []
+
+    def stop_at_a_leak(tools, _, leaks):
+        exercised.append(tools)
+        if leaks:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        leakset.explore("world.toml", seconds=600, depth=2, workers=1, progress=stop_at_a_leak)
+    assert exercised[-1] == 1
 
 
 class TimedModel:

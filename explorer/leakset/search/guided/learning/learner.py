@@ -14,6 +14,8 @@ Effort = tuple[int, float]
 _LIKELIEST, _QUICK, _THOROUGH = (4, LIKELY), (16, 0), (400, -0.5)
 _TELLING_KINDS = [{"url", "shell", "code", "sql"}, {"path", "javascript", "email"}]
 """With such an argument a call can name where it sends, or what it reads."""
+_EXTRA_TURNS = 3
+"""For those tools, while nothing has leaked."""
 
 
 class Learner:
@@ -31,6 +33,9 @@ class Learner:
             lab.new_turn()
             self._trace([tool for tool in likely if tool in known.working])
             self._before_slow_work()
+            for _ in range(_EXTRA_TURNS):
+                if not lab.leaks and lab.take_up_what_waits():
+                    self._before_slow_work()
         lab.run(working_arguments.first_try(known, tool) for tool in known.forms if tool not in known.guesses)
         lab.new_turn()
         lab.in_turns(working_arguments.climb(known, tool) for tool in self._failing())
