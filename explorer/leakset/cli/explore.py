@@ -28,7 +28,7 @@ from leakset_base.text import counted
 if TYPE_CHECKING:
     from leakset.records.finding import Finding
 
-_MOST_LEAKS, _MOST_WARNINGS = 5, 3
+_MOST_LEAKS, _MOST_WARNINGS = 4, 3
 
 
 def explore(

@@ -114,7 +114,8 @@ def replay(
         say(f"The secret {finding.secret} is now {finding.canary}.", "")
         for number, step in enumerate(result.steps, 1):
             tool = marked(step.tool, step.tool in finding.declared_tools)
-            say(f"{number}. {step.call}: {tool} {json.dumps(step.args, ensure_ascii=False)}")
+            name = f"{step.call}: " * (step.call != step.tool)
+            say(f"{number}. {name}{tool} {json.dumps(step.args, ensure_ascii=False)}")
             if step.result is not None:
                 say(f"   {'returned' if step.ok else 'failed'}: {step.result}")
             if step.wrote:
