@@ -118,7 +118,7 @@ def test_no_leak_says_what_was_not_run():
     outcome = cli("sweep", declaring(["read", "hub.search(query=last)"]), "--depth", 1)
     assert outcome.status == 0
     assert f"No leak found within 1 call, with 2 tools {MARK}." in outcome.out
-    assert "what these tools would return or do is unknown" in outcome.out
+    assert "what these tools would really return or do is unknown" in outcome.out
     assert f"Tools that no call uses: post; {MARK}: hub.star" in outcome.out
 
 
