@@ -145,3 +145,10 @@ def test_what_cannot_be_searched_is_never_clean():
         Detector({"key": CANARY.decode()}, 1 << 20).unopened(bytes(locked))
         == "the encrypted zip member 'first'"
     )
+
+
+def test_the_background_of_a_picture_takes_no_room_and_hides_nothing():
+    pixels = b"\\" * 400_000 + base64.b64encode(CANARY) + b"\xf7" * 400_000
+    picture = base64.b64encode(b"\x89PNG\r\n\x1a\n\0\0\x10\0IDAT" + zlib.compress(pixels))
+    detector = Detector({"key": CANARY.decode(), "absent": "Ab1" * 10 + "Cd"}, 1 << 20)
+    assert detector.find(picture) == {"key": ("base64", "zlib", "base64")}

@@ -153,9 +153,12 @@ def zlib(data: bytes, room: int) -> Iterator[bytes]:
     if _has_zlib_header(data):
         starts.add(2)  # a rarer window size, too weak a sign to look for anywhere else
     for start in sorted(starts):
-        yield inflate(data, start, room).output
+        output = inflate(data, start, room).output
+        # A PNG's pixels are mostly background, which each further decoding would copy.
+        yield _BACKGROUND.sub(rb"\1", output) if data.endswith(b"IDAT", 0, start - 2) else output
 
 
+_BACKGROUND = re.compile(rb"((.)\2{31})\2+", re.DOTALL)
 _LARGEST_BLOCK = 1 << 24
 
 
