@@ -28,7 +28,9 @@ def one_line(message: str) -> str:
         for each in said
         if re.search(r"(?i)^(?!at |npm error a complete)(\S+ )?\S*(error|exception)\b", each)
     ]
-    cause = "".join((causes or said)[-1:])
+    # npm names the cause in its first sentence, and goes on with advice.
+    sentences = [each for each in causes if each.startswith("npm error") and len(each.split()) > 5]
+    cause = "".join(sentences[:1] or (causes or said)[-1:])
     return first if cause in first else f"{first.rstrip(':')}: {cause}"
 
 
