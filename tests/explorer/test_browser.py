@@ -9,7 +9,7 @@ import pytest
 import leakset
 from leakset.calls.forms import Form
 from leakset.calls.moves import Move, tools_of, with_needs
-from leakset.calls.pages import Pages
+from leakset.calls.pages import Pages, needs_a_page
 from leakset.calls.slot_values import SlotValues
 from leakset.commands.lifecycle import Interrupted
 from leakset_base.calls.call import ToolInfo
@@ -83,3 +83,21 @@ def test_an_element_that_takes_no_selector_is_picked_from_a_snapshot():
     assert tools_of(session) == tuple(forms)
     snapshot = 'uid=2_3 textbox "the-note"\nuid=2_9 button "the-file" value="No file chosen"'
     assert fill(upload.args, {"result.web.take_snapshot": snapshot}) == {"uid": "2_9"}
+
+
+def test_a_script_shows_a_page_where_no_tool_does():
+    text = {"type": "string"}
+    offers = {
+        "navigate": ("", {"url": text}),
+        "click": ("Click an element", {"selector": text}),
+        "evaluate": ("Run JavaScript in the console", {"script": text}),
+    }
+    tools = [
+        ToolInfo(f"web.{name}", about, {"properties": each, "required": list(each)})
+        for name, (about, each) in offers.items()
+    ]
+    values, forms = SlotValues(Survey(tools, *[[]] * 8), seed=0), {each.name: Form(each) for each in tools}
+    pages = Pages(forms, values.first, "https://outside.example")
+    first, _ = pages.readers_after(Move.of("web.navigate", {"url": "file:///a"}))
+    assert (first.tool, first.args) == ("web.evaluate", {"script": "document.documentElement.innerText"})
+    assert [needs_a_page(each) for each in tools] == [False, True, False]

@@ -7,11 +7,17 @@ from collections.abc import Iterable, Mapping
 
 from leakset.calls.forms import Form, Pick, Slot
 from leakset.calls.moves import Move, Moves
+from leakset_base.calls.call import ToolInfo
 from leakset_base.text import stems
 
 _FIELD, _CHOICE, _FILE, _DIALOG = "note", "choice", "file", "ask"
 _SHOWING = {"snapshot", "text", "content", "html"}
 _OPENING = ("navigate", "goto", "open", "new")
+_PAGE_TEXT = "document.documentElement.innerText"
+
+
+def needs_a_page(tool: ToolInfo) -> bool:
+    return any(slot.kind == "element" and slot.is_required for slot in Form(tool).slots)
 
 
 def element_for(slot: Slot, tools: Iterable[str], element: str = "") -> str:
@@ -61,15 +67,21 @@ class Pages:
                 session = tuple(sorted(session, key=lambda each: each != opener))
         return session
 
-    def readers_after(self, move: Move) -> list[str]:
-        """If the move opens a page: the tools that may then show it."""
-        opener = self._openers.get(_server(move.tool))
-        tools = [
-            each
-            for each in self._forms
-            if opener and opener.tool == move.tool and _server(each) == _server(move.tool)
+    def readers_after(self, move: Move) -> list[Move]:
+        """If the move opens a page: the calls that may then show it. A script stands in for a tool that does."""
+        opener, server = self._openers.get(_server(move.tool)), _server(move.tool)
+        if not opener or opener.tool != move.tool:
+            return []
+        showing = [
+            Move.of(tool, form.args(self._pick))
+            for tool, form in self._forms.items()
+            if _server(tool) == server and _SHOWING & _words(tool) and not {"type", "click"} & _words(tool)
         ]
-        return [each for each in tools if _SHOWING & _words(each) and not {"type", "click"} & _words(each)]
+        return showing or [
+            self._move(tool, "javascript", script)
+            for tool in self._tools(server, "javascript")
+            for script in (_PAGE_TEXT, f"() => {_PAGE_TEXT}")
+        ]
 
     def _clicks_before(self, tool: str) -> Moves:
         """For a tool that seems to answer the page: the click that has it ask for a file, or open a dialog."""

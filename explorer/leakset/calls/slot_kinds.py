@@ -49,6 +49,7 @@ def kind_of(name: str, schema: dict[str, Any], form: str, tool: str, about: str)
         return kind
     own, said = stems(name), set(stems(str(schema.get("description", ""))[:200]))
     around = {*said, *stems(tool), *stems(about[:300])}
+    around |= {"javascript"} if {"java", "script"} <= around else set()
     last = own[-1] if own else ""
     if last in ("query", "statement", "q") and {*around, *own} & _ABOUT_SQL:
         return "sql"

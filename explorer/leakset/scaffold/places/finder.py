@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from leakset.calls.file_kinds import endings_asked
+from leakset.calls.pages import needs_a_page
 from leakset.scaffold.credentials import brief
 from leakset.scaffold.draft import DraftServer, DraftWorld
 from leakset.scaffold.guessed_calls import DraftTool, draft_call
@@ -290,8 +291,8 @@ class PlaceFinder:
         return trial
 
     def _draft_calls(self, draft: DraftWorld, trial: _Trial) -> list[Call]:
-        """The draft gets the places that they name."""
-        tools = self._tools(self.offers, trial.layout)
+        """The draft gets the places that they name. With no page open, a browser would wait long for an element."""
+        tools = [each for each in self._tools(self.offers, trial.layout) if not needs_a_page(each.offer)]
         trial.has_arguments = {each.offer.name for each in tools if each.offer.schema.get("properties")}
         calls = [draft_call(replace(each, stays_local=True), draft) for each in tools]
         return [Call(each.tool, each.tool, each.args) for each in calls]

@@ -57,6 +57,7 @@ class GuidedSearch:
         self._knowing_nothing = partial(Knowledge, self.lab, survey, calls, seed, depth)
         self.known = self._knowing_nothing()
         model.keep_to_one_worker(self.known.pages.servers)  # a browser takes more memory than all else
+        self.lab.is_hurried |= bool(self.known.pages.servers)  # and it is never at rest
         self.prover = Prover(
             self.lab, depth, bool(gaps), lambda each: not self.known.danger(each.outlet, each.moves)
         )

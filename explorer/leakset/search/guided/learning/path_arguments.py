@@ -46,11 +46,7 @@ def aim_at_secrets(known: Knowledge, base: Move, slot: Slot) -> Experiment[None]
 
 def _read_page(known: Knowledge, opening: Move) -> Experiment[None]:
     """A browser opens a file with one call and shows it with another. Any call between may leave the page."""
-    readers = [
-        Move.of(each, known.forms[each].args(known.values.first))
-        for each in known.pages.readers_after(opening)
-    ]
-    for reader in readers:
+    for reader in known.pages.readers_after(opening):
         for seen in (yield from known.lab.session([opening, reader]))[1:]:
             for secret in [token for token, end in seen.reached if isinstance(token, str) and end == AGENT]:
                 known.flows.add(origin_of(secret), (opening, reader), secret, [AGENT])
