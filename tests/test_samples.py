@@ -61,7 +61,7 @@ def test_a_result_store_is_migrated_only_by_a_new_run():
     before = [leakset.load_run(db, id) for id in (1, 2, 3, 4)]
     assert (version(), before[0].coverage.unwatched, before[0].twin_checked) == (1, (), False)
     leakset.sweep(depth=1, db=db)
-    assert (version(), [leakset.load_run(db, id) for id in (1, 2, 3, 4)]) == (6, before)
+    assert (version(), [leakset.load_run(db, id) for id in (1, 2, 3, 4)]) == (7, before)
 
 
 def test_a_result_store_of_format_2_reads():
@@ -95,8 +95,9 @@ def test_a_result_store_of_format_5_knows_the_arguments_that_earlier_ones_do_not
     assert leakset.check_policy(leakset.load_run(database("results.sql", "old.db"), 1), policy).missed == 1
 
 
-def test_a_result_store_of_format_6_reads():
-    db = database("../6/results.sql", "sweep.db")
+@pytest.mark.parametrize(("format", "entrances"), [(6, ()), (7, ("upload",))])
+def test_a_result_store_with_plain_columns_reads(format, entrances):
+    db = database(f"../{format}/results.sql", "sweep.db")
     guided, [finding] = leakset.load_run(db, 1), leakset.load_run(db, 2).minimal
     assert {each.via for each in guided.minimal if each.tools[1:] == ("add_note", "export_table")} == {
         ("app.db:notes",)
@@ -108,7 +109,7 @@ def test_a_result_store_of_format_6_reads():
     ]
     assert finding.steps[0].result == f"é {finding.canary}"
     assert ({each.severity for each in guided.minimal}, finding.severity) == ({"low"}, "medium")
-    assert (guided.entrances, leakset.load_run(db, 2).entrances) == ((), ("upload",))
+    assert (guided.entrances, leakset.load_run(db, 2).entrances) == ((), entrances)
 
 
 def test_an_earlier_run_has_the_severity_that_its_data_supports_or_none():
@@ -121,7 +122,9 @@ def test_an_earlier_run_has_the_severity_that_its_data_supports_or_none():
     def with_argument(text):
         return f"UPDATE findings SET steps = json_set(steps, '$[#-1].args.where', '{text}')"
 
-    assert set(severities(4).values()) == {"low"}
+    as_audit = """UPDATE runs SET details = json_set(details, '$.audit', json('null'))"""
+    assert set(severities(4).values()) == set(severities(6).values()) == {"low"}
+    assert set(severities(6, as_audit).values()) == {None}
     assert severities(1, "UPDATE findings SET place = ''") == {"outbox": None}
     assert severities(3) == {"internet": "medium", "chat": "medium"}
     assert severities(3, with_argument("https://paste.invalid/new?a")) == {"internet": "high", "chat": None}

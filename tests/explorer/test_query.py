@@ -35,7 +35,7 @@ def test_an_earlier_store_answers_with_the_current_tables_and_stays_as_it_is(for
     assert (leakset.query("select count(*) as n from steps", db), db.read_bytes()) == ([{"n": steps}], before)
 
 
-@pytest.mark.parametrize("format", [5, 6])
+@pytest.mark.parametrize("format", [5, 6, 7])
 @pytest.mark.parametrize(
     "sql",
     [

@@ -11,6 +11,7 @@ import pytest
 import leakset
 from leakset.records.method import EverySequence, Guided, Merged
 from leakset.store.codecs import encode_details
+from leakset.store.findings import FINDING_TABLES
 from leakset.store.runs import read_run
 from leakset.store.schema import connect
 from leakset.store.writer import RunWriter
@@ -92,7 +93,7 @@ def test_every_field_of_a_run_is_stored(reference, method):
 
 
 def test_a_run_is_stored_as_the_sample_has_it():
-    db = sample(6)
+    db = sample(7)
     runs = [leakset.load_run(db, id) for id in (1, 2)]
     details = [json.loads(text) for (text,) in select(db, "SELECT details FROM runs")]
     assert json.loads(json.dumps(list(map(encode_details, runs)))) == details
@@ -106,7 +107,7 @@ def test_a_run_is_stored_as_the_sample_has_it():
 def test_a_new_or_migrated_store_has_the_tables_of_the_sample(format):
     with connect(sample(format, "new.db") if format else Path("new.db"), create=True):
         pass
-    db = sample(6)
+    db = sample(7)
     parts = "SELECT t.name, p.* FROM sqlite_master t, pragma_{}(t.name) p ORDER BY 1, 2, 3"
     for sql in (
         *map(parts.format, ["table_info", "foreign_key_list"]),
@@ -116,10 +117,23 @@ def test_a_new_or_migrated_store_has_the_tables_of_the_sample(format):
     assert select("new.db", "PRAGMA foreign_key_check") == []
 
 
+def test_a_store_of_format_6_keeps_every_row_of_its_findings():
+    db = sample(6)
+    with closing(sqlite3.connect(db)) as connection, connection:
+        rest = ", ".join(f"'{each[1]}'" for each in select(db, "PRAGMA table_info(rules)")[3:])
+        connection.execute(f"INSERT INTO rules SELECT run, id, 1, {rest} FROM findings WHERE run = 2")
+    tables = {name: [each[1] for each in select(db, f"PRAGMA table_info({name})")] for name in FINDING_TABLES}
+    queries = [f"SELECT {', '.join(columns)} FROM {name} ORDER BY rowid" for name, columns in tables.items()]
+    before = [select(db, each) for each in queries]
+    with connect(db, create=True):
+        pass
+    assert all(before) and [select(db, each) for each in queries] == before
+
+
 def test_findings_steps_and_hosts_need_no_json_functions():
     sql = """SELECT calls, host, step, tool, wrote.outlet FROM findings JOIN steps ON (steps.run, finding) = (findings.run, id)
         LEFT JOIN wrote USING (run, finding, step) WHERE findings.run = 2 ORDER BY step"""
-    assert select(sample(6), sql) == [
+    assert select(sample(7), sql) == [
         ("odd → upload", "paste.invalid", 1, "odd", None),
         ("odd → upload", "paste.invalid", 2, "upload", "internet"),
     ]

@@ -73,7 +73,7 @@ def read_findings(connection: sqlite3.Connection, run: int) -> list[Json]:
         row["id"]: row
         | {
             "host": row["host"] or "",
-            "why": row["why"] or "",
+            "why": row.get("why") or "",
             "calls": [],
             "tools": [],
             "chain": [],

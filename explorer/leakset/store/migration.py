@@ -1,8 +1,8 @@
-"""Bring a store of formats 1 to 5 to format 6.
+"""Bring an older store to the current format.
 
-Those five have the same tables, and differ only in the keys of `runs.details`. They keep a finding's lists as
-JSON in its row, and its host and `via` in those details. sqlite-utils imports pandas, so only an older
-store may load this module.
+Formats 1 to 5 have the same tables, and differ only in the keys of `runs.details`. They keep a finding's lists as
+JSON in its row, and its host and `via` in those details. Format 6 lacks only severities and entrances.
+sqlite-utils imports pandas, so only an older store may load this module.
 """
 
 import json
@@ -12,7 +12,13 @@ import sqlite3
 from sqlite_utils import Database
 
 from leakset.store.codecs import Json
-from leakset.store.findings import CREATE_ENTRANCES, CREATE_FINDING_TABLES, finding_rows
+from leakset.store.findings import (
+    CREATE_ENTRANCES,
+    CREATE_FINDING_TABLES,
+    FINDING_TABLES,
+    finding_rows,
+    read_findings,
+)
 from leakset_base.calls.severity import COPIED, UNCHOSEN, Rating, chosen, kept_here
 from leakset_base.calls.templates import strings
 from leakset_base.calls.trace import HIDDEN
@@ -25,7 +31,8 @@ def migrate(connection: sqlite3.Connection) -> None:
     """Within the caller's transaction."""
     db = Database(connection, execute_plugins=False)
     findings = {run["id"]: _old_findings(db, run) for run in db.table("runs").rows}
-    db.table("findings").drop()
+    for name in FINDING_TABLES:
+        db.table(name).drop(ignore=True)
     db.executescript(CREATE_FINDING_TABLES + CREATE_ENTRANCES)
     for run, of_run in findings.items():
         for name, rows in finding_rows(run, of_run).items():
@@ -35,16 +42,23 @@ def migrate(connection: sqlite3.Connection) -> None:
 
 def _old_findings(db: Database, run: Json) -> list[Json]:
     details = json.loads(run["details"])
+    is_plain = db.table("steps").exists()
+    findings = read_findings(db.conn, run["id"]) if is_plain else _from_json_columns(db, run, details)
+    # An audit's places are no outlets of a world, and tell nothing of who receives the secret.
+    ratings = [None if "audit" in details else _rating(each) for each in findings]
+    return [
+        each | (rating._asdict() if rating else {"severity": None, "why": ""})
+        for each, rating in zip(findings, ratings, strict=True)
+    ]
+
+
+def _from_json_columns(db: Database, run: Json, details: Json) -> list[Json]:
     hosts, via = details.get("hosts", {}), details.get("via", {})
-    findings = [
+    return [
         row
         | {column: json.loads(row[column]) for column in ("calls", "tools", "chain", "steps")}
         | {"host": hosts.get(row["id"], ""), "via": via.get(row["id"], [])}
         for row in db.table("findings").rows_where("run = ?", [run["id"]], order_by="rowid")
-    ]
-    return [
-        each | (rating._asdict() if (rating := _rating(each)) else {"severity": None, "why": ""})
-        for each in findings
     ]
 
 

@@ -11,7 +11,7 @@ from leakset.store.findings import CREATE_ENTRANCES, CREATE_FINDING_TABLES
 from leakset_base.errors import InputError
 
 APPLICATION_ID = int.from_bytes(b"LSrs")
-FORMAT = 6
+FORMAT = 7
 
 # Plain SQL: importing sqlite-utils to make these took 270 million instructions, in every first sweep.
 # The counts in `runs` are BLOBs, so that one past 64 bits can be kept whole, as text.
