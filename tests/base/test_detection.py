@@ -152,3 +152,9 @@ def test_the_background_of_a_picture_takes_no_room_and_hides_nothing():
     picture = base64.b64encode(b"\x89PNG\r\n\x1a\n\0\0\x10\0IDAT" + zlib.compress(pixels))
     detector = Detector({"key": CANARY.decode(), "absent": "Ab1" * 10 + "Cd"}, 1 << 20)
     assert detector.find(picture) == {"key": ("base64", "zlib", "base64")}
+
+
+def test_a_picture_whose_pixels_pass_the_limit_cannot_be_checked():
+    picture = b"\x89PNG\r\n\x1a\n\0\0\x10\0IDAT" + zlib.compress(bytes(2 << 20) + CANARY)
+    with pytest.raises(CannotCheckError, match="more than 1 MB"):
+        Detector({"key": CANARY.decode()}, 1 << 20).find(picture)

@@ -153,9 +153,11 @@ def zlib(data: bytes, room: int) -> Iterator[bytes]:
     if _has_zlib_header(data):
         starts.add(2)  # a rarer window size, too weak a sign to look for anywhere else
     for start in sorted(starts):
-        output = inflate(data, start, room).output
+        output, ending = inflate(data, start, room)
         # A PNG's pixels are mostly background, which each further decoding would copy.
-        yield _BACKGROUND.sub(rb"\1", output) if data.endswith(b"IDAT", 0, start - 2) else output
+        # Those that were not all read must stay too large, or the rest would pass unsearched.
+        is_picture = data.endswith(b"IDAT", 0, start - 2) and ending != "too large"
+        yield _BACKGROUND.sub(rb"\1", output) if is_picture else output
 
 
 _BACKGROUND = re.compile(rb"((.)\2{31})\2+", re.DOTALL)
