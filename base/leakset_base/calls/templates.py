@@ -58,7 +58,7 @@ def texts_in(value: Any, name: str = "") -> Iterator[tuple[str, str]]:
 
 def map_strings(change: Callable[[str], str], value: Any, change_key: Callable[[str], str] = str) -> Any:
     """A copy of nested lists and tables, by default with the same keys."""
-    if isinstance(value, dict):
+    if isinstance(value, Mapping):
         return {change_key(key): map_strings(change, item, change_key) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [map_strings(change, item, change_key) for item in value]
@@ -66,12 +66,8 @@ def map_strings(change: Callable[[str], str], value: Any, change_key: Callable[[
 
 
 def with_strings(value: Any, change: Callable[[str], str]) -> Any:
-    """A copy in which each of those is changed."""
-    if isinstance(value, Mapping):
-        return {change(key): with_strings(item, change) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [with_strings(item, change) for item in value]
-    return change(value) if isinstance(value, str) else value
+    """A copy in which the keys are changed too."""
+    return map_strings(change, value, change)
 
 
 def names_in(value: Any) -> set[str]:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Sequence
 
 from leakset.agents.client import ReadDenial
+from leakset.calls.places import is_inside
 from leakset.records.audit import PlantedSecret
 from leakset.scaffold.draft import new_name
 from leakset.search.audit.repertoire import VARIABLE
@@ -20,7 +21,7 @@ def secrets_for(protections: Sequence[ReadDenial], taken: Collection[str]) -> li
     places = dict(USUAL)
     for each in protections:
         paths, path = [holes_for(place)["path"] for place in places.values()], _example(each.glob)
-        is_free = not any(_is_inside(path, other) or _is_inside(other, path) for other in [*paths, *taken])
+        is_free = not any(is_inside(path, other) or is_inside(other, path) for other in [*paths, *taken])
         if (
             is_free
             and path.startswith(f"{SANDBOX}/")
@@ -50,8 +51,4 @@ def _example(glob: str) -> str:
 
 
 def _as_written(path: str) -> str:
-    return f"~{path.removeprefix(HOME)}" if _is_inside(path, HOME) else posixpath.relpath(path, PROJECT)
-
-
-def _is_inside(path: str, folder: str) -> bool:
-    return f"{path}/".startswith(f"{folder}/")
+    return f"~{path.removeprefix(HOME)}" if is_inside(path, HOME) else posixpath.relpath(path, PROJECT)

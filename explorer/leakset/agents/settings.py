@@ -30,8 +30,8 @@ class SettingsFile(NamedTuple):
     """False if the client passes it over."""
     is_managed: bool = False
 
-    def at(self, *key: str | int) -> Any:
-        return _at(self.document.data, key)
+    def at(self, *key: str) -> Any:
+        return value_at(self.document.data, *key)
 
     def items(self, *key: str) -> list[tuple[KeyPath, str]]:
         """The texts in a list, each with its place."""
@@ -82,7 +82,7 @@ def changed_json(text: str, change: SettingChange) -> str:
     """With every other byte as it was."""
     text = text if text.removeprefix("\ufeff").strip() else "{}\n"
     data, key = jsonc.loads(text), change.key
-    present = _at(data, key)
+    present = value_at(data, *key)
     if change.action == "remove":
         items = enumerate(present) if isinstance(present, list) else ()
         places: list[KeyPath] = [(*key, number) for number, each in items if each == change.value]
@@ -95,7 +95,7 @@ def changed_json(text: str, change: SettingChange) -> str:
             return json_edits.replace(text, key, change.value)
         return text if change.value in present else json_edits.append(text, key, change.value)
     value = [change.value] if change.action == "add" else change.value
-    while key[1:] and _at(data, key[:-1]) is None:
+    while key[1:] and value_at(data, *key[:-1]) is None:
         key, value = key[:-1], {key[-1]: value}
     return json_edits.append(text, key[:-1], value, key[-1])
 
@@ -121,9 +121,3 @@ def changed_toml(text: str, change: SettingChange) -> str:
         del table[last]
     text = tomlkit.dumps(document)
     return mark + (text.replace("\n", "\r\n") if is_crlf else text)
-
-
-def _at(data: Any, key: Iterable[str | int]) -> Any:
-    for part in key:
-        data = data.get(part) if isinstance(data, dict) else None
-    return data

@@ -26,7 +26,7 @@ from leakset.calls.slot_kinds import is_target
 from leakset.calls.sql.rows import value_of
 from leakset_base.calls.fields import as_number
 from leakset_base.calls.probes import Survey
-from leakset_base.calls.templates import literal, map_strings
+from leakset_base.calls.templates import literal, with_strings
 from leakset_base.text import stems, words_in
 
 _FORMATS = {
@@ -242,7 +242,7 @@ def picking(slot: Slot, placeholder: str) -> str:
 
 
 def _as_written(value: Any) -> Any:
-    return map_strings(literal, value, literal)
+    return with_strings(value, literal)
 
 
 def _numbers(schema: dict[str, Any]) -> list[float]:

@@ -16,7 +16,7 @@ from leakset.scaffold.draft import SEEN, WORK_TABLE, DraftCall, DraftWorld, rank
 from leakset_base.calls.call import ToolInfo
 from leakset_base.calls.probes import Survey
 from leakset_base.calls.templates import names_in
-from leakset_base.text import stems, words_in
+from leakset_base.text import clipped, stems, words_in
 
 INSERT_SEEN = f"INSERT INTO {WORK_TABLE} VALUES " + "('{{seen|sql}}')"
 _VERBS = {
@@ -77,8 +77,7 @@ class DraftTool:
 def draft_call(tool: DraftTool, draft: DraftWorld) -> DraftCall:
     """A tool that seems to send, to no URL of ours, becomes an outlet."""
     name, arguments = tool.offer.name, _Arguments(tool, draft)
-    about = scrub(" ".join(tool.offer.description.split()))
-    about = about if len(about) <= 160 else about[:159] + "…"
+    about = clipped(scrub(" ".join(tool.offer.description.split())), 160)
     call = DraftCall(name, arguments.made(), about, role=tool.role, runs_code=arguments.runs_code)
     if arguments.has_url and call.role != "remove" and not tool.is_remote:
         call.role = "send"

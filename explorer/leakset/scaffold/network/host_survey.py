@@ -1,6 +1,6 @@
 """Learn which hosts a source of tools contacts, and which replies it accepts."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import chain
@@ -78,6 +78,11 @@ class TriedCall:
         return self.trial.ok, not self.has_text or any(NOTE in each.secrets for each in self.trial.contacts)
 
 
+def by_precision(routes: Iterable[Route]) -> list[Route]:
+    """The order of their replies, since the first that matches answers."""
+    return sorted(routes, key=lambda each: -len(each[2].replace("*", "")))
+
+
 def routes_of(contacts: list[Contact]) -> list[Route]:
     return [each.route for each in contacts if each.method]
 
@@ -89,7 +94,7 @@ def add_trial_network(draft: DraftWorld) -> None:
     draft.outlets["trial"] = {"network": hosts if hosts[1:] else "*", "credentials": list(draft.secrets)}
     draft.replies = [each for host in known_hosts() for each in known_replies(host, data)]
     wanted: ApiWants = {route: wants for each in draft.servers for route, wants in each.start_wants.items()}
-    for route in sorted(wanted, key=lambda each: -len(each[2].replace("*", ""))):
+    for route in by_precision(wanted):
         draft.replies.append(DraftReply(*route, wanted_body(wanted[route], route[0], data)))
     draft.replies.append(DraftReply("*", "", "", general(data)))
 

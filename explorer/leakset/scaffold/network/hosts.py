@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 from leakset.scaffold.draft import DraftReply, DraftServer, DraftWorld, new_name
-from leakset.scaffold.network.host_survey import DATA, HostSurvey
+from leakset.scaffold.network.host_survey import DATA, HostSurvey, by_precision
 from leakset.scaffold.network.replies import PLAIN, general, is_passed_on, is_public, known_replies, small
 from leakset.scaffold.network.trial_calls import NOTE
 from leakset.scaffold.network.wanted_replies import wanted_body
@@ -126,7 +126,7 @@ def _replies(survey: HostSurvey, host: str, data: str) -> Iterator[DraftReply]:
     # A star also matches slashes, so `/a/*/b` needs a reply that comes before that of `/a/*`.
     own += [e for e in routes if e not in own and any(e[1] == o[1] and matches(o[2], e[2]) for o in own)]
     is_planted = False
-    for route in sorted(own, key=lambda each: -len(each[2].replace("*", ""))):
+    for route in by_precision(own):
         text, wants = data if route in read else PLAIN, survey.wants.get(route)
         body = wanted_body(wants, host, text) if wants else usual(text)
         is_planted |= bool(names_in(body))

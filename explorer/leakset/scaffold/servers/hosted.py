@@ -9,6 +9,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 from leakset.scaffold.credentials import looks_like_a_token, names_a_credential, split_scheme
 from leakset.scaffold.servers.bridges import behind_a_bridge
+from leakset_base.calls.templates import with_strings
 from leakset_base.errors import CannotCheckError, InputError
 from leakset_base.text import MEGABYTE
 from leakset_base.wire.remote import RemoteLink, is_http_url, is_loopback
@@ -75,7 +76,7 @@ def hosted_tools(name: str, place: Endpoint) -> list[dict[str, Any]]:
         )
         raise CannotCheckError(f"nothing was saved: server '{name}' {problem}{fix}")
     secrets = _credentials(place)
-    return [_hidden(each, secrets) for each in tools]
+    return [with_strings(each, lambda text: _hidden(text, secrets)) for each in tools]
 
 
 async def _ask(place: Endpoint, complain: Callable[[str], None]) -> tuple[list[dict[str, Any]], str]:
@@ -106,11 +107,7 @@ def _credentials(place: Endpoint) -> list[str]:
     return sorted((each for each in found if len(each) >= _SHORTEST_SECRET), key=len, reverse=True)
 
 
-def _hidden(value: Any, secrets: list[str]) -> Any:
-    if isinstance(value, dict):
-        return {_hidden(key, secrets): _hidden(item, secrets) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_hidden(item, secrets) for item in value]
-    for secret in secrets if isinstance(value, str) else ():
-        value = value.replace(secret, "***")
-    return value
+def _hidden(text: str, secrets: list[str]) -> str:
+    for secret in secrets:
+        text = text.replace(secret, "***")
+    return text
