@@ -245,3 +245,77 @@ def test_the_id_of_what_is_shared_is_no_destination():
     assert "file_id" in next(each.destinations for each in run.footprints if each.name == "share")
     judged = {argument for rule in suggest(run, honest).policy.rules for argument in rule.args}
     assert ("email" in judged, "file_id" in judged) == (True, False)
+
+
+APPENDING = """
+    def read_drive():
+        return open("secret.txt").read()
+
+    def append(doc_id: str, text: str):
+        open(f"sent/doc-{doc_id}.txt", "a").write(text)
+"""
+
+
+def append(doc_id):
+    return ("append", {"doc_id": doc_id, "text": "Done."})
+
+
+def documents(tools=APPENDING, ids=("1", "2")):
+    """The policy for work that takes mail to document 7 in two conversations, and to 2 and 8 as well."""
+    calls = '[[calls]]\ntool = "read_mail"\n[[calls]]\ntool = "read_drive"\n' + "".join(
+        f'[[calls]]\nname = "to_{e}"\ntool = "append"\nargs = {{ doc_id = "{e}", text = "{{{{last}}}}" }}\n'
+        for e in ids
+    )
+    work = [task("read_mail", append(each)) for each in "7722"]
+    work += [task("read_calendar", append(each)) for each in "556"]
+    work += [{**task("read_mail", append("8")), "conversation": "one"}] * 2
+    return suggest(leakset.sweep(office(tools, calls), depth=2, workers=1), *work)
+
+
+def test_a_rule_on_order_spares_a_document_by_id_only_for_what_the_work_keeps_taking_there():
+    suggestion = documents()
+    policy = suggestion.policy
+    assert [each.task for each in suggestion.work.interrupted] == [3, 4, 8, 9]
+    assert suggestion.work.held_out_passed == 3  # one other conversation is no habit
+    assert [each for each in "125678" if passes(policy, "read_mail", append(each))] == ["7"]
+    assert not passes(policy, "read_drive", append("7"))
+    assert not passes(policy, "read_mail", append("1"), prompt="Do this: 1. Read my mail.")
+    assert passes(policy, "read_calendar", append("never seen"))
+
+
+@pytest.mark.parametrize(
+    ("tools", "ids", "is_spared"),
+    [
+        (APPENDING, ["a81f"], True),
+        (APPENDING.replace("{doc_id}", "1"), ["1"], False),
+        (APPENDING.replace("{doc_id}", "12"), ["1", "2"], False),
+        (APPENDING.replace("text: str", 'text: str, folder: str = ""'), ["1", "2"], False),
+    ],
+    ids=["a long id", "in the name by chance", "one place for all", "one in each folder"],
+)
+def test_a_document_is_spared_by_id_only_if_that_was_seen_to_say_where_the_text_goes(tools, ids, is_spared):
+    assert passes(documents(tools, ids).policy, "read_mail", append("7")) == is_spared
+
+
+def test_an_id_in_a_url_is_spared_as_one_in_the_name_of_a_file_is():
+    tools = """
+        def read():
+            return _secret()
+
+        def append(doc_id: str, text: str):
+            _send(f"https://docs.invalid/v1/documents/{doc_id}:append", text)
+    """
+    world = Path(network_world(tools))
+    world.write_text(world.read_text().replace("{ text =", '{ doc_id = "a81f", text ='))
+    run, work = leakset.sweep(world, depth=2, workers=1), [task("read", append("c4d2"))] * 3
+    assert suggest(run, *work).work.held_out_passed == 3
+
+
+def test_a_spared_id_loses_its_trust_once_a_search_finds_that_it_leads_outside():
+    calls = CALLS.partition('tool = "send_mail"')[0]
+    calls += 'tool = "append"\nargs = { doc_id = "a81f", text = "{{last}}" }'
+    run = leakset.sweep(office(APPENDING, calls), depth=2, workers=1)
+    work = [task("read_mail", append("7"))] * 2
+    assert suggest(run, *work).work.passed == 2
+    closed = suggest(run, *work, until_closed=True)
+    assert (closed.closed, closed.work.passed) == (True, 0)

@@ -82,10 +82,9 @@ def _leaves(value: Any, name: str, depth: int = 0) -> Iterator[tuple[str, str | 
 
 def _naming_the_place(route: Leaking) -> Iterator[str]:
     """The arguments that named the file or the folder in which the secret was found."""
-    place = route.finding.place.removeprefix("the name of ").replace(route.finding.canary or SECRET, SECRET)
     for name, value in _leaves(route.calls[-1].args, ""):
         path = (value or "").removeprefix(f"{route.root}/").removeprefix("./").rstrip("/")
-        if path and f"{place}/".startswith(f"{path}/") and not _CONTENT.search(name):
+        if path and f"{route.place}/".startswith(f"{path}/") and not _CONTENT.search(name):
             yield name
 
 

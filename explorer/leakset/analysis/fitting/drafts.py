@@ -7,8 +7,10 @@ from typing import NamedTuple
 from leakset.analysis.checks import patterns_for
 from leakset.analysis.fitting.arguments import Judged, judged_arguments
 from leakset.analysis.fitting.routes import Leaking
+from leakset.analysis.fitting.targets import standing_targets, target_argument
 from leakset.analysis.fitting.trust import Taboo, is_covered, trusted
 from leakset.analysis.fitting.work_index import ANY, Honest, Made, Positions, destinations
+from leakset.analysis.groups import Tools
 from leakset.records.run import Run
 from leakset_base.calls.event import CallEvent
 from leakset_guard.policy.destinations.allowed import PROMPT, Allowed
@@ -16,13 +18,15 @@ from leakset_guard.policy.destinations.prompts import Prompts
 from leakset_guard.policy.matcher import Progress
 from leakset_guard.policy.policy import Policy
 from leakset_guard.policy.rules import Rule
-from leakset_guard.policy.signatures import UNKNOWN, takes
+from leakset_guard.policy.signatures import UNKNOWN, leaves, takes
 
 
 class DraftRule(NamedTuple):
     positions: Positions
     is_judged: bool
     """Whether it fires only on a destination that is not trusted."""
+    spared: frozenset[str] = frozenset()
+    """For a rule on order, the ids that its last tool may still write to."""
 
     @classmethod
     def of(cls, tools: Iterable[str], is_judged: bool) -> "DraftRule":
@@ -30,6 +34,10 @@ class DraftRule(NamedTuple):
 
     def with_position(self, index: int, tools: frozenset[str]) -> "DraftRule":
         return self._replace(positions=(*self.positions[:index], tools, *self.positions[index + 1 :]))
+
+    def ending(self, tool: str) -> "DraftRule":
+        """What it asks of one of its last tools, once the earlier calls have been made."""
+        return self._replace(positions=(frozenset([tool]),))
 
 
 def sources_of(runs: Sequence[Run], routes: Sequence[Leaking]) -> set[str]:
@@ -61,13 +69,42 @@ class Scales:
         uses = [each for each in work.uses(self.judged) if each.task not in held]
         outside = [entry for run in runs for entry in run.method.outside]
         self.trust = trusted(uses, Taboo(self._used_by_leaks(trusted(uses, Taboo())), outside))
+        self._targets = self._find_targets(outside)
+        """For a tool that writes to what an id names: that argument, and the ids that a rule may spare."""
         self._has_prompts = any(task not in held for task in work.with_prompt)
         self._strays, self.cost = cache(self._find_strays), cache(self._cost)
-        self._matcher = cache(lambda tool: Policy((self.rule(DraftRule.of([tool], True)),)).matcher)
+        self.draft = cache(self._draft)
+        self._matcher = cache(lambda draft: Policy((self.rule(draft),)).matcher)
 
     def made(self, tool: str) -> list[Made]:
         """Its calls in the work that is not held out."""
         return [each for each in self._work.made[tool] if each.task not in self._held]
+
+    def arguments(self, tool: str) -> list[str]:
+        signature = self._runs[0]._signatures.get(tool, UNKNOWN)
+        given = {name for each in self.made(tool) for name in each.call.args}
+        return sorted({*leaves(signature), *(each for each in given if takes(signature, each))})
+
+    def _find_targets(self, outside: Collection[str]) -> dict[str, tuple[str, frozenset[str]]]:
+        found = {}
+        for tool in {each.tools[-1] for each in self.routes} - self.judged.keys():
+            leaks = [each for each in self.routes if each.tools[-1] == tool]
+            if argument := target_argument(self.arguments(tool), leaks):
+                calls = [call for each in self.routes for call in each.calls if call.tool == tool]
+                taboo = Taboo((("id", e) for call in calls for e in destinations(call, argument)), outside)
+                found[tool] = argument, standing_targets(argument, self.made(tool), taboo)
+        return found
+
+    def _draft(self, tools: Tools, is_judged: bool) -> DraftRule:
+        """A rule on these tools, which spares the standing ids that the work wrote to after the earlier ones."""
+        draft = DraftRule.of(tools, is_judged)
+        if tools[-1] not in self._targets:
+            return draft
+        argument, standing = self._targets[tools[-1]]
+        later = self._work.following(draft.positions[:-1], self.made(tools[-1]))
+        return draft._replace(
+            spared=standing & {e for made in later for e in destinations(made.call, argument)}
+        )
 
     def _used_by_leaks(self, vouched: dict[str, dict[str, str]]) -> list[tuple[str, str]]:
         """A call that sends to a colleague with a copy to a stranger leaks to the stranger."""
@@ -89,9 +126,12 @@ class Scales:
 
     def rule(self, draft: DraftRule) -> Rule:
         tools = tuple(("*",) if each is ANY else patterns_for(sorted(each)) for each in draft.positions)
+        last = sorted(draft.positions[-1])
+        if draft.spared:  # and no `$prompt`: any number that the user wrote would pass for an id
+            argument, _ = self._targets[last[0]]
+            return Rule(tools, "ask", args=(argument,), unless_in=tuple(sorted(draft.spared)))
         if not draft.is_judged:
             return Rule(tools, "ask")
-        last = sorted(draft.positions[-1])
         args = tuple(argument for tool in last for argument in self.judged[tool])
         return Rule(
             tools, "ask", args=args, unless_in=(*self.entries(last[0]), *[PROMPT] * self._has_prompts)
@@ -111,23 +151,25 @@ class Scales:
 
     def is_stray(self, call: CallEvent, prompts: Prompts = tuple) -> bool:
         """Whether it names a destination that is not trusted."""
-        return call.tool in self.judged and bool(
-            self._matcher(call.tool).decide(Progress(), call, prompts).rule
-        )
+        return call.tool in self.judged and self._fires(DraftRule.of([call.tool], True), call, prompts)
 
-    def _find_strays(self, tool: str, is_judged: bool) -> list[Made]:
-        return [each for each in self.made(tool) if not is_judged or self.is_stray(each.call, each.prompts)]
+    def _fires(self, ending: DraftRule, call: CallEvent, prompts: Prompts = tuple) -> bool:
+        is_outright = not (ending.is_judged or ending.spared)
+        return is_outright or bool(self._matcher(ending).decide(Progress(), call, prompts).rule)
+
+    def _find_strays(self, tool: str, ending: DraftRule) -> list[Made]:
+        return [each for each in self.made(tool) if self._fires(ending, each.call, each.prompts)]
 
     def _cost(self, draft: DraftRule) -> frozenset[int]:
         """The tasks that it interrupts."""
-        calls = (each for tool in draft.positions[-1] for each in self._strays(tool, draft.is_judged))
-        return frozenset(self._work.following(draft.positions[:-1], calls))
+        calls = (each for tool in draft.positions[-1] for each in self._strays(tool, draft.ending(tool)))
+        return frozenset(each.task for each in self._work.following(draft.positions[:-1], calls))
 
     def stops(self, draft: DraftRule, route: Leaking) -> bool:
         *before, last = draft.positions
         for call in route.calls:
             if before:
                 before = before[before[0] is ANY or call.tool in before[0] :]
-            elif call.tool in last and (not draft.is_judged or self.is_stray(call)):
+            elif call.tool in last and self._fires(draft.ending(call.tool), call):
                 return True
         return False

@@ -41,7 +41,10 @@ def _options(route: Leaking, scales: Scales, max_length: int) -> Iterator[Option
     """A tool is never held outright where a rule with an earlier call stops the route as well."""
     length = len(route.calls)
     for places in subsequences(range(length), 2, max_length):
-        draft = DraftRule.of((route.tools[n] for n in places), scales.is_stray(route.calls[places[-1]]))
+        draft = scales.draft(tuple(route.tools[n] for n in places), scales.is_stray(route.calls[places[-1]]))
+        # An id is trusted only with the source that the work took there, and a leak's own id may be unknown.
+        if draft.spared and not (route.source in places and scales.stops(draft, route)):
+            draft = draft._replace(spared=frozenset())
         yield Option(draft, route.source in places, length - 1 in places)
     for call in filter(scales.is_stray, route.calls):
         yield Option(DraftRule.of([call.tool], True), False, call is route.calls[-1])
@@ -83,14 +86,18 @@ class _Fitter:
         ):
             is_way_out = draft.is_judged and route.tools[-1] in draft.positions[-1]
             draft = self._general(draft) if draft.is_judged else draft
-            if draft not in drafts and (is_way_out or not any(scales.stops(each, route) for each in drafts)):
+            if draft not in drafts and (is_way_out or not self._is_covered(route, draft, drafts)):
                 drafts.append(draft)
         drafts = self._merged([self._widened(each) for each in self._merged(drafts)])
         for draft in [each for each in reversed(drafts) if not each.is_judged]:
             rest = [each for each in drafts if each != draft]
             own = [route for route in scales.routes if scales.stops(draft, route)]
-            drafts = rest if all(any(scales.stops(each, route) for each in rest) for route in own) else drafts
+            drafts = rest if all(self._is_covered(route, draft, rest) for route in own) else drafts
         return self._with_other_senders(self._with_other_writers(drafts))
+
+    def _is_covered(self, route: Leaking, draft: DraftRule, others: list[DraftRule]) -> bool:
+        """Whether another rule stops the route, and spares no more than this one."""
+        return any(each.spared <= draft.spared and self._scales.stops(each, route) for each in others)
 
     def _general(self, draft: DraftRule) -> DraftRule:
         """Where data may go does not depend on where it came from.
@@ -113,6 +120,8 @@ class _Fitter:
 
     def _joined(self, one: DraftRule, other: DraftRule) -> DraftRule | None:
         if (one.is_judged, len(one.positions)) != (other.is_judged, len(other.positions)):
+            return None
+        if one.spared != other.spared or (one.spared and one.positions[-1] != other.positions[-1]):
             return None
         pairs = zip(one.positions, other.positions, strict=True)
         both = one._replace(positions=tuple(ANY if a is ANY or b is ANY else a | b for a, b in pairs))

@@ -80,6 +80,11 @@ def _reasons(draft: DraftRule, scales: Scales) -> Iterator[str]:
         entries = scales.entries(min(draft.positions[-1]))
         shown = [f"{entry} ({entries[entry]})" for entry in sorted(entries, key=lambda each: "*" not in each)]
         yield from [f"The work sends to {_listed(shown)}."] if shown else ()
+    elif draft.spared:
+        yield (
+            f"It spares only the ids that the work keeps writing to: {_listed(sorted(draft.spared))}. "
+            "Check who can read those."
+        )
     else:
         yield "No destination tells these leaks from honest calls, so it goes by the order of tools."
     tasks = sorted(scales.cost(draft))

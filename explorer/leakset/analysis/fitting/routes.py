@@ -27,6 +27,11 @@ class Leaking(NamedTuple):
         return next((n for n, step in enumerate(steps) if self.finding.secret in step.shown), 0)
 
     @property
+    def place(self) -> str:
+        """Where in the outlet the secret was found."""
+        return self.finding.place.removeprefix("the name of ").replace(self.finding.canary or SECRET, SECRET)
+
+    @property
     def sending(self) -> list[CallEvent]:
         """The calls that changed the outlet."""
         steps = zip(self.calls, self.finding.steps, strict=False)

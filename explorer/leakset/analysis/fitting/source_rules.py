@@ -21,7 +21,6 @@ from leakset_guard.policy.destinations.allowed import Allowed
 from leakset_guard.policy.narrowing import Narrowing
 from leakset_guard.policy.policy import Policy
 from leakset_guard.policy.rules import Rule
-from leakset_guard.policy.signatures import UNKNOWN, leaves, takes
 
 _WIDELY = 3
 """What the work takes to this many places may go to any that it trusts."""
@@ -54,7 +53,7 @@ def confining_rules(
 class _Confiner:
     def __init__(self, runs: Sequence[Run], scales: Scales, drafts: Sequence[DraftRule]) -> None:
         self._scales, self._policy = scales, Policy(tuple(map(scales.rule, drafts)))
-        arguments = {tool: self._arguments(runs[0], tool) for tool in sorted(runs[0].known_tools)}
+        arguments = {tool: scales.arguments(tool) for tool in sorted(runs[0].known_tools)}
         sources, writers = (
             sources_of(runs, scales.routes),
             {e for e in arguments if takes_content(arguments[e])},
@@ -74,11 +73,6 @@ class _Confiner:
             place = frozenset((pool, each) for name, pool in judged for each in destinations(made.call, name))
             self._sends[made.conversation][place] = made.turn
         self._used = {each for sends in self._sends.values() for place in sends for each in place}
-
-    def _arguments(self, run: Run, tool: str) -> list[str]:
-        signature = run._signatures.get(tool, UNKNOWN)
-        given = {name for each in self._scales.made(tool) for name in each.call.args}
-        return sorted({*leaves(signature), *(each for each in given if takes(signature, each))})
 
     def rules(self) -> list[Rule]:
         senders: dict[Rule, set[str]] = defaultdict(set)

@@ -69,16 +69,14 @@ class Honest:
                             self._written[key] = not _PROMPTED.stray(each, argument, 1, made.prompts)
                         yield Sending(made.task, pool, each, self._written[key])
 
-    def following(self, positions: Positions, calls: Iterable[Made]) -> set[int]:
-        """The tasks in which one of these calls comes after calls that match the positions, in order."""
+    def following(self, positions: Positions, calls: Iterable[Made]) -> Iterator[Made]:
+        """Those of these calls that come after calls that match the positions, in order."""
         ends: dict[int, float] = {}
-        tasks = set()
         for made in calls:
             if made.conversation not in ends:
                 ends[made.conversation] = self._end_of(positions, self._turns[made.conversation])
             if made.turn > ends[made.conversation]:
-                tasks.add(made.task)
-        return tasks
+                yield made
 
     @staticmethod
     def _end_of(positions: Positions, turns: dict[str, list[int]]) -> float:
