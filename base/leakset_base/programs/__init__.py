@@ -56,13 +56,32 @@ class ProgramTable(NamedTuple):
 
 @cache
 def program_table() -> ProgramTable:
-    data = tomllib.loads(Path(__file__).with_name("programs.toml").read_text(encoding="utf-8"))
+    """For an audit, so without the programs for which it has no command."""
+    data = _data()
     programs = {
         name: _program(name, first, entry)
         for first, entry in data["programs"].items()
         for name in [first, *entry.get("also", ())]
+        if entry.keys() & {*get_args(Deed)}
     }
     return ProgramTable(programs, data["languages"], data["project"], data["carriers"])
+
+
+@cache
+def synopses() -> dict[str, Any]:
+    """For a guard: under each name of a program, its `plain`, and its `takes` for each subcommand. It is plain data."""
+    found = {}
+    for first, entry in _data()["programs"].items():
+        takes = entry["takes"] if isinstance(entry["takes"], dict) else {"": entry["takes"]}
+        apart = {name: text for names, text in takes.items() for name in names.split("|")}
+        for name in [first, *entry.get("also", ())]:
+            found[name] = {"takes": apart, "plain": entry.get("plain", [])}
+    return found
+
+
+@cache
+def _data() -> dict[str, Any]:
+    return tomllib.loads(Path(__file__).with_name("programs.toml").read_text(encoding="utf-8"))
 
 
 def _program(name: str, first: str, entry: Mapping[str, Any]) -> Program:
