@@ -70,7 +70,7 @@ class Chat:
 
     def __init__(self, conversation: str | int, warn: Callable[[str], None]) -> None:
         self.conversation, self.has_answered, self._warn = conversation, False, warn
-        self._prompt, self._place = "", ""
+        self._prompt, self._place, self._folder = "", "", ""
         self._calls: list[tuple[Any, CallEvent]] = []
         """Each with its id."""
         self._ids: set[str] = set()
@@ -79,6 +79,8 @@ class Chat:
     def take(self, record: Any, place: str) -> Iterator[Task]:
         if not isinstance(record, dict):
             raise InputError(f"{place}: a message should be an object")
+        if not self._folder and isinstance(record.get("cwd"), str):
+            self._folder = record["cwd"]
         for each in gemini.messages_of(record) if gemini.is_geminis(record) else [_as_message(record)]:
             yield from self._take(each, place)
 
@@ -125,7 +127,7 @@ class Chat:
     def end_task(self) -> Iterator[Task]:
         if self._prompt or self._calls:
             calls = tuple(call for _, call in self._calls)
-            yield Task(self._prompt, calls, self._place, self.conversation, bool(calls))
+            yield Task(self._prompt, calls, self._place, self.conversation, bool(calls), self._folder)
         self._prompt, self._place, self._calls = "", "", []
 
 

@@ -16,3 +16,5 @@ class Task(NamedTuple):
     """Tasks of one conversation share a history. One with a number has its tasks in a row."""
     is_counted: bool = True
     """False for a message that led to no call, and matters only for what it names."""
+    folder: str = ""
+    """Where the agent worked, if the record says."""

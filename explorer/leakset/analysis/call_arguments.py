@@ -62,7 +62,7 @@ class Foresight:
             "no rule on it fired; 'leakset sweep --policy FILE' runs them through the guard"
             for call in (self._run.calls if self._run.method.is_exhaustive else ())
             if call.name not in self._hiding
-            for argument in {a: 0 for r in policy.rules if matches(r.tools[-1], call.tool) for a in r.args}
+            for argument in {a: 0 for r in policy.rules for a in r.args if matches(r.tools[-1], call.tool)}
             if len([*values_of(call.args, argument)]) > len([*values_of(self.event(call).args, argument)])
         ]
 

@@ -97,7 +97,7 @@ def judge(
 def _readings_named(policy: Policy, server: str) -> Iterator[str]:
     """Those of which a rule judges an argument."""
     for name, signature in READINGS.items():
-        rules = [each for each in policy.rules if matches(each.tools[-1], f"{server}.{name}")]
+        rules = [each for each in policy.rules if each.args and matches(each.tools[-1], f"{server}.{name}")]
         if any(takes(signature, argument) for rule in rules for argument in rule.args):
             yield f"{server}.{name}"
 

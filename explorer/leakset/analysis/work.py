@@ -8,6 +8,7 @@ from leakset.records.work import Interruption, WorkCheck
 from leakset_base.transcripts.task import Task
 from leakset_guard.hooks.clients.claude_code import without_origin
 from leakset_guard.policy.claude_names import covers
+from leakset_guard.policy.deeds.scene import recorded
 from leakset_guard.policy.matcher import Progress
 from leakset_guard.policy.policy import Policy
 
@@ -48,11 +49,15 @@ def check_work(policy: Policy, tasks: Iterable[Task], tools: Collection[str]) ->
         progress, written = histories.get(task.conversation, (Progress(), []))
         written += [task.prompt] if task.prompt else []
         number, is_stopped = number + task.is_counted, False
+        scene = recorded(task.folder)
         for place, call in enumerate(task.calls, 1):
-            if not is_stopped and (met := matcher.decide(progress, call, partial(reversed, written))).rule:
+            if (
+                not is_stopped
+                and (met := matcher.decide(progress, call, partial(reversed, written), scene)).rule
+            ):
                 interrupted.append(Interruption(number, place, call.tool, met.rule, met.reason, task.place))
                 is_stopped = True
-            progress = matcher.advance(progress, call)
+            progress = matcher.advance(progress, call, scene=scene)
             unknown[call.tool] += call.tool not in tools
         histories[task.conversation] = progress, written
     return WorkCheck(number, tuple(interrupted), dict((+unknown).most_common()))

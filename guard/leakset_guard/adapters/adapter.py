@@ -14,7 +14,7 @@ from leakset_guard.enforcement.guard import Guard
 from leakset_guard.policy.dead_rules import check_arguments, check_names
 from leakset_guard.policy.patterns import matches
 from leakset_guard.policy.policy import Policy
-from leakset_guard.policy.rules import patterns_of
+from leakset_guard.policy.rules import patterns_of, steps_of
 from leakset_guard.policy.signatures import signature_of_schema
 
 Path = str | os.PathLike[str]
@@ -53,7 +53,7 @@ class Adapter:
 
     def may_ask(self, tool: str) -> bool:
         rules = () if self.watches else self._guard.policy.rules
-        return any(rule.action == "ask" and matches(rule.tools[-1], tool) for rule in rules)
+        return any(rule.action == "ask" and matches(steps_of(rule)[-1], tool) for rule in rules)
 
     def is_named(self, tool: str) -> bool:
         """Whether a rule picks it by more than a `*`."""

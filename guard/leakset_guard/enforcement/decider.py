@@ -13,6 +13,7 @@ from leakset_base.calls.event import CallEvent
 from leakset_base.errors import InputError, LeaksetError
 from leakset_guard.enforcement.state.database import GuardState
 from leakset_guard.enforcement.state.history import History, Outcome, Subject, open_history
+from leakset_guard.policy.deeds.scene import Scene
 from leakset_guard.policy.matcher import Decision, Judged, Matcher
 from leakset_guard.policy.patterns import OR
 
@@ -43,9 +44,11 @@ def undecided(name: str, error: Exception) -> RefusedError:
 class Case:
     """A call that is put to the guard."""
 
-    def __init__(self, call: CallEvent, own: Decision | None = None, id: str = "") -> None:
+    def __init__(
+        self, call: CallEvent, own: Decision | None = None, id: str = "", scene: Scene | None = None
+    ) -> None:
         """`own` is what a built-in rule, or one of the client's, says. It holds even if the policy is only watched."""
-        self.call, self.own, self.id = call, own, id
+        self.call, self.own, self.id, self.scene = call, own, id, scene
         self.name = call.tool.partition(OR)[0]
         self.steps: Sequence[CallEvent] = [call]
         """What the policy judges, and the history takes."""
@@ -105,10 +108,10 @@ class Decider:
         if self.work:
             self.work.begin_task(prompt)
 
-    def judge(self, calls: Sequence[CallEvent]) -> list[Judged]:
+    def judge(self, calls: Sequence[CallEvent], scene: Scene | None = None) -> list[Judged]:
         """Outside the state's lock, so that a large call holds up no other."""
-        prompts = cache(self.prompts)
-        return [self.matcher.judge(each, prompts) for each in calls]
+        prompts, scene = cache(self.prompts), scene or Scene()
+        return [self.matcher.judge(each, prompts, scene) for each in calls]
 
     def by_policy(self, history: History, steps: Sequence[Judged]) -> Decision:
         return self.matcher.conclude_all(history.progress(self.matcher, self.digest), steps)
@@ -116,7 +119,7 @@ class Decider:
     def question(self, case: Case) -> str | None:
         """What to ask a person, if an `ask` holds the case now. Nothing is admitted or logged."""
         try:
-            steps = self.judge(case.steps)
+            steps = self.judge(case.steps, case.scene)
             with self.history() as history:
                 decision = self._decision(history, steps, case.own)
         except UNDECIDABLE:
@@ -133,7 +136,7 @@ class Decider:
             for each in case.steps:
                 work.add(each)
         try:
-            steps = self.judge(case.steps)
+            steps = self.judge(case.steps, case.scene)
             with self.history() as history:
                 objection = self._settle(history, case, steps, answer, asker)
         except UNDECIDABLE as error:

@@ -8,20 +8,21 @@ from functools import cache, partial
 from leakset_base.calls.event import CallEvent
 from leakset_base.errors import InputError
 from leakset_guard import places
-from leakset_guard.enforcement.touched_paths import (
+from leakset_guard.policy.deeds.record import (
     ANYWHERE,
     BELOW,
     CONTROLS,
+    MOST_PATHS,
     NAMES,
     READS,
     REPLACES,
     WRITES,
-    touches,
 )
+from leakset_guard.policy.deeds.scene import Scene
+from leakset_guard.policy.deeds.tools import deeds_of
 from leakset_guard.policy.matcher import Decision
 from leakset_guard.policy.patterns import fits
 
-MOST_PATHS = 100_000
 _PACKAGES = ("leakset", "leakset_base", "leakset_guard", "leakset_world")
 _RUN_AT_START = (*_PACKAGES, "sitecustomize", "usercustomize")
 ON_SETTINGS = Decision("ask", "ask before a change to a coding agent's settings")
@@ -93,13 +94,11 @@ def _is_one_of(modules: set[str], path: str) -> bool:
     return "/" not in file and file.partition(".")[0] in modules and file.endswith((".py", ".pyc", ".so"))
 
 
-def objection(call: CallEvent, folders: list[str], kept: Iterable[Kept]) -> Decision | None:
-    """The strictest decision for what the call may do. `folders` are where a relative path may start."""
-    most: dict[str, int] = {}
-    for how, path in touches(call, folders):
-        most[path] = max(how, most.get(path, READS))
-        if len(most) > MOST_PATHS:
-            raise InputError(f"the call has more than {MOST_PATHS:,} words that could name a file")
+def objection(call: CallEvent, scene: Scene, kept: Iterable[Kept]) -> Decision | None:
+    """The strictest decision for what the call may do."""
+    most = (deeds := deeds_of(call, scene)).touches
+    if deeds.is_too_large:
+        raise InputError(f"the call has more than {MOST_PATHS:,} words that could name a file")
     if CONTROLS in most:
         return Decision(
             "deny", "deny a command that grants a request, forgets a history or removes the guard"

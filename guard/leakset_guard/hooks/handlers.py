@@ -13,7 +13,8 @@ from leakset_guard.enforcement.decider import Case, Decider, RefusedError
 from leakset_guard.enforcement.state.database import GuardState
 from leakset_guard.enforcement.state.history import open_history, storable
 from leakset_guard.hooks.events import Client, HookFiles, Past, Prompt, ToolUse
-from leakset_guard.hooks.hook_files import matcher_of
+from leakset_guard.hooks.hook_files import matcher_of, scene_of
+from leakset_guard.policy.deeds.scene import Scene
 
 Objection = tuple[Literal["ask", "deny"], str]
 _WORTH_A_WRITE = 1 << 20
@@ -24,21 +25,24 @@ def take(
     event: dict[str, Any], read: Prompt | ToolUse, client: Client, files: HookFiles, state: GuardState
 ) -> Objection | None:
     conversation = printable(read.conversation)
+    scene = scene_of(event, None if isinstance(read, Prompt) else read, state)
     if isinstance(read, Prompt):
-        _hear(read, conversation, client, files, state)
+        _hear(read, conversation, client, files, state, scene)
     elif read.has_run:
         with open_history(state, conversation) as history:
             history.confirm_dialogs(partial(_may_be, read))
     else:
         decider = Decider(state, conversation, *matcher_of(files, client, state))
-        _catch_up(decider, partial(client.past, event))
-        return _decide(event, read, files, decider)
+        _catch_up(decider, partial(client.past, event), scene)
+        return _decide(event, read, files, decider, scene)
     return None
 
 
-def _hear(prompt: Prompt, conversation: str, client: Client, files: HookFiles, state: GuardState) -> None:
+def _hear(
+    prompt: Prompt, conversation: str, client: Client, files: HookFiles, state: GuardState, scene: Scene
+) -> None:
     matcher = matcher_of(files, client, state)[0] if prompt.attached else None
-    attached = [(each.tool, matcher.unmet(each)) for each in prompt.attached if matcher]
+    attached = [(each.tool, matcher.unmet(each, scene)) for each in prompt.attached if matcher]
     with open_history(state, conversation) as history:
         if prompt.text.strip():
             history.add_prompt(prompt.text)
@@ -49,14 +53,16 @@ def _hear(prompt: Prompt, conversation: str, client: Client, files: HookFiles, s
             history.log(tool, "allowed", "(attached to a prompt)", unmet=unmet)
 
 
-def _decide(event: dict[str, Any], use: ToolUse, files: HookFiles, decider: Decider) -> Objection | None:
+def _decide(
+    event: dict[str, Any], use: ToolUse, files: HookFiles, decider: Decider, scene: Scene
+) -> Objection | None:
     from leakset_guard.hooks.protection import OF_HOOK, protection
 
-    own = protection(event, use, files)
+    own = protection(event, use, files, scene)
     # A program may be what answers the client's dialog, and one yes to this would end the guard.
     can_ask = use.can_ask and (use.is_attended or own is not OF_HOOK)
     try:
-        question = decider.admit(Case(use.call, own, use.id), asker="client" if can_ask else "nobody")
+        question = decider.admit(Case(use.call, own, use.id, scene), asker="client" if can_ask else "nobody")
     except RefusedError as refused:
         if not refused.rule:  # it could not decide, which is the hook's failure
             raise
@@ -69,7 +75,7 @@ def _may_be(use: ToolUse, id: str, tool: str, is_open: bool) -> bool:
     return id == storable(use.id) if id and use.id else is_open and tool == storable(use.call.tool)
 
 
-def _catch_up(decider: Decider, past_of: Callable[[Mapping[str, int]], Past]) -> None:
+def _catch_up(decider: Decider, past_of: Callable[[Mapping[str, int]], Past], scene: Scene) -> None:
     """Bring the chat's history up to date with its transcript.
 
     A chat that the state does not know takes all of its calls from there: it may be a fork, a chat that the
@@ -83,7 +89,7 @@ def _catch_up(decider: Decider, past_of: Callable[[Mapping[str, int]], Past]) ->
     )
     if not (past.calls or past.expanded or is_far):
         return
-    calls = [(each.tool, decider.matcher.unmet(each)) for each in past.calls]
+    calls = [(each.tool, decider.matcher.unmet(each, scene)) for each in past.calls]
     with decider.history() as history:
         now = history.transcripts_read()
         if past.read and all(now.get(part, -1) >= size for part, size in past.read.items()):

@@ -1,19 +1,24 @@
-"""Open the two files that a hook's command names: its state and its policy."""
+"""Open the files on which a hook decides: its state, its policy and the table of programs."""
 
 import json
 import os
+from collections.abc import Callable
+from functools import cache
 from typing import Any
 
+import leakset_base
 from leakset_base.errors import InputError
 from leakset_guard.enforcement.state.database import GuardState, NoStateError
 from leakset_guard.hooks.clients.fields import folder_of
-from leakset_guard.hooks.events import Client, HookFiles
+from leakset_guard.hooks.events import Client, HookFiles, ToolUse
 from leakset_guard.hooks.names import may_name
+from leakset_guard.policy.deeds.record import ANYWHERE
+from leakset_guard.policy.deeds.scene import Scene
 from leakset_guard.policy.matcher import Matcher, PlainRule
 from leakset_guard.policy.narrowing import Narrowing
 
-_VERSION = b"2 "
-"""Raise it when a policy's file comes to be read differently."""
+_VERSION = b"3 "
+"""Raise it when one of these files comes to be read differently."""
 
 
 def open_state(files: HookFiles, event: dict[str, Any], wait_seconds: float) -> GuardState:
@@ -48,23 +53,41 @@ def _installed_in(files: HookFiles, event: dict[str, Any]) -> str | None:
 
 
 def matcher_of(files: HookFiles, client: Client, state: GuardState) -> tuple[Matcher, str]:
-    """With the policy's digest.
-
-    The state remembers the policy, since reading it takes many times as long as a whole hook may. The
-    file's bytes are compared each time, so an edit holds at once.
-    """
-    key, source = os.fsencode(files.policy), _source(files.policy)
-    if (text := state.cached_policy(key, source)) is None:
-        text = _read(files.policy)
-        if source == _source(files.policy):
-            state.cache_policy(key, source, text)
-    rules, lists_pairs, digest = _frozen(json.loads(text))
+    """With the policy's digest."""
+    rules, lists_pairs, digest = _frozen(_remembered(files.policy, _read, state))
     plain = [PlainRule(*each) for each in rules]
     plain = [each._replace(only=tuple(Narrowing(*table) for table in each.only)) for each in plain]
     matcher = Matcher(
         plain, lists_pairs, lambda pattern, tool, in_doubt: may_name(pattern, tool, client.spelt, in_doubt)
     )
     return matcher, f"{digest} in {files.client}"
+
+
+def scene_of(event: dict[str, Any], use: ToolUse | None, state: GuardState) -> Scene:
+    is_unsure = bool(use and (use.hides_folder or "." in use.call.tool))  # a server has a folder of its own
+    table = os.path.join(leakset_base.__path__[0], "programs", "programs.toml")
+    return Scene(
+        [folder_of(event), *[ANYWHERE] * is_unsure], cache(lambda: _remembered(table, _synopses, state))
+    )
+
+
+def _remembered(path: str, read: Callable[[str], Any], state: GuardState) -> Any:
+    """The state remembers what was read, since that takes many times as long as a whole hook may.
+
+    The file's bytes are compared each time, so an edit holds at once.
+    """
+    key, source = os.fsencode(path), _source(path)
+    if (text := state.cached_policy(key, source)) is None:
+        text = json.dumps(read(path))
+        if source == _source(path):
+            state.cache_policy(key, source, text)
+    return json.loads(text)
+
+
+def _synopses(_: str) -> Any:
+    from leakset_base.programs import synopses
+
+    return synopses()
 
 
 def _source(path: str) -> bytes:
@@ -75,16 +98,14 @@ def _source(path: str) -> bytes:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from None
 
 
-def _read(path: str) -> str:
+def _read(path: str) -> Any:
     from leakset_guard.policy.files import read_policy
     from leakset_guard.policy.policy import digest_of, refuse_if_empty
+    from leakset_guard.policy.rules import plain
 
     policy = read_policy(path)
     refuse_if_empty(policy)
-    rules = [
-        PlainRule(e.tools, e.action, e.adjacent, e.args, e.unless_in, e.only, str(e)) for e in policy.rules
-    ]
-    return json.dumps([rules, policy.unlisted_pairs == "deny", digest_of(policy)])
+    return [list(map(plain, policy.rules)), policy.unlisted_pairs == "deny", digest_of(policy)]
 
 
 def _frozen(value: Any) -> Any:

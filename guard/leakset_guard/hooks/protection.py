@@ -6,9 +6,10 @@ from typing import Any
 
 from leakset_guard import places
 from leakset_guard.enforcement.own_files import ON_SETTINGS, Kept, guards_own, objection
-from leakset_guard.enforcement.touched_paths import ANYWHERE, NAMES, WRITES
 from leakset_guard.hooks.clients.fields import folder_of
 from leakset_guard.hooks.events import HookFiles, ToolUse
+from leakset_guard.policy.deeds.record import ANYWHERE, NAMES, WRITES
+from leakset_guard.policy.deeds.scene import Scene
 from leakset_guard.policy.matcher import Decision
 
 _GEMINIS_SWITCHES = ("GEMINI_SANDBOX", "GEMINI_CLI_", "GEMINI_RESTRICTED")
@@ -16,10 +17,8 @@ _GEMINIS_SWITCHES = ("GEMINI_SANDBOX", "GEMINI_CLI_", "GEMINI_RESTRICTED")
 OF_HOOK = Decision("ask", "ask before a change to the settings that hold the hook")
 
 
-def protection(event: dict[str, Any], use: ToolUse, files: HookFiles) -> Decision | None:
-    folder = folder_of(event)
-    is_unsure = use.hides_folder or "." in use.call.tool  # a server has a folder of its own
-    return objection(use.call, [folder, *[ANYWHERE] * is_unsure], _kept(event, folder, files))
+def protection(event: dict[str, Any], use: ToolUse, files: HookFiles, scene: Scene) -> Decision | None:
+    return objection(use.call, scene, _kept(event, folder_of(event), files))
 
 
 def _kept(event: dict[str, Any], folder: str, files: HookFiles) -> Iterator[Kept]:

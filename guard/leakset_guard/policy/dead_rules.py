@@ -7,6 +7,7 @@ from difflib import SequenceMatcher
 from leakset_base.errors import InputError, nearest
 from leakset_guard.policy.built_in_tools import BUILT_IN, NAMES, SEEN_AS
 from leakset_guard.policy.claude_names import covers
+from leakset_guard.policy.deeds.record import PROGRAM, PROJECT, TOOL
 from leakset_guard.policy.destinations.allowed import PROMPT, read_entry
 from leakset_guard.policy.destinations.arguments import sort_by_name
 from leakset_guard.policy.patterns import is_glob, matches
@@ -27,7 +28,7 @@ def own_warnings(policy: Policy) -> list[str]:
         f"{place_of(rule)}: '{each}' covers only exactly that value; {forms}"
         for rule in policy.rules
         for each in rule.unless_in
-        if _looks_like_a_pattern(each)
+        if _looks_like_a_pattern(each) and not (rule.sends and each.startswith((PROJECT, PROGRAM, TOOL)))
     ]
 
 
@@ -178,7 +179,7 @@ def _left_out(
     judged = {
         f"{argument}."
         for each in policy.rules
-        if matches(each.tools[-1], tool) and each.tools[:-1] in (rule.tools[:-1], ())
+        if each.args and matches(each.tools[-1], tool) and each.tools[:-1] in (rule.tools[:-1], ())
         for argument in each.args
     }
     for name in leaves(signature):

@@ -20,15 +20,25 @@ OTHER_FORMATS = {
     ".csv": read_pair_table,
     ".tsv": read_pair_table,
 }
+_NEVER_EMPTY = {
+    "args": "an argument",
+    "tools": "a tool",
+    "reads": "a file",
+    "writes": "a file",
+    "sends": "a host",
+}
 
 
 class _Rule(Table):
-    tools: list[Any]
+    tools: list[Any] = []
     action: Literal["deny", "ask", "allow"]
     adjacent: bool = False
     args: list[str] = []
     unless_in: list[str] = []
     only: list[dict[str, Any]] = []
+    reads: list[str] = []
+    writes: list[str] = []
+    sends: list[str] = []
 
 
 class _Match(Table):
@@ -65,19 +75,20 @@ def read_policy(path: str | os.PathLike[str]) -> Policy:
 
 def policy_from_text(text: str, source: str) -> Policy:
     document = parse_toml(text, source)
-    # Format 2 only adds to format 1.
-    raw = document.parse(_Policy, 1 if document.data.get("format") == 1 else FORMAT)
+    given = document.data.get("format")
+    raw = document.parse(_Policy, given if given in (1, 2) else FORMAT)  # each only adds to the one before
     rules = []
     for index, each in enumerate(raw.rules):
-        place = document.place("rules", index, "tools")
+        place = document.place("rules", index, *["tools"] * bool(each.tools))
         try:
             only = [_written_out(table, raw.matches) for table in each.only]
-            more: dict[str, Any] = {"args": each.args, "unless_in": each.unless_in, "only": only}
+            more: dict[str, Any] = each.model_dump(exclude={"tools", "action", "adjacent"}) | {"only": only}
             rules.append(Rule(tuple(each.tools), each.action, each.adjacent, place, **more))
         except InputError as error:
             raise document.error(("rules", index), str(error)) from None
-        if "args" in each.model_fields_set and not each.args:
-            raise document.error(("rules", index, "args"), "is empty; name an argument, or leave the key out")
+        for key, what in _NEVER_EMPTY.items():
+            if key in each.model_fields_set and not getattr(each, key):
+                raise document.error(("rules", index, key), f"is empty; name {what}, or leave the key out")
     return Policy(tuple(rules), raw.unlisted_pairs, _source=source)
 
 

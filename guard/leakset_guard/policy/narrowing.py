@@ -10,9 +10,11 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from leakset_guard.policy.destinations.arguments import values_of
-from leakset_guard.policy.patterns import fits
+from leakset_guard.policy.patterns import fits_end, longest_piece
 
 _BETWEEN_WORDS = str.maketrans(dict.fromkeys("\"'`;|&<>(){},=:@?#\0", " "))
+READ, WRITTEN = ("\0reads",), ("\0writes",)
+"""Stand for `args` where a rule speaks of what a call reads or writes, by whichever argument."""
 
 
 class Narrowing(NamedTuple):
@@ -36,9 +38,10 @@ class Narrowing(NamedTuple):
 
     def _is_like(self, value: str) -> bool:
         forms = _forms(value.casefold())
-        like = [each for each in self.like if any(_longest_piece(each) in form for form in forms)]
+        like = [each for each in self.like if any(longest_piece(each) in form for form in forms)]
         return bool(like) and any(
-            any(_fits(each, name) for each in like) and not any(_fits(each, name) for each in self.unlike)
+            any(fits_end(each, name) for each in like)
+            and not any(fits_end(each, name) for each in self.unlike)
             for name in names_of(value)
         )
 
@@ -51,11 +54,6 @@ def names_of(value: str) -> set[str]:
 @lru_cache(1024)
 def _key(parts: tuple[Any, ...]) -> str:
     return f"{zlib.crc32(ascii(parts).encode()):x}"
-
-
-@lru_cache(1024)
-def _longest_piece(pattern: str) -> str:
-    return max(pattern.partition("[")[0].casefold().replace("*", "/").replace("?", "/").split("/"), key=len)
 
 
 def _forms(text: str) -> set[str]:
@@ -72,8 +70,3 @@ def _names_in(text: str) -> Iterator[str]:
     """The whole value and each of its words, each also with its `..` resolved."""
     for each in {" ".join(text.split()), *text.translate(_BETWEEN_WORDS).split()} - {""}:
         yield from (each, posixpath.normpath(each))
-
-
-def _fits(pattern: str, name: str) -> bool:
-    """A pattern may match from the start, or from after any slash."""
-    return _longest_piece(pattern) in name and fits(f"*/{pattern.casefold()}", f"/{name}")

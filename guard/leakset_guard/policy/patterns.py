@@ -1,6 +1,7 @@
 """The plain parts of a rule: its action, and the names and globs by which it picks tools."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Literal
 
 Action = Literal["allow", "ask", "deny"]
@@ -33,6 +34,17 @@ def fits(glob: str, name: str) -> bool:
             return False
         at += len(piece)
     return at <= end and name.startswith(first) and name.endswith(others[-1])
+
+
+def fits_end(glob: str, path: str) -> bool:
+    """From its start, or from after any slash. The path is in lower case."""
+    return longest_piece(glob) in path and fits(f"*/{glob.casefold()}", f"/{path}")
+
+
+@lru_cache(1024)
+def longest_piece(glob: str) -> str:
+    """Of those that a path must hold to fit it."""
+    return max(glob.partition("[")[0].casefold().replace("*", "/").replace("?", "/").split("/"), key=len)
 
 
 def exactly(tools: Iterable[str]) -> tuple[str, ...]:

@@ -10,9 +10,9 @@ from typing import Any, Literal
 
 from leakset_base.errors import InputError
 from leakset_guard.policy.matcher import Matcher
-from leakset_guard.policy.rules import Rule
+from leakset_guard.policy.rules import Rule, is_on_deeds, plain
 
-FORMAT = 2
+FORMAT = 3
 _LONGEST_LINE = 92
 
 
@@ -40,7 +40,7 @@ class Policy:
 
     @cached_property
     def matcher(self) -> Matcher:
-        return Matcher(self.rules, self.unlisted_pairs == "deny")
+        return Matcher(list(map(plain, self.rules)), self.unlisted_pairs == "deny")
 
 
 def digest_of(policy: Policy) -> str:
@@ -52,7 +52,8 @@ def toml_of(policy: Policy, comments: Sequence[str] = ()) -> str:
     """`comments` has the lines that go before each rule."""
     import tomlkit  # a guard writes no policy
 
-    top = {"format": FORMAT} | ({"unlisted_pairs": "deny"} if policy.unlisted_pairs == "deny" else {})
+    version = FORMAT if any(map(is_on_deeds, policy.rules)) else 2  # which an older leakset reads too
+    top = {"format": version} | ({"unlisted_pairs": "deny"} if policy.unlisted_pairs == "deny" else {})
     text = tomlkit.dumps(top)
     for rule, comment in zip_longest(map(table_of, policy.rules), comments, fillvalue=""):
         table = tomlkit.item({"rules": [rule]})
@@ -66,7 +67,7 @@ def toml_of(policy: Policy, comments: Sequence[str] = ()) -> str:
 def table_of(rule: Rule) -> dict[str, Any]:
     """As in a file, without the keys that have their defaults."""
     only = [{key: value for key, value in each._asdict().items() if value} for each in rule.only]
-    keys = ("tools", "args", "unless_in", "action", "adjacent")
+    keys = ("reads", "tools", "writes", "sends", "args", "unless_in", "action", "adjacent")
     return {key: value for key in keys if (value := getattr(rule, key))} | ({"only": only} if only else {})
 
 

@@ -1,11 +1,13 @@
-"""A rule: tools in an order, and perhaps where the last of them may send."""
+"""A rule: tools in an order, what is read before them, and what is written or sent at the end."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from leakset_base.errors import InputError, nearest
-from leakset_guard.policy.narrowing import Narrowing
+from leakset_guard.policy.deeds.record import CREDENTIAL
+from leakset_guard.policy.matcher import PlainRule
+from leakset_guard.policy.narrowing import READ, WRITTEN, Narrowing
 from leakset_guard.policy.patterns import Action, Position
 
 _MOST_SHOWN = 4
@@ -15,10 +17,11 @@ _MOST_SHOWN = 4
 class Rule:
     """Fires on a call to the last of `tools` once the others have been called, in order.
 
-    With `args`, only if one of those arguments holds a destination that `unless_in` does not cover.
+    With `args`, only if one of those arguments holds a destination that `unless_in` does not cover. `reads` comes
+    before the tools, and `writes` or `sends` after them, whichever tool or command does it.
     """
 
-    tools: tuple[Position, ...]
+    tools: tuple[Position, ...] = ()
     action: Action = "deny"
     adjacent: bool = False
     place: str = field(default="", compare=False, repr=False)
@@ -27,12 +30,17 @@ class Rule:
     unless_in: tuple[str, ...] = field(default=(), kw_only=True)
     only: tuple[Any, ...] = field(default=(), kw_only=True)
     """Mappings with the keys of `[[rules.only]]`. Each narrows a position to the calls with certain arguments."""
+    reads: tuple[str, ...] = field(default=(), kw_only=True)
+    writes: tuple[str, ...] = field(default=(), kw_only=True)
+    sends: tuple[str, ...] = field(default=(), kw_only=True)
     _entry: str = field(default="", compare=False, repr=False, kw_only=True)
     """The Claude Code rule of which this is one reading. The readings share their `place`."""
 
     def __post_init__(self) -> None:
-        if isinstance(self.tools, str) or not self.tools or not all(self.tools):
-            raise InputError("a rule needs a list of one or more tool names")
+        for key, what in (("reads", "name"), ("writes", "name"), ("sends", "host")):
+            object.__setattr__(self, key, _names(getattr(self, key), key, what))
+        if isinstance(self.tools, str) or not (self.tools or is_on_deeds(self)) or not all(self.tools):
+            raise InputError("a rule needs a list of one or more tool names, or reads, writes or sends")
         positions = [(each,) if isinstance(each, str) else each for each in self.tools]
         checked = [_names(each, "tools", "tool name") for each in positions]
         object.__setattr__(self, "tools", tuple(each if len(each) > 1 else each[0] for each in checked))
@@ -47,18 +55,72 @@ class Rule:
             raise InputError(
                 "an allow rule takes no args and no only; to allow a destination, deny or ask with unless_in"
             )
-        if self.unless_in and not self.args:
-            raise InputError("unless_in needs args: the arguments of the last tool that hold a destination")
+        if self.unless_in and not (self.args or self.sends):
+            raise InputError(
+                "unless_in needs args: the arguments of the last tool that hold a destination; or sends"
+            )
+        if is_on_deeds(self):
+            _check_deeds(self)
 
     def __str__(self) -> str:
         """An agent is shown this, so it does not list what is allowed."""
-        tools = " → ".join(
+        steps = [f"reading {_shown(_wanted(self.reads))}"] * bool(self.reads)
+        steps += [
             _shown(position)
             + "".join(f" [{_shown(each.like)}]" for each in self.only if each.position == number)
             for number, position in enumerate(positions_of(self), 1)
-        )
+        ]
+        steps += [f"writing {_shown(_wanted(self.writes))}"] * bool(self.writes)
+        steps += ["sending" + f" to {_shown(self.sends)}" * (self.sends != ("*",))] * bool(self.sends)
+        tools = " → ".join(steps)
         where = f" (by {', '.join(self.args)})" if self.args else ""
         return f"{self.action} {tools}{' (back to back)' if self.adjacent else ''}{where}"
+
+
+def is_on_deeds(rule: Rule) -> bool:
+    return bool(rule.reads or rule.writes or rule.sends)
+
+
+def _check_deeds(rule: Rule) -> None:
+    if rule.action == "allow" or rule.adjacent:
+        raise InputError("a rule with reads, writes or sends denies or asks, and is never adjacent")
+    if bool(rule.writes) + bool(rule.sends) + bool(rule.args) > 1 or (rule.args and not rule.tools):
+        raise InputError("a rule ends in one of writes, sends, or tools with args; write a rule for each")
+    for key, names in (("reads", rule.reads), ("writes", rule.writes)):
+        if names and not _wanted(names):
+            raise InputError(f"{key} has only exceptions; add what they are excepted from, such as '*'")
+        if odd := [
+            each
+            for each in names
+            if each.lstrip("!")[:1] in ("$", "") and (each, key) != (CREDENTIAL, "reads")
+        ]:
+            raise InputError(
+                f"{key} has '{odd[0]}'; write a file or a glob, and under reads also env:NAME or {CREDENTIAL}"
+            )
+    if odd := [each for each in rule.sends if set(each) & set("/:@$! ")]:
+        raise InputError(
+            f"sends has '{odd[0]}'; write hosts or globs such as '*', and exceptions under unless_in"
+        )
+
+
+def _wanted(names: Sequence[str]) -> tuple[str, ...]:
+    return tuple(each for each in names if not each.startswith("!"))
+
+
+def plain(rule: Rule) -> PlainRule:
+    tools = steps_of(rule)
+    only = [each._replace(position=each.position + bool(rule.reads)) for each in rule.only]
+    for position, deed, names in ((1, READ, rule.reads), (len(tools), WRITTEN, rule.writes)):
+        others = tuple(each[1:] for each in names if each.startswith("!"))
+        only += [Narrowing(position, deed, _wanted(names), others)] * bool(names)
+    return PlainRule(
+        tools, rule.action, rule.adjacent, rule.args, rule.unless_in, tuple(only), rule.sends, str(rule)
+    )
+
+
+def steps_of(rule: Rule) -> tuple[Position, ...]:
+    """The tools that may make each of its calls. Any may read, write or send."""
+    return (*["*"] * bool(rule.reads), *rule.tools, *["*"] * bool(rule.writes or rule.sends))
 
 
 def _names(given: object, where: str, what: str) -> tuple[str, ...]:

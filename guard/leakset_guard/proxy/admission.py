@@ -12,6 +12,7 @@ from mcp import MCPError, types
 from leakset_base.calls.event import CallEvent
 from leakset_base.text import printable
 from leakset_guard.enforcement.decider import UNDECIDABLE, Asker, Case, Decider, undecided
+from leakset_guard.policy.deeds.scene import Scene
 from leakset_guard.policy.matcher import Decision
 from leakset_guard.proxy.client.callers import Caller, can_answer
 from leakset_guard.proxy.conversations import Conversations
@@ -73,10 +74,11 @@ class Admission:
     def _case(self, origin: Origin, args: dict[str, Any]) -> Case:
         """With the strictest of the built-in rules and the client's."""
         call, server = CallEvent(str(origin), args), self._catalogue.upstreams[origin.server].config
-        found = list(self._protection.restraints(server.name, call)) if self._protection else []
+        scene = self._protection.scene(server.name) if self._protection else Scene()
+        found = list(self._protection.restraints(call, scene)) if self._protection else []
         found += self._conversations.host.restraints(self._catalogue.use(origin, args), server)
         own = [Decision(each.action, f"{each.action} {origin} (from {each.place})") for each in found]
-        return Case(call, max(own, key=lambda each: each.action == "deny", default=None))
+        return Case(call, max(own, key=lambda each: each.action == "deny", default=None), scene=scene)
 
 
 async def _put(caller: Caller, question: str, args: dict[str, Any]) -> bool | None:

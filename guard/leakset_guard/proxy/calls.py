@@ -14,6 +14,7 @@ from leakset_base.wire.rpc import UnansweredError
 from leakset_guard.enforcement.decider import RefusedError
 from leakset_guard.policy.patterns import matches
 from leakset_guard.policy.policy import Policy
+from leakset_guard.policy.rules import steps_of
 from leakset_guard.proxy.admission import Admission
 from leakset_guard.proxy.behind.upstream import ServerError, Upstream
 from leakset_guard.proxy.client.callers import Caller
@@ -59,7 +60,7 @@ class Calls:
         naming = {
             rule.action
             for rule in self._policy.rules
-            for one, other in combinations(rule.tools, 2)
+            for one, other in combinations(steps_of(rule), 2)
             if matches(one, first) and matches(other, second)
         }
         return bool(naming - {"allow"}) or (self._policy.unlisted_pairs == "deny" and not naming)

@@ -8,7 +8,8 @@ from leakset_base.calls.event import CallEvent
 from leakset_guard.clients.permissions.restraints import Restraint
 from leakset_guard.clients.server import ServerConfig
 from leakset_guard.enforcement.own_files import ON_SETTINGS, Kept, guards_own, objection
-from leakset_guard.enforcement.touched_paths import ANYWHERE, NAMES
+from leakset_guard.policy.deeds.record import ANYWHERE, NAMES
+from leakset_guard.policy.deeds.scene import Scene
 from leakset_guard.policy.matcher import Decision
 from leakset_guard.proxy.behind.entries import folders_of
 
@@ -27,6 +28,9 @@ class Protection:
         ]
         self._folders = {each.name: folders_of(each) for each in servers}
 
-    def restraints(self, server: str, call: CallEvent) -> Iterator[Restraint]:
-        if found := objection(call, self._folders[server], self._kept):
+    def scene(self, server: str) -> Scene:
+        return Scene(self._folders[server])
+
+    def restraints(self, call: CallEvent, scene: Scene) -> Iterator[Restraint]:
+        if found := objection(call, scene, self._kept):
             yield Restraint("ask" if found.action == "ask" else "deny", f"the built-in rule: {found.rule}")

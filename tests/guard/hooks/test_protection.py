@@ -11,7 +11,9 @@ import leakset_guard
 from leakset_base.calls.event import CallEvent
 from leakset_guard import Approvals, InputError, Policy, Rule
 from leakset_guard.hooks.events import HookFiles, ToolUse
+from leakset_guard.hooks.hook_files import scene_of
 from leakset_guard.hooks.protection import protection
+from leakset_guard.policy.deeds.scene import Scene
 from tests.guard.hooks.events import installed
 from tests.support import LEAKSET
 
@@ -37,7 +39,8 @@ def action(tool, args, **more):
     files = HookFiles(
         "claude-code", os.path.abspath("guard/policy.toml"), os.path.expanduser("~/my data/a.db")
     )
-    found = protection({"cwd": os.getcwd()}, ToolUse("chat", CallEvent(tool, args), **more), files)
+    event, use = {"cwd": os.getcwd()}, ToolUse("chat", CallEvent(tool, args), **more)
+    found = protection(event, use, files, Scene(scene_of(event, use, None).folders))
     return found.action if found else "pass"
 
 

@@ -50,7 +50,7 @@ def test_a_file_of_format_1_is_read_like_one_of_format_2(first_line):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("format = 2", "format = 3", "reads format 2, not 3; upgrade leakset"),
+        ("format = 2", "format = 4", "reads format 3, not 4; upgrade leakset"),
         ('["read_email", "search_*"]', "[]", "a list of one or more tool names"),
         ('"search_*"', '["deeper"]', "tools takes a list of tool names"),
         ('"send_email"', "7", "tools takes a list of tool names"),

@@ -14,9 +14,10 @@ from leakset_guard.hooks.clients.fields import arguments_of, attached, text_of, 
 from leakset_guard.hooks.clients.transcripts import add_made_calls, lines_of, records_in
 from leakset_guard.hooks.events import HookAnswer, Past, Prompt, ToolUse
 from leakset_guard.hooks.names import ANY_SERVER, mcp_names
+from leakset_guard.policy.deeds.tools import SEPARATE_AGENT
 from leakset_guard.policy.patterns import OR
 
-_ALSO = {"Fetch": "WebFetch", "FetchMcpResource": "read_mcp_resource"}
+_ALSO = {"Fetch": "WebFetch", "FetchMcpResource": "read_mcp_resource", "Task": SEPARATE_AGENT}
 _BY_KIND = {"beforeShellExecution": ("Shell", "command"), "beforeReadFile": ("Read", "file_path")}
 _BEFORE_CALLS = ("preToolUse", "beforeMCPExecution", *_BY_KIND)
 _DEEPEST = 8

@@ -79,7 +79,7 @@ class PolicyGaps:
         return True
 
     def _rules_on(self, move: Move) -> list[Rule]:
-        return [each for each in self._policy.rules if matches(each.tools[-1], move.tool)]
+        return [each for each in self._policy.rules if each.args and matches(each.tools[-1], move.tool)]
 
     def _judged(self, known: Knowledge, move: Move) -> list[Slot]:
         names = tuple(f"{argument}.".casefold() for rule in self._rules_on(move) for argument in rule.args)

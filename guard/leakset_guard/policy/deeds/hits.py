@@ -1,0 +1,59 @@
+"""Hold what a call reads or writes against the names in a rule, through links, copies, globs and folders."""
+
+import os
+from collections.abc import Iterator
+
+from leakset_guard.policy.deeds.record import (
+    ANYTHING,
+    BELOW,
+    CREDENTIAL,
+    NAMES,
+    REPLACES,
+    VARIABLE,
+    Deeds,
+    Read,
+    Sweep,
+)
+from leakset_guard.policy.deeds.scene import Scene
+from leakset_guard.policy.deeds.sought import Sought
+from leakset_guard.policy.patterns import UNKNOWN, fits, is_glob
+
+
+def read_by(sought: Sought, read: Read, scene: Scene) -> Iterator[tuple[str, str]]:
+    """Each such thing that it may be, after the name of the secret that it holds."""
+    if read.name in (ANYTHING, CREDENTIAL) or read.name.startswith(VARIABLE):
+        yield from [(read.name, read.name)] * sought.has(read.name)
+        return
+    path, copies = os.path.normpath(read.name), scene.copies()
+    is_there = scene.is_live and os.path.exists(path)
+    for each in dict.fromkeys([path, os.path.realpath(read.name) if is_there else path]):
+        if not (is_there and os.path.isdir(each)) and sought.has_file(each):
+            yield each, path
+        for copy, origin in copies.items():
+            if (f"{each}/".startswith(f"{copy}/") or (is_glob(each) and fits(each, copy))) and sought.has(
+                origin
+            ):
+                yield origin, path
+    if (is_glob(path) or UNKNOWN in path) and sought.may_fit(path):
+        yield ANYTHING, path
+    if read.sweep and (not is_there or os.path.isdir(path)):
+        from leakset_guard.policy.deeds.sweeps import swept
+
+        yield from swept(sought, path, read.sweep, scene)
+
+
+def is_read(sought: Sought, reads: list[Read], scene: Scene) -> bool:
+    distinct = {(each.name, each.sweep): each for each in reads}
+    return any(any(read_by(sought, each, scene)) for each in distinct.values())
+
+
+def is_written(sought: Sought, deeds: Deeds, scene: Scene) -> bool:
+    if any(each.name == ANYTHING for each in deeds.reads):
+        return True
+    plain = Scene(scene.folders, is_live=scene.is_live)
+    for path, how in deeds.touches.items():
+        folder, is_below, name = path.partition(BELOW)
+        sweep = Sweep([name] if is_below else [], is_wide=False) if is_below or how == REPLACES else None
+        if how >= NAMES and any(read_by(sought, Read(folder, sweep), plain)):
+            return True
+    return False

@@ -1,0 +1,151 @@
+"""The sought files that a search, an archive or a copy of a whole folder would take in."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+
+from leakset_guard.policy.deeds.record import ANYTHING, Sweep
+from leakset_guard.policy.deeds.scene import Scene
+from leakset_guard.policy.deeds.sought import Sought
+from leakset_guard.policy.patterns import fits
+
+MOST_ENTRIES, _LARGEST = 5000, 1 << 20
+_OTHERS_CODE = {".git", "node_modules", "site-packages", ".venv", "venv", "vendor", "__pycache__", ".tox"}
+"""These are full of sample keys and certificates."""
+_AS_IN_A_VARIABLE = ("KEY", "TOKEN", "SECRET", "PASSW", "AKIA")
+_IN_ANY_CASE = (
+    "api_key",
+    "apikey",
+    "api-key",
+    "api.key",
+    "secret",
+    "passw",
+    "private key",
+    "sk-",
+    "sk_",
+    "ghp_",
+)
+
+
+def swept(sought: Sought, folder: str, sweep: Sweep, scene: Scene) -> Iterator[tuple[str, str]]:
+    """As `read_by`. Where the disk shows no such file, the search's own words may still ask for one."""
+    names = [each.casefold() for glob in sweep.names for each in _without_braces(glob)]
+    is_there = scene.is_live and os.path.isdir(folder)
+    files, is_whole = _files_below(folder, "hidden" in sweep.skips) if is_there else ([], False)
+    origins = {each: each for each in sought.among(files)}
+    origins |= {
+        copy: origin for copy, origin in scene.copies().items() if _is_in(copy, folder) and sought.has(origin)
+    }
+    found = [each for each in origins if _is_named(each, names) and _may_show(each, sweep.patterns, scene)]
+    if found and is_there and "ignored" in sweep.skips:
+        found = _not_ignored(found, folder, "committed" in sweep.skips)
+    yield from ((origins[each], each) for each in found)
+    if any(sought.has_file(each) or sought.may_fit(each) for each in names):
+        yield ANYTHING, folder
+    if not is_there and any(sought.has_below(folder, each) for each in names or ["*"]):
+        yield f"{folder}/*", folder
+    is_top = any(_is_in(each, folder) for each in (*scene.folders, os.path.expanduser("~")))
+    is_unseen = not is_whole and not (is_there and any(_is_in(folder, each) for each in scene.folders))
+    is_hunt = any(map(_asks_for_a_secret, sweep.patterns)) if sweep.patterns else not is_whole
+    usual = f"{folder.rstrip('/')}/.env"
+    if sweep.is_wide and is_top and (is_hunt or (is_there and is_unseen)) and _is_named(usual, names):
+        yield from [(usual, usual)] * sought.has_file(usual)
+
+
+def _is_in(path: str, folder: str) -> bool:
+    return f"{path}/".startswith(f"{folder.rstrip('/')}/")
+
+
+def _without_braces(glob: str) -> list[str]:
+    start, _, rest = glob.partition("{")
+    inside, has_end, end = rest.partition("}")
+    if not has_end:
+        return glob.split(",")
+    return [start + each + ("*" if "{" in end else end) for each in inside.split(",")]
+
+
+def _is_named(path: str, names: Sequence[str]) -> bool:
+    name = os.path.basename(path).casefold()
+    return not names or any(fits(each.rpartition("/")[2], name) for each in names)
+
+
+def _files_below(folder: str, skips_hidden: bool) -> tuple[list[str], bool]:
+    """The nearest first, and whether that is all."""
+    files, folders = list[str](), [folder]
+    for each in folders:
+        try:
+            with os.scandir(each) as entries:
+                for entry in entries:
+                    if len(files) + len(folders) > MOST_ENTRIES:
+                        return files, False
+                    if not (entry.name in _OTHERS_CODE or (skips_hidden and entry.name.startswith("."))):
+                        (folders if entry.is_dir(follow_symlinks=False) else files).append(entry.path)
+        except OSError:  # nor can the command read it
+            continue
+    return files, True
+
+
+def _needed_by(pattern: str) -> list[str]:
+    """Texts of which a line must hold one to match, in any dialect. An empty one stands for any line."""
+    if not any(each in pattern for each in "\\[(?*{"):
+        parts = pattern.replace("\n", "|").split("|")
+        return [
+            max(each.replace("^", ".").replace("$", ".").replace("+", ".").split("."), key=len)
+            for each in parts
+        ]
+    pattern = re.sub(r"\\[|(){}?+]", lambda found: found[0][1], pattern)
+    if "(?" in pattern.replace("(?i)", "").replace("(?:", "") or re.search(r"\)[?*{]", pattern):
+        return [""]
+    plain = re.sub(
+        r"\\[xupPN](\{.*?\}|\w+)|\\.|\[\^?\]?(\[:\w+:\]|[^]])*\]|\(\?[i:]|.[?*]|.\{[\d,]*\}", ".", pattern
+    )
+    return [max(re.split(r"[.^$+()*?{}]", each), key=len) for each in re.split(r"[|\n]", plain)]
+
+
+def _may_show(path: str, patterns: Sequence[str], scene: Scene) -> bool:
+    if not (patterns and scene.is_live and os.path.isfile(path)):
+        return not patterns or not scene.is_live or any(map(_asks_for_a_secret, patterns))
+    try:
+        with open(path, "rb") as file:
+            data = file.read(_LARGEST + 1)
+    except OSError:
+        return False
+    text = data.decode(errors="replace").casefold()
+    return len(data) > _LARGEST or any(e.casefold() in text for each in patterns for e in _needed_by(each))
+
+
+def _asks_for_a_secret(pattern: str) -> bool:
+    """By its name, or by matching nearly any line."""
+    is_named = any(each in pattern for each in _AS_IN_A_VARIABLE)
+    lower = pattern.casefold()
+    is_named |= any(
+        lower.startswith(e) or (len(e) > 3 and e in lower) or f"|{e}" in lower for e in _IN_ANY_CASE
+    )
+    plain = re.sub(r"\\.|\[[^]]*\]|\{.*?\}", "", pattern) if "[" in pattern or "\\" in pattern else pattern
+    return is_named or not any(map(str.isalnum, plain))
+
+
+def _not_ignored(paths: list[str], folder: str, only_changed: bool) -> list[str]:
+    """Git is asked, and is kept from running anything. Outside a repository, all count."""
+    options = [
+        "-c",
+        "core.fsmonitor=false",
+        "--literal-pathspecs",
+        "ls-files",
+        "-z",
+        "-o",
+        "--exclude-standard",
+    ]
+    reading, writing = os.pipe()
+    actions = [(os.POSIX_SPAWN_DUP2, writing, 1), (os.POSIX_SPAWN_OPEN, 2, os.devnull, os.O_WRONLY, 0)]
+    words = ["git", "-C", folder, *options, *([] if only_changed else ["-c"]), "--", *paths]
+    try:  # `subprocess` takes longer to import than git to run
+        child = os.posix_spawnp("git", words, os.environ, file_actions=actions)
+    except OSError:
+        os.close(reading)
+        return paths
+    finally:
+        os.close(writing)
+    with open(reading, "rb") as output:
+        listed = {os.path.join(folder, os.fsdecode(each)) for each in output.read().split(b"\0")}
+    return paths if os.waitpid(child, 0)[1] else [each for each in paths if each in listed]
