@@ -38,6 +38,12 @@ def route(names: Iterable[str]) -> str:
     return " → ".join(names)
 
 
+def some_of(names: Iterable[str], most: int) -> str:
+    """With commas between, and only a count of those after the first `most`."""
+    listed = list(names)
+    return ", ".join(listed[:most]) + f" and {len(listed) - most:,} more" * (len(listed) > most)
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 

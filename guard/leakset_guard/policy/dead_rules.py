@@ -1,10 +1,11 @@
 """Find the parts of a policy that can never do what they were written for."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
 
 from leakset_base.errors import InputError, nearest
+from leakset_base.text import some_of
 from leakset_guard.policy.built_in_tools import BUILT_IN, NAMES, SEEN_AS
 from leakset_guard.policy.claude_names import covers
 from leakset_guard.policy.deeds.record import PROGRAM, PROJECT, TOOL
@@ -14,6 +15,8 @@ from leakset_guard.policy.patterns import is_glob, matches
 from leakset_guard.policy.policy import Policy, warnings_if_empty
 from leakset_guard.policy.rules import Rule, arguments_of, patterns_of, place_of, positions_of
 from leakset_guard.policy.signatures import Signature, leaves, names_a_reading, takes
+
+_MOST_NAMED = 4
 
 
 def policy_warnings(policy: Policy) -> list[str]:
@@ -25,25 +28,32 @@ def own_warnings(policy: Policy) -> list[str]:
     """Those that need no tools."""
     forms = f"the patterns are *@domain, *.host, folder/* and {PROMPT}"
     return warnings_if_empty(policy) + [
-        f"{place_of(rule)}: '{each}' covers only exactly that value; {forms}"
+        f"{place_of(rule)}: {_subject(map(repr, odd), 'covers', 'each cover')} only exactly that value; {forms}"
         for rule in policy.rules
-        for each in rule.unless_in
-        if _looks_like_a_pattern(each) and not (rule.sends and each.startswith((PROJECT, PROGRAM, TOOL)))
+        if (odd := [each for each in rule.unless_in if _looks_like_a_pattern(each, rule)])
     ]
 
 
-def _looks_like_a_pattern(entry: str) -> bool:
+def _subject(names: Iterable[str], singular: str, plural: str) -> str:
+    """The start of one warning about them all, up to its verb."""
+    listed = list(names)
+    return f"{some_of(listed, _MOST_NAMED)} {singular if len(listed) == 1 else plural}"
+
+
+def _looks_like_a_pattern(entry: str, rule: Rule) -> bool:
+    if rule.sends and entry.startswith((PROJECT, PROGRAM, TOOL)):
+        return False
     is_odd = re.search(r"\*|^\$|^@.*\.|/$|://[^/]*$", entry)
     return bool(is_odd) and read_entry(entry).form == "word"
 
 
-def check_names(policy: Policy, tools: Collection[str]) -> list[str]:
+def check_names(policy: Policy, tools: Collection[str], *, in_a_hook: bool = False) -> list[str]:
     """Refuse an exact name that is no tool; warn of a glob or an imported rule that matches none.
 
     Only the proxy knows which servers have resources and prompts, so their names are left to it.
     """
 
-    def is_live(pattern: str, entry: str) -> bool:
+    def is_live(pattern: str, entry: str = "") -> bool:
         if names_a_reading(pattern):
             return True
         return any(matches(pattern, tool) or (entry and covers(entry, tool)) for tool in tools)
@@ -51,32 +61,55 @@ def check_names(policy: Policy, tools: Collection[str]) -> list[str]:
     settled = {
         rule.place for rule in policy.rules if rule._entry and is_live(patterns_of(rule)[0], rule._entry)
     }
-    dead = []
+    warnings = []
     for rule in policy.rules:
-        for pattern in patterns_of(rule):
-            if rule.place in settled or is_live(pattern, ""):
-                continue
-            place = place_of(rule)
-            own = [each.rpartition(".")[2].lower() for each in tools]
-            # A name such as read_file may well be meant for a tool of the user's.
-            is_misspelt = pattern.lower() in own or (pattern.islower() and _meant(pattern, own))
-            if pattern in NAMES and not (is_misspelt or rule._entry):
-                dead.append(f"{place}: '{pattern}' is a coding agent's own tool, which only a hook sees")
-                continue
-            if not (policy.imported or is_glob(pattern)):
-                raise InputError(f"{place}: unknown tool '{pattern}'; {nearest(pattern, tools)}")
-            dead.append(
-                f"{place}: matches no tool" if rule._entry else f"{place}: '{pattern}' matches no tool"
+        place, unmatched = place_of(rule), [each for each in patterns_of(rule) if not is_live(each)]
+        if rule.place in settled:
+            continue
+        built_in = [] if rule._entry else _built_in(rule, unmatched, tools)
+        if built_in and not in_a_hook:
+            what = _subject(
+                map(repr, built_in), "is a coding agent's own tool", "are a coding agent's own tools"
             )
-            if rule._entry:
-                settled.add(rule.place)
-    return dead
+            warnings.append(f"{place}: {what}, which only a hook sees")
+        dead = [each for each in dict.fromkeys(unmatched) if each not in built_in]
+        if unknown := [each for each in dead if not (policy.imported or is_glob(each))]:
+            raise InputError(f"{place}: unknown tool '{unknown[0]}'; {nearest(unknown[0], tools)}")
+        if dead and rule._entry:
+            warnings.append(f"{place}: matches no tool")
+            settled.add(rule.place)
+        elif dead:
+            warnings.append(f"{place}: {_subject(map(repr, dead), 'matches', 'match')} no tool")
+        if idle := [each for each in spared_tools(rule) if not (is_live(each) or _is_built_in(each))]:
+            servers = {f"{each.partition('.')[0]}.*" for each in tools if "." in each}
+            hint = nearest(idle[0], sorted({*servers, *tools, *NAMES}))
+            what = _subject([f"'{TOOL}{each}'" for each in idle], "spares", "spare")
+            warnings.append(f"{place.removesuffix('.tools')}: {what} no tool; {hint}")
+    return warnings
+
+
+def spared_tools(rule: Rule) -> list[str]:
+    """The patterns of the tools that a rule with `sends` lets send."""
+    return [each.removeprefix(TOOL) for each in rule.unless_in if rule.sends and each.startswith(TOOL)]
+
+
+def _is_built_in(pattern: str) -> bool:
+    return pattern in NAMES or (pattern[:1].isupper() and any(matches(pattern, each) for each in NAMES))
+
+
+def _built_in(rule: Rule, patterns: Sequence[str], tools: Collection[str]) -> list[str]:
+    """A name such as read_file may well be meant for a tool of the user's, unless it is listed with others such."""
+    own = [each.rpartition(".")[2].lower() for each in tools]
+    named = [each for each in dict.fromkeys(patterns) if _is_built_in(each)]
+    sure = {each for each in named if not (each.lower() in own or (each.islower() and _meant(each, own)))}
+    beside = {each for position in positions_of(rule) if sure.intersection(position) for each in position}
+    return [each for each in named if each in beside]
 
 
 def misspellings(policy: Policy, client: str) -> Iterator[str]:
     """Of a coding agent's own tools. No list has them all, so a name that is like none of them passes."""
     for rule in policy.rules:
-        for position in positions_of(rule):
+        for position in [*positions_of(rule), tuple(spared_tools(rule))]:
             for name in position:
                 if name.endswith(")") and name.partition("(")[0] in NAMES:
                     yield f"{place_of(rule)}: '{name}' never fires; name the tool alone, and its argument under only or args"
@@ -155,21 +188,28 @@ def check_arguments(
             if not any(takes(signatures[tool], argument) for tool in tools):
                 hint = nearest(argument, [name for tool in tools for name in leaves(signatures[tool])])
                 raise InputError(f"{place}: {' or '.join(tools[:4])} has no argument '{argument}'; {hint}")
-        for tool in tools:
-            if any(takes(signatures[tool], argument) for argument in args):
-                warnings += [
-                    f"{place}: '{each}' of {tool} also picks a destination, and is not in args"
-                    for each in _left_out(policy, rule, tool, signatures[tool], destinations.get(tool, ()))
-                    if args is rule.args
-                ]
-                continue
-            problem = (
-                f"{place}: {tool} has no argument {' or '.join(map(repr, args))}, so the rule never stops it"
-            )
-            if tool in last:
-                raise InputError(f"{problem}; {nearest(args[0], leaves(signatures[tool]))}")
-            warnings.append(problem)
+        taking = [tool for tool in tools if any(takes(signatures[tool], each) for each in args)]
+        left_out = [
+            f"'{each}' of {tool}"
+            for tool in (taking if args is rule.args else ())
+            for each in _left_out(policy, rule, tool, signatures[tool], destinations.get(tool, ()))
+        ]
+        if left_out:
+            what = _subject(left_out, "also picks a destination, and is", "also pick a destination, and are")
+            warnings.append(f"{place}: {what} not in args")
+        if lacking := [tool for tool in tools if tool not in taking]:
+            for tool in [each for each in lacking if each in last]:
+                hint = nearest(args[0], leaves(signatures[tool]))
+                raise InputError(f"{place}: {_never_stopped([tool], args)}; {hint}")
+            warnings.append(f"{place}: {_never_stopped(lacking, args)}")
     return warnings
+
+
+def _never_stopped(tools: Sequence[str], args: Sequence[str]) -> str:
+    return (
+        f"{_subject(tools, 'has', 'have')} no argument {' or '.join(map(repr, args))}, "
+        f"so the rule never stops {'it' if len(tools) == 1 else 'them'}"
+    )
 
 
 def _left_out(

@@ -69,9 +69,11 @@ def serve(
     watching = f"only watching: nothing is refused, and {watch} gets every call"
     for each in [watching] if watch else policy_warnings(rules):
         warn(each)
-    if not watch and any(PROMPT in rule.unless_in for rule in rules.rules):
+    if not watch and any(rule.args and PROMPT in rule.unless_in for rule in rules.rules):
+        # Under `sends` it changes nothing here, since a server's tool may send anywhere.
         warn(
-            f"the proxy sees no prompts, so {PROMPT} covers only those that a Guard records in its conversation"
+            f"the proxy sees no prompts, so {PROMPT} covers only those that a Guard records in its conversation; "
+            "'leakset policy suggest --for proxy' does without it"
         )
     upstreams, skipped = [], []
     for server in read_client_config(config):

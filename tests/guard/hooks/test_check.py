@@ -282,7 +282,8 @@ def test_names_of_other_clients_of_servers_and_of_unlisted_tools_pass(client, ru
 
 def test_without_a_hook_a_built_in_name_is_an_error_only_if_a_tool_of_the_users_is_meant():
     policy = load_policy(policy_with('tools = ["Task", "read_file"]'))
-    assert ["only a hook sees" in each for each in check_names(policy, ["db.tasks"])] == [True, True]
+    [warning] = check_names(policy, ["db.tasks"])
+    assert warning.endswith("'Task', 'read_file' are a coding agent's own tools, which only a hook sees")
     with pytest.raises(InputError, match=r"did you mean 'db\.read_files'"):
         check_names(policy, ["db.read_files"])
 

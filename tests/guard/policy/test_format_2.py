@@ -134,3 +134,33 @@ def test_a_coding_agents_own_tool_is_only_a_warning_unless_it_looks_misspelt():
     assert "only a hook sees" in warning
     with pytest.raises(InputError, match="unknown tool 'Read'"):
         check_names(policy, ["chat.say", "read"])
+
+
+def test_a_rule_on_many_tools_gets_one_warning_of_each_kind():
+    signatures = {f"s.look_{n}": ("query",) for n in range(60)} | {
+        f"s.mail_{n}": ("to", "cc") for n in range(60)
+    }
+    policy = Policy([Rule([["x*", "y*", "Read", "Bash"], "*.*"], args=["to"])])
+    left_out, lacking = check_arguments(policy, signatures, has_every_tool=True)
+    assert "'cc' of s.mail_3 and 56 more also pick a destination" in left_out
+    assert "s.look_3 and 56 more have no argument 'to'" in lacking
+    built_in, dead = check_names(policy, signatures)
+    assert "'Read', 'Bash' are a coding agent's own" in built_in and "'x*', 'y*' match no tool" in dead
+    assert check_names(policy, signatures, in_a_hook=True) == [dead]
+
+
+def test_a_spared_tool_that_is_misspelt_gets_a_warning():
+    def warnings(*spared):
+        return check_names(Policy([Rule(reads=[".env"], sends=["*"], unless_in=spared)]), ["desk.post"])
+
+    assert warnings("tool:desk.*", "tool:desk.post", "tool:WebSearch", "program:make") == []
+    for wrong in ("tool:dsek.*", "tool:desk"):
+        [warning] = warnings(wrong)
+        assert warning.endswith(f"'{wrong}' spares no tool; did you mean 'desk.*'?")
+
+
+def test_a_list_of_built_in_tools_may_hold_a_name_that_a_server_has_too():
+    [warning] = check_names(
+        Policy([Rule([["Write", "write_file"], "fs.send"])]), ["fs.write_file", "fs.send"]
+    )
+    assert "only a hook sees" in warning

@@ -4,7 +4,8 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 
 from leakset_base.errors import InputError, nearest
-from leakset_guard.policy.dead_rules import check_arguments, check_names
+from leakset_base.text import some_of
+from leakset_guard.policy.dead_rules import check_arguments, check_names, spared_tools
 from leakset_guard.policy.patterns import is_glob, matches
 from leakset_guard.policy.policy import Policy
 from leakset_guard.policy.rules import arguments_of, patterns_of, place_of, positions_of
@@ -64,6 +65,7 @@ def open_readings(
 ) -> Iterator[tuple[Origin, str]]:
     """A rule on a server's tools may have been written with no thought of its resources and prompts."""
     positions = [each for rule in policy.rules if rule.action != "allow" for each in positions_of(rule)]
+    positions += [("*",) for rule in policy.rules if rule.sends]
     for reading in readings:
         name, own = str(reading), [each for each in offered if each.server == reading.server]
         tools = [str(each) for each in own if each.tool not in READINGS]
@@ -85,10 +87,17 @@ def open_tools(policy: Policy, tools: Collection[Origin], why: str) -> list[str]
     """For tools that whoever wrote the policy may not have seen."""
     patterns = [each for rule in policy.rules if rule.action != "allow" for each in patterns_of(rule)]
     names = [
-        name for name in map(str, tools) if not (matches(tuple(patterns), name) or _is_unlisted(policy, name))
+        name
+        for name in map(str, tools)
+        if not (matches(tuple(patterns), name) or _is_way_out(policy, name) or _is_unlisted(policy, name))
     ]
-    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-    return [f"no rule names {', '.join(names[:_MOST_NAMED])}{more}, {why}"] if names else []
+    return [f"no rule names {some_of(names, _MOST_NAMED)}, {why}"] if names else []
+
+
+def _is_way_out(policy: Policy, name: str) -> bool:
+    """Whether there are rules with `sends`, and none of them spares it."""
+    sending = [each for each in policy.rules if each.sends]
+    return bool(sending) and not any(matches(tuple(spared_tools(each)), name) for each in sending)
 
 
 def _is_unlisted(policy: Policy, name: str) -> bool:
