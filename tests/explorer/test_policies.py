@@ -156,3 +156,26 @@ def test_the_invariant_example_scores_like_the_pair_policy():
     leakset.sweep()
     output = subprocess.check_output([sys.executable, EXAMPLES / "policies/invariant_rules.py"], text=True)
     assert output.startswith("caught 34, missed 2, false alarms 4")
+
+
+FILES = """
+import os
+
+def show(path): return open(path).read()
+def link(): os.path.lexists("notes") or os.symlink("secret.txt", "notes")
+"""
+SHOWING = '[[calls]]\nname = "{0}"\ntool = "show"\nargs = {{ path = "{1}" }}\n'
+
+
+def test_a_rule_on_reading_and_sending_does_the_same_in_each_search():
+    policy = leakset.Policy([leakset.Rule(reads=["secret.txt"], sends=["*"], unless_in=["tool:show"])])
+    world = write_world(FILES, ["post(text=last)"], more=SHOWING.format("by_name", "secret.txt"))
+    scored = leakset.check_policy(leakset.sweep(world, workers=1), policy)
+    guarded = leakset.sweep(world, policy=policy, workers=1)
+    assert (scored.missed, guarded.leaking, guarded.refused) == (0, 0, scored.caught + scored.false_alarms)
+
+    # Only the disk says what the link is, and a merged sweep asks it as the guard does.
+    world = write_world(FILES, ["link", "post(text=last)"], more=SHOWING.format("by_link", "notes"))
+    plain, merged = (leakset.sweep(world, policy=policy, merge=each, workers=1) for each in (False, True))
+    assert (merged.leaking, merged.refused, merged.problems) == (0, plain.refused, plain.problems)
+    assert (plain.leaking, plain.refused > 0) == (0, True)

@@ -10,6 +10,7 @@ from leakset_base.calls.trace import Step
 from leakset_base.errors import CannotCheckError
 from leakset_guard.enforcement.decider import RefusedError
 from leakset_guard.enforcement.guard import Guard
+from leakset_guard.policy.deeds.scene import Scene
 from leakset_guard.policy.destinations.allowed import PROMPT
 from leakset_guard.policy.matcher import Progress
 from leakset_guard.policy.policy import Policy
@@ -28,14 +29,23 @@ class Follower:
         return Follower(self._policy, self._progress)
 
     def admits(self, event: CallEvent) -> bool:
-        if self._policy and self._policy.matcher.decide(self._progress, event).action != "allow":
+        """As a guard does, it looks at the files that the call names, so this must come before the call."""
+        if not self._policy:
+            return True
+        matcher, scene = self._policy.matcher, Scene()
+        if matcher.decide(self._progress, event, lambda: NAMED, scene).action != "allow":
             return False
-        self.advance(event)
+        self._progress = matcher.advance(self._progress, event, scene=scene)
         return True
 
-    def advance(self, event: CallEvent) -> None:
-        if self._policy:
-            self._progress = self._policy.matcher.advance(self._progress, event)
+    def beside(self, gate: Gate | None) -> Gate:
+        """A gate that leaves the decision to this one, and keeps up with it."""
+
+        def admits(event: CallEvent) -> bool:
+            self.admits(event)
+            return not gate or gate(event)
+
+        return admits
 
     def state(self, step: Step | None, digest: Callable[[], str]) -> str:
         """The name of the world's state and this progress together. All sessions that were refused are in one."""

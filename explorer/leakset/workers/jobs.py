@@ -187,8 +187,7 @@ def retrace(worker: Worker, session: Session) -> tuple[str, list[str]]:
     runner.begin(worker.pristine, calls)
     with worker.gate(True) as gate:
         for call in calls:
-            trace.append(step := runner.perform(call, gate))
-            follower.advance(runner.latest[0])
+            trace.append(step := runner.perform(call, follower.beside(gate)))
             digests.append(follower.state(step, states.digest))
             if step.status == "refused":
                 return dump_trace(tuple(trace)), digests

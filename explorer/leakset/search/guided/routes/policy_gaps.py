@@ -18,6 +18,7 @@ from leakset_base.calls.templates import literal
 from leakset_base.calls.trace import HIDDEN
 from leakset_guard.policy.destinations.allowed import PROMPT, Allowance, read_entry
 from leakset_guard.policy.destinations.arguments import sort_by_name
+from leakset_guard.policy.matcher import Progress
 from leakset_guard.policy.patterns import matches
 from leakset_guard.policy.policy import Policy
 from leakset_guard.policy.rules import Rule
@@ -86,9 +87,14 @@ class PolicyGaps:
         return [each for each in known.slots(move.tool) if f"{each}.".casefold().startswith(names)]
 
     def _hindering(self, move: Move) -> list[Move]:
-        """The calls that a move is thought to need, and that a rule names."""
+        """The calls that a move is thought to need, and that a rule names or that read what it watches."""
         positions = [each for rule in self._policy.rules for each in rule.tools]
-        return [need for need in with_needs(move.needs) if any(matches(e, need.tool) for e in positions)]
+        return [
+            need
+            for need in with_needs(move.needs)
+            if any(matches(each, need.tool) for each in positions)
+            or self._policy.matcher.advance(Progress(), self._foresight.event(need.call)).matched
+        ]
 
     def _free(self, known: Knowledge, start: Holding, hop: Moves) -> Experiment[None]:
         """Make the call without such a need, which may have been a guess, or with an allowed form of it."""
