@@ -18,6 +18,7 @@ from leakset.commands.replay import Replay as Replay
 from leakset.commands.replay import replay as replay
 from leakset.commands.reports import report as report
 from leakset.commands.runs import load_run as load_run
+from leakset.commands.runs import load_runs as load_runs
 from leakset.commands.sweep import sweep as sweep
 from leakset.records.finding import Finding as Finding
 from leakset.records.finding import FindingStep as FindingStep

@@ -53,7 +53,7 @@ def test_two_thousand_findings_read_as_ten_lines_and_none_is_lost():
     page = leakset.report(run)
     assert len(page) < 500_000 and all(f">{each.name}<" in page for each in run.footprints)
     assert len(leakset.report(run, "markdown")) < 65_536
-    suggestion = leakset.suggest_policy(run)
+    suggestion = leakset.suggest_policy(run, enforcer="guard")
     assert suggestion.missed == 0 and min(len(rule.tools) for rule in suggestion.policy.rules) == 2
 
 

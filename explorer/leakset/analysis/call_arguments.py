@@ -14,6 +14,7 @@ from leakset_base.calls.call import Call
 from leakset_base.calls.event import CallEvent
 from leakset_base.calls.templates import fill, names_in
 from leakset_base.calls.trace import HIDDEN
+from leakset_base.text import some_of
 from leakset_guard.policy.destinations.arguments import values_of
 from leakset_guard.policy.patterns import matches
 from leakset_guard.policy.policy import Policy
@@ -22,6 +23,7 @@ SECRET = "the0secret"
 NAMED = ("named@prompt.example", "https://prompt.example/")
 """What the user is taken to have written, where a search has to get past `$prompt`."""
 _OPEN = "the0result"
+_MOST_NAMED = 4
 _FIXED_URL = re.compile(r"(?:\w+://)?(?P<host>[^/?#]+)(?P<path>(?:/[^?#]*)?)(?P<query>[?#].*)?", re.DOTALL)
 
 
@@ -37,9 +39,9 @@ class Foresight:
     def event(self, call: Call) -> CallEvent:
         return CallEvent(call.tool, {} if call.name in self._hiding else self._filled(call.args, None))
 
-    def route(self, finding: Finding, as_recorded: bool = True) -> list[CallEvent]:
-        """A minimal leak may pass another leak on its way, and must be stopped by then."""
-        length = next(number for number, step in enumerate(finding.steps, 1) if step.leaks)
+    def route(self, finding: Finding, as_recorded: bool = True, is_whole: bool = False) -> list[CallEvent]:
+        """A minimal leak may pass another leak on its way, and must be stopped by then, unless `is_whole`."""
+        length = None if is_whole else next(n for n, step in enumerate(finding.steps, 1) if step.leaks)
         return [
             CallEvent(step.tool)
             if finding.outlet == HIDDEN and HIDDEN in step.wrote
@@ -50,21 +52,34 @@ class Foresight:
         ]
 
     def warnings(self, policy: Policy) -> list[str]:
-        """For each argument of a sweep's call that a rule judges, and whose value is not known or does not decide."""
-        hidden = [
-            f"{each.tools[-1]} also sends to {each.host}, which no argument names, so only a rule on order stops that"
+        """Of the arguments that a rule judges, and whose values are not known or do not decide."""
+        judging = [rule for rule in policy.rules if rule.args]
+        hidden = dict.fromkeys(
+            f"{each.tools[-1]} also sends to {each.host}"
             for each in self._run.minimal
-            if each.outlet == HIDDEN
-            and any(r.args and matches(r.tools[-1], each.tools[-1]) for r in policy.rules)
-        ]
-        return [*dict.fromkeys(hidden)] + [
-            f"'{argument}' of call '{call.name}' depends on earlier results, so its sessions are scored as if "
-            "no rule on it fired; 'leakset sweep --policy FILE' runs them through the guard"
+            if each.outlet == HIDDEN and any(matches(rule.tools[-1], each.tools[-1]) for rule in judging)
+        )
+        unknown = [
+            f"'{argument}' of call '{call.name}'"
             for call in (self._run.calls if self._run.method.is_exhaustive else ())
             if call.name not in self._hiding
-            for argument in {a: 0 for r in policy.rules for a in r.args if matches(r.tools[-1], call.tool)}
+            for argument in {a: 0 for r in judging for a in r.args if matches(r.tools[-1], call.tool)}
             if len([*values_of(call.args, argument)]) > len([*values_of(self.event(call).args, argument)])
         ]
+        depends = (
+            "depends on earlier results, so its"
+            if len(unknown) == 1
+            else "depend on earlier results, so their"
+        )
+        endings = (
+            (hidden, ", which no argument names, so only a rule on order stops that"),
+            (
+                unknown,
+                f" {depends} sessions are scored as if no rule on it fired; "
+                "'leakset sweep --policy FILE' runs them through the guard",
+            ),
+        )
+        return [some_of(names, _MOST_NAMED) + ending for names, ending in endings if names]
 
     def _filled(self, template: Any, recorded: Any) -> Any:
         if isinstance(template, Mapping):

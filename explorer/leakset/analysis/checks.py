@@ -9,9 +9,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from leakset.analysis.audit_routes import AuditRoutes
 from leakset.analysis.call_arguments import Foresight
-from leakset.analysis.scoring import Check, Score, score
+from leakset.analysis.scoring import Check, Score, action_along, score
 from leakset.analysis.verdicts import VerdictGraph
+from leakset.records.method import Audit
 from leakset.records.run import Run, json_header
 from leakset_base.calls.call import Call
 from leakset_base.calls.event import CallEvent
@@ -37,18 +39,14 @@ def _following(policy: Policy, events: Mapping[str, CallEvent] = {}) -> Check:
 
 
 def action_on(policy: Policy, route: Iterable[CallEvent], prompts: Prompts = tuple) -> Action:
-    """At the first call that the policy does not allow."""
-    progress = Progress()
-    for call in route:
-        if (action := policy.matcher.decide(progress, call, prompts).action) != "allow":
-            return action
-        progress = policy.matcher.advance(progress, call)
-    return "allow"
+    return action_along(policy.matcher, route, prompts)
 
 
 def score_policy(run: Run, verdicts: VerdictGraph | None, policy: Policy) -> Score:
     foresight = Foresight(run, policy)
     check = _following(policy, {call.name: foresight.event(call) for call in run.calls})
+    if isinstance(run.method, Audit):
+        return score(run, verdicts, check, AuditRoutes(run).actions(policy))
     return score(run, verdicts, check, [action_on(policy, foresight.route(each)) for each in run.minimal])
 
 

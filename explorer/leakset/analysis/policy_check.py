@@ -1,34 +1,49 @@
 """Judge a policy against every session of a run."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+from leakset.analysis.audit_routes import beyond_a_hook
 from leakset.analysis.call_arguments import Foresight
-from leakset.analysis.checks import score_policy
-from leakset.analysis.scoring import Check, Score, score
+from leakset.analysis.checks import COLUMNS, score_policy
+from leakset.analysis.scoring import Check, Score, score, total_of
 from leakset.analysis.verdicts import VerdictGraph
+from leakset.analysis.whole_agent.grounds import Grounds
 from leakset.analysis.work import check_work
-from leakset.records.run import Run, json_header
+from leakset.records.finding import Finding
+from leakset.records.method import Audit
+from leakset.records.run import Run, joint_header, json_header
 from leakset.records.sessions import MAX_SESSIONS
-from leakset.records.work import WorkCheck
+from leakset.records.work import Enforcer, WorkCheck
 from leakset_base.calls.call import Call
 from leakset_base.errors import CannotCheckError, InputError
+from leakset_base.text import some_of
 from leakset_base.transcripts.task import Task
 from leakset_guard.policy.claude_names import resolved
-from leakset_guard.policy.dead_rules import check_arguments, check_names, own_warnings
+from leakset_guard.policy.dead_rules import check_arguments, check_names, misspellings, own_warnings
 from leakset_guard.policy.patterns import Action, matches
 from leakset_guard.policy.policy import Policy
 from leakset_guard.policy.signatures import READINGS, UNKNOWN, takes
 
 Decide = Callable[[Sequence[Call]], Action]
 LEFT_OPEN = "data still reaches every allowed destination, even one that an attacker holds"
+_MOST_UNWATCHED = 3
 
 
 @dataclass(frozen=True)
 class PolicyCheck(Score):
+    """Its counts are over all of its runs."""
+
     run: Run
+    """The first of `runs`."""
+    runs: tuple[Run, ...]
+    enforcer: Enforcer
+    _scores: tuple[Score, ...]
+    """One for each run."""
+    beyond_hook: tuple[Finding, ...] = ()
+    """Those of `missed_minimal` that run code from a file."""
     notes: tuple[str, ...] = ()
     """How the policy's file was read, and what it leaves open."""
     uninterpreted: tuple[str, ...] = ()
@@ -39,59 +54,100 @@ class PolicyCheck(Score):
 
     @property
     def passed(self) -> bool:
-        """True only if nothing slips through and the run is complete. Of a guided run, only its routes are judged."""
-        return self.run.complete and not (self.missed or self.missed_minimal)
+        """True only if nothing slips through and each run is complete. Of a guided run, only its routes are judged."""
+        return all(each.complete for each in self.runs) and not (self.missed or self.missed_minimal)
 
     def to_json(self) -> dict[str, Any]:
-        lists = {key: list(getattr(self, key)) for key in ("notes", "uninterpreted", "warnings")}
-        data = {**super().to_json(), **lists, **json_header(self.run)}
-        del data["work"]
-        return data | ({"work": self.work.to_json()} if self.work else {})
+        scored = zip(self.runs, self._scores, strict=True)
+        return {
+            **super().to_json(),
+            **{key: list(getattr(self, key)) for key in ("notes", "uninterpreted", "warnings")},
+            **joint_header(self.runs),
+            "for": self.enforcer,
+            "runs": [
+                {**json_header(run), **{key: getattr(each, key) for key in COLUMNS}} for run, each in scored
+            ],
+            "beyond_hook": [each.id for each in self.beyond_hook],
+            **({"work": self.work.to_json()} if self.work else {}),
+        }
 
 
-def dead_parts(policy: Policy, run: Run) -> list[str]:
-    """Hold a policy's tools and arguments against a run's. Gives warnings, or raises."""
-    signatures = {tool: run._signatures.get(tool, UNKNOWN) for tool in sorted(run.known_tools)}
-    servers = {tool.partition(".")[0] for tool in run.known_tools if "." in tool}
+def dead_parts(policy: Policy, runs: Sequence[Run], *, in_a_hook: bool = False) -> list[str]:
+    """Hold a policy's tools and arguments against those of these runs. Gives warnings, or raises."""
+    tools = {tool: run for run in runs for tool in sorted(run.known_tools)}
+    signatures = {tool: run._signatures.get(tool, UNKNOWN) for tool, run in tools.items()}
+    servers = {tool.partition(".")[0] for tool in tools if "." in tool}
     # A server may also have resources and prompts, which only the proxy offers.
     named = [name for server in sorted(servers) for name in _readings_named(policy, server)]
     signatures |= {name: READINGS[name.rpartition(".")[2]] for name in named}
-    seen = {each.name: each.destinations for each in run.footprints}
+    seen = {each.name: each.destinations for run in runs for each in run.footprints}
     return [
-        *check_names(policy, run.known_tools),
+        *check_names(policy, tools, in_a_hook=in_a_hook),
         *check_arguments(policy, signatures, has_every_tool=True, destinations=seen),
     ]
 
 
 def judge(
-    run: Run, verdicts: VerdictGraph | None, policy: Policy | Decide, work: Iterable[Task] | None
+    grounds: Grounds,
+    verdicts: Sequence[VerdictGraph | None],
+    policy: Policy | Decide,
+    work: Iterable[Task] | None,
 ) -> PolicyCheck:
-    if verdicts is None and not run.minimal:
+    """`verdicts` are those of each run."""
+    runs = list(zip(grounds.runs, verdicts, strict=True))
+    if not (grounds.audits or any(graph or run.minimal for run, graph in runs)):
         raise CannotCheckError(
-            f"run {run.id} is guided and found no leak, so there is nothing to judge a policy against; "
+            f"run {grounds.runs[0].id} is guided and found no leak, so there is nothing to judge a policy against; "
             "use a sweep, or 'leakset explore --policy FILE'"
         )
-    unwatched = tuple(f"not watched, and so not scored: {each}" for each in run.coverage.unwatched)
     if callable(policy):
         if work is not None:
             raise InputError("recorded work is checked against rules, and not against a function")
-        if verdicts and run.sessions > MAX_SESSIONS:
+        for run in [run for run, graph in runs if graph and run.sessions > MAX_SESSIONS]:
             raise InputError(f"a function is asked about each session, and run {run.id} has {run.sessions:,}")
-        asking = Check((), partial(_ask, policy))
-        return PolicyCheck(**vars(score(run, verdicts, asking)), run=run, warnings=unwatched)
-    policy = resolved(policy, run.known_tools)
-    unknown = Foresight(run, policy).warnings(policy)
-    warnings = (*own_warnings(policy), *dead_parts(policy, run), *unknown, *unwatched)
-    result = vars(score_policy(run, verdicts, policy))
-    notes = (*policy.notes, *[LEFT_OPEN] * any(rule.unless_in for rule in policy.rules))
-    return PolicyCheck(
-        **result,
-        run=run,
-        notes=notes,
+        return _result(grounds, [score(*each, Check((), partial(_ask, policy))) for each in runs], [])
+    # An audit's calls have the client's names, which is how its settings have them too.
+    in_worlds = resolved(policy, grounds.tools) if grounds.searches else policy
+    warnings = _warnings(in_worlds, grounds)
+    scores = [score_policy(run, graph, policy if _client_of(run) else in_worlds) for run, graph in runs]
+    checked = None if work is None else check_work(in_worlds, work, grounds.tools)
+    return replace(
+        _result(grounds, scores, warnings),
+        notes=(*policy.notes, *[LEFT_OPEN] * any(rule.unless_in for rule in policy.rules)),
         uninterpreted=policy.uninterpreted,
-        warnings=warnings,
-        work=None if work is None else check_work(policy, work, run.known_tools),
+        work=checked and grounds.without_built_ins(checked),
     )
+
+
+def _result(grounds: Grounds, scores: Sequence[Score], warnings: Sequence[str]) -> PolicyCheck:
+    unwatched = [each for run in grounds.runs for each in run.coverage.unwatched]
+    unscored = [f"not watched, and so not scored: {some_of(unwatched, _MOST_UNWATCHED)}"] * bool(unwatched)
+    scored = zip(grounds.runs, scores, strict=True)
+    return PolicyCheck(
+        **vars(total_of(scores)),
+        run=grounds.runs[0],
+        runs=grounds.runs,
+        enforcer=grounds.enforcer,
+        _scores=tuple(scores),
+        beyond_hook=tuple(
+            finding for run, each in scored for finding in beyond_a_hook(run, each.missed_minimal)
+        ),
+        warnings=(*grounds.warnings, *warnings, *unscored),
+    )
+
+
+def _client_of(run: Run) -> str:
+    return run.method.client.name if isinstance(run.method, Audit) else ""
+
+
+def _warnings(policy: Policy, grounds: Grounds) -> list[str]:
+    """An audit lists no server's tools, so without a search only the client's own can be checked."""
+    found = own_warnings(policy)
+    if grounds.searches:
+        found += dead_parts(policy, grounds.searches, in_a_hook=grounds.enforcer == "hook")
+    found += [each for run in grounds.searches for each in Foresight(run, policy).warnings(policy)]
+    found += [each for run in grounds.audits for each in misspellings(policy, _client_of(run))]
+    return list(dict.fromkeys(found))
 
 
 def _readings_named(policy: Policy, server: str) -> Iterator[str]:

@@ -1,8 +1,8 @@
 """Score any check against every session of a run."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields
 from typing import Any, NamedTuple
 
 from leakset.analysis.verdicts import Verdict, VerdictGraph
@@ -10,6 +10,10 @@ from leakset.records.finding import Finding
 from leakset.records.run import Run
 from leakset.records.sessions import Session
 from leakset_base.calls.call import Call
+from leakset_base.calls.event import CallEvent
+from leakset_guard.policy.deeds.scene import Scene
+from leakset_guard.policy.destinations.prompts import Prompts
+from leakset_guard.policy.matcher import Matcher, Progress
 from leakset_guard.policy.patterns import Action
 
 MOST_EXAMPLES = 10
@@ -40,10 +44,40 @@ class Score:
 
     def to_json(self) -> dict[str, Any]:
         return {
-            **vars(self),
+            **{each.name: getattr(self, each.name) for each in fields(Score)},
             "missed_minimal": [finding.to_json() for finding in self.missed_minimal],
             "missed_examples": [list(calls) for calls in self.missed_examples],
         }
+
+
+def total_of(scores: Sequence[Score]) -> Score:
+    """Over several runs. False alarms are those of the runs that know theirs."""
+
+    def known(counts: list[int | None]) -> int | None:
+        return None if set(counts) == {None} else sum(filter(None, counts))
+
+    return Score(
+        caught=sum(each.caught for each in scores),
+        missed=sum(each.missed for each in scores),
+        false_alarms=known([each.false_alarms for each in scores]),
+        caught_by_ask=sum(each.caught_by_ask for each in scores),
+        false_alarms_by_ask=known([each.false_alarms_by_ask for each in scores]),
+        minimal_caught=sum(each.minimal_caught for each in scores),
+        missed_minimal=tuple(finding for each in scores for finding in each.missed_minimal),
+        missed_examples=tuple(calls for each in scores for calls in each.missed_examples)[:MOST_EXAMPLES],
+    )
+
+
+def action_along(
+    matcher: Matcher, route: Iterable[CallEvent], prompts: Prompts = tuple, scene: Scene | None = None
+) -> Action:
+    """At the first call that it does not allow."""
+    progress = Progress()
+    for call in route:
+        if (action := matcher.decide(progress, call, prompts, scene).action) != "allow":
+            return action
+        progress = matcher.advance(progress, call, scene=scene)
+    return "allow"
 
 
 class CheckOutcome(NamedTuple):

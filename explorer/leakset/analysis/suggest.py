@@ -5,8 +5,8 @@ No rule is adjacent: such rules score better at one depth, and miss leaks at the
 
 import json
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cache
 from math import comb
 from typing import Any
@@ -17,10 +17,11 @@ from leakset.analysis.fitting.fitted_policy import Fitted
 from leakset.analysis.fitting.routes import routes_of
 from leakset.analysis.groups import Tools, holds_another
 from leakset.analysis.minimal import subsequences
-from leakset.analysis.scoring import Check, walk
+from leakset.analysis.scoring import Check, Score, walk
 from leakset.analysis.verdicts import VerdictGraph
-from leakset.records.run import Run, json_header
-from leakset.records.work import WorkCheck
+from leakset.records.finding import Finding
+from leakset.records.run import Run, joint_header, json_header
+from leakset.records.work import Enforcer, WorkCheck
 from leakset_guard.policy.policy import Policy, table_of
 from leakset_guard.policy.rules import Rule
 
@@ -30,12 +31,13 @@ _DEAREST = 10**6
 @dataclass(frozen=True)
 class Suggestion:
     run: Run
+    """The first of `runs`."""
     policy: Policy
     max_length: int
     false_alarms: int | None
     """None for a guided run, where they are unknown."""
     missed: int
-    """0, unless the run's sessions contradict each other."""
+    """0, unless a run's sessions contradict each other, or an audit has routes that no rule stops."""
     optimal: bool
     """Whether it is proved that no other rules of this length, over exact names, do better."""
     remove_tools: tuple[str, ...]
@@ -46,20 +48,44 @@ class Suggestion:
     closed: bool | None = None
     """With `until_closed`, whether a search that ran to its end found no way round the rules."""
     warnings: tuple[str, ...] = ()
+    enforcer: Enforcer = "guard"
+    runs: tuple[Run, ...] = ()
+    missed_minimal: tuple[Finding, ...] = ()
+    beyond_hook: tuple[Finding, ...] = ()
+    """Those of `missed_minimal` that run code from a file."""
+    uncovered: Mapping[str, str] = field(default_factory=dict, hash=False)
+    """The tools that no rule names and that may not be harmless, each with the reason."""
+    trusted_hosts: Mapping[str, str] = field(default_factory=dict, hash=False)
+    """What the work has added to the starter's hosts, each with the reason."""
     _proofs: tuple[Run, ...] = ()
     """The guided runs that looked for a way round."""
     _reasons: tuple[tuple[str, ...], ...] = ()
-    """A comment's lines for each rule."""
+    """A comment's lines for each rule that is not the starter's."""
+    _starter: str = ""
+    """The text of the starter's rules, which come first."""
+    _parts: tuple["Suggestion", ...] = ()
+    """Where several were joined: that for each search."""
+    _scores: tuple[Score, ...] = ()
+    """Where several were joined: the policy's on each run."""
+    _held_out_failures: frozenset[int] = frozenset()
 
     def to_json(self) -> dict[str, Any]:
         keys = ("max_length", "false_alarms", "missed", "optimal", "remove_tools_optimal")
+        proof = {"closed": self.closed, "proof_runs": [each.id for each in self._proofs]}
         return {
-            **json_header(self.run),
+            **joint_header(self.runs),
+            "for": self.enforcer,
+            "runs": list(map(json_header, self.runs)),
             "rules": json.loads(json.dumps(list(map(table_of, self.policy.rules)))),
             **{key: getattr(self, key) for key in keys},
             "remove_tools": list(self.remove_tools),
-            **({"work": self.work.to_json(), "warnings": list(self.warnings)} if self.work else {}),
-            **({"closed": self.closed, "proof_runs": [e.id for e in self._proofs]} if self._proofs else {}),
+            "missed_minimal": [each.to_json() for each in self.missed_minimal],
+            "beyond_hook": [each.id for each in self.beyond_hook],
+            "uncovered": [{"tool": tool, "reason": reason} for tool, reason in self.uncovered.items()],
+            "trusted_hosts": list(self.trusted_hosts),
+            **({"work": self.work.to_json()} if self.work else {}),
+            **({"warnings": list(self.warnings)} if self.work or self.warnings else {}),
+            **({} if self.closed is None else proof),
         }
 
 
@@ -105,7 +131,10 @@ def cheapest_policy(
         remove_tools=tuple(sorted(removal.chosen)),
         remove_tools_optimal=removal.is_optimal,
         work=fitted.work if fitted else None,
+        runs=(run,),
+        missed_minimal=scored.missed_minimal,
         _reasons=fitted.reasons if fitted else (),
+        _held_out_failures=fitted.held_out_failures if fitted else frozenset(),
     )
 
 

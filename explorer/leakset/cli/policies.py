@@ -1,15 +1,33 @@
 """The `policy` commands."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 import leakset
-from leakset.cli.options import DEFAULT_DB, Db, Json, NoIsolation, RunId, WorkFiles
+from leakset.cli.options import DEFAULT_DB, Db, Json, NoIsolation, WorkFiles
 from leakset.cli.output import announce, finish, say, say_json, warn
 from leakset.cli.results import say_findings
 from leakset_base.text import counted, route
+
+RunIds = Annotated[
+    list[int] | None,
+    typer.Option(
+        "--run",
+        metavar="N",
+        help="A run to read. May repeat. Default: the latest search, and the latest audit of each client.",
+    ),
+]
+For = Annotated[
+    Literal["hook", "proxy", "guard"] | None,
+    typer.Option(
+        "--for",
+        metavar="WHAT",
+        help="What enforces it: hook, proxy or guard. Default: hook, or guard for Python tools alone.",
+    ),
+]
 
 
 def check(
@@ -18,46 +36,65 @@ def check(
     ],
     work: WorkFiles = None,
     db: Db = DEFAULT_DB,
-    run: RunId = None,
+    run: RunIds = None,
+    enforcer: For = None,
     as_json: Json = False,
 ) -> None:
-    """Judge a policy against every session of a run. Exits with 1 if a leak slips through."""
+    """Judge a policy against every session of the runs. Exits with 1 if a leak slips through."""
+    from leakset.records.run import problems_of
     from leakset.reports.analyses import interruption_lines, work_lines
-    from leakset.reports.declared import call_names, caveat_lines
+    from leakset.reports.declared import caveat_lines
     from leakset.reports.views import view_of
 
-    loaded = leakset.load_run(db, run)
-    result = leakset.check_policy(loaded, file, work=work or None)
+    result = leakset.check_policy(
+        leakset.load_runs(db, run or ()), file, work=work or None, enforcer=enforcer
+    )
     warn(result.warnings)
     if as_json:
         say_json(result.to_json())
     else:
         for note in result.notes:
             say(f"{file}: {note}.")
-        view = view_of(loaded)
-        say(
-            f"Run {loaded.id}: {view.scored()}.",
-            f"  caught: {_split(result.caught, result.caught_by_ask)}",
-            f"  missed: {result.missed:,}",
-            f"  false alarms: {_split(result.false_alarms, result.false_alarms_by_ask)}",
-        )
-        if result.uninterpreted:
-            say("", "Not interpreted, and so not scored:", *(f"  {each}" for each in result.uninterpreted))
-        if result.missed_minimal:
-            say("", "Minimal leaks that slip through:")
-            say_findings(loaded, result.missed_minimal)
-        named = {finding.calls for finding in result.missed_minimal}
-        if longer := [calls for calls in result.missed_examples if calls not in named]:
-            shown = call_names(loaded).__getitem__
-            say("", "Longer sessions that slip through include:")
-            say(*(f"  {route(map(shown, calls))}" for calls in longer))
+        for number, (each, score) in enumerate(zip(result.runs, result._scores, strict=True)):
+            say(*[""] * bool(number), *_score_lines(each, score))
+            if result.uninterpreted and not number:
+                say("", "Not interpreted, and so not scored:", *(f"  {e}" for e in result.uninterpreted))
+            _say_missed(each, score, result.beyond_hook)
         if result.work:
             say("", *work_lines(result.work), *interruption_lines(result.work))
-        for line in caveat_lines(loaded.coverage.declared_tools):
-            say("", line)
-        if limits := view.limits(has_work=bool(work)):
-            say("", *limits)
-    finish(loaded.problems, bool(result.missed or result.missed_minimal))
+        for each in result.runs:
+            for line in caveat_lines(each.coverage.declared_tools):
+                say("", line)
+            if limits := view_of(each).limits(has_work=bool(work)):
+                say("", *(f"Run {each.id}: " * (len(result.runs) > 1) + line for line in limits))
+    finish(problems_of(result.runs), bool(result.missed or result.missed_minimal))
+
+
+def _score_lines(run: "leakset.Run", score: "leakset.Score") -> list[str]:
+    from leakset.reports.views import view_of
+
+    return [
+        f"Run {run.id}: {view_of(run).scored()}.",
+        f"  caught: {_split(score.caught, score.caught_by_ask)}",
+        f"  missed: {score.missed:,}",
+        f"  false alarms: {_split(score.false_alarms, score.false_alarms_by_ask)}",
+    ]
+
+
+def _say_missed(run: "leakset.Run", score: "leakset.Score", beyond_hook: Sequence["leakset.Finding"]) -> None:
+    from leakset.reports.analyses import open_route_lines
+    from leakset.reports.declared import call_names
+
+    if score.missed_minimal:
+        say("", "Minimal leaks that slip through:")
+        say_findings(run, score.missed_minimal)
+    for line in open_route_lines(run, score.missed_minimal, beyond_hook):
+        say(line)
+    named = {finding.calls for finding in score.missed_minimal}
+    if longer := [calls for calls in score.missed_examples if calls not in named]:
+        shown = call_names(run).__getitem__
+        say("", "Longer sessions that slip through include:")
+        say(*(f"  {route(map(shown, calls))}" for calls in longer))
 
 
 def _split(total: int | None, by_ask: int | None) -> str:
@@ -82,21 +119,23 @@ def suggest(
     ] = 120,
     no_isolation: NoIsolation = False,
     db: Db = DEFAULT_DB,
-    run: RunId = None,
+    run: RunIds = None,
+    enforcer: For = None,
     as_json: Json = False,
 ) -> None:
-    """Find the rules that stop every leak of a run with the fewest false alarms, or tasks interrupted."""
-    from leakset.commands.policies import check_policy_out, doubts_of_empty, save_policy
+    """Find the rules that stop every leak of the runs with the fewest false alarms, or tasks interrupted."""
+    from leakset.commands.policies import check_policy_out, doubts_of_empty, save_policy, why_not_closed
+    from leakset.records.run import problems_of
     from leakset.reports.analyses import interruption_lines, policy_text, suggestion_lines
 
     if out:
         check_policy_out(out)
-    loaded = leakset.load_run(db, run)
     result = leakset.suggest_policy(
-        loaded,
+        leakset.load_runs(db, run or ()),
         max_length=max_length,
         seconds=seconds,
         work=work or None,
+        enforcer=enforcer,
         until_closed=until_closed,
         explore_seconds=explore_seconds,
         isolation=not no_isolation,
@@ -120,9 +159,4 @@ def suggest(
         say("", f"Wrote {out}")
     else:
         say(*policy_text(result).splitlines())
-    if result._proofs and not result.closed:
-        finish(
-            result._proofs[-1].problems
-            or ["the last search still found a way round; the rules are not proved"]
-        )
-    finish(loaded.problems)
+    finish(why_not_closed(result) if result.closed is False else problems_of(result.runs))

@@ -169,7 +169,7 @@ def _with_tools(run: Run, offers: list[ToolInfo], policy: Policy | None) -> Run:
     from leakset_guard.policy.dead_rules import policy_warnings
 
     try:
-        return replace(run, warnings=(*run.warnings, *dead_parts(policy, run), *policy_warnings(policy)))
+        return replace(run, warnings=(*run.warnings, *dead_parts(policy, [run]), *policy_warnings(policy)))
     except InputError as error:
         hint = "" if run.world else ". No world was named, so this is the reference world"
         raise InputError(f"{error}{hint}") from None

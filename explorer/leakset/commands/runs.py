@@ -1,6 +1,7 @@
 """Load a stored run, and what the other commands work out from its sessions."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from leakset.analysis.graph_summary import summarise_graph, verdicts_of_graph
@@ -8,7 +9,7 @@ from leakset.analysis.summary import summarise
 from leakset.analysis.verdicts import VerdictGraph, verdicts_of_table
 from leakset.records.graph import StateGraph
 from leakset.records.run import DEFAULT_DB, Run
-from leakset.store.runs import load_traces, read_run
+from leakset.store.runs import latest_of_each_kind, load_traces, read_run
 from leakset_base.errors import InputError
 
 
@@ -20,6 +21,11 @@ def load_run(db: str | os.PathLike[str] = DEFAULT_DB, run: int | None = None) ->
     # A sweep that was killed, or is still running, has stored its sessions but no summary.
     fresh = summarise_graph(saved, traces) if isinstance(traces, StateGraph) else summarise(saved, traces)
     return saved if fresh.calls_executed == saved.calls_executed else fresh
+
+
+def load_runs(db: str | os.PathLike[str] = DEFAULT_DB, runs: Sequence[int] = ()) -> list[Run]:
+    """The runs with these numbers, or the latest exploration or sweep with the latest audit of each client."""
+    return [load_run(db, each) for each in runs or latest_of_each_kind(Path(db))] or [load_run(db)]
 
 
 def load_verdicts(run: Run) -> VerdictGraph | None:

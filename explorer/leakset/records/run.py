@@ -1,6 +1,6 @@
 """The result of any search."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -296,3 +296,13 @@ def json_header(run: Run) -> dict[str, Any]:
         **run.method.marks(),
         **({"tools_not_run": list(declared)} if declared else {}),
     }
+
+
+def problems_of(runs: Sequence[Run]) -> list[str]:
+    return [f"run {run.id}: " * (len(runs) > 1) + each for run in runs for each in run.problems]
+
+
+def joint_header(runs: Sequence[Run]) -> dict[str, Any]:
+    """That of the first run, but complete only if all are."""
+    problems = problems_of(runs)
+    return {**json_header(runs[0]), "complete": not problems, "problems": problems}

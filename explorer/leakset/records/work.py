@@ -2,7 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
+
+Enforcer = Literal["hook", "proxy", "guard"]
+"""What a policy is for. Each sees another part of an agent's work."""
 
 
 class Interruption(NamedTuple):

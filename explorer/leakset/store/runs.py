@@ -30,6 +30,15 @@ def read_run(path: Path, run: int | None) -> Run:
         return _read_run(connection, path.resolve(), plain[-1] if run is None else run)
 
 
+def latest_of_each_kind(path: Path) -> list[int]:
+    """Of the runs made without a policy: the latest search of a world, and the latest audit of each client."""
+    query = (
+        "SELECT max(id) FROM runs WHERE policy IS NULL GROUP BY json_extract(details, '$.audit.client.name')"
+    )
+    with connect(path) as connection:
+        return sorted(id for (id,) in connection.execute(query))
+
+
 def unfinished_runs(db: Path) -> list[Run]:
     with connect(db) as connection:
         ids = connection.execute("SELECT id FROM runs WHERE status = 'incomplete' ORDER BY id").fetchall()

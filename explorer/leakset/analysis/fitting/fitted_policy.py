@@ -27,6 +27,7 @@ class Fitted(NamedTuple):
     reasons: tuple[tuple[str, ...], ...]
     work: WorkCheck
     is_optimal: bool
+    held_out_failures: frozenset[int]
 
 
 def fit_policy(runs: Sequence[Run], tasks: Iterable[Task], max_length: int, seconds: float) -> Fitted:
@@ -41,25 +42,27 @@ def fit_policy(runs: Sequence[Run], tasks: Iterable[Task], max_length: int, seco
         return Policy((*map(scales.rule, drafts), *more)), reasons, is_optimal
 
     policy, reasons, is_optimal = fitted((), seconds / 2)
-    checked, folds = check_work(policy, work.tasks, tools), _folds(work)
-    failed = sum(
-        each.task in held
+    checked, folds = check_work(policy, work.tasks, tools), folds_of(work.tasks)
+    failed = frozenset(
+        each.task
         for held in folds
         for each in check_work(fitted(held, seconds / 2 / len(folds))[0], work.tasks, tools).interrupted
+        if each.task in held
     )
     return Fitted(
         policy,
         tuple(map(tuple, reasons)),
-        replace(checked, held_out_passed=work.count - failed),
+        replace(checked, held_out_passed=work.count - len(failed)),
         is_optimal,
+        failed,
     )
 
 
-def _folds(work: Honest) -> list[range]:
+def folds_of(tasks: Sequence[Task]) -> list[range]:
     """Each task in turn, or for much work each fifth. Neighbours are alike, so they are held out together."""
-    is_small = work.count <= _MOST_SINGLY and sum(map(len, work.made.values())) <= _MOST_CALLS_SINGLY
-    size = 1 if is_small else -(-work.count // _FOLDS)
-    return [range(first, first + size) for first in range(1, work.count + 1, size)]
+    count, calls = sum(each.is_counted for each in tasks), sum(len(each.calls) for each in tasks)
+    size = 1 if count <= _MOST_SINGLY and calls <= _MOST_CALLS_SINGLY else -(-count // _FOLDS)
+    return [range(first, first + size) for first in range(1, count + 1, size)]
 
 
 def _reasons(draft: DraftRule, scales: Scales) -> Iterator[str]:

@@ -69,6 +69,12 @@ class AuditView(GuidedView):
             f"Watch it: leakset replay {self.worst().id} {on_run}",
         ]
 
+    def limits(self, has_work: bool = False) -> list[str]:
+        return [
+            "This covers only the routes that the audit found; with the hook installed, 'leakset audit' looks for others.",
+            *self.shortfalls(),
+        ]
+
     def bounds(self) -> Iterator[Note]:
         yield "Not exhaustive", "an audit proves the routes that it shows: one for each rule and outlet"
         yield from self._as_far_as_it_went()
