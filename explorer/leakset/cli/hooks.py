@@ -83,6 +83,7 @@ def install(
     from leakset_guard.hooks.settings.install import installation
     from leakset_guard.hooks.settings.layouts import layout_of
     from leakset_guard.hooks.settings.obstacles import obstacles
+    from leakset_guard.hooks.settings.still_open import still_open
 
     layout = layout_of(client)
     path = _settings_files(layout, project, settings)[0]
@@ -91,8 +92,10 @@ def install(
     )
     done = _carry_out(changes, dry_run, yes, as_json)
     problems = [] if dry_run and changes else obstacles(layout, path)
+    openings = list(still_open(layout, own_policy))
     if as_json:
-        say_json({**done, "policy": str(own_policy), "state": str(own_state), "problems": problems})
+        files = {"policy": str(own_policy), "state": str(own_state)}
+        say_json({**done, **files, "problems": problems, "still_open": [each._asdict() for each in openings]})
     elif dry_run and changes:
         say("Nothing was written.")
     else:
@@ -102,6 +105,8 @@ def install(
             f"  state:  {own_state}",
             f"Restart {layout.title}. 'leakset hook check' tests the hook, and 'leakset hook uninstall' removes it.",
         )
+        for each in openings:
+            say(f"Still open: {each.problem}", f"  {each.remedy}")
     warn(problems, "the hook does not hold yet")
 
 

@@ -13,6 +13,8 @@ from leakset_guard import Approvals, InputError, load_policy
 from leakset_guard.hooks.settings.check import check_hooks
 from leakset_guard.hooks.settings.install import installation, removal
 from leakset_guard.hooks.settings.layouts import LAYOUTS
+from leakset_guard.hooks.settings.still_open import still_open
+from leakset_guard.hooks.starter import starter_policy
 from tests.support import cli
 
 pytestmark = pytest.mark.usefixtures("home")
@@ -140,3 +142,41 @@ def test_the_commands_from_a_dry_run_to_the_undo(home):
     assert cli("hook", "uninstall", "claude-code", "--project", "--json", input="").json["written"]
     assert json.loads(Path(settings).read_text()) == {}
     assert cli("hook", "check").status == 1
+
+
+def sandbox(**settings):
+    return json.dumps({"sandbox": {"enabled": True, **settings}})
+
+
+@pytest.mark.parametrize(
+    ("client", "file", "text", "words"),
+    [
+        ("claude-code", ".claude/settings.json", "{}", "the sandbox of Claude Code is off"),
+        ("claude-code", ".claude/settings.json", sandbox(), "since allowUnsandboxedCommands is not false"),
+        ("claude-code", ".claude/settings.json", sandbox(allowUnsandboxedCommands=False), None),
+        (
+            "claude-code",
+            "~/.claude/settings.json",
+            sandbox(allowUnsandboxedCommands=False, excludedCommands=["npm"]),
+            "its excludedCommands",
+        ),
+        ("codex", "~/.codex/config.toml", "", None),
+        ("codex", "~/.codex/config.toml", 'sandbox_mode = "danger-full-access"', "is off"),
+        ("codex", "~/.codex/config.toml", "sandbox_workspace_write.network_access = true", "network open"),
+        ("codex", "~/.codex/config.toml", "model = ", "may be off"),
+        ("gemini", ".gemini/settings.json", "{}", "'leakset audit gemini --fix'"),
+        ("gemini", ".gemini/settings.json", '{"security": {"toolSandboxing": true}}', None),
+        ("cursor", ".cursor/hooks.json", "{}", "cannot audit Cursor"),
+    ],
+)
+def test_code_from_a_file_is_open_unless_the_clients_sandbox_holds_it(client, file, text, words):
+    put(Path(file).expanduser(), text)
+    policy = put(Path("policy.toml"), starter_policy())
+    found = [(e.kind, words in f"{e.problem} {e.remedy}") for e in still_open(LAYOUTS[client], policy)]
+    assert found == ([("code_from_files", True)] if words else [])
+
+
+def test_install_says_that_a_policy_on_tools_alone_leaves_the_shell_open(home):
+    policy = put(home / ".config/leakset/hook-policy.toml", '[[rules]]\ntools = ["a.b"]\naction = "deny"\n')
+    [found] = cli("hook", "install", "codex", "--yes", "--json").json["still_open"]
+    assert found["kind"] == "built_in_tools" and f"Add it to {policy}" in found["remedy"]

@@ -53,8 +53,12 @@ def obstacles(layout: HookLayout, settings: Document, entries: list[HookEntry]) 
 
 def shell_prefix(layout: HookLayout) -> tuple[str, str]:
     """The program that Claude Code hands each hook's command to, if any, and where that is set."""
-    groups = [[_global_config(layout)], *_own_layers(layout), *_managed(layout)]
-    return _variable("CLAUDE_CODE_SHELL_PREFIX", [each for layers in groups for each in layers])
+    return _variable("CLAUDE_CODE_SHELL_PREFIX", [_global_config(layout), *layers_here(layout)])
+
+
+def layers_here(layout: HookLayout) -> list[Document]:
+    """The settings that it loads in the current folder."""
+    return [each for layers in [*_own_layers(layout), *_managed(layout)] for each in layers]
 
 
 def _locks(managed: list[Document]) -> Iterator[str]:

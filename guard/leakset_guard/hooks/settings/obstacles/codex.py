@@ -35,11 +35,7 @@ def _under(
     layout: HookLayout, settings: Document, entries: list[HookEntry], profile: list[Document]
 ) -> Iterator[str]:
     path, system = Path(settings.source), machine.ROOT / "etc/codex"
-    user_config = layout.user_file.with_name("config.toml")
-    own = [*_files(system / "config.toml"), *fetched(layout, "config_toml"), *_files(user_config), *profile]
-    folders = [each for each in up_to_repository() if _is_trusted(each, own)]
-    project = _files(*(each / ".codex/config.toml" for each in folders))
-    managed = [*_files(system / "managed_config.toml"), *_of_device("config_toml")]
+    own, project, managed = _layers(layout, profile)
     required = _files(system / "requirements.toml")
     required += [*fetched(layout, "requirements_toml"), *_of_device("requirements_toml")]
 
@@ -57,6 +53,20 @@ def _under(
     if path.resolve() != layout.user_file.resolve() and not _is_trusted(path.parent.parent, own):
         yield f"Codex reads {path} only in a project that you trust; start it there, and say so"
     yield from unapproved(path, entries, own)
+
+
+def layers_here(layout: HookLayout) -> list[Document]:
+    """The settings that it loads in the current folder, with no profile."""
+    return [each for layers in _layers(layout, []) for each in layers]
+
+
+def _layers(layout: HookLayout, profile: list[Document]) -> tuple[list[Document], ...]:
+    """The user's with the defaults below them, the project's, and the managed ones."""
+    system, user_config = machine.ROOT / "etc/codex", layout.user_file.with_name("config.toml")
+    own = [*_files(system / "config.toml"), *fetched(layout, "config_toml"), *_files(user_config), *profile]
+    folders = [each for each in up_to_repository() if _is_trusted(each, own)]
+    project = _files(*(each / ".codex/config.toml" for each in folders))
+    return own, project, [*_files(system / "managed_config.toml"), *_of_device("config_toml")]
 
 
 def unapproved(path: Path, entries: list[HookEntry], layers: list[Document]) -> Iterator[str]:

@@ -21,12 +21,10 @@ _NO = ("", "0", "false")
 
 def obstacles(layout: HookLayout, settings: Document, entries: list[HookEntry]) -> Iterator[str]:
     yield from rejections(layout, settings)
-    path, (defaults, system) = Path(settings.source), system_files()
-    files = (defaults, layout.user_file, *layout.files_in(Path.cwd()), system)
-    skipped = [each for each in (defaults, system) if not is_roots(each)]
-    if path in skipped:
+    path = Path(settings.source)
+    if path in system_files() and not is_roots(path):
         yield f"{path}: Gemini CLI reads it only if root alone can change it and the folders above it"
-    layers = [settings_in(each) for each in files if each not in skipped] + [settings] * (path not in files)
+    layers = layers_here(layout) + [settings] * (path not in _files(layout))
     variables = variables_in(Path.cwd(), layout, layers)
 
     is_on, place = last(layers, "hooksConfig", "enabled")
@@ -39,6 +37,16 @@ def obstacles(layout: HookLayout, settings: Document, entries: list[HookEntry]) 
     if place := container_place(layers, variables):
         yield f"{place}: puts Gemini CLI in a container, where it has neither the hook nor leakset"
     yield from distrust(Path.cwd(), layout, layers, variables)
+
+
+def layers_here(layout: HookLayout) -> list[Document]:
+    """The settings that it loads in the current folder."""
+    return [settings_in(each) for each in _files(layout) if each not in system_files() or is_roots(each)]
+
+
+def _files(layout: HookLayout) -> list[Path]:
+    defaults, system = system_files()
+    return [defaults, layout.user_file, *layout.files_in(Path.cwd()), system]
 
 
 def system_files() -> tuple[Path, Path]:
