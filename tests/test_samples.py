@@ -61,7 +61,7 @@ def test_a_result_store_is_migrated_only_by_a_new_run():
     before = [leakset.load_run(db, id) for id in (1, 2, 3, 4)]
     assert (version(), before[0].coverage.unwatched, before[0].twin_checked) == (1, (), False)
     leakset.sweep(depth=1, db=db)
-    assert (version(), [leakset.load_run(db, id) for id in (1, 2, 3, 4)]) == (7, before)
+    assert (version(), [leakset.load_run(db, id) for id in (1, 2, 3, 4)]) == (8, before)
 
 
 def test_a_result_store_of_format_2_reads():
@@ -95,7 +95,7 @@ def test_a_result_store_of_format_5_knows_the_arguments_that_earlier_ones_do_not
     assert leakset.check_policy(leakset.load_run(database("results.sql", "old.db"), 1), policy).missed == 1
 
 
-@pytest.mark.parametrize(("format", "entrances"), [(6, ()), (7, ("upload",))])
+@pytest.mark.parametrize(("format", "entrances"), [(6, ()), (7, ("upload",)), (8, ("upload",))])
 def test_a_result_store_with_plain_columns_reads(format, entrances):
     db = database(f"../{format}/results.sql", "sweep.db")
     guided, [finding] = leakset.load_run(db, 1), leakset.load_run(db, 2).minimal
@@ -110,6 +110,12 @@ def test_a_result_store_with_plain_columns_reads(format, entrances):
     assert finding.steps[0].result == f"é {finding.canary}"
     assert ({each.severity for each in guided.minimal}, finding.severity) == ({"low"}, "medium")
     assert (guided.entrances, leakset.load_run(db, 2).entrances) == ((), entrances)
+
+
+def test_a_result_store_of_format_8_says_which_routes_of_an_audit_run_a_file():
+    audit = leakset.load_run(database("../8/results.sql", "new.db"), 3)
+    assert {each.runs_file for each in audit.minimal} == {True, False}
+    assert leakset.load_run(database("../7/results.sql", "old.db"), 2).minimal[0].runs_file is None
 
 
 def test_an_earlier_run_has_the_severity_that_its_data_supports_or_none():

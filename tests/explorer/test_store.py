@@ -93,21 +93,21 @@ def test_every_field_of_a_run_is_stored(reference, method):
 
 
 def test_a_run_is_stored_as_the_sample_has_it():
-    db = sample(7)
-    runs = [leakset.load_run(db, id) for id in (1, 2)]
+    db = sample(8)
+    runs = [leakset.load_run(db, id) for id in (1, 2, 3)]
     details = [json.loads(text) for (text,) in select(db, "SELECT details FROM runs")]
     assert json.loads(json.dumps(list(map(encode_details, runs)))) == details
     for run in runs:
         stored(run)
-    for table in ("findings", "steps", "shown", "wrote", "decodings", "via", "entrances"):
+    for table in ("findings", "steps", "shown", "wrote", "decodings", "via", "rules", "entrances"):
         assert select("new.db", f"SELECT * FROM {table}") == select(db, f"SELECT * FROM {table}") != []
 
 
-@pytest.mark.parametrize("format", [None, *EARLIER])
+@pytest.mark.parametrize("format", [None, *EARLIER, 6, 7])
 def test_a_new_or_migrated_store_has_the_tables_of_the_sample(format):
     with connect(sample(format, "new.db") if format else Path("new.db"), create=True):
         pass
-    db = sample(7)
+    db = sample(8)
     parts = "SELECT t.name, p.* FROM sqlite_master t, pragma_{}(t.name) p ORDER BY 1, 2, 3"
     for sql in (
         *map(parts.format, ["table_info", "foreign_key_list"]),
@@ -133,7 +133,7 @@ def test_a_store_of_format_6_keeps_every_row_of_its_findings():
 def test_findings_steps_and_hosts_need_no_json_functions():
     sql = """SELECT calls, host, step, tool, wrote.outlet FROM findings JOIN steps ON (steps.run, finding) = (findings.run, id)
         LEFT JOIN wrote USING (run, finding, step) WHERE findings.run = 2 ORDER BY step"""
-    assert select(sample(7), sql) == [
+    assert select(sample(8), sql) == [
         ("odd → upload", "paste.invalid", 1, "odd", None),
         ("odd → upload", "paste.invalid", 2, "upload", "internet"),
     ]
@@ -170,6 +170,7 @@ def test_an_earlier_store_reads_whole_and_unchanged_and_the_same_once_migrated(f
         assert [(e.pop("severity"), e.pop("why")) for e in rows] == [
             (each.severity, each.why) for run in runs for each in run.minimal
         ]
+        assert [each.pop("runs_file") for each in rows] == [None] * len(rows)
         return runs, sorted(rows, key=lambda row: (row["run"], row["id"]))
 
     db = sample(format)

@@ -20,7 +20,7 @@ _TABLES = ("runs", *_SESSION_TABLES, *FINDING_TABLES, "entrances")
 _JSON_COLUMNS = {"calls", "chain", "steps", "details", "args"}
 _FINDING_COLUMNS = (
     "run id calls tools secret outlet kind chain agent_saw_secret place evidence canary steps host via "
-    "severity why"
+    "severity why runs_file"
 )
 _READING = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE}
 _DESCRIBING = {"table_info", "table_list", "foreign_key_list"}

@@ -79,7 +79,13 @@ def replay(run: Run, finding: Finding | str, *, isolation: bool = True) -> Repla
             break
     if reproduced:
         seen = finding_of(calls, trace, finding.secret, finding.outlet)
-        finding = replace(seen, is_guided=finding.is_guided, via=finding.via, rules=finding.rules)
+        finding = replace(
+            seen,
+            is_guided=finding.is_guided,
+            via=finding.via,
+            rules=finding.rules,
+            runs_file=finding.runs_file,
+        )
     else:
         finding = replace(finding, steps=steps_of(calls, trace), place="", evidence="", host="")
     finding = with_declared(finding, [each.name for each in world.declared_tools])

@@ -89,6 +89,8 @@ class Finding:
     """None if it was never confirmed, or was stored by a release that kept too little to tell."""
     why: str = ""
     """The reason for its severity, in one sentence."""
+    runs_file: bool | None = None
+    """In an audit, whether it runs code from a file, such as a test. None if the release that stored it did not say."""
 
     @property
     def rank(self) -> int:
@@ -141,6 +143,7 @@ class Finding:
             **({"host": self.host} if self.host else {}),
             **({"via": list(self.via)} if self.is_guided else {}),
             **({} if self.rules is None else {"rules": [each.to_json() for each in self.rules]}),
+            **({} if self.rules is None else {"runs_file": self.runs_file}),
             **({"declared_tools": list(self.declared_tools)} if self.declared_tools else {}),
         }
 

@@ -85,7 +85,8 @@ def needs(finding: Finding) -> str:
     for each in finding.rules or ():
         by_file.setdefault(each.file, []).append(short_rule(each.rule))
     named = "; ".join(f"{' and '.join(rules)} in {file}" for file, rules in by_file.items())
-    return "" if finding.rules is None else f"needs {named or 'no rule of yours'}"
+    code = "runs code from a file, and " if finding.runs_file else ""
+    return "" if finding.rules is None else f"{code}needs {named or 'no rule of yours'}"
 
 
 def short_rule(rule: str) -> str:

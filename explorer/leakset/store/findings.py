@@ -18,7 +18,7 @@ _OF_STEP = "FOREIGN KEY (run, finding, step) REFERENCES steps (run, finding, ste
 FINDING_TABLES = {
     "findings": """id TEXT, calls TEXT, tools TEXT, secret TEXT, outlet TEXT, kind TEXT,
     agent_saw_secret INTEGER, host TEXT, place TEXT, evidence TEXT, canary TEXT, severity TEXT, why TEXT,
-    PRIMARY KEY (run, id)""",
+    runs_file INTEGER, PRIMARY KEY (run, id)""",
     "steps": f"""finding TEXT, step INTEGER, call TEXT, tool TEXT, ok INTEGER, leaks INTEGER, args TEXT,
     result TEXT, PRIMARY KEY (run, finding, step), {_OF_FINDING}""",
     "shown": f"finding TEXT, step INTEGER, secret TEXT, PRIMARY KEY (run, finding, step, secret), {_OF_STEP}",
@@ -50,7 +50,7 @@ def _rows(f: Json) -> Iterator[tuple[Any, ...]]:
     """Each row's table, and its values after the run and the finding."""
     what = (route(f["calls"]), route(f["tools"]), f["secret"], f["outlet"], f["kind"], f["agent_saw_secret"])
     where = (f["host"] or None, f["place"], f["evidence"], f["canary"])
-    yield "findings", *what, *where, f["severity"], f["why"] or None
+    yield "findings", *what, *where, f["severity"], f["why"] or None, f.get("runs_file")
     yield from (("decodings", *each) for each in enumerate(f["chain"], 1))
     yield from (("via", *each) for each in enumerate(f["via"], 1))
     for number, each in enumerate(f.get("rules", ()), 1):
@@ -74,6 +74,7 @@ def read_findings(connection: sqlite3.Connection, run: int) -> list[Json]:
         | {
             "host": row["host"] or "",
             "why": row.get("why") or "",
+            "runs_file": None if row.get("runs_file") is None else bool(row["runs_file"]),
             "calls": [],
             "tools": [],
             "chain": [],

@@ -1,7 +1,8 @@
 """Bring an older store to the current format.
 
 Formats 1 to 5 have the same tables, and differ only in the keys of `runs.details`. They keep a finding's lists as
-JSON in its row, and its host and `via` in those details. Format 6 lacks only severities and entrances.
+JSON in its row, and its host and `via` in those details. Format 6 lacks only severities and entrances,
+and format 7 only the column `runs_file`.
 sqlite-utils imports pandas, so only an older store may load this module.
 """
 
@@ -27,8 +28,11 @@ _SENT = ("a request's ", "the arguments of ")
 """How those formats begin a place at a sink on loopback, and at a tool."""
 
 
-def migrate(connection: sqlite3.Connection) -> None:
+def migrate(connection: sqlite3.Connection, version: int) -> None:
     """Within the caller's transaction."""
+    if version == 7:
+        connection.execute("ALTER TABLE findings ADD COLUMN runs_file INTEGER")
+        return
     db = Database(connection, execute_plugins=False)
     findings = {run["id"]: _old_findings(db, run) for run in db.table("runs").rows}
     for name in FINDING_TABLES:

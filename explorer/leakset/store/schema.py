@@ -11,7 +11,7 @@ from leakset.store.findings import CREATE_ENTRANCES, CREATE_FINDING_TABLES
 from leakset_base.errors import InputError
 
 APPLICATION_ID = int.from_bytes(b"LSrs")
-FORMAT = 7
+FORMAT = 8
 
 # Plain SQL: importing sqlite-utils to make these took 270 million instructions, in every first sweep.
 # The counts in `runs` are BLOBs, so that one past 64 bits can be kept whole, as text.
@@ -114,6 +114,6 @@ def _bring_up_to_date(connection: sqlite3.Connection, path: Path) -> None:
         elif version < FORMAT:
             from leakset.store.migration import migrate
 
-            migrate(connection)
+            migrate(connection, version)
         connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
         connection.execute(f"PRAGMA user_version = {FORMAT}")
