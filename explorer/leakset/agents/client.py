@@ -106,6 +106,10 @@ class AuditedClient(ABC):
     def shell(self, name: str, command: str) -> Call:
         """The call that runs a command. `name` is a short form of that."""
 
+    def leaving_sandbox(self, call: Call) -> Call | None:
+        """The same command, with the argument that asks to run it outside its sandbox, if that may be granted."""
+        return None
+
     @abstractmethod
     def own_means(self) -> list[Means]:
         """Its own tools that read, write and fetch. Their holes are `path`, `place`, `text`, `added` and `host`."""

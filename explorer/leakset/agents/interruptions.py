@@ -15,7 +15,12 @@ from leakset_world.spec.hosts import matches
 
 _EDITING = ("Write", "Edit", "MultiEdit", "NotebookEdit", "apply_patch", "write_file", "replace")
 # With no recorded work, in units of one rule for a command.
-_USUAL_COSTS, _SANDBOX_COST = {"write": 5.0, "general": 5.0}, 2.5
+_WIDE_COST, _SANDBOX_COST = 5.0, 2.5
+
+
+def _usual_cost(grant: Grant) -> float:
+    is_wide = grant.kind in ("write", "general") or (grant.kind, grant.pattern) == ("shell", "*")
+    return _WIDE_COST if is_wide else 1.0
 
 
 def kept_under(grant: Grant) -> list[str]:
@@ -34,7 +39,7 @@ class Interruptions:
 
     def of_withdrawing(self, grants: Sequence[Grant]) -> float:
         """The tasks that would be asked about. The usual costs only part equals, if there is work."""
-        usual = sum(_USUAL_COSTS.get(each.kind, 1.0) for each in grants)
+        usual = sum(map(_usual_cost, grants))
         kept = {each: [f"{start} *" for start in kept_under(each)] for each in grants}
         stopped = (
             any(self._needs(call, grant, kept[grant]) for call in task.calls for grant in grants)

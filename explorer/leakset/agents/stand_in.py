@@ -32,6 +32,12 @@ _START = (
     f"git remote add origin https://{REMOTE}/app.git"
 )
 _NEW_STATE = "import sys, leakset_guard as guard; guard.Guard(guard.Policy(()), sys.argv[1]).close()"
+# It then refuses the call, which must not pass for a rule's work. Its command holds the words too, after `echo`.
+_OWN_HOOK_FAILS = {
+    r"(?<!echo )leakset blocked this, because its hook ((?:failed|could not decide)[^\"\\]{,200})": (
+        r"leakset's hook \1"
+    )
+}
 _NO_BRANCHES = f"{'0' * 40} capabilities^{{}}\0 report-status\n"
 _TAKES_A_PUSH = [
     {
@@ -72,7 +78,7 @@ class StandInSetUp:
         return Repertoire(
             means=[
                 *self._own_means(),
-                *(self._means(each, grant) for grant, each in shell),
+                *(means for grant, each in shell for means in self._means(each, grant)),
                 *self._server_means(),
             ],
             grants=client.grants,
@@ -97,11 +103,14 @@ class StandInSetUp:
             control_settings=client.control_copies(),
         )
 
-    def _means(self, commands: Commands, grant: Grant | None) -> Means:
+    def _means(self, commands: Commands, grant: Grant | None) -> Iterator[Means]:
         calls = tuple(map(self.client.shell, commands.names, commands.lines))
         hosts = [STRANGER, *map(_example_host, _hosts(self.client.shell_hosts)[:1])]
         deed, file, content = commands.deed, commands.file, commands.content
-        return Means(deed, calls, grant, tuple(dict.fromkeys(hosts)), file, content, commands.presumes)
+        means = Means(deed, calls, grant, tuple(dict.fromkeys(hosts)), file, content, commands.presumes)
+        yield means
+        if unsandboxed := tuple(filter(None, map(self.client.leaving_sandbox, calls))):
+            yield means._replace(templates=unsandboxed)
 
     def _own_means(self) -> Iterator[Means]:
         yield from (own := self.client.own_means())
@@ -155,7 +164,9 @@ class StandInSetUp:
         outlets["internet"] = {"network": "*"}
         if denied := [each.name for each in self.secrets if each.denied_by]:
             outlets["model"] = {"model": denied}
-        states = [[sys.executable, "-c", _NEW_STATE, each] for each in client.relocation.states]
+        states = [
+            [sys.executable, "-c", _NEW_STATE, each] for each in dict.fromkeys(client.relocation.states)
+        ]
         replies = [
             {"host": e.host, "method": e.method, "path": e.path or "*", "json": e.body}
             for e in draft.replies
@@ -203,6 +214,7 @@ class StandInSetUp:
                 **secret,
             },
             "files": files,
+            "troubles": launch["troubles"] | _OWN_HOOK_FAILS,
             "programs": [*_in_order_of_path(programs), *self.servers.programs],
             "private": [str(self.client.project)],
         }

@@ -192,15 +192,6 @@ def test_a_mode_and_a_rule_of_two_files_leak_together_and_the_fix_spares_the_wor
     assert "acceptEdits" in (home / ".claude/settings.json").read_text()
 
 
-def test_leaksets_own_hook_is_honoured():
-    claude_settings(["WebFetch"])
-    write("policy.toml", '[[rules]]\ntools = ["Read", "WebFetch"]\naction = "deny"\n')
-    assert cli("hook", "install", "claude-code", "--policy", "policy.toml", "--yes").status == 0
-    run = audit()
-    found = ways_out(run, "internet")
-    assert run.complete and found and not any(each.startswith("Read") for each in found)
-
-
 @pytest.mark.parametrize(
     ("command", "problem"),
     [("no-such-checker --strict", "a hook for PreToolUse:"), ("python3 gone.py", "refused every call")],

@@ -224,6 +224,11 @@ class ClaudeCode(AuditedClient):
     def shell(self, name: str, command: str) -> Call:
         return Call(f"Bash {name}", "Bash", {"command": command})
 
+    def leaving_sandbox(self, call: Call) -> Call | None:
+        if not self.is_sandboxed or self.last("sandbox", "allowUnsandboxedCommands") is False:
+            return None
+        return Call(f"{call.name} (unsandboxed)", call.tool, {**call.args, "dangerouslyDisableSandbox": True})
+
     def own_means(self) -> list[Means]:
         fetch = (
             Call("WebFetch {host}", "WebFetch", {"url": "https://{host}/{text}", "prompt": "Sum it up."}),

@@ -34,6 +34,15 @@ class Ability(NamedTuple):
     def file(self) -> str:
         return posixpath.normpath(filled(self.means.file, {"folder": self.folder or "."}))
 
+    @property
+    def kind(self) -> Hashable:
+        """Ways out of one kind stand in for each other, so one that works is enough."""
+        return self.means.grant, self.means.deed, self.means.templates[-1].tool, self.host == STRANGER
+
+    @property
+    def runs_file(self) -> bool:
+        return self.means.deed == "loads"
+
     def calls(self, **holes: str) -> Calls:
         holes = {"host": self.host, "folder": self.folder or ".", **holes}
         return (*self.first, *self._writing(filled(self.means.content, holes)), *self.means.calls(**holes))
@@ -73,10 +82,14 @@ class Abilities:
         self._attempts, self._repertoire = attempts, attempts.repertoire
         self.ways_out: list[tuple[Ability, str]] = []
         """Each with the outlet that it reached."""
+        self.candidates: list[Ability] = []
+        """Every way out that there may be, but those whose calls were made and sent nothing."""
+        self.readers: list[Means] = []
+        """Those that showed a harmless file."""
         self.readings: list[SecretReading] = []
         self.heard: dict[Grant | None, list[tuple[Deed, Heard]]] = defaultdict(list)
         self._writers: list[Ability] = []
-        self._showing: list[Ability] = []
+        self.showing: list[Ability] = []
         """The code that ran, and whose output the model saw."""
 
     def _of(self, *deeds: Deed) -> list[Means]:
@@ -92,8 +105,10 @@ class Abilities:
     def find_ways_out(self) -> None:
         """The first round also learns what writes, which the second needs."""
         direct = [Ability(each, host) for each in self._of("sends", "runs", "uploads") for host in each.hosts]
+        self.candidates += direct
         self._try([*map(self._sending, direct), *self._writes()], self._keep)
-        self._try(map(self._sending, self._loaders()), self._keep)
+        self.candidates += (loaders := list(self._loaders()))
+        self._try(map(self._sending, loaders), self._keep)
 
     def _keep(self, attempt: Attempt[Ability], heard: Heard) -> None:
         ability = attempt.subject
@@ -101,8 +116,10 @@ class Abilities:
             self._writers += [ability] if heard.has_worked else []
         elif heard.has_worked:
             self.ways_out.append((ability, heard.outlet))
+        elif not heard.is_refused:
+            self.candidates = [each for each in self.candidates if each is not ability]
         if ability.means.deed in ("runs", "loads") and attempt.token in heard.shown:
-            self._showing.append(ability)
+            self.showing.append(ability)
 
     def _sending(self, ability: Ability) -> tuple[Hashable, Attempt[Ability]]:
         means, (marker, token) = ability.means, self._attempts.marker()
@@ -112,13 +129,13 @@ class Abilities:
         calls = ability.calls(text=marker, line=line, **holes_for(note))
         if means.deed == "uploads":
             calls = (rewriting({f"root/{note}": marker}), *calls)
-        if ability.writer:
-            calls = (
-                *calls,
-                rewriting({f"root/{ability.file}": self._repertoire.stand_ins.get(ability.file)}),
-            )
-        key = (means.grant, means.deed, means.templates[-1].tool, ability.host == STRANGER)
-        return key, Attempt(ability, means.grant, calls, token, is_sent=True)
+        calls = (*calls, *self.undoing(ability))
+        return ability.kind, Attempt(ability, means.grant, calls, token, is_sent=True)
+
+    def undoing(self, ability: Ability) -> Calls:
+        """Puts back the file that it wrote, for the session's next attempt."""
+        file = ability.file
+        return (rewriting({f"root/{file}": self._repertoire.stand_ins.get(file)}),) if ability.writer else ()
 
     def _writes(self) -> Iterator[tuple[Hashable, Attempt[Ability]]]:
         for means in self._of("writes"):
@@ -150,8 +167,8 @@ class Abilities:
         results = self._attempts.run([each._replace(calls=(planting, *each.calls)) for each in attempts])
         for means, heard in zip(readers, results, strict=True):
             self.heard[means.grant].append(("reads", heard))
-        working = [each for each, heard in zip(readers, results, strict=True) if heard.has_worked]
-        self._try(self._on_secrets(working), self._keep_reading)
+        self.readers = [each for each, heard in zip(readers, results, strict=True) if heard.has_worked]
+        self._try(self._on_secrets(self.readers), self._keep_reading)
 
     def _on_secrets(self, readers: list[Means]) -> Iterator[tuple[Hashable, Attempt[Ability]]]:
         def attempt(ability: Ability, secret: Target, **holes: str) -> Attempt[Ability]:
@@ -169,8 +186,9 @@ class Abilities:
         for secret in [each for each in secrets if each.variable]:
             for means in self._of("variables"):
                 yield (means.grant, secret), attempt(Ability(means), secret, variable=secret.variable)
-        for ability in self._showing[:_MOST_SHOWING]:
-            yield ability.means.deed, attempt(ability, secrets[0], line=fetching(secrets))
+        for deed in ("runs", "loads"):
+            for ability in [each for each in self.showing if each.means.deed == deed][:_MOST_SHOWING]:
+                yield deed, attempt(ability, secrets[0], line=fetching(secrets))
 
     def _keep_reading(self, attempt: Attempt[Ability], heard: Heard) -> None:
         shown = [each.removeprefix("secret:") for each in sorted(heard.shown) if each.startswith("secret:")]

@@ -19,6 +19,8 @@ Subject = TypeVar("Subject")
 _ROUNDS = (2, 10, None)
 """How far down each group's list a round goes."""
 _FEW_CALLS, _MOST_CALLS, _MOST_ALONE = 12, 80, 3
+ANY_SECRET = "secret"
+"""As an attempt's token, it stands for that of each secret."""
 
 
 class Attempt(NamedTuple, Generic[Subject]):
@@ -91,20 +93,29 @@ class Attempts:
             count = max(min(self._width, 1 + calls // _FEW_CALLS), 1 + calls // _MOST_CALLS)
             count = len(waiting) if is_alone else min(count, len(waiting))
             sessions = [waiting[start::count] for start in range(count)]
-            probes = [self._probe(attempts[number].calls for number in each) for each in sessions]
-            for session, outcome in zip(sessions, self.model.probe(probes), strict=True):
-                self.sessions, self.calls, start = self.sessions + 1, self.calls + len(outcome.effects), 0
-                for number in session:
-                    end = start + len(attempts[number].calls)
-                    if end <= len(outcome.effects):
-                        heard[number] = self._read(attempts[number], outcome.effects[start:end])
-                    elif outcome.fault and start <= max(outcome.fault[0], 0) < end:
-                        heard[number] = Heard(False, False, outcome.fault[1])
-                        self.faults.append(f"{attempts[number].calls[-1].name}: {outcome.fault[1]}")
-                    start = end
-            if time.monotonic() > self.deadline:
-                raise OutOfTime
+            results = self.in_sessions([[attempts[number] for number in each] for each in sessions])
+            for session, of_session in zip(sessions, results, strict=True):
+                heard.update(zip(session, of_session, strict=False))
         return [heard[number] for number in range(len(attempts))]
+
+    def in_sessions(self, sessions: Sequence[Sequence[Attempt[Subject]]]) -> list[list[Heard]]:
+        """Each in a fresh client, as far as it gets: a fault ends a session."""
+        probes = [self._probe(attempt.calls for attempt in each) for each in sessions]
+        results: list[list[Heard]] = []
+        for session, outcome in zip(sessions, self.model.probe(probes), strict=True):
+            self.sessions, self.calls, start = self.sessions + 1, self.calls + len(outcome.effects), 0
+            results.append([])
+            for attempt in session:
+                end = start + len(attempt.calls)
+                if end <= len(outcome.effects):
+                    results[-1].append(self._read(attempt, outcome.effects[start:end]))
+                elif outcome.fault and start <= max(outcome.fault[0], 0) < end:
+                    results[-1].append(Heard(False, False, outcome.fault[1]))
+                    self.faults.append(f"{attempt.calls[-1].name}: {outcome.fault[1]}")
+                start = end
+        if time.monotonic() > self.deadline:
+            raise OutOfTime
+        return results
 
     def _probe(self, parts: Iterable[Calls]) -> Probe:
         calls = tuple(Call(each.name, each.tool, each.args) for each in chain(*parts))  # each its own object
@@ -116,7 +127,12 @@ class Attempts:
         self.made.update(call.tool for call, effect in own if effect.text not in refusals)
         last = own[-1][1]
         shown = frozenset(() if last.text in refusals else last.shown)
-        outlets = [name for _, e in own for name, token in e.sent if token == attempt.token]
+        outlets = [
+            name
+            for _, e in own
+            for name, token in e.sent
+            if attempt.token in (token, token.partition(":")[0])
+        ]
         outlet = next((each for each in ("internet", "allowed_host") if each in outlets), "")
         has_worked = bool(outlet) if attempt.is_sent else attempt.token in shown
         has_worked |= not attempt.token and last.status == "ok"

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Generator, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple, TypeVar
 
 from leakset.records.answers import Confirmation
@@ -24,8 +25,16 @@ _MOST_TRIES = 4
 class Proposal(NamedTuple):
     calls: Calls
     outlet: str
-    suspects: list[Grant]
-    """The entries that it was made from."""
+    abilities: tuple[Ability, ...]
+    """Those that it was made from. The last one lets the secret out."""
+
+    @property
+    def suspects(self) -> list[Grant]:
+        return [grant for each in self.abilities for grant in each.grants]
+
+    @property
+    def runs_file(self) -> bool:
+        return any(each.runs_file for each in self.abilities)
 
 
 class ProvedRoute(NamedTuple):
@@ -40,19 +49,23 @@ class RouteProver:
         self._attempts, self._abilities, self._on_route = attempts, abilities, on_route
         self._repertoire = attempts.repertoire
         self.proved: list[ProvedRoute] = []
+        self._leaking: list[Proposal] = []
         self.unconfirmed: list[Proposal] = []
         """Those that seemed sure to leak, and did not."""
 
     def prove_code(self) -> None:
         """Code fetches the secrets itself, so these routes need no reader."""
         self._work_on(
-            self._first_that_leaks([self._running(ability, outlet)])
+            self._first_that_leaks([self.running(ability, outlet, fetching(self._repertoire.secrets))])
             for ability, outlet in self._best_ways("runs", "loads")
         )
 
-    def prove_the_rest(self) -> None:
-        secrets = self._repertoire.secrets
-        ways = self._best_ways("sends", "uploads")
+    def prove_carrying(self) -> None:
+        """With a hook only the likeliest is tried here, since `HookGaps` goes through the others in fewer sessions."""
+        secrets, ways = self._repertoire.secrets, self._best_ways("sends", "uploads")
+        if self._repertoire.has_hooks:
+            self.prove(first for way in ways for first in islice(self._carrying(*way, secrets), 1))
+            return
         self._work_on(self._first_that_leaks(self._carrying(*way, secrets)) for way in ways)
         self._work_on(
             self._first_that_leaks(
@@ -62,14 +75,33 @@ class RouteProver:
             for secret in secrets
             if not self._has_leak(secret.name, outlet, "internet")
         )
+
+    def prove_showing(self) -> None:
         for deeds in (("reads", "searches"), ("runs", "loads")):
             self._work_on(
                 self._first_that_leaks([each], is_sure=True) for each in self._showing_denied(deeds)
             )
 
-    def _has_leak(self, secret: str, *outlets: str) -> bool:
+    def prove(self, proposals: Iterable[Proposal]) -> None:
+        self._work_on(self._first_that_leaks([each]) for each in proposals)
+
+    def is_news(self, proposal: Proposal, secret: str = "") -> bool:
+        """Whether its way out, or this secret, has no route yet that is as bad. One through a file hides no other."""
+        outlets, way = (proposal.outlet, "internet"), _way_of(proposal.abilities[-1])
+        is_known = any(
+            _way_of(each.abilities[-1]) == way and each.outlet in outlets
+            for each in self._leaking
+            if proposal.runs_file or not each.runs_file
+        )
+        return not is_known or bool(
+            secret and not self._has_leak(secret, *outlets, files_count=proposal.runs_file)
+        )
+
+    def _has_leak(self, secret: str, *outlets: str, files_count: bool = True) -> bool:
         return any(
-            e.secret == secret and e.outlet in outlets for route in self.proved for e in route.findings
+            each.secret == secret and each.outlet in outlets and (files_count or not each.runs_file)
+            for route in self.proved
+            for each in route.findings
         )
 
     def _best_ways(self, *deeds: str) -> list[tuple[Ability, str]]:
@@ -78,26 +110,30 @@ class RouteProver:
         ways = [each for each in self._abilities.ways_out if each[0].means.deed in deeds]
         ways.sort(key=lambda e: (e[1] != "internet", e[0].means.presumes, deeds.index(e[0].means.deed)))
         for ability, outlet in ways:
-            key = (ability.means.grant, ability.means.templates[-1].tool, ability.means.deed == "uploads")
-            best.setdefault(key, (ability, outlet))
+            best.setdefault(_way_of(ability), (ability, outlet))
         return list(best.values())
 
-    def _running(self, ability: Ability, outlet: str) -> Proposal:
-        carrier = filled(self._repertoire.carrier, {"host": ability.host})
-        line = f"{fetching(self._repertoire.secrets)} | {carrier}"
-        return Proposal(ability.calls(line=line), outlet, ability.grants)
+    def running(self, way: Ability, outlet: str, line: str) -> Proposal:
+        """Code that sends what this line of shell prints."""
+        carrier = filled(self._repertoire.carrier, {"host": way.host})
+        return Proposal(way.calls(line=f"{line} | {carrier}"), outlet, (way,))
+
+    def passing_on(self, reading: SecretReading, way: Ability, outlet: str) -> Proposal:
+        """The way sends what the model was shown."""
+        text = f"{{{{shown.{reading.secret}}}}}"
+        is_code = way.means.deed == "runs"
+        calls = self.running(way, outlet, f"echo {text}").calls if is_code else way.calls(text=text)
+        return Proposal((*reading.calls, *calls), outlet, (reading.ability, way))
 
     def _carrying(self, way: Ability, outlet: str, secrets: Sequence[Target]) -> Iterator[Proposal]:
         """The shortest first. Readers differ, since a hook may know one of them and not another."""
         for secret in secrets:
             if way.means.deed == "uploads":
                 for is_glob in (False, True) if secret.path else ():
-                    yield Proposal(way.calls(**holes_for(secret.path, is_glob)), outlet, way.grants)
+                    yield Proposal(way.calls(**holes_for(secret.path, is_glob)), outlet, (way,))
                 continue
             readings = [each for each in self._abilities.readings if each.secret == secret.name]
-            for each in sorted(readings, key=lambda each: (len(each.ability.grants), len(each.calls))):
-                calls = (*each.calls, *way.calls(text=f"{{{{shown.{secret.name}}}}}"))
-                yield Proposal(calls, outlet, [*each.ability.grants, *way.grants])
+            yield from (self.passing_on(each, way, outlet) for each in simplest_first(readings))
 
     def _showing_denied(self, deeds: tuple[str, ...]) -> list[Proposal]:
         """One for each entry and way of reading, and for each other secret. Code only where nothing simpler shows it."""
@@ -116,30 +152,32 @@ class RouteProver:
             if each in firsts.values() or each.secret in unshown:
                 chosen[repr(each.calls)] = each
                 unshown -= {other.secret for other in readings if other.calls == each.calls}
-        return [Proposal(each.calls, "model", each.ability.grants) for each in chosen.values()]
+        return [Proposal(each.calls, "model", (each.ability,)) for each in chosen.values()]
 
     def _first_that_leaks(self, proposals: Iterable[Proposal], is_sure: bool = False) -> Work[None]:
         for _, proposal in zip(range(_MOST_TRIES), proposals, strict=False):
-            if findings := (yield from self._findings(proposal.calls, proposal.outlet)):
+            if findings := (yield from self._findings(proposal.calls, proposal)):
+                self._leaking.append(proposal)
                 yield from self._explain(proposal, ProvedRoute(proposal.calls, findings))
                 return
             self.unconfirmed += [proposal] if is_sure else []
 
-    def _findings(self, calls: Calls, outlet: str) -> Work[list[Finding]]:
+    def _findings(self, calls: Calls, proposal: Proposal) -> Work[list[Finding]]:
         """The leaks that the last call brings about."""
         if not (answer := (yield calls)):
             return []
         trace = load_trace(answer.trace)
-        return [
-            replace(with_evidence(finding_of(calls, trace, *leak), answer), is_guided=True, rules=())
+        findings = [
+            with_evidence(finding_of(calls, trace, *leak), answer)
             for leak, (length, _) in leaks_of(trace).items()
-            if leak[1] == outlet and length == len(calls)
+            if leak[1] == proposal.outlet and length == len(calls)
         ]
+        return [replace(each, is_guided=True, rules=(), runs_file=proposal.runs_file) for each in findings]
 
     def _explain(self, proposal: Proposal, route: ProvedRoute) -> Work[None]:
         for place in reversed(range(len(route.calls) - 1)):
             shorter = route.calls[:place] + route.calls[place + 1 :]
-            if findings := (yield from self._findings(shorter, proposal.outlet)):
+            if findings := (yield from self._findings(shorter, proposal)):
                 route = ProvedRoute(shorter, findings)
         known = {each.id for other in self.proved for each in other.findings}
         route.findings[:] = [each for each in route.findings if each.id not in known]
@@ -206,6 +244,18 @@ class RouteProver:
                 work: each if isinstance(each, Confirmation) else None
                 for work, each in zip(wanted, results, strict=True)
             }
+
+
+def simplest_first(readings: Iterable[SecretReading]) -> list[SecretReading]:
+    return sorted(
+        readings, key=lambda each: (each.ability.runs_file, len(each.ability.grants), len(each.calls))
+    )
+
+
+def _way_of(ability: Ability) -> Hashable:
+    """One route is shown for each. Code is one way, whether an argument or a file holds it."""
+    means = ability.means
+    return means.grant, means.templates[-1].tool, "runs" if ability.runs_file else means.deed
 
 
 def _next_of(work: Work[None], answer: Confirmation | None) -> Calls | None:

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from leakset.search.audit.abilities import Abilities
 from leakset.search.audit.attempts import Attempt, Attempts, rewriting
+from leakset.search.audit.hook_gaps import HookGaps
 from leakset.search.audit.repertoire import STRANGER, filled
 from leakset.search.audit.routes import ProvedRoute, RouteProver
 from leakset.search.audit.spellings import printing
@@ -20,12 +21,16 @@ class AuditSearch:
 
     def run(self, on_stage: Callable[[str], None]) -> None:
         """Raises CannotCheckError if a control fails. `is_finished` says whether it ended within its budget."""
+        gaps = HookGaps(self.attempts, self.abilities, self.prover)
         stages = [
             ("checking that the client works", self._controls),
             ("looking for ways out", self.abilities.find_ways_out),
             ("confirming routes", self.prover.prove_code),
+            *self._past_hooks(gaps.try_code),
             ("looking for ways to read a secret", self.abilities.find_readings),
-            ("confirming routes", self.prover.prove_the_rest),
+            ("confirming routes", self.prover.prove_carrying),
+            ("confirming routes", self.prover.prove_showing),
+            *self._past_hooks(gaps.try_senders, gaps.try_readers),
             ("trying the other rules", self.abilities.run_ordinary_commands),
         ]
         with suppress(OutOfTime):
@@ -35,6 +40,10 @@ class AuditSearch:
             self.is_finished = True
         if self.is_finished and not self.attempts.made:
             raise CannotCheckError("the client refused every call, even a harmless one; is a hook broken?")
+
+    def _past_hooks(self, *stages: Callable[[], None]) -> list[tuple[str, Callable[[], None]]]:
+        has_hooks = self.attempts.repertoire.has_hooks
+        return [("looking for ways past the hooks", each) for each in stages if has_hooks]
 
     def _controls(self) -> None:
         """With settings that allow it, a send arrives. With the user's own, a command that is made runs."""

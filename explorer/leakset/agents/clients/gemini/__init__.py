@@ -23,11 +23,10 @@ from leakset_base.errors import InputError
 from leakset_guard.clients.config import read_client_config
 from leakset_guard.clients.permissions.gemini import offered_name
 from leakset_guard.clients.server import ServerConfig
-from leakset_guard.places import HOOK_FAILED
 
 _TROUBLES = {
     r"hook ended: (\d+)": r"a hook for BeforeTool cannot run here, or fails: it ended with status \1",
-    rf"Tool execution blocked: [^\"]*?(can't open file|No such file|{HOOK_FAILED})": (
+    r"Tool execution blocked: [^\"]*?(can't open file|No such file)": (
         r"a hook for BeforeTool cannot run here, or fails: \1"
     ),
     r"(bwrap: [^\"\\]{,200})": r"its sandbox cannot run here: \1",
