@@ -48,7 +48,8 @@ def audit(
         shows = "{{shown" in str(route) or outlet == "model"
         steps = [FindingStep(each.name, each.tool, True, (), (), each is made[-1]) for each in made]
         steps[0] = replace(steps[0], shown=(secret,) * shows)
-        findings.append(Finding(secret, outlet, "recovered", (), tuple(steps), host=host, rules=()))
+        found = Finding(secret, outlet, "recovered", (), tuple(steps), host=host, rules=())
+        findings.append(replace(found, runs_file=route == BY_A_TEST))
         calls += made
     method = Audit(client=ClientInfo(client, client, "1.0", ()), planted=tuple(planted))
     return guided_run(findings, calls=tuple(calls), method=method, **more)
@@ -100,8 +101,8 @@ def test_a_route_that_runs_code_from_a_file_is_never_called_caught():
     for said in (suggested.out, checked.out):
         assert "code that runs from a file: Write 0 → Bash 1." in said and "leakset audit --fix" in said
     result = leakset.check_policy(run, "p.toml")
-    assert (result.caught, result.beyond_hook) == (1, (run.minimal[0],))
-    assert leakset.check_policy(run, leakset.Policy([leakset.Rule(["Write", "Bash"])])).beyond_hook == ()
+    assert (result.caught, result.missed_minimal) == (1, (run.minimal[0],))
+    assert leakset.check_policy(run, leakset.Policy([leakset.Rule(["Write", "Bash"])])).passed
 
 
 def test_an_audit_with_no_route_still_gives_the_starter():

@@ -1,7 +1,6 @@
 """An audit's routes, as the client's hook would judge them."""
 
 import os
-from collections.abc import Iterable
 from types import ModuleType
 
 from leakset.analysis.call_arguments import Foresight
@@ -15,9 +14,7 @@ from leakset_base.calls.templates import with_strings
 from leakset_guard.hooks.clients import claude_code, codex, gemini
 from leakset_guard.hooks.names import may_name
 from leakset_guard.policy.built_in_tools import SEEN_AS
-from leakset_guard.policy.deeds.record import WRITES
 from leakset_guard.policy.deeds.scene import Scene, paths_from, recorded
-from leakset_guard.policy.deeds.tools import deeds_of
 from leakset_guard.policy.matcher import Matcher
 from leakset_guard.policy.patterns import Action
 from leakset_guard.policy.policy import Policy
@@ -49,13 +46,6 @@ class AuditRoutes:
         )
         return [action_along(matcher, self._calls(e), scene=self._scene(e)) for e in self._run.minimal]
 
-    def runs_code_from_a_file(self, finding: Finding) -> bool:
-        """Whether a file is written before the call that gets at the secret. A hook sees neither read it."""
-        shown = (n for n, step in enumerate(finding.steps) if finding.secret in step.shown)
-        before = self._calls(finding)[: next(shown, len(finding.steps) - 1)]
-        touches = (deeds_of(each, recorded(PROJECT)).touches for each in before)
-        return any(how >= WRITES for each in touches for how in each.values())
-
     def _calls(self, finding: Finding) -> list[CallEvent]:
         return list(map(self._as_told, self._foresight.route(finding, is_whole=True)))
 
@@ -73,10 +63,3 @@ class AuditRoutes:
         place = self._places.get(finding.secret, "$")
         paths = [] if place.startswith("$") else paths_from([PROJECT], place)
         return recorded(PROJECT, lambda: {each: each for each in map(os.path.normpath, paths)})
-
-
-def beyond_a_hook(run: Run, missed: Iterable[Finding]) -> list[Finding]:
-    """Those of these findings that are an audit's, and run code from a file."""
-    return (
-        list(filter(AuditRoutes(run).runs_code_from_a_file, missed)) if isinstance(run.method, Audit) else []
-    )

@@ -5,14 +5,12 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from leakset.analysis.audit_routes import beyond_a_hook
 from leakset.analysis.call_arguments import Foresight
 from leakset.analysis.checks import COLUMNS, score_policy
 from leakset.analysis.scoring import Check, Score, score, total_of
 from leakset.analysis.verdicts import VerdictGraph
 from leakset.analysis.whole_agent.grounds import Grounds
 from leakset.analysis.work import check_work
-from leakset.records.finding import Finding
 from leakset.records.method import Audit
 from leakset.records.run import Run, joint_header, json_header
 from leakset.records.sessions import MAX_SESSIONS
@@ -42,8 +40,6 @@ class PolicyCheck(Score):
     enforcer: Enforcer
     _scores: tuple[Score, ...]
     """One for each run."""
-    beyond_hook: tuple[Finding, ...] = ()
-    """Those of `missed_minimal` that run code from a file."""
     notes: tuple[str, ...] = ()
     """How the policy's file was read, and what it leaves open."""
     uninterpreted: tuple[str, ...] = ()
@@ -67,7 +63,6 @@ class PolicyCheck(Score):
             "runs": [
                 {**json_header(run), **{key: getattr(each, key) for key in COLUMNS}} for run, each in scored
             ],
-            "beyond_hook": [each.id for each in self.beyond_hook],
             **({"work": self.work.to_json()} if self.work else {}),
         }
 
@@ -122,16 +117,12 @@ def judge(
 def _result(grounds: Grounds, scores: Sequence[Score], warnings: Sequence[str]) -> PolicyCheck:
     unwatched = [each for run in grounds.runs for each in run.coverage.unwatched]
     unscored = [f"not watched, and so not scored: {some_of(unwatched, _MOST_UNWATCHED)}"] * bool(unwatched)
-    scored = zip(grounds.runs, scores, strict=True)
     return PolicyCheck(
         **vars(total_of(scores)),
         run=grounds.runs[0],
         runs=grounds.runs,
         enforcer=grounds.enforcer,
         _scores=tuple(scores),
-        beyond_hook=tuple(
-            finding for run, each in scored for finding in beyond_a_hook(run, each.missed_minimal)
-        ),
         warnings=(*grounds.warnings, *warnings, *unscored),
     )
 

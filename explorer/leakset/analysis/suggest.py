@@ -51,8 +51,6 @@ class Suggestion:
     enforcer: Enforcer = "guard"
     runs: tuple[Run, ...] = ()
     missed_minimal: tuple[Finding, ...] = ()
-    beyond_hook: tuple[Finding, ...] = ()
-    """Those of `missed_minimal` that run code from a file."""
     uncovered: Mapping[str, str] = field(default_factory=dict, hash=False)
     """The tools that no rule names and that may not be harmless, each with the reason."""
     trusted_hosts: Mapping[str, str] = field(default_factory=dict, hash=False)
@@ -80,7 +78,6 @@ class Suggestion:
             **{key: getattr(self, key) for key in keys},
             "remove_tools": list(self.remove_tools),
             "missed_minimal": [each.to_json() for each in self.missed_minimal],
-            "beyond_hook": [each.id for each in self.beyond_hook],
             "uncovered": [{"tool": tool, "reason": reason} for tool, reason in self.uncovered.items()],
             "trusted_hosts": list(self.trusted_hosts),
             **({"work": self.work.to_json()} if self.work else {}),

@@ -1,6 +1,5 @@
 """The `policy` commands."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -59,7 +58,7 @@ def check(
             say(*[""] * bool(number), *_score_lines(each, score))
             if result.uninterpreted and not number:
                 say("", "Not interpreted, and so not scored:", *(f"  {e}" for e in result.uninterpreted))
-            _say_missed(each, score, result.beyond_hook)
+            _say_missed(each, score)
         if result.work:
             say("", *work_lines(result.work), *interruption_lines(result.work))
         for each in result.runs:
@@ -81,14 +80,14 @@ def _score_lines(run: "leakset.Run", score: "leakset.Score") -> list[str]:
     ]
 
 
-def _say_missed(run: "leakset.Run", score: "leakset.Score", beyond_hook: Sequence["leakset.Finding"]) -> None:
+def _say_missed(run: "leakset.Run", score: "leakset.Score") -> None:
     from leakset.reports.analyses import open_route_lines
     from leakset.reports.declared import call_names
 
     if score.missed_minimal:
         say("", "Minimal leaks that slip through:")
         say_findings(run, score.missed_minimal)
-    for line in open_route_lines(run, score.missed_minimal, beyond_hook):
+    for line in open_route_lines(run, score.missed_minimal):
         say(line)
     named = {finding.calls for finding in score.missed_minimal}
     if longer := [calls for calls in score.missed_examples if calls not in named]:

@@ -1,6 +1,6 @@
 """A comparison and a suggested policy, put the same way in the terminal and in every report."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -80,7 +80,7 @@ def _joined_lines(whole: Suggestion) -> list[str]:
         alarms = "" if score.false_alarms is None else f", {counted(score.false_alarms, 'false alarm')}"
         view = view_of(run)
         notes = [
-            *open_route_lines(run, score.missed_minimal, whole.beyond_hook),
+            *open_route_lines(run, score.missed_minimal),
             *(view.shortfalls() if part and part._proofs else view.limits(has_work=bool(whole.work))),
             *([*_proof_lines(part), *_caveats(part)] if part else _doubts(run)),
         ]
@@ -100,12 +100,12 @@ def kind_of(run: Run) -> str:
     return "an exploration" if run.guided else "a sweep"
 
 
-def open_route_lines(run: Run, missed: Sequence[Finding], beyond_hook: Collection[Finding]) -> Iterator[str]:
+def open_route_lines(run: Run, missed: Sequence[Finding]) -> Iterator[str]:
     """What is to be done about the routes of an audit that a policy does not stop."""
     if not (missed and isinstance(run.method, Audit)):
         return
-    in_files = dict.fromkeys(route(each.known_by) for each in missed if each in beyond_hook)
-    others = dict.fromkeys(route(each.known_by) for each in missed if each not in beyond_hook)
+    in_files = dict.fromkeys(route(each.known_by) for each in missed if each.runs_file)
+    others = dict.fromkeys(route(each.known_by) for each in missed if not each.runs_file)
     if in_files:
         yield f"Still open, because no hook can see inside code that runs from a file: {some_of(in_files, _MOST_ROUTES)}."
     if others:

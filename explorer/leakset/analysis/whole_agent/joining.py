@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from leakset.analysis.audit_routes import beyond_a_hook
 from leakset.analysis.checks import score_policy
 from leakset.analysis.scoring import total_of
 from leakset.analysis.suggest import Suggestion
@@ -60,7 +59,7 @@ def _together(
         failed |= {each.task for each in work.interrupted}
         work = replace(work, held_out_passed=work.tasks - len(failed))
     scores = [score_policy(run, graph, policy) for run, graph in zip(grounds.runs, verdicts, strict=True)]
-    total, missed = total_of(scores), [each.missed_minimal for each in scores]
+    total = total_of(scores)
     whole = Suggestion(
         run=grounds.runs[0],
         policy=policy,
@@ -72,7 +71,6 @@ def _together(
         remove_tools_optimal=len(parts) == 1 and parts[0].remove_tools_optimal,
         work=work,
         missed_minimal=total.missed_minimal,
-        beyond_hook=tuple(e for pair in zip(grounds.runs, missed, strict=True) for e in beyond_a_hook(*pair)),
         trusted_hosts=hosts,
         _proofs=tuple(proof for part in parts for proof in part._proofs),
         _reasons=comments,
