@@ -102,7 +102,8 @@ def test_a_route_that_runs_code_from_a_file_is_never_called_caught():
         assert "code that runs from a file: Write 0 → Bash 1." in said and "leakset audit --fix" in said
     result = leakset.check_policy(run, "p.toml")
     assert (result.caught, result.missed_minimal) == (1, (run.minimal[0],))
-    assert leakset.check_policy(run, leakset.Policy([leakset.Rule(["Write", "Bash"])])).passed
+    on_order = leakset.check_policy(run, leakset.Policy([leakset.Rule(["Write", "Bash"])]))
+    assert on_order.missed_minimal == (run.minimal[1],)
 
 
 def test_an_audit_with_no_route_still_gives_the_starter():
