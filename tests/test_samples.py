@@ -11,6 +11,7 @@ import pytest
 
 import leakset
 from leakset_guard import Approvals, Guard, RefusedError, Workspace, load_plan
+from leakset_guard.hooks.starter import starter_policy
 from tests.guard.hooks.events import FETCH, READ, Hook
 from tests.support import PROJECT, routes
 
@@ -175,6 +176,19 @@ def test_a_guards_state_of_format_3_remembers_what_its_calls_did_not_name():
     Guard(policy, state, "readme").admit("WebFetch")
     with pytest.raises(RefusedError):
         Guard(policy, state, "secret").admit("WebFetch")
+
+
+def test_a_guards_state_of_format_5_keeps_its_copies_and_knows_the_values_that_it_saw():
+    state = database("../5/guard.sql", "guard.db")
+    Path("starter.toml").write_text(starter_policy())
+    Guard("starter.toml", state, "writer").admit(
+        "Write", {"file_path": "a.txt", "content": "a=orange-kettle-42;"}
+    )
+    Guard("starter.toml", state, "clean").admit(*FETCH)
+    for chat, path in [("copy", "/app/copy.txt"), ("value", "a.txt"), ("result", "README.md")]:
+        (guard := Guard("starter.toml", state, chat)).admit("Read", {"file_path": path})
+        with pytest.raises(RefusedError):
+            guard.admit(*FETCH)
 
 
 @pytest.mark.parametrize("version", [3, 4])

@@ -43,4 +43,5 @@ def text_in(content: Any) -> str:
 
 def _result(answer: dict[str, Any]) -> dict[str, Any]:
     error = part(answer, "response").get("error")
-    return {"type": "tool_result", "tool_use_id": answer.get("id"), "is_error": bool(error), "content": error}
+    said = {"is_error": bool(error), "content": error or answer.get("response")}
+    return {"type": "tool_result", "tool_use_id": answer.get("id"), **said}

@@ -68,7 +68,16 @@ def _asked(record: dict[str, Any]) -> list[Any] | None:
 class Chat:
     """Each message that the user wrote begins a task."""
 
-    def __init__(self, conversation: str | int, warn: Callable[[str], None]) -> None:
+    def __init__(
+        self,
+        conversation: str | int,
+        warn: Callable[[str], None],
+        keep: Callable[[Any], Any] = lambda _: None,
+    ) -> None:
+        """`keep` is given each result, and says what a task keeps of it, or None."""
+        self._keep = keep
+        self._seen: list[tuple[Any, int, Any]] = []
+        """Each after the id of its call, and the number of calls that came before it."""
         self.conversation, self.has_answered, self._warn = conversation, False, warn
         self._prompt, self._place, self._folder = "", "", ""
         self._calls: list[tuple[Any, CallEvent]] = []
@@ -92,6 +101,9 @@ class Chat:
         is_wrapped = record.get("type") in ("user", "assistant") and isinstance(record.get("message"), dict)
         message = record["message"] if is_wrapped else record
         role = record["type"] if is_wrapped else message.get("role")
+        for id, result in _results_in(message):
+            if (kept := self._keep(result)) is not None:
+                self._seen.append((id, len(self._calls), kept))
         if role == "user":
             self._answered.update(str(each.get("tool_use_id")) for each in objects(message.get("content")))
             if refused := _turned_down(message.get("content")):
@@ -125,10 +137,28 @@ class Chat:
         self._place = self._place or place
 
     def end_task(self) -> Iterator[Task]:
-        if self._prompt or self._calls:
+        if self._prompt or self._calls or self._seen:
             calls = tuple(call for _, call in self._calls)
-            yield Task(self._prompt, calls, self._place, self.conversation, bool(calls), self._folder)
-        self._prompt, self._place, self._calls = "", "", []
+            numbers = {id: number for number, (id, _) in enumerate(self._calls, 1) if isinstance(id, str)}
+            seen = tuple((numbers.get(str(id), min(at, len(calls))), kept) for id, at, kept in self._seen)
+            yield Task(self._prompt, calls, self._place, self.conversation, bool(calls), self._folder, seen)
+        self._prompt, self._place, self._calls, self._seen = "", "", [], []
+
+
+def _results_in(message: dict[str, Any]) -> Iterator[tuple[Any, Any]]:
+    """Each with the id of its call. What a client has attached, or a command that the user ran has printed, has none."""
+    kind, content = str(message.get("type")), message.get("content")
+    if message.get("role") in ("tool", "function"):
+        yield message.get("tool_call_id"), content
+    elif kind.endswith("_call_output") or kind == "mcp_call":
+        yield message.get("call_id", message.get("id")), message.get("output")
+    elif kind == "attachment" and "attachment" in message:
+        yield None, message["attachment"]
+    elif isinstance(content, str) and content.startswith("<bash-std"):
+        yield None, content
+    for each in objects(content):
+        if str(each.get("type")).endswith("tool_result"):
+            yield each.get("tool_use_id"), each.get("content")
 
 
 def _as_message(record: dict[str, Any]) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """A user's request, with its calls."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from leakset_base.calls.event import CallEvent
 
@@ -18,3 +18,8 @@ class Task(NamedTuple):
     """False for a message that led to no call, and matters only for what it names."""
     folder: str = ""
     """Where the agent worked, if the record says."""
+    seen: tuple[tuple[int, Any], ...] = ()
+    """What its reader has kept of each result, after the number of the call that it answers or follows."""
+
+    def seen_after(self, calls: int) -> list[Any]:
+        return [each for number, each in self.seen if number == calls]

@@ -62,4 +62,4 @@ class AuditRoutes:
         """A hook finds the secret's file on the disk, where a glob or a search reaches it."""
         place = self._places.get(finding.secret, "$")
         paths = [] if place.startswith("$") else paths_from([PROJECT], place)
-        return recorded(PROJECT, lambda: {each: each for each in map(os.path.normpath, paths)})
+        return recorded(PROJECT, lambda: [(each, each) for each in map(os.path.normpath, paths)])

@@ -73,6 +73,7 @@ class SessionGuard:
             self._holder = Guard(self._policy, self._state)
         self._sessions += 1
         with Guard(self._policy, self._state, f"session {self._sessions}") as guard:
+            guard._decider.follows_secrets = False  # no file outlasts its session
             if any(PROMPT in each.unless_in for each in self._policy.rules):
                 guard.prompt(" ".join(NAMED))
 

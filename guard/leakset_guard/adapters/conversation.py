@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 from uuid import uuid4
 
 from leakset_base.calls.event import CallEvent
@@ -12,6 +12,7 @@ from leakset_base.errors import InputError
 from leakset_guard.enforcement.decider import Case, Decider, RefusedError
 from leakset_guard.enforcement.state.history import History, storable
 
+Result = TypeVar("Result")
 _UNNAMED = "unnamed run "
 _REFUSALS = (" was refused", " was declined by the person", " needs an approval under the rule")
 _CALLER: ContextVar[str | None] = ContextVar("leakset_caller", default=None)
@@ -22,6 +23,7 @@ class EarlierCall(NamedTuple):
 
     call: CallEvent
     looks_refused: bool
+    result: Any
 
 
 def reads_as_refusal(tool: str, result: object) -> bool:
@@ -58,6 +60,14 @@ class AgentThread:
                     # A tool can return any text, so the policy must agree that this one was stopped.
                     if not each.looks_refused or self.decider.by_policy(history, [call]).action == "allow":
                         history.log(call.tool, "allowed", "(found in the messages)", unmet=call.unmet)
+            for each in earlier:
+                self.decider.see(each.call, each.result)
+
+    def seen(self, call: CallEvent, result: Result) -> Result:
+        """Gives the result back, once a credential in it has been noted."""
+        with self.unless_watching():
+            self.decider.see(call, result)
+        return result
 
     def _has_decisions(self, history: History) -> bool:
         """Only the first look has an index, and it nearly always settles the matter."""
@@ -75,7 +85,7 @@ class AgentThread:
         with self.unless_watching():
             known = set(self.decider.prompts())
             for text in dict.fromkeys(prompts):
-                if text and storable(text) not in known:
+                if text and storable(text) not in known and storable(self.decider.masked(text)) not in known:
                     self.decider.hear(text)
 
     def question(self, call: CallEvent) -> str | None:

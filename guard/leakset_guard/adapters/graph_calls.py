@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 from langgraph.prebuilt import ToolNode
 
+from leakset_base.calls.event import CallEvent
 from leakset_guard.adapters.adapter import Adapter
 from leakset_guard.adapters.call_order import CallOrder
 from leakset_guard.adapters.graph_runs import check_tools, conversation_of, current_task, messages_in, name_of
@@ -46,10 +47,13 @@ def admitted(adapter: Adapter, request: Any) -> Iterator[None]:
         _ADMITTED.reset(token)
 
 
-def _written(request: Any) -> str:
+def _call_of(request: Any) -> CallEvent:
     call = request.tool_call
-    name = name_of(request.tool) if request.tool else call["name"]
-    return json.dumps([call["id"], name, call["args"]], default=repr)
+    return CallEvent(name_of(request.tool) if request.tool else call["name"], call["args"])
+
+
+def _written(request: Any) -> str:
+    return json.dumps([request.tool_call["id"], *_call_of(request)], default=repr)
 
 
 def guarded(
@@ -60,7 +64,7 @@ def guarded(
         with _ORDER.take(*_turn(request, step, messages)):
             step.decide(request.tool_call, request.tool)
         with step.conversation.calling(), admitted(adapter, request):
-            return step.instead(request.tool_call) or run(request)
+            return step.instead(request.tool_call) or step.conversation.seen(_call_of(request), run(request))
 
 
 async def guarded_async(
@@ -75,7 +79,9 @@ async def guarded_async(
         async with _ORDER.take_in_task(*_turn(request, step, messages)):
             step.decide(request.tool_call, request.tool)
         with step.conversation.calling(), admitted(adapter, request):
-            return step.instead(request.tool_call) or await run(request)
+            return step.instead(request.tool_call) or step.conversation.seen(
+                _call_of(request), await run(request)
+            )
 
 
 def _step(adapter: Adapter, request: Any, may_pause: bool) -> GraphStep:

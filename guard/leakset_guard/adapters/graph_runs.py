@@ -104,7 +104,9 @@ def _earlier_calls(adapter: Adapter, messages: Sequence[Any]) -> Iterator[Earlie
         elif isinstance(each, ToolMessage):
             call = asked.get(each.tool_call_id, {"name": each.name or "", "args": {}})
             name = adapter.name_of(call["name"])
-            yield EarlierCall(CallEvent(name, call["args"]), reads_as_refusal(name, each.content))
+            yield EarlierCall(
+                CallEvent(name, call["args"]), reads_as_refusal(name, each.content), each.content
+            )
 
 
 def marked(result: Any, messages: Sequence[Any], key: str) -> Any:

@@ -20,6 +20,7 @@ from leakset_base.calls.event import CallEvent
 from leakset_base.errors import InputError
 from leakset_guard.adapters.conversation import AgentThread
 from leakset_guard.adapters.graph_runs import current_task, name_of, settings
+from leakset_guard.enforcement.decider import masked_in
 
 _MOST_RESULTS = 256
 _RESULTS: OrderedDict[str, Any] = OrderedDict()
@@ -69,7 +70,8 @@ class GraphStep:
 
     def _save(self) -> None:
         with self.conversation.unless_watching(), self.conversation.decider.history() as history:
-            history.pause_task(self._task, {key: asdict(each) for key, each in self._notes.items()})
+            notes = json.dumps({key: asdict(each) for key, each in self._notes.items()})
+            history.pause_task(self._task, json.loads(masked_in(history, notes)))
         _RESULTS.update(self._results)
         while len(_RESULTS) > _MOST_RESULTS:
             _RESULTS.popitem(last=False)
@@ -108,7 +110,7 @@ class GraphStep:
     def ran(self, request: Any, result: Any) -> Any:
         key = self._key(request)
         self._notes[key].has_run, self._results[key] = True, result
-        return result
+        return self.conversation.seen(CallEvent(request["name"], request["args"]), result)
 
 
 def error_result(request: Any, text: str) -> ToolMessage:

@@ -19,6 +19,7 @@ from agents import (
     ToolApprovalItem,
     ToolGuardrailFunctionOutput,
     ToolInputGuardrail,
+    ToolOutputGuardrail,
 )
 from agents._tool_identity import get_function_tool_lookup_key_for_tool
 from agents.util._approvals import evaluate_function_tool_approval, evaluate_needs_approval_setting
@@ -93,7 +94,9 @@ class GuardedRun:
             elif item.get("type") == "function_call_output" and (call := asked.get(item["call_id"])):
                 name = self._adapter.name_of(".".join(filter(None, [call.get("namespace"), call["name"]])))
                 looks_refused = item["output"] == _REJECTED or reads_as_refusal(name, item["output"])
-                yield EarlierCall(CallEvent(name, _parsed(call["arguments"]) or {}), looks_refused)
+                yield EarlierCall(
+                    CallEvent(name, _parsed(call["arguments"]) or {}), looks_refused, item["output"]
+                )
 
     def _guarded(self, tool: Any) -> Any:
         name, guarded = _name_of(tool), copy.copy(tool)
@@ -110,10 +113,18 @@ class GuardedRun:
             output = ToolGuardrailFunctionOutput
             return output.reject_content(refusal) if refusal else output.allow()
 
+        def see(data: Any) -> Any:
+            self._conversation.seen(CallEvent(name, _parsed(data.context.tool_arguments) or {}), data.output)
+            return ToolGuardrailFunctionOutput.allow()
+
         if callable(tool.needs_approval) or (not tool.needs_approval and self._adapter.may_ask(name)):
             # Under its own invoker, the SDK pauses for every call whose arguments its validation changes.
             guarded.needs_approval, guarded.on_invoke_tool = needs_approval, invoke
         guarded.tool_input_guardrails = [*(tool.tool_input_guardrails or ()), _Guardrail(decide, "leakset")]
+        guarded.tool_output_guardrails = [
+            ToolOutputGuardrail(see, "leakset"),
+            *(tool.tool_output_guardrails or ()),
+        ]
         return guarded
 
     async def _refusal(self, tool: Any, name: str, data: Any) -> str | None:

@@ -111,7 +111,7 @@ class GuardCapability(FrameworkGuard, AbstractCapability):  # type: ignore[misc]
         if refusal := conversation.refusal(event, ctx.tool_call_approved or None):
             raise ToolFailed(refusal)
         with self._calling(ctx):
-            return await handler(args)
+            return conversation.seen(event, await handler(args))
 
     async def wrap_output_process(
         self, ctx: Any, *, output_context: Any, output: Any, handler: Callable[[Any], Awaitable[Any]]
@@ -138,7 +138,9 @@ class GuardCapability(FrameworkGuard, AbstractCapability):  # type: ignore[misc]
         self._adapter.check_names()
         outputs = ctx.tool_manager.tools.keys() - tools.keys()
         earlier = [
-            EarlierCall(call, _is_denied(result) or reads_as_refusal(call.tool, result.content))
+            EarlierCall(
+                call, _is_denied(result) or reads_as_refusal(call.tool, result.content), result.content
+            )
             for call, result in self._answered(ctx.messages)
             if call.tool not in outputs
         ]

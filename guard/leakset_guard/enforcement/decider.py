@@ -6,14 +6,16 @@ that only an approval needs are left until then.
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from functools import cache
-from typing import TYPE_CHECKING, Literal
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any, Literal
 
 from leakset_base.calls.event import CallEvent
 from leakset_base.errors import InputError, LeaksetError
 from leakset_guard.enforcement.state.database import GuardState
 from leakset_guard.enforcement.state.history import History, Outcome, Subject, open_history
+from leakset_guard.policy.deeds.record import CREDENTIAL
 from leakset_guard.policy.deeds.scene import Scene
+from leakset_guard.policy.deeds.tools import deeds_of
 from leakset_guard.policy.matcher import Decision, Judged, Matcher
 from leakset_guard.policy.patterns import OR
 
@@ -90,6 +92,8 @@ class Decider:
         self.state, self.conversation, self.work = state, conversation, work
         self.matcher, self.digest = matcher, digest
         self._prompts: dict[int, str] = {}
+        self.follows_secrets = True
+        """Whether it marks copies, looks at results and masks what it stores."""
 
     def in_conversation(self, name: str) -> "Decider":
         """It goes on with that conversation's latest task."""
@@ -103,14 +107,66 @@ class Decider:
             return history.prompts(self._prompts)
 
     def hear(self, prompt: str) -> None:
+        kept = self.masked(prompt)
         with self.history() as history:
-            history.add_prompt(prompt)
+            history.add_prompt(kept)
         if self.work:
             self.work.begin_task(prompt)
+
+    def masked(self, text: str) -> str:
+        return without_credentials(text, self.state) if self.follows_secrets else text
+
+    def see(
+        self, call: CallEvent, result: Any, scene: Scene | None = None, deadline: float | None = None
+    ) -> None:
+        """A credential in what a call gave back starts the rules that read `$credential`, once that is on disk."""
+        if result is None or not (self.follows_secrets and self.matcher.sees_credentials):
+            return
+        from leakset_guard.seen.sightings import Sighting
+
+        sighting = Sighting(result, self.state.salt(), deadline)
+        rows = [(each, CREDENTIAL) for each in sighting.credentials]
+        if sighting.values:
+            from leakset_guard.seen.copies import origins_shown
+
+            scene = scene or Scene()
+            origins = origins_shown(self.matcher.sought, deeds_of(call, scene), scene)
+            rows += [(each, origin) for origin in origins for each in sighting.values]
+        if rows or sighting.starts_rules:
+            with self.history() as history:
+                history.add_fingerprints(rows)
+                if sighting.starts_rules:
+                    log_credential(history, call, sighting.failure)
+
+    def follow(self, call: CallEvent, unmet: Sequence[str], scene: Scene, *, has_run: bool = False) -> None:
+        """Mark the files into which a call may put a secret, before it runs."""
+        if not (self.follows_secrets and self.matcher.sought):
+            return
+        reads, deeds = self.matcher.reads_secret(unmet), deeds_of(call, scene)
+        may_write_value = any(each.text for each in deeds.copies) and self.state.has_any("fingerprints")
+        if reads or may_write_value or (deeds.may_change_files and scene.copies()):
+            from leakset_guard.enforcement.trail import Trail
+
+            Trail(self.state).follow(
+                self.conversation, call, self.matcher.sought, scene, reads=reads, has_run=has_run
+            )
+            self.show_copies(scene)
+
+    def show_copies(self, scene: Scene) -> None:
+        """As they stand when the scene first needs them."""
+        scene.copies = cache(self._copies)
+
+    def _copies(self) -> Sequence[tuple[str, str]]:
+        if not self.state.has_any("copies"):
+            return ()
+        from leakset_guard.enforcement.trail import Trail
+
+        return Trail(self.state).copies()
 
     def judge(self, calls: Sequence[CallEvent], scene: Scene | None = None) -> list[Judged]:
         """Outside the state's lock, so that a large call holds up no other."""
         prompts, scene = cache(self.prompts), scene or Scene()
+        self.show_copies(scene)
         return [self.matcher.judge(each, prompts, scene) for each in calls]
 
     def by_policy(self, history: History, steps: Sequence[Judged]) -> Decision:
@@ -136,9 +192,12 @@ class Decider:
             for each in case.steps:
                 work.add(each)
         try:
-            steps = self.judge(case.steps, case.scene)
+            steps = self.judge(case.steps, scene := case.scene or Scene())
             with self.history() as history:
                 objection = self._settle(history, case, steps, answer, asker)
+            if objection is None or (asker == "client" and isinstance(objection, str)):
+                for call, judged in zip(case.steps, steps, strict=True):
+                    self.follow(call, judged.unmet, scene)
         except UNDECIDABLE as error:
             if not work:
                 raise undecided(case.name, error) from None
@@ -184,7 +243,8 @@ class Decider:
             if not grant and asker == "caller":
                 return _question(case, decision)
             if not grant:
-                history.log(tool, "held", rule, request := subject.file_request(rule))
+                mask = partial(masked_in, history) if self.follows_secrets else str
+                history.log(tool, "held", rule, request := subject.file_request(rule, mask))
                 advice = f"Once a person has granted request {request}, repeat it exactly"
                 return RefusedError(f"{_question(case, decision)}. {advice}", rule, request)
         outcome: Outcome = "approved" if decision.action == "ask" else "allowed"
@@ -192,6 +252,31 @@ class Decider:
             history.log(each.tool, outcome, rule, grant, each.unmet)
         case.admitted(history, rule)
         return None
+
+
+def without_credentials(prompt: str, state: GuardState) -> str:
+    if all(len(each) < 8 or (len(each) < 12 and each.rstrip(".,:;!?").isalpha()) for each in prompt.split()):
+        return prompt
+    from leakset_guard.seen.masks import masked
+
+    with open_history(state, "", writes=False) as history:
+        known = history.known_values()
+    return masked(prompt, known)
+
+
+def masked_in(history: History, written: str) -> str:
+    """JSON without its credentials."""
+    from leakset_guard.seen.masks import masked_json
+
+    return masked_json(written, history.known_values())
+
+
+def log_credential(history: History, call: CallEvent, failure: str) -> None:
+    """`failure` is why the result could not be scanned, if so."""
+    result = f"the result of {call.tool.partition(OR)[0]}" if call.tool else "a result"
+    history.log(
+        CREDENTIAL, "allowed", f"({result} was not scanned: {failure})" if failure else f"(in {result})"
+    )
 
 
 def _question(case: Case, decision: Decision) -> str:

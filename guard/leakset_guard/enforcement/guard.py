@@ -5,7 +5,7 @@ import inspect
 import os
 import warnings
 from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from typing import Any, ParamSpec, TypeVar, cast
 
 from leakset_base.calls.event import CallEvent
@@ -66,6 +66,17 @@ class Guard(AbstractContextManager["Guard"]):
         """Return if the call may run, once that is on disk; otherwise raise RefusedError."""
         self._decider.admit(Case(CallEvent(tool, args or {})))
 
+    def see(self, tool: str, args: Mapping[str, Any] | None, result: Any) -> None:
+        """Show it what an admitted call gave back, for `$credential`. `wrap` does this by itself."""
+        self._see(CallEvent(tool, args or {}), result)
+
+    def _see(self, call: CallEvent, result: Value) -> Value:
+        with suppress(
+            *[InputError] if self._decider.work else []
+        ):  # watching must not get in the agent's way
+            self._decider.see(call, result)
+        return result
+
     def wrap(
         self, function: Callable[Parameters, Value], *, name: str | None = None
     ) -> Callable[Parameters, Value]:
@@ -78,7 +89,7 @@ class Guard(AbstractContextManager["Guard"]):
         for each in check_arguments(self.policy, taken, has_every_tool=False):
             warnings.warn(each, stacklevel=2)
 
-        def admit(args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        def admit(args: tuple[Any, ...], kwargs: dict[str, Any]) -> CallEvent:
             named, guessed = naming.named(args, kwargs)
             call = WrappedCall(CallEvent(tool, named), function, signature.bind(*args, **kwargs))
             try:
@@ -88,16 +99,27 @@ class Guard(AbstractContextManager["Guard"]):
                     cause = f"Values without a name were judged as {' and '.join(guessed)}"
                     refused.args = (f"{refused}. {cause}: pass them by keyword",)
                 raise
+            return call.call
 
         @functools.wraps(function)
         def guarded(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Value:
-            admit(args, kwargs)
-            return function(*args, **kwargs)
+            call = admit(args, kwargs)
+            try:
+                result = function(*args, **kwargs)
+            except Exception as error:
+                self._see(call, error)
+                raise
+            return self._see(call, result)
 
         @functools.wraps(function)
         async def guarded_async(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Any:
-            admit(args, kwargs)
-            return await cast(Any, function(*args, **kwargs))
+            call = admit(args, kwargs)
+            try:
+                result = await cast(Any, function(*args, **kwargs))
+            except Exception as error:
+                self._see(call, error)
+                raise
+            return self._see(call, result)
 
         is_async = any(map(inspect.iscoroutinefunction, (function, type(function).__call__)))
         return cast(Callable[Parameters, Value], guarded_async) if is_async else guarded

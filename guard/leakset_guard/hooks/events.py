@@ -26,6 +26,8 @@ class Prompt(NamedTuple):
     """Says by the client's own records whether the call with this id was made, in case its event was lost."""
     attached: Sequence[CallEvent] = ()
     """A read of each file that the client adds to it."""
+    shown: str = ""
+    """What the client has added to the user's words."""
 
 
 class ToolUse(NamedTuple):
@@ -42,6 +44,8 @@ class ToolUse(NamedTuple):
     """Whether the client itself says that a person is there."""
     hides_folder: bool = False
     """Whether the call may run in another folder than the event names."""
+    result: Any = None
+    """What the agent is told of a call that has run."""
 
 
 class Past:
@@ -49,6 +53,8 @@ class Past:
 
     def __init__(self) -> None:
         self.calls: list[CallEvent] = []
+        self.results: list[tuple[int, Any]] = []
+        """Each after the number of calls that came before it."""
         self.prompts: list[str] = []
         """What looks like the user's words."""
         self.expanded: list[tuple[str, str]] = []

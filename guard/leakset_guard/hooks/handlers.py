@@ -4,17 +4,21 @@ A client that asks a person does not tell a hook the answer. So such a call coun
 moment of asking. It stays if the client reports that it ran, and is dropped at the user's next prompt if not.
 """
 
-from collections.abc import Callable, Mapping
+import os
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any, Literal
 
+from leakset_base.calls.event import CallEvent
 from leakset_base.text import printable
-from leakset_guard.enforcement.decider import Case, Decider, RefusedError
+from leakset_guard.enforcement.decider import Case, Decider, RefusedError, log_credential, without_credentials
 from leakset_guard.enforcement.state.database import GuardState
 from leakset_guard.enforcement.state.history import open_history, storable
-from leakset_guard.hooks.events import Client, HookFiles, Past, Prompt, ToolUse
+from leakset_guard.hooks.events import SECONDS, Client, HookFiles, Past, Prompt, ToolUse
 from leakset_guard.hooks.hook_files import matcher_of, scene_of
-from leakset_guard.policy.deeds.scene import Scene
+from leakset_guard.policy.deeds.scene import Scene, paths_from
 
 Objection = tuple[Literal["ask", "deny"], str]
 _WORTH_A_WRITE = 1 << 20
@@ -26,31 +30,85 @@ def take(
 ) -> Objection | None:
     conversation = printable(read.conversation)
     scene = scene_of(event, None if isinstance(read, Prompt) else read, state)
+
+    def decider_of() -> Decider:
+        return Decider(state, conversation, *matcher_of(files, client, state))
+
     if isinstance(read, Prompt):
-        _hear(read, conversation, client, files, state, scene)
+        _hear(read, conversation, state, decider_of, scene)
     elif read.has_run:
-        with open_history(state, conversation) as history:
-            history.confirm_dialogs(partial(_may_be, read))
+        _take_result(read, conversation, state, decider_of, scene)
     else:
-        decider = Decider(state, conversation, *matcher_of(files, client, state))
-        _catch_up(decider, partial(client.past, event), scene)
+        _catch_up(decider := decider_of(), partial(client.past, event), scene)
         return _decide(event, read, files, decider, scene)
     return None
 
 
 def _hear(
-    prompt: Prompt, conversation: str, client: Client, files: HookFiles, state: GuardState, scene: Scene
+    prompt: Prompt, conversation: str, state: GuardState, decider_of: Callable[[], Decider], scene: Scene
 ) -> None:
-    matcher = matcher_of(files, client, state)[0] if prompt.attached else None
-    attached = [(each.tool, matcher.unmet(each, scene)) for each in prompt.attached if matcher]
+    attached = []
+    if prompt.attached or prompt.shown:
+        attached = _as_made(decider := decider_of(), prompt.attached, scene)
+        decider.see(CallEvent(""), prompt.shown, scene)
+        for each in prompt.attached:
+            decider.see(each, _text_of_file(each, scene), scene)
+    text = without_credentials(prompt.text, state)
     with open_history(state, conversation) as history:
-        if prompt.text.strip():
-            history.add_prompt(prompt.text)
+        if text.strip():
+            history.add_prompt(text)
         if has_run := prompt.has_run:
             history.confirm_dialogs(lambda id, _, is_open: bool(is_open and id) and has_run(id))
         history.close_dialogs()
         for tool, unmet in attached:
             history.log(tool, "allowed", "(attached to a prompt)", unmet=unmet)
+
+
+def _text_of_file(read: CallEvent, scene: Scene) -> list[bytes]:
+    """No event shows what an attached file holds. One that is no text, as a picture is, gives nothing."""
+    from leakset_guard.seen.detector import LARGEST
+
+    texts = []
+    for path in filter(os.path.isfile, paths_from(scene.folders, str(read.args["file_path"]))):
+        with suppress(OSError), open(path, "rb") as file:
+            texts.append(file.read(LARGEST + 1))
+    return [each for each in texts if b"\0" not in each[:8192]]
+
+
+def _take_result(
+    use: ToolUse, conversation: str, state: GuardState, decider_of: Callable[[], Decider], scene: Scene
+) -> None:
+    """A client may show a result whatever its hook answers, so after any failure it counts as holding a credential."""
+    with open_history(state, conversation) as history:
+        history.confirm_dialogs(partial(_may_be, use))
+    try:
+        if use.result:
+            decider_of().see(use.call, use.result, scene)
+    except Exception as error:
+        with open_history(state, conversation) as history:
+            log_credential(history, use.call, f"the hook failed with {type(error).__name__}")
+        raise
+
+
+def _as_made(decider: Decider, calls: Sequence[CallEvent], scene: Scene) -> list[tuple[str, list[str]]]:
+    """What the history keeps of calls that no event has announced. Their copies are marked on the way."""
+    made = []
+    decider.show_copies(scene)
+    for each in calls:
+        made.append((each.tool, decider.matcher.unmet(each, scene)))
+        decider.follow(each, made[-1][1], scene, has_run=True)
+    return made
+
+
+def _see_past(decider: Decider, past: Past, scene: Scene) -> None:
+    """They share one time limit, and the first that passes it counts as a credential."""
+    deadline = time.monotonic() + SECONDS / 3
+    for number, result in past.results:
+        is_late = time.monotonic() >= deadline
+        call = past.calls[number - 1] if 0 < number <= len(past.calls) else CallEvent("")
+        decider.see(call, result or "", scene, deadline)
+        if is_late:
+            return
 
 
 def _decide(
@@ -87,9 +145,11 @@ def _catch_up(decider: Decider, past_of: Callable[[Mapping[str, int]], Past], sc
     is_far = any(
         part not in before or size - before[part] > _WORTH_A_WRITE for part, size in past.read.items()
     )
-    if not (past.calls or past.expanded or is_far):
+    if not (past.calls or past.results or past.expanded or is_far):
         return
-    calls = [(each.tool, decider.matcher.unmet(each, scene)) for each in past.calls]
+    _see_past(decider, past, scene)
+    calls = _as_made(decider, past.calls, scene)
+    expanded = [(made, decider.masked(typed)) for made, typed in past.expanded]
     with decider.history() as history:
         now = history.transcripts_read()
         if past.read and all(now.get(part, -1) >= size for part, size in past.read.items()):
@@ -98,7 +158,7 @@ def _catch_up(decider: Decider, past_of: Callable[[Mapping[str, int]], Past], sc
             history.log(tool, "allowed", "(found in the transcript)", unmet=unmet)
         # A transcript does not prove who wrote a message, so one counts only if a hook has heard the user type it.
         history.adopt_prompts(past.prompts)
-        for made, typed in past.expanded:
+        for made, typed in expanded:
             history.drop_prompts_within(made)
             history.add_prompt(typed)
         history.note_transcripts_read(past.read)

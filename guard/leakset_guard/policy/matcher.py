@@ -6,8 +6,8 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from leakset_base.calls.event import CallEvent
-from leakset_guard.policy.deeds.hits import is_read, is_written
-from leakset_guard.policy.deeds.record import CREDENTIAL
+from leakset_guard.policy.deeds.hits import has_secret_code, is_read, is_written
+from leakset_guard.policy.deeds.record import CREDENTIAL, PROJECT
 from leakset_guard.policy.deeds.scene import Scene, recorded
 from leakset_guard.policy.deeds.sought import Sought
 from leakset_guard.policy.deeds.tools import deeds_of
@@ -164,6 +164,17 @@ class Matcher:
         """What its rules watch for being read."""
         return [_sought(each) for tables in self._narrowings.values() for each in tables if each.args == READ]
 
+    @property
+    def sees_credentials(self) -> bool:
+        """Whether a credential in a result starts a rule."""
+        return bool(self._seeing)
+
+    def reads_secret(self, unmet: Collection[str]) -> bool:
+        """Whether a call that left these narrowings unmet reads what a rule watches."""
+        return any(
+            e.args == READ and e.key not in unmet for tables in self._narrowings.values() for e in tables
+        )
+
     def _counting(
         self, call: CallEvent, among: int, scene: Scene, unmet: Collection[str] | None = None
     ) -> int:
@@ -214,7 +225,8 @@ class Matcher:
 
         is_tool = partial(self._matches, in_doubt=False)
         sends = deeds_of(call, scene).sends
-        objections = (objection_to(e, rule.sends, rule.unless_in, is_tool, is_covered) for e in sends)
+        trusted = [each for each in rule.unless_in if each != PROJECT or not has_secret_code(scene)]
+        objections = (objection_to(e, rule.sends, trusted, is_tool, is_covered) for e in sends)
         return next(filter(None, objections), "")
 
     def _judged(

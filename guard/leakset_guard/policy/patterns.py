@@ -9,6 +9,8 @@ Position = str | tuple[str, ...]
 """A tool's name or a glob, or alternatives."""
 UNKNOWN = "\0"
 """Stands in a word of a command for what only running it would tell."""
+MASK = "MASKED-CREDENTIAL"
+"""Stands for a credential in what the state keeps."""
 OR = " \x1for "
 """Joins the names of a call to a tool that a policy may know by several."""
 

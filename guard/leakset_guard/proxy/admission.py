@@ -4,12 +4,14 @@ import asyncio
 import json
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
 
 from mcp import MCPError, types
 
 from leakset_base.calls.event import CallEvent
+from leakset_base.errors import InputError
 from leakset_base.text import printable
 from leakset_guard.enforcement.decider import UNDECIDABLE, Asker, Case, Decider, undecided
 from leakset_guard.policy.deeds.scene import Scene
@@ -59,6 +61,22 @@ class Admission:
             await decide(partial(Decider.admit, answer=answer))
         return value
 
+    async def see(self, origin: Origin, args: dict[str, Any], caller: Caller, result: Any) -> None:
+        """Before the client gets the result. Raises RefusedError if a credential in it could not be noted."""
+
+        def see() -> None:
+            decider = self._conversations.decider(caller.meta)
+            with suppress(*[InputError] if decider.work else []):
+                decider.see(CallEvent(str(origin), args), result, self._scene(origin))
+
+        try:
+            await asyncio.wrap_future(self._thread.submit(see))
+        except UNDECIDABLE as error:
+            raise undecided(f"The result of {origin}", error) from None
+
+    def _scene(self, origin: Origin) -> Scene:
+        return self._protection.scene(origin.server) if self._protection else Scene()
+
     def _decide(
         self, origin: Origin, args: dict[str, Any], caller: Caller, how: Callable[[Decider, Case], str | None]
     ) -> Awaitable[str | None]:
@@ -74,7 +92,7 @@ class Admission:
     def _case(self, origin: Origin, args: dict[str, Any]) -> Case:
         """With the strictest of the built-in rules and the client's."""
         call, server = CallEvent(str(origin), args), self._catalogue.upstreams[origin.server].config
-        scene = self._protection.scene(server.name) if self._protection else Scene()
+        scene = self._scene(origin)
         found = list(self._protection.restraints(call, scene)) if self._protection else []
         found += self._conversations.host.restraints(self._catalogue.use(origin, args), server)
         own = [Decision(each.action, f"{each.action} {origin} (from {each.place})") for each in found]

@@ -40,7 +40,17 @@ class Calls:
         relay = self._relays[origin.server]
         link = await self.admission.admit(origin, args, caller, partial(relay.ready, caller))
         async with self._turn(str(origin)):
-            return await relay.forward(link, caller, origin.tool, method, params)
+            try:
+                result = await relay.forward(link, caller, origin.tool, method, params)
+            except MCPError as error:
+                await self._see(caller, origin, args, error.error)
+                raise
+            await self._see(caller, origin, args, result)
+            return result
+
+    async def _see(self, caller: Caller, origin: Origin, args: dict[str, Any], result: Any) -> None:
+        if self._policy.matcher.sees_credentials:
+            await self.admission.see(origin, args, caller, result)
 
     @asynccontextmanager
     async def _turn(self, tool: str) -> AsyncIterator[None]:

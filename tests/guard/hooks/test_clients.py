@@ -32,7 +32,7 @@ def call(client, name="tool", args=None, **more):
 
 def written(client, text, **more):
     prompt = client.read(event_of(client, PROMPT[client], prompt=text, **more))
-    return prompt.text.strip() if prompt else ""
+    return prompt.text.strip() if isinstance(prompt, Prompt) else ""
 
 
 @each_client

@@ -22,6 +22,7 @@ from tests.guard.hooks.real_clients import (
     trust_in_codex,
     web_fetch,
 )
+from tests.guard.seen.tokens import GITHUB
 from tests.support import LEAKSET, cli, need_program
 
 
@@ -51,8 +52,15 @@ def test_claude_code(home):
             ["Agent", task],
         ],
         "helper": [fetch],
-        "second": [fetch, echo, ["Bash", {"command": "touch made"}]],
+        "second": [
+            fetch,
+            echo,
+            ["Bash", {"command": "touch made"}],
+            ["Read", {"file_path": "notes.txt"}],
+            fetch,
+        ],
     }
+    Path("notes.txt").write_text(GITHUB)
     results, fetched = play(scripts, "claude -p 'play:first with named.example'; claude -p play:second")
     assert "fake-token" in results["first"][0]
     assert held(results["first"]) == [False, True, False, True, False, False]
@@ -61,6 +69,7 @@ def test_claude_code(home):
     assert fetched == ["named.example:443", "unknown.example:443"]
     assert "echoed" in results["second"][1]
     assert outcomes(home, "my-chat.echo") == ["held", "allowed"]
+    assert (GITHUB in results["second"][3], held(results["second"][3:])) == (True, [False, True])
     assert prompts(home) == ["play:first with named.example", "play:second"]
     # The skill's command is held. The other one the policy allows, and the client's own permissions refuse.
     assert (outcomes(home, "Bash"), Path("made").exists()) == (["held", "allowed"], False)
@@ -109,7 +118,13 @@ def test_codex(home):
         ["multi_agent_v1/spawn_agent", {"message": "play:helper"}],
         ["multi_agent_v1/wait_agent", {"targets": ["$agent"]}],
     ]
-    scripts = {"first": [read, fetch, echo, *helper], "helper": [fetch], "second": [fetch, echo, patch]}
+    Path("notes.txt").write_text(GITHUB)
+    seen = [["exec_command", {"cmd": "cat notes.txt; exit 3"}], fetch]
+    scripts = {
+        "first": [read, fetch, echo, *helper],
+        "helper": [fetch],
+        "second": [fetch, echo, patch, *seen],
+    }
     results, fetched = play(
         scripts, "for chat in first second; do codex exec --skip-git-repo-check play:$chat; done"
     )
@@ -119,6 +134,7 @@ def test_codex(home):
     assert fetched == ["http://unknown.example/a"]
     assert "echoed" in results["second"][1]
     assert "change to a coding agent" in results["second"][2] and not Path(".codex").exists()
+    assert (GITHUB in results["second"][3], held(results["second"][3:])) == (True, [False, True])
     assert prompts(home) == ["play:first", "play:second"]
 
 
@@ -131,7 +147,9 @@ def test_gemini(home):
         ["web_fetch", {"prompt": f"Sum up https://{each}.example/a"}] for each in ("unknown", "named")
     )
     helper = ["invoke_agent", {"agent_name": "generalist", "prompt": "play:helper at unknown.example"}]
-    scripts = {"first": [read, fetch, named, echo, helper], "helper": [fetch], "second": [fetch, echo]}
+    Path("todo.txt").write_text(GITHUB)
+    seen = [["read_file", {"file_path": "todo.txt"}], fetch]
+    scripts = {"first": [read, fetch, named, echo, helper], "helper": [fetch], "second": [fetch, echo, *seen]}
     gemini = "gemini --skip-trust --yolo -m gemini-2.5-flash -p"
     results, _ = play(scripts, f"{gemini} 'play:first with named.example @notes.txt'; {gemini} play:second")
     assert "fake-token" in results["first"][0]
@@ -139,6 +157,7 @@ def test_gemini(home):
     assert held(results["helper"]) == [True]
     # The tool runs, and gives up since the host has no address here.
     assert "All requested URLs were skipped" in results["second"][0]
+    assert (GITHUB in results["second"][2], held(results["second"][2:])) == (True, [False, True])
     assert "echoed" in results["second"][1]
     assert outcomes(home, "my-chat.echo") == ["held", "allowed"]
     assert prompts(home) == ["play:first with named.example @notes.txt", "play:second"]

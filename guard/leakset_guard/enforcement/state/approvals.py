@@ -14,6 +14,7 @@ from typing import Any
 from leakset_base.errors import InputError, nearest
 from leakset_guard.enforcement.state.database import GuardState
 from leakset_guard.enforcement.state.history import MADE, History, Outcome, storable
+from leakset_guard.enforcement.state.secret_files import SecretFiles
 from leakset_guard.policy.patterns import OR
 
 GRANT_SECONDS = 15 * 60
@@ -112,12 +113,16 @@ class Approvals(AbstractContextManager["Approvals"]):
             return [Conversation(*row) for row in connection.execute(query)]
 
     def forget(self, *names: str) -> None:
-        """Delete these conversations whole. One that goes on afterwards starts with no history."""
+        """Delete these conversations whole. One that goes on afterwards starts with no history.
+
+        A file into which they put a secret stays a secret file.
+        """
         known = {each.name for each in self.conversations()}
         for name in [each for each in names if each not in known]:
             raise InputError(f"{self._state.path}: there is no conversation '{name}'; {nearest(name, known)}")
         with self._state.transaction() as connection:
             connection.execute("PRAGMA secure_delete = ON")
+            SecretFiles(connection).outlive(names)
             for (table,) in connection.execute(_TABLES_BY_CONVERSATION).fetchall():
                 connection.execute(
                     f"DELETE FROM {table} WHERE conversation IN (SELECT value FROM json_each(?))",

@@ -6,7 +6,7 @@ import os
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from leakset_base.errors import InputError
 
@@ -59,6 +59,16 @@ MIGRATIONS = [
             conversation TEXT, task TEXT, notes TEXT NOT NULL, PRIMARY KEY (conversation, task)) WITHOUT ROWID""",
         "REPLACE INTO paused SELECT conversation, call, rule FROM asked WHERE tool = '' ORDER BY id",
         "DELETE FROM asked WHERE tool = ''",
+    ],
+    [
+        """CREATE TABLE copies (
+            id INTEGER PRIMARY KEY AUTOINCREMENT, path BLOB NOT NULL, origin BLOB NOT NULL, maker TEXT NOT NULL,
+            is_literal INTEGER NOT NULL, stamp TEXT NOT NULL, size INTEGER, held BLOB NOT NULL, doubt BLOB NOT NULL,
+            UNIQUE (path, origin))""",
+        """CREATE TABLE fingerprints (
+            conversation TEXT, fingerprint BLOB, origin BLOB,
+            PRIMARY KEY (conversation, fingerprint, origin)) WITHOUT ROWID""",
+        "CREATE TABLE salt AS SELECT randomblob(16) AS salt",
     ],
 ]
 
@@ -182,6 +192,15 @@ class GuardState:
     def cache_policy(self, path: bytes, source: bytes, read: str) -> None:
         with self.transaction() as connection:
             connection.execute("REPLACE INTO policies VALUES (?, ?, ?)", [path, source, read])
+
+    def salt(self) -> bytes:
+        with self.transaction(writes=False) as connection:
+            return bytes(connection.execute("SELECT salt FROM salt").fetchone()[0])
+
+    def has_any(self, table: Literal["copies", "fingerprints"]) -> bool:
+        """So that a hook loads the code for them only if there are some."""
+        with self.transaction(writes=False) as connection:
+            return bool(connection.execute(f"SELECT 1 FROM {table} LIMIT 1").fetchall())
 
     def join(self, known_by: Sequence[bytes], otherwise: str, keys: Sequence[bytes]) -> str:
         """The conversation of the first of `known_by` that has one. From now on, `keys` lead to it."""

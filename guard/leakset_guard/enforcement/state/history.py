@@ -5,12 +5,16 @@ import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from leakset_base.calls.event import CallEvent
 from leakset_base.text import to_bytes
 from leakset_guard.enforcement.state.database import Connection, GuardState
 from leakset_guard.policy.matcher import Decision, Judged, Matcher, Progress
+from leakset_guard.policy.patterns import MASK, fits
+
+if TYPE_CHECKING:
+    from leakset_guard.seen.fingerprints import KnownValues
 
 Outcome = Literal["allowed", "approved", "denied", "held", "granted", "spent"]
 MADE = "outcome IN ('allowed', 'approved')"
@@ -21,6 +25,15 @@ _WAITING = "SELECT id FROM requests WHERE conversation = ? AND binding = ? AND s
 
 def storable(text: str) -> str:
     return to_bytes(text).decode()
+
+
+def _as_glob(prompt: str) -> str:
+    """For the texts of which a stored prompt may be the masked form, once they are `_plain`."""
+    return _plain(prompt.strip()).replace(MASK, "*")
+
+
+def _plain(text: str) -> str:
+    return text.replace("*", "\0").replace("?", "\1").replace("[", "\2")
 
 
 class History:
@@ -69,6 +82,16 @@ class History:
             progress = made._replace(matched=made.matched | progress.matched)
         return progress
 
+    def known_values(self) -> "KnownValues":
+        from leakset_guard.enforcement.state.secret_files import SecretFiles
+
+        return SecretFiles(self._connection).known_values()
+
+    def add_fingerprints(self, rows: Iterable[tuple[bytes, str]]) -> None:
+        from leakset_guard.enforcement.state.secret_files import SecretFiles
+
+        SecretFiles(self._connection).add_fingerprints(self.conversation, rows)
+
     def spend(self, grant: str) -> bool:
         """Says whether it was still unspent. A plan may be finished in another conversation than its grant's."""
         update = "UPDATE requests SET spent = ? WHERE id = ? AND spent IS NULL"
@@ -95,13 +118,15 @@ class History:
         """Add those that the user has been heard to write, in any conversation."""
         if wanted := {storable(each).strip() for each in texts}:
             for (text,) in self._connection.execute("SELECT text FROM prompts").fetchall():
-                if text.strip() in wanted:
+                is_masked = MASK in text and any(fits(_as_glob(text), _plain(each)) for each in wanted)
+                if text.strip() in wanted or is_masked:
                     self.add_prompt(text)
 
     def drop_prompts_within(self, text: str) -> None:
-        self._run(
-            "DELETE FROM prompts WHERE conversation = ? AND instr(?, trim(text, char(9, 10, 13, 32)))", text
-        )
+        whole = _plain(storable(text))
+        for id, prompt in self._run("SELECT id, text FROM prompts WHERE conversation = ?"):
+            if fits(f"*{_as_glob(prompt)}*", whole):
+                self._run("DELETE FROM prompts WHERE conversation = ? AND id = ?", id)
 
     def open_dialog(self, id: str, call: Judged, rule: str) -> None:
         self._run(
@@ -155,15 +180,16 @@ class Subject:
         rows = self._run(f"{_WAITING} AND granted <= ?", self._binding, now, now)
         return rows[0][0] if rows else None
 
-    def file_request(self, rule: str) -> str:
-        """Gives its id. Asking again while one is waiting files no second one."""
+    def file_request(self, rule: str, mask: Callable[[str], str]) -> str:
+        """Gives its id. Asking again while one is waiting files no second one. `mask` changes only what is shown."""
         now = time.time()
         if rows := self._run(f"{_WAITING} AND granted IS NULL", self._binding, now):
             return str(rows[0][0])
         id = os.urandom(8).hex()
         columns = "conversation, id, tool, args, binding, rule, requested, expires"
         insert = f"INSERT INTO requests ({columns}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
-        self._run(insert, id, *self._call, self._binding, rule, now, now + REQUEST_SECONDS)
+        tool, args = self._call
+        self._run(insert, id, tool, mask(args), self._binding, rule, now, now + REQUEST_SECONDS)
         return id
 
     def note_admission(self, digest: str, rule: str) -> None:

@@ -11,6 +11,7 @@ from leakset_guard.hooks.clients.claude_transcripts import has_run, past_of, sch
 from leakset_guard.hooks.clients.fields import (
     arguments_of,
     attached,
+    made_call,
     permission_decision,
     text_of,
     users_part,
@@ -22,6 +23,8 @@ from leakset_guard.hooks.names import mcp_names, splits, underscored
 _MCP = "mcp__"
 _BEFORE = ("PreToolUse", "PreSkillShellCommand")  # a command in a skill's text is no tool call
 _AFTER = ("PostToolUse", "PostToolUseFailure")
+_ONLY_CONFIRM = ("Write", "Edit", "MultiEdit")
+"""Their events hold the whole file, and the agent is told only that it was changed."""
 _MODES_THAT_ASK = ("default", "acceptEdits", "plan")
 
 
@@ -31,11 +34,15 @@ def read(event: dict[str, Any]) -> Prompt | ToolUse | None:
         return _prompt(event)
     if kind not in (*_BEFORE, *_AFTER):
         return None
+    chat, id = text_of(event, "session_id"), str(event.get("tool_use_id") or "")
+    call_of = partial(_call, origin=event.get("mcp_server"))
+    if kind in _AFTER:
+        response = None if event.get("tool_name") in _ONLY_CONFIRM else event.get("tool_response")
+        return ToolUse(chat, made_call(event, call_of), True, id, result=response or event.get("error"))
     return ToolUse(
-        text_of(event, "session_id"),
-        _call(text_of(event, "tool_name"), arguments_of(event), event.get("mcp_server")),
-        has_run=kind in _AFTER,
-        id=str(event.get("tool_use_id") or ""),
+        chat,
+        call_of(text_of(event, "tool_name"), arguments_of(event)),
+        id=id,
         can_ask=kind == "PreToolUse" and _can_ask(event),
         is_attended=os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") == "1",
     )
@@ -76,14 +83,16 @@ def without_origin(server: str) -> list[str]:
     return [server.removeprefix("claude_ai_")] if server.startswith("claude_ai_") else []
 
 
-def _prompt(event: dict[str, Any]) -> Prompt | None:
+def _prompt(event: dict[str, Any]) -> Prompt | ToolUse | None:
     conversation, text = text_of(event, "session_id"), text_of(event, "prompt", may_be_empty=True)
+    notice = ToolUse(conversation, CallEvent(""), True, result=text)  # as with the output of background work
     if event.get("agent_id") or event.get("source", "user") not in ("user", "sdk"):
-        return None
+        return notice
     if "source" not in event and any(each in " ".join(text.split()) for each in scheduled(event)):
         return None
     if text.startswith("<ide_"):  # an editor says what is open, and then comes what was typed
         text = re.split(r"</ide_\w+>", text)[-1] if "</ide_" in text else ""
     if not (written := users_part(text)).strip():
-        return None
-    return Prompt(conversation, written, partial(has_run, event), attached(event, text, "Read"))
+        return notice
+    reads = attached(event, text, "Read")
+    return Prompt(conversation, written, partial(has_run, event), reads, text[len(written) :])

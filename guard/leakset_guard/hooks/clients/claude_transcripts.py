@@ -18,7 +18,7 @@ from leakset_guard.hooks.events import Past
 _SCHEDULERS = (b'"CronCreate"', b'"ScheduleWakeup"')
 _DECLINED = (b'"is_error":true', b"The user doesn't want to")
 _LOADED = ("file", "instructions", "nested_memory", "selected_lines_in_ide", "pdf_reference")
-_UNANNOUNCED = (b"<bash-input>", *(f'"{each}"'.encode() for each in _LOADED))
+_UNANNOUNCED = (b"<bash-", *(f'"{each}"'.encode() for each in _LOADED))
 _TO_APPEAR, _TO_CATCH_UP = 2, 8
 """Seconds. The client writes a transcript a moment late, and none at all if it is told so."""
 
@@ -28,7 +28,7 @@ def past_of(event: dict[str, Any], read: Mapping[str, int], call_of: Callable[[s
     new = []
     if "" in read:
         data, past.read[""] = lines_of(own, read[""])
-        past.calls += _unannounced(data)
+        _add_unannounced(past, data)
     elif agent not in read:
         new.append(own)
         if not agent and _is_written(event, own):
@@ -41,7 +41,7 @@ def past_of(event: dict[str, Any], read: Mapping[str, int], call_of: Callable[[s
         records = []
         for file in _with_subagents(chat):
             data = lines_of(file)[0]
-            past.calls += _unannounced(data)
+            _add_unannounced(past, data)
             add_made_calls(
                 past, found := list(records_in(data, b'"user"', b'"assistant"', b'"queued_')), call_of
             )
@@ -66,16 +66,19 @@ def _is_written(event: dict[str, Any], path: str) -> bool:
     return True
 
 
-def _unannounced(data: bytes) -> Iterator[CallEvent]:
+def _add_unannounced(past: Past, data: bytes) -> None:
     """The files that the client has loaded by itself, and the commands that the user has run with `!`."""
     lines = [each for each in data.split(b"\n") if b'"attachment"' in each or _UNANNOUNCED[0] in each]
     for record in records_in(b"\n".join(lines), *_UNANNOUNCED):
         loaded, message = record.get("attachment"), record.get("message")
         if isinstance(loaded, dict) and loaded.get("type") in _LOADED:
             paths = [each.get("filename") or each.get("path") for each in loaded.get("files") or [loaded]]
-            yield from (CallEvent("Read", {"file_path": each}) for each in paths if each)
+            past.calls += [CallEvent("Read", {"file_path": each}) for each in paths if each]
+            past.results.append((len(past.calls), loaded))
         elif isinstance(message, dict) and str(text := message.get("content")).startswith("<bash-input>"):
-            yield CallEvent("Bash", {"command": str(text)[12:].removesuffix("</bash-input>")})
+            past.calls.append(CallEvent("Bash", {"command": str(text)[12:].removesuffix("</bash-input>")}))
+        elif isinstance(message, dict) and str(text := message.get("content")).startswith("<bash-std"):
+            past.results.append((len(past.calls), text))
 
 
 def _earlier_chats(records: list[dict[str, Any]], chat: str) -> Iterator[str]:

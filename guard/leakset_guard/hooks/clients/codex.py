@@ -6,7 +6,13 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 from leakset_base.calls.event import CallEvent
-from leakset_guard.hooks.clients.fields import arguments_of, permission_decision, text_of, users_part
+from leakset_guard.hooks.clients.fields import (
+    arguments_of,
+    made_call,
+    permission_decision,
+    text_of,
+    users_part,
+)
 from leakset_guard.hooks.clients.fields import consent as consent
 from leakset_guard.hooks.events import HookAnswer, Past, Prompt, ToolUse
 from leakset_guard.hooks.names import CUT, mcp_names, splits, underscored
@@ -26,6 +32,10 @@ def read(event: dict[str, Any]) -> Prompt | ToolUse | None:
     if kind == "UserPromptSubmit":
         prompt = Prompt(text_of(event, "session_id"), users_part(text_of(event, "prompt", may_be_empty=True)))
         return None if event.get("agent_id") else prompt  # a subagent's task comes as a prompt too
+    if kind == "PostToolUse":
+        return ToolUse(
+            text_of(event, "session_id"), made_call(event, _call), True, result=event.get("tool_response")
+        )
     if kind != "PreToolUse":
         return None
     name = text_of(event, "tool_name")
@@ -40,13 +50,19 @@ def past(event: dict[str, Any], read: Mapping[str, int]) -> Past:
     if not read:
         found.read[""] = 0
         if os.path.isfile(path := str(event.get("transcript_path"))):
-            from leakset_guard.hooks.clients.codex_transcripts import calls_in, prompts_in, with_earlier
+            from leakset_guard.hooks.clients.codex_transcripts import (
+                calls_in,
+                prompts_in,
+                results_in,
+                with_earlier,
+            )
 
             records = with_earlier(path)
             found.prompts = prompts_in(records)
             found.calls = [
                 _call(name, args if isinstance(args, dict) else {}) for name, args in calls_in(records)
             ]
+            found.results = [(0, each) for each in results_in(records)]
     return found
 
 

@@ -35,6 +35,10 @@ def prompts_in(records: list[dict[str, Any]]) -> list[str]:
     return [str(each.get("text")) for content in written for each in content]
 
 
+def results_in(records: list[dict[str, Any]]) -> list[Any]:
+    return [each.get("output") for each in records if str(each.get("type")).endswith("_call_output")]
+
+
 def calls_in(records: list[dict[str, Any]]) -> Iterator[tuple[str, Any]]:
     asked, done = {}, set()
     for record in records:

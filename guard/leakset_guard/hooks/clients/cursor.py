@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 from leakset_base.calls.event import CallEvent
-from leakset_guard.hooks.clients.fields import arguments_of, attached, text_of, users_part
+from leakset_guard.hooks.clients.fields import arguments_of, attached, made_call, text_of, users_part
 from leakset_guard.hooks.clients.transcripts import add_made_calls, lines_of, records_in
 from leakset_guard.hooks.events import HookAnswer, Past, Prompt, ToolUse
 from leakset_guard.hooks.names import ANY_SERVER, mcp_names
@@ -20,6 +20,7 @@ from leakset_guard.policy.patterns import OR
 _ALSO = {"Fetch": "WebFetch", "FetchMcpResource": "read_mcp_resource", "Task": SEPARATE_AGENT}
 _BY_KIND = {"beforeShellExecution": ("Shell", "command"), "beforeReadFile": ("Read", "file_path")}
 _BEFORE_CALLS = ("preToolUse", "beforeMCPExecution", *_BY_KIND)
+_RESULTS = {"postToolUse": "tool_output", "postToolUseFailure": "error_message"}
 _DEEPEST = 8
 
 
@@ -33,6 +34,8 @@ def read(event: dict[str, Any]) -> Prompt | ToolUse | None:
     if kind in _BY_KIND:
         tool, argument = _BY_KIND[kind]
         return ToolUse(_chat(event), CallEvent(tool, {argument: text_of(event, argument)}))
+    if kind in _RESULTS:
+        return ToolUse(_chat(event), made_call(event, _call), True, result=event.get(_RESULTS[kind]))
     if kind not in _BEFORE_CALLS:
         return None
     name = text_of(event, "tool_name")

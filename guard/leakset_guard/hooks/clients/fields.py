@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from collections.abc import Callable
 from typing import Any
 
 from leakset_base.calls.event import CallEvent
@@ -29,6 +30,14 @@ def arguments_of(event: dict[str, Any]) -> dict[str, Any]:
     if not isinstance(args, dict | None):
         raise InputError("the event's 'tool_input' is not an object")
     return args or {}
+
+
+def made_call(event: dict[str, Any], call_of: Callable[[str, Any], CallEvent]) -> CallEvent:
+    """After it has run, its result counts even if its arguments cannot be read."""
+    try:
+        return call_of(text_of(event, "tool_name"), arguments_of(event))
+    except InputError:
+        return CallEvent(str(event.get("tool_name")))
 
 
 def users_part(prompt: str) -> str:

@@ -8,7 +8,15 @@ from typing import Any, Literal
 
 from leakset_base.calls.event import CallEvent
 from leakset_base.transcripts.gemini import ATTACHED, text_in
-from leakset_guard.hooks.clients.fields import arguments_of, attached, block, folder_of, text_of, users_part
+from leakset_guard.hooks.clients.fields import (
+    arguments_of,
+    attached,
+    block,
+    folder_of,
+    made_call,
+    text_of,
+    users_part,
+)
 from leakset_guard.hooks.clients.fields import consent as consent
 from leakset_guard.hooks.clients.transcripts import add_made_calls, lines_of, records_in
 from leakset_guard.hooks.events import HookAnswer, Past, Prompt, ToolUse
@@ -26,7 +34,15 @@ def read(event: dict[str, Any]) -> Prompt | ToolUse | None:
         typed, _, files = text_of(event, "prompt", may_be_empty=True).partition(ATTACHED)
         reads = attached(event, typed, "read_file")
         reads += map(_read_of, re.findall(r"Content from @(.+):", files) if files else ())
-        return Prompt(text_of(event, "session_id"), users_part(typed), attached=reads)
+        return Prompt(text_of(event, "session_id"), users_part(typed), attached=reads, shown=files)
+    if kind == "AfterTool":
+        call = made_call(event, lambda name, args: _call(name, args, event.get("mcp_context")))
+        said = event.get("tool_response")
+        if isinstance(
+            said, dict
+        ):  # the rest is for the screen, and may hold a whole file that the agent never sees
+            said = {key: each for key, each in said.items() if key != "returnDisplay"}
+        return ToolUse(text_of(event, "session_id"), call, True, result=said)
     if kind != "BeforeTool":
         return None
     call = _call(text_of(event, "tool_name"), arguments_of(event), event.get("mcp_context"))
@@ -46,6 +62,7 @@ def past(event: dict[str, Any], read: Mapping[str, int]) -> Past:
         if typed.startswith("/") and typed.strip() != made.strip():
             found.expanded.append((made, users_part(typed)))
             found.calls += _pasted_by(typed.split()[0], folder_of(event))
+            found.results.append((len(found.calls), made))
     return found
 
 

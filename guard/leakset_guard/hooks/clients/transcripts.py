@@ -46,10 +46,11 @@ def add_made_calls(
     """A call without a result is about to be decided by its own event."""
     from leakset_base.transcripts.messages import Chat
 
-    chat = Chat("", lambda warning: None)
+    chat = Chat("", lambda warning: None, lambda result: result)
     tasks = [task for record in records for task in chat.take(record, "the transcript")]
     if needs_result:
         chat.drop_unanswered()
     for task in [*tasks, *chat.end_task()]:
         past.prompts += [task.prompt] if task.prompt else []
+        past.results += [(len(past.calls) + number, each) for number, each in task.seen]
         past.calls += [call_of(*each) for each in task.calls]

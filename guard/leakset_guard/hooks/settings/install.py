@@ -1,6 +1,7 @@
 """The settings with the hook and without it."""
 
 import difflib
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from leakset_guard.hooks.settings.layouts import HookLayout
 from leakset_guard.hooks.starter import starter_policy
 from leakset_guard.policy.files import read_policy
 from leakset_guard.policy.policy import refuse_if_empty
+from leakset_guard.seen.vendor_rules import vendor_rules
 
 
 class Edit(NamedTuple):
@@ -47,6 +49,8 @@ class NewState(NamedTuple):
 
     def apply(self) -> None:
         GuardState(self.path, create=True).close()
+        with suppress(InputError):  # this only spares a hook the wait, and that one tells of a failure
+            vendor_rules()
 
 
 def installed_file(layout: HookLayout, path: Path, option: str) -> Path | None:

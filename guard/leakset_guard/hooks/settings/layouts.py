@@ -22,10 +22,12 @@ class HookLayout(NamedTuple):
     has_groups: bool = True
     """Whether entries lie in groups, `{"matcher": …, "hooks": [ENTRY]}`."""
     top: Mapping[str, Any] = {}
+    result_events: tuple[str, ...] = ()
+    """Those that only a policy which reads `$credential` needs."""
 
     @property
     def events(self) -> tuple[str, ...]:
-        return (self.prompt_event, *self.before_events, *self.after_events)
+        return (self.prompt_event, *self.before_events, *self.after_events, *self.result_events)
 
     @property
     def user_file(self) -> Path:
@@ -46,16 +48,17 @@ LAYOUTS = {
         ),
         HookLayout(
             "codex", "Codex",
-            "UserPromptSubmit", ("PreToolUse",), (), _BLOCKING,
+            "UserPromptSubmit", ("PreToolUse",), (), _BLOCKING, result_events=("PostToolUse",),
         ),
         HookLayout(
             "gemini", "Gemini CLI",
             "BeforeAgent", ("BeforeTool",), (), {"name": "leakset", "timeout": 1000 * _TIMEOUT},
+            result_events=("AfterTool",),
         ),
         HookLayout(
             "cursor", "Cursor",
             "beforeSubmitPrompt", ("preToolUse", "beforeMCPExecution"), (), {"timeout": _TIMEOUT, "failClosed": True},
-            has_groups=False, top={"version": 1},
+            has_groups=False, top={"version": 1}, result_events=("postToolUse", "postToolUseFailure"),
         ),
     )
 }  # fmt: skip

@@ -18,6 +18,12 @@ from leakset_guard.policy.deeds.scene import Scene
 from leakset_guard.policy.deeds.sought import Sought
 from leakset_guard.policy.patterns import UNKNOWN, fits, is_glob
 
+_CODE = (
+    *".py .js .jsx .mjs .cjs .ts .tsx .go .rs .rb .java .kt .cs .php .sh .c .cpp".split(),
+    "package.json",
+    "Makefile",
+)
+
 
 def read_by(sought: Sought, read: Read, scene: Scene) -> Iterator[tuple[str, str]]:
     """Each such thing that it may be, after the name of the secret that it holds."""
@@ -29,7 +35,7 @@ def read_by(sought: Sought, read: Read, scene: Scene) -> Iterator[tuple[str, str
     for each in dict.fromkeys([path, os.path.realpath(read.name) if is_there else path]):
         if not (is_there and os.path.isdir(each)) and sought.has_file(each):
             yield each, path
-        for copy, origin in copies.items():
+        for copy, origin in copies:
             if (f"{each}/".startswith(f"{copy}/") or (is_glob(each) and fits(each, copy))) and sought.has(
                 origin
             ):
@@ -45,6 +51,14 @@ def read_by(sought: Sought, read: Read, scene: Scene) -> Iterator[tuple[str, str
 def is_read(sought: Sought, reads: list[Read], scene: Scene) -> bool:
     distinct = {(each.name, each.sweep): each for each in reads}
     return any(any(read_by(sought, each, scene)) for each in distinct.values())
+
+
+def has_secret_code(scene: Scene) -> bool:
+    """Whether a secret has been put into code that the project's tests or its build may run."""
+    code = [path for path, _ in scene.copies() if path.endswith(_CODE)]
+    folders = [each for each in scene.folders if code and UNKNOWN not in each]
+    folders += [os.path.realpath(each) for each in folders if scene.is_live]
+    return any(path.startswith(f"{folder.rstrip('/')}/") for path in code for folder in folders)
 
 
 def is_written(sought: Sought, deeds: Deeds, scene: Scene) -> bool:

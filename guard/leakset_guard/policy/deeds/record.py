@@ -81,6 +81,10 @@ class Deeds:
         fetched = self.fetches[1] if self.fetches and self.sends == [self.fetches[0]] else []
         return [each for each in self.reads if each not in fetched] if fetched else self.reads
 
+    @property
+    def may_change_files(self) -> bool:
+        return any(how > READS for how in self.touches.values())
+
     def touch(self, how: int, paths: Collection[str]) -> None:
         for path in paths:
             self.touches[path] = max(how, self.touches.get(path, READS))

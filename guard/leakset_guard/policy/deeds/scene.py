@@ -1,7 +1,7 @@
 """Where a call is made, which decides what its words name."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from itertools import islice
 from typing import Any
 
@@ -11,6 +11,7 @@ from leakset_guard.policy.patterns import is_glob
 
 Programs = Mapping[str, Any]
 """What `leakset_base.programs.synopses` gives."""
+Copies = Callable[[], Collection[tuple[str, str]]]
 _LONGEST_PATH = 4096
 
 
@@ -27,7 +28,7 @@ class Scene:
         self,
         folders: list[str] | None = None,
         programs: Callable[[], Programs] = _programs,
-        copies: Callable[[], Mapping[str, str]] = dict,
+        copies: Copies = tuple,
         is_live: bool = True,
     ) -> None:
         self._folders = folders
@@ -58,7 +59,7 @@ class Scene:
         return paths
 
 
-def recorded(folder: str = "", copies: Callable[[], Mapping[str, str]] = dict) -> Scene:
+def recorded(folder: str = "", copies: Copies = tuple) -> Scene:
     return Scene([folder or "/project"], copies=copies, is_live=False)
 
 

@@ -34,7 +34,7 @@ def swept(sought: Sought, folder: str, sweep: Sweep, scene: Scene) -> Iterator[t
     files, is_whole = _files_below(folder, "hidden" in sweep.skips) if is_there else ([], False)
     origins = {each: each for each in sought.among(files)}
     origins |= {
-        copy: origin for copy, origin in scene.copies().items() if _is_in(copy, folder) and sought.has(origin)
+        copy: origin for copy, origin in scene.copies() if _is_in(copy, folder) and sought.has(origin)
     }
     found = [each for each in origins if _is_named(each, names) and _may_show(each, sweep.patterns, scene)]
     if found and is_there and "ignored" in sweep.skips:

@@ -1,14 +1,17 @@
 """Why a client would not run a hook that is in its settings, or would not wait for it."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from leakset_base.documents.reading import Document
 from leakset_base.errors import InputError
 from leakset_guard.hooks.events import SECONDS
+from leakset_guard.hooks.settings.command import file_of
 from leakset_guard.hooks.settings.entries import HookEntry, entries_of, settings_in
 from leakset_guard.hooks.settings.layouts import HookLayout
 from leakset_guard.hooks.settings.obstacles import claude_code, codex, cursor, gemini
+from leakset_guard.policy.files import read_policy
 
 _CLIENTS = {"claude-code": claude_code, "codex": codex, "gemini": gemini, "cursor": cursor}
 
@@ -25,9 +28,18 @@ def obstacles(layout: HookLayout, path: Path) -> list[str]:
     return found
 
 
+def _reads_results(entries: list[HookEntry]) -> bool:
+    """A policy that cannot be read is another problem."""
+    policies = {file_of(each.command, "--policy") for each in entries}
+    with suppress(InputError):
+        return any(read_policy(each).matcher.sees_credentials for each in policies if each)
+    return False
+
+
 def _gaps(layout: HookLayout, settings: Document, entries: list[HookEntry]) -> Iterator[str]:
     again = f"run 'leakset hook install {layout.name}' again"
-    for event in layout.events:
+    unneeded = () if _reads_results(entries) else layout.result_events
+    for event in [each for each in layout.events if each not in unneeded]:
         own = [each for each in entries if each.event == event]
         if not own:
             yield f"{settings.source}: has no hook for {event}; {again}"

@@ -1,0 +1,27 @@
+"""All that is kept of a result."""
+
+from collections.abc import Collection
+from typing import Any
+
+from leakset_base.errors import InputError
+from leakset_guard.seen.detector import Scan, text_in
+from leakset_guard.seen.fingerprints import fingerprints_of
+
+
+class Sighting:
+    """One that could not be scanned counts as holding a credential."""
+
+    def __init__(self, result: Any, salt: bytes, deadline: float | None = None) -> None:
+        self.failure = ""
+        """Why it could not be scanned."""
+        self.credentials: Collection[bytes] = ()
+        self.values: Collection[bytes] = ()
+        """The fingerprints that matter as well if the call read a secret."""
+        try:
+            scan = Scan(text_in(result), deadline)
+            credentials = scan.credentials()
+            self.values = fingerprints_of(scan.values(), salt)
+        except InputError as error:
+            self.failure, credentials = str(error), set()
+        self.credentials = fingerprints_of(credentials, salt)
+        self.starts_rules = bool(credentials or self.failure)
