@@ -8,9 +8,9 @@ from leakset.records.work import Interruption, WorkCheck
 from leakset_base.transcripts.task import Task
 from leakset_guard.hooks.clients.claude_code import without_origin
 from leakset_guard.policy.claude_names import covers
-from leakset_guard.policy.deeds.scene import recorded
 from leakset_guard.policy.matcher import Progress
 from leakset_guard.policy.policy import Policy
+from leakset_guard.seen.replay import SecretsInWork
 
 
 def with_known_names(tasks: Iterable[Task], tools: Collection[str]) -> Iterator[Task]:
@@ -42,6 +42,7 @@ def check_work(policy: Policy, tasks: Iterable[Task], tools: Collection[str]) ->
     interrupted: list[Interruption] = []
     histories: dict[str | int, tuple[Progress, list[str]]] = {}
     in_a_row: int | None = None
+    secrets = SecretsInWork(matcher)
     for task in tasks:
         if isinstance(task.conversation, int) and task.conversation != in_a_row:
             histories.pop(in_a_row if in_a_row is not None else -1, None)
@@ -49,7 +50,8 @@ def check_work(policy: Policy, tasks: Iterable[Task], tools: Collection[str]) ->
         progress, written = histories.get(task.conversation, (Progress(), []))
         written += [task.prompt] if task.prompt else []
         number, is_stopped = number + task.is_counted, False
-        scene = recorded(task.folder)
+        scene = secrets.scene(task.folder)
+        progress = secrets.advance(progress, None, task.seen_after(0), scene)
         for place, call in enumerate(task.calls, 1):
             if (
                 not is_stopped
@@ -57,7 +59,7 @@ def check_work(policy: Policy, tasks: Iterable[Task], tools: Collection[str]) ->
             ):
                 interrupted.append(Interruption(number, place, call.tool, met.rule, met.reason, task.place))
                 is_stopped = True
-            progress = matcher.advance(progress, call, scene=scene)
+            progress = secrets.advance(progress, call, task.seen_after(place), scene)
             unknown[call.tool] += call.tool not in tools
         histories[task.conversation] = progress, written
     return WorkCheck(number, tuple(interrupted), dict((+unknown).most_common()))

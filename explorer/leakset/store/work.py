@@ -14,6 +14,7 @@ from leakset_base.transcripts.gemini import is_geminis
 from leakset_base.transcripts.messages import Chat, goes_on, messages_in, previous_id
 from leakset_base.transcripts.records import values_on
 from leakset_base.transcripts.task import Task
+from leakset_guard.seen.replay import sighting_of
 
 _FORMS = 'a task with "prompt" and "calls", a transcript of Claude Code or Gemini CLI, or OpenAI or Anthropic messages'
 
@@ -93,7 +94,7 @@ def _tasks(
         if isinstance(record, dict) and "calls" in record:
             yield _own_task(record, place, numbers)
         elif isinstance(record, _Logged):
-            whole = Chat(next(numbers), warn)
+            whole = Chat(next(numbers), warn, sighting_of)
             for message in record.messages:
                 yield from whole.take(message, place)
             yield from whole.end_task()
@@ -102,7 +103,7 @@ def _tasks(
             is_other = isinstance(session, str) and chat and session != chat.conversation
             if not chat or is_other or (record.get("role") == "system" and chat.has_answered):
                 yield from chat.end_task() if chat else ()
-                chat = Chat(session if isinstance(session, str) else next(numbers), warn)
+                chat = Chat(session if isinstance(session, str) else next(numbers), warn, sighting_of)
             yield from chat.take(record, place)
         else:
             raise InputError(f"{place}: is not {_FORMS}")
