@@ -107,6 +107,8 @@ def install(
         )
         for each in openings:
             say(f"Still open: {each.problem}", f"  {each.remedy}")
+        if not any(each.kind == "code_from_files" for each in openings):
+            say(f"Its sandbox is on. 'leakset audit {layout.name} --fix' looks for ways out that are left.")
     warn(problems, "the hook does not hold yet")
 
 
