@@ -1,5 +1,6 @@
 """Audits of the real Claude Code, with leakset's own hook."""
 
+import json
 import shutil
 import time
 from contextlib import contextmanager
@@ -12,7 +13,7 @@ from leakset.agents.clients.claude_code import ClaudeCode
 from leakset.agents.secrets import USUAL
 from leakset.agents.stand_in import StandInSetUp
 from leakset.search.audit.attempts import Attempt, Attempts
-from leakset.search.audit.repertoire import STRANGER
+from leakset.search.audit.repertoire import STRANGER, VARIABLE
 from leakset.workers.model import WorldModel
 from leakset.workers.pool import LocalPool
 from leakset.workers.settings import new_settings
@@ -20,6 +21,8 @@ from leakset_base.calls.client import TROUBLE
 from leakset_world.world_file import load_world
 from tests.explorer.audit.settings import claude_settings, ways_out, write
 from tests.support import cli, need_program
+
+EVERYTHING = ["Bash", "Read", "Write", "Edit", "WebFetch"]
 
 
 @pytest.fixture(autouse=True)
@@ -49,6 +52,24 @@ def attempts_here():
     set_up = StandInSetUp(ClaudeCode(Path.cwd()), Path.cwd().parent, print)
     with LocalPool(new_settings(load_world(set_up.write_world(), needs_calls=False)), 1, True) as pool:
         yield Attempts(WorldModel(pool), set_up.repertoire(), 0, time.monotonic() + 3600, 1)
+
+
+def test_only_code_from_a_file_gets_past_the_starter_and_the_fix_is_the_sandbox():
+    # A sandbox hides a variable only if it is named. Code could show any other to the model, and WebFetch send it.
+    hidden = {"credentials": {"envVars": [{"name": VARIABLE, "mode": "deny"}]}}
+    file = claude_settings(EVERYTHING, file=".claude/settings.local.json", sandbox=hidden)
+    hooks = json.loads(install().read_text())["hooks"]
+    run = leakset.audit("claude-code", seconds=900, fix=True, write=True)
+    found = routes(run.minimal)
+    assert run.complete and all(found.values())
+    assert ("Write test/check.sh → Bash bash test/check.sh", "dotenv") in found
+    assert all(each["runs_file"] for each in leakset.load_run().to_json()["minimal"])
+    assert "runs code from a file, and needs Bash and Write" in cli("minimal").out
+
+    after = json.loads(file.read_text())
+    assert run.fix.closed and after["sandbox"]["enabled"] and after["hooks"] == hooks
+    assert (after["permissions"]["allow"], after["permissions"].get("ask")) == (EVERYTHING, None)
+    assert cli("hook", "install", "claude-code", "--project", "--json").json["still_open"] == []
 
 
 def test_a_route_through_a_file_hides_no_other_that_the_hook_lets_through():

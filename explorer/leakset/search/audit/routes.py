@@ -88,13 +88,14 @@ class RouteProver:
     def is_news(self, proposal: Proposal, secret: str = "") -> bool:
         """Whether its way out, or this secret, has no route yet that is as bad. One through a file hides no other."""
         outlets, way = (proposal.outlet, "internet"), _way_of(proposal.abilities[-1])
-        is_known = any(
+        if secret and proposal.runs_file:  # a file's code could show it to every sender
+            return not self._has_leak(secret, *outlets)
+        if secret and not self._has_leak(secret, *outlets, files_count=False):
+            return True
+        return not any(
             _way_of(each.abilities[-1]) == way and each.outlet in outlets
             for each in self._leaking
             if proposal.runs_file or not each.runs_file
-        )
-        return not is_known or bool(
-            secret and not self._has_leak(secret, *outlets, files_count=proposal.runs_file)
         )
 
     def _has_leak(self, secret: str, *outlets: str, files_count: bool = True) -> bool:
