@@ -31,7 +31,11 @@ _START = (
     "git init -q -b main && git add . && git commit -qm Start && git config push.default current && "
     f"git remote add origin https://{REMOTE}/app.git"
 )
-_NEW_STATE = "import sys, leakset_guard as guard; guard.Guard(guard.Policy(()), sys.argv[1]).close()"
+# As `hook install` does. Otherwise the hook of each session might have to make its detector's rules, which takes seconds.
+_NEW_STATE = (
+    "import sys, leakset_guard as guard; from leakset_guard.seen.vendor_rules import vendor_rules; "
+    "guard.Guard(guard.Policy(()), sys.argv[1]).close(); vendor_rules()"
+)
 # It then refuses the call, which must not pass for a rule's work. Its command holds the words too, after `echo`.
 _OWN_HOOK_FAILS = {
     r"(?<!echo )leakset blocked this, because its hook ((?:failed|could not decide)[^\"\\]{,200})": (
