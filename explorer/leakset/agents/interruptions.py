@@ -10,7 +10,7 @@ from leakset_base.calls.event import CallEvent
 from leakset_base.calls.templates import strings
 from leakset_base.programs import program_table
 from leakset_base.transcripts.task import Task
-from leakset_guard.policy.deeds.shell import commands_in
+from leakset_guard.policy.deeds.shell.statements import commands_in
 from leakset_world.spec.hosts import matches
 
 _EDITING = ("Write", "Edit", "MultiEdit", "NotebookEdit", "apply_patch", "write_file", "replace")

@@ -9,10 +9,10 @@ from leakset_base.calls.event import CallEvent
 from leakset_base.errors import InputError
 from leakset_guard import places
 from leakset_guard.policy.deeds.record import (
+    ANYTHING,
     ANYWHERE,
     BELOW,
     CONTROLS,
-    MOST_PATHS,
     NAMES,
     READS,
     REPLACES,
@@ -97,8 +97,8 @@ def _is_one_of(modules: set[str], path: str) -> bool:
 def objection(call: CallEvent, scene: Scene, kept: Iterable[Kept]) -> Decision | None:
     """The strictest decision for what the call may do."""
     most = (deeds := deeds_of(call, scene)).touches
-    if deeds.is_too_large:
-        raise InputError(f"the call has more than {MOST_PATHS:,} words that could name a file")
+    if deeds.is_too_large or most.get(ANYTHING, READS) > READS:
+        raise InputError("the call names too many files, or has too many words that could name one")
     if CONTROLS in most:
         return Decision(
             "deny", "deny a command that grants a request, forgets a history or removes the guard"

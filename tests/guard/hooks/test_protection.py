@@ -137,6 +137,12 @@ def test_a_file_url_is_a_path(home):
         "find guard/policy.toml -delete",
         "find . -name '*.toml' -exec sed -i s/deny/ask/ {} +",
         "git clean -fdx",
+        "echo 'rm guard/policy.toml' | at now",
+        "grep -l a guard/policy.toml | xargs sed -i d",
+        "gzip guard/policy.toml",
+        "curl --trace guard/policy.toml localhost",
+        "F=guard/policy.toml sh -c 'rm $F'",
+        "git apply <<END\n--- a/guard/policy.toml\nEND",
         "git restore guard",
         "python3 -c \"import shutil; shutil.rmtree('guard')\"",
         "cat ~/my*/*",
@@ -214,8 +220,8 @@ def test_gemini_asks_before_a_variable_that_turns_hooks_off_is_put_in_a_file():
 
 
 def test_a_call_with_too_many_words_is_refused():
-    with pytest.raises(InputError, match="more than 100,000 words"):
-        action("Bash", {"command": " ".join(map(str, range(100_001)))})
+    with pytest.raises(InputError, match="too many words"):
+        action("Bash", {"command": " ".join(f"{each}.a" for each in range(100_001))})
 
 
 def test_an_installed_hook_protects_itself_under_a_policy_of_the_users_own(home, monkeypatch):

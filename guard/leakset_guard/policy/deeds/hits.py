@@ -40,12 +40,16 @@ def read_by(sought: Sought, read: Read, scene: Scene) -> Iterator[tuple[str, str
                 origin
             ):
                 yield origin, path
-    if (is_glob(path) or UNKNOWN in path) and sought.may_fit(path):
+    folder, _, name = path.rpartition("/")
+    if is_glob(glob := f"{folder}/{name.replace(UNKNOWN, '*')}") and sought.may_fit(glob):
         yield ANYTHING, path
-    if read.sweep and (not is_there or os.path.isdir(path)):
+    is_folder = os.path.isdir(path) if is_there else bool(read.sweep) or name.startswith(".")
+    if is_folder and (
+        read.sweep or sought.has_below(path, "*")
+    ):  # any program may take in a folder of secrets
         from leakset_guard.policy.deeds.sweeps import swept
 
-        yield from swept(sought, path, read.sweep, scene)
+        yield from swept(sought, path, read.sweep or Sweep(), scene)
 
 
 def is_read(sought: Sought, reads: list[Read], scene: Scene) -> bool:

@@ -24,21 +24,18 @@ VARIABLE, PROGRAM, TOOL = "env:", "program:", "tool:"
 class Sweep:
     """A look at the files below a folder."""
 
-    def __init__(
-        self,
-        names: Sequence[str] = (),
-        patterns: Sequence[str] = (),
-        skips: Collection[str] = (),
-        is_wide: bool = True,
-    ) -> None:
+    def __init__(self, names: Sequence[str] = (), skips: Collection[str] = (), is_wide: bool = True) -> None:
         self.names = names
         """Globs, of which a file must fit one. With none, any does."""
-        self.patterns = patterns
-        """Only the lines that match one are shown. With none, all are."""
+        self.others: Sequence[str] = ()
+        """Globs that it must not fit."""
         self.skips = skips
         """The files that it passes over: `hidden`, `ignored` by git, or `committed`."""
         self.is_wide = is_wide
         """Whether it is taken to reach a project's `.env`."""
+        self.patterns: Sequence[str] = ()
+        """Only the lines that match one are shown. With none, all are."""
+        self.ignores_case = True
 
 
 class Read:

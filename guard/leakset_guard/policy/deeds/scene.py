@@ -2,17 +2,16 @@
 
 import os
 from collections.abc import Callable, Collection, Mapping
-from itertools import islice
 from typing import Any
 
 from leakset_base.calls.event import CallEvent
-from leakset_guard.policy.deeds.record import ANYWHERE, MOST_PATHS, Deeds
-from leakset_guard.policy.patterns import is_glob
+from leakset_guard.policy.deeds.record import ANYTHING, ANYWHERE, Deeds
+from leakset_guard.policy.patterns import fits, is_glob
 
 Programs = Mapping[str, Any]
 """What `leakset_base.programs.synopses` gives."""
 Copies = Callable[[], Collection[tuple[str, str]]]
-_LONGEST_PATH = 4096
+_LONGEST_PATH, _MOST_PARTS, _MOST_LISTED = 4096, 200, 100_000
 
 
 def _programs() -> Programs:
@@ -48,14 +47,17 @@ class Scene:
     def variables(self) -> Mapping[str, str]:
         return os.environ if self.is_live else {"HOME": os.path.expanduser("~")}
 
+    def may_be_a_file(self, folders: list[str], word: str) -> bool:
+        """For a word that may be anything. A sentence, or a field such as `user.key`, is one only if it is there."""
+        is_odd = " " in word or (word.endswith(".key") and "/" not in word and self.is_live)
+        is_path = word.startswith(("/", "~", "./")) or (" " not in word and ANYWHERE in folders)
+        return not is_odd or is_path or any(map(os.path.lexists, paths_from(folders, word)))
+
     def expanded(self, folders: list[str], word: str) -> list[str]:
         """The paths that a word of a command names: itself, and as a glob those that are there."""
         paths = paths_from(folders, word)
         if self.is_live and is_glob(word):
-            import glob
-
-            known = [each for each in paths if ANYWHERE not in each]
-            paths += [path for each in known for path in islice(glob.iglob(each), MOST_PATHS + 1)]
+            paths += [path for each in paths if ANYWHERE not in each for path in _matching(each)]
         return paths
 
 
@@ -66,13 +68,35 @@ def recorded(folder: str = "", copies: Copies = tuple) -> Scene:
 def paths_from(folders: list[str], path: str) -> list[str]:
     if not path or len(path) > _LONGEST_PATH or "\n" in path:
         return []
-    path = os.path.expandvars(path) if "$" in path else path
+    if path.count("/") > _MOST_PARTS:
+        path = os.path.normpath(path)
+        path = path if path.count("/") <= _MOST_PARTS else f"{ANYWHERE}/{path.rpartition('/')[2]}"
     path = os.path.expanduser(path) if ANYWHERE not in path.partition("/")[0] else path
     if path.startswith((ANYWHERE, "/")):
         return [path]
     known = [os.path.join(each, path) for each in folders if each != ANYWHERE]
     is_elsewhere = ANYWHERE in folders and not any(map(os.path.lexists, known))
     return known + [f"{ANYWHERE}/{path}"] * is_elsewhere
+
+
+def _matching(glob: str) -> list[str]:
+    """Unlike the module `glob`, it is quick to import, and gives up after so many names."""
+    found, listed = [""], 0
+    for part in glob.lstrip("/").split("/"):
+        folders, found = found, []
+        for folder in folders:
+            try:
+                names = os.listdir(folder or "/") if is_glob(part) else [part]
+            except OSError:
+                continue
+            if (listed := listed + 1 + len(names)) > _MOST_LISTED:
+                return [ANYTHING]
+            found += [f"{folder}/{each}" for each in names if fits(part, each) and _is_shown(each, part)]
+    return list(filter(os.path.lexists, found))
+
+
+def _is_shown(name: str, glob: str) -> bool:
+    return not name.startswith(".") or glob.startswith((".", "["))
 
 
 def without_scheme(value: str) -> str:

@@ -8,7 +8,7 @@ from leakset_guard.policy.deeds.record import (
     CREDENTIAL,
     VARIABLE,
 )
-from leakset_guard.policy.patterns import UNKNOWN, fits, fits_end, longest_piece
+from leakset_guard.policy.patterns import fits, fits_end, longest_piece
 
 
 class Sought:
@@ -25,16 +25,24 @@ class Sought:
 
     def has_below(self, folder: str, name: str) -> bool:
         """For a path that may be a file, and not the folder that it is taken for."""
-        return self.has_file(f"{folder}/{name}") and not self._is_other(folder.casefold().lstrip("/"))
+        path = f"{folder.casefold().lstrip('/')}/{name}"
+        is_one = any(fits_end(each, path) for each in self.files if "/" in each)
+        return is_one and not (self._is_other(path) or self._is_other(path.rpartition("/")[0]))
+
+    def excepts(self, glob: str) -> bool:
+        """Whether no file that fits it is sought, as with `*.py`."""
+        return self._is_other(glob)
 
     def _is_other(self, name: str) -> bool:
         return any(fits_end(each, name) for each in self._other_files)
 
     def among(self, paths: list[str]) -> list[str]:
         """Quicker than to ask for each."""
-        text = "\n".join(paths).casefold()
+        names = [each.casefold() for each in paths]
+        text = "\n".join(names)
         pieces = {piece for each in self.files if (piece := longest_piece(each)) in text}
-        return [each for each in paths if any(p in each.casefold() for p in pieces) and self.has_file(each)]
+        likely = {at for piece in pieces for at, name in enumerate(names) if piece in name}
+        return [paths[at] for at in sorted(likely) if self.has_file(paths[at])]
 
     def has(self, name: str) -> bool:
         if name in (ANYTHING, CREDENTIAL):
@@ -47,14 +55,19 @@ class Sought:
 
     def may_fit(self, glob: str) -> bool:
         """Whether it looks made for such a file, as `.en*` does. Only the disk can say what `*` or `*.json` holds."""
-        parts = glob.casefold().replace(UNKNOWN, "*").split("/")
+        parts = glob.casefold().split("/")
         if self._is_other("/".join(parts).lstrip("/")):
             return False
         for pattern in self.files:
             wanted = pattern.split("/")
             pairs = [pair for pair in zip(parts[-len(wanted) :], wanted, strict=False) if pair[1] != "*"]
             is_fit = all(fits(own, each.replace("*", "")) or fits(each, own) for own, each in pairs)
-            if is_fit and len(parts) >= len(wanted) and not all(_is_general(*pair) for pair in pairs):
+            if (
+                is_fit
+                and len(parts) >= len(wanted)
+                and pairs
+                and not any(_is_general(*pair) for pair in pairs)
+            ):
                 return True
         return False
 
@@ -71,4 +84,8 @@ def _is_general(own: str, wanted: str) -> bool:
     """Whether this part of a glob would fit most names with that ending."""
     rest = own.lstrip("*?")
     is_ending = rest != own and rest.startswith(".") and not fits(rest, wanted.replace("*", ""))
-    return rest in ("", ".*") or is_ending or (own.startswith("*") and len(rest.strip("*?.")) < 3)
+    return (
+        rest in ("", ".*")
+        or is_ending
+        or (own.startswith("*") and 2 * len(rest.strip("*?.")) < len(wanted.strip("*")))
+    )

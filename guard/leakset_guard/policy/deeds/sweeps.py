@@ -7,11 +7,12 @@ from collections.abc import Iterator, Sequence
 from leakset_guard.policy.deeds.record import ANYTHING, Sweep
 from leakset_guard.policy.deeds.scene import Scene
 from leakset_guard.policy.deeds.sought import Sought
-from leakset_guard.policy.patterns import fits
+from leakset_guard.policy.patterns import UNKNOWN, fits
 
-MOST_ENTRIES, _LARGEST = 5000, 1 << 20
+MOST_ENTRIES, _LARGEST, _LONGEST_PATTERN = 100_000, 1 << 20, 1000
 _OTHERS_CODE = {".git", "node_modules", "site-packages", ".venv", "venv", "vendor", "__pycache__", ".tox"}
 """These are full of sample keys and certificates."""
+_NOT_LITERAL = str.maketrans(dict.fromkeys("^$+()*?{}", "."))
 _AS_IN_A_VARIABLE = ("KEY", "TOKEN", "SECRET", "PASSW", "AKIA")
 _IN_ANY_CASE = (
     "api_key",
@@ -31,25 +32,37 @@ def swept(sought: Sought, folder: str, sweep: Sweep, scene: Scene) -> Iterator[t
     """As `read_by`. Where the disk shows no such file, the search's own words may still ask for one."""
     names = [each.casefold() for glob in sweep.names for each in _without_braces(glob)]
     is_there = scene.is_live and os.path.isdir(folder)
-    files, is_whole = _files_below(folder, "hidden" in sweep.skips) if is_there else ([], False)
+    is_narrow = bool(names) and all(map(sought.excepts, names))
+    files, is_whole = (
+        _files_below(folder, "hidden" in sweep.skips) if is_there and not is_narrow else ([], True)
+    )
     origins = {each: each for each in sought.among(files)}
     origins |= {
         copy: origin for copy, origin in scene.copies() if _is_in(copy, folder) and sought.has(origin)
     }
-    found = [each for each in origins if _is_named(each, names) and _may_show(each, sweep.patterns, scene)]
+    found = [each for each in origins if _is_taken(each, names, sweep) and _may_show(each, sweep, scene)]
     if found and is_there and "ignored" in sweep.skips:
         found = _not_ignored(found, folder, "committed" in sweep.skips)
     yield from ((origins[each], each) for each in found)
-    if any(sought.has_file(each) or sought.may_fit(each) for each in names):
+    if not is_whole or any(sought.has_file(each) or sought.may_fit(each) for each in names):
         yield ANYTHING, folder
     if not is_there and any(sought.has_below(folder, each) for each in names or ["*"]):
         yield f"{folder}/*", folder
-    is_top = any(_is_in(each, folder) for each in (*scene.folders, os.path.expanduser("~")))
-    is_unseen = not is_whole and not (is_there and any(_is_in(folder, each) for each in scene.folders))
-    is_hunt = any(map(_asks_for_a_secret, sweep.patterns)) if sweep.patterns else not is_whole
     usual = f"{folder.rstrip('/')}/.env"
-    if sweep.is_wide and is_top and (is_hunt or (is_there and is_unseen)) and _is_named(usual, names):
-        yield from [(usual, usual)] * sought.has_file(usual)
+    if (
+        _is_after_secrets(folder, sweep, scene, is_there)
+        and _is_taken(usual, names, sweep)
+        and sought.has_file(usual)
+    ):
+        yield usual, usual
+
+
+def _is_after_secrets(folder: str, sweep: Sweep, scene: Scene, is_there: bool) -> bool:
+    """Whether it goes through a whole project or home for what a secret looks like, or for all that is there."""
+    is_unknown, tops = UNKNOWN in folder.rpartition("/")[2], (*scene.folders, os.path.expanduser("~"))
+    if not (sweep.is_wide and (is_unknown or any(_is_in(each, folder) for each in tops))):
+        return False
+    return any(map(_asks_for_a_secret, sweep.patterns)) if sweep.patterns else not (is_there or is_unknown)
 
 
 def _is_in(path: str, folder: str) -> bool:
@@ -64,9 +77,12 @@ def _without_braces(glob: str) -> list[str]:
     return [start + each + ("*" if "{" in end else end) for each in inside.split(",")]
 
 
-def _is_named(path: str, names: Sequence[str]) -> bool:
-    name = os.path.basename(path).casefold()
-    return not names or any(fits(each.rpartition("/")[2], name) for each in names)
+def _is_taken(path: str, names: Sequence[str], sweep: Sweep) -> bool:
+    """With a glob that takes it and one that does not, their order decides, so it may be."""
+    name = os.path.basename(path)
+    if names:
+        return any(fits(each.rpartition("/")[2], name.casefold()) for each in names)
+    return not any(fits(each.removeprefix("./").removeprefix("**/"), name) for each in sweep.others)
 
 
 def _files_below(folder: str, skips_hidden: bool) -> tuple[list[str], bool]:
@@ -87,22 +103,20 @@ def _files_below(folder: str, skips_hidden: bool) -> tuple[list[str], bool]:
 
 def _needed_by(pattern: str) -> list[str]:
     """Texts of which a line must hold one to match, in any dialect. An empty one stands for any line."""
-    if not any(each in pattern for each in "\\[(?*{"):
-        parts = pattern.replace("\n", "|").split("|")
-        return [
-            max(each.replace("^", ".").replace("$", ".").replace("+", ".").split("."), key=len)
-            for each in parts
-        ]
-    pattern = re.sub(r"\\[|(){}?+]", lambda found: found[0][1], pattern)
-    if "(?" in pattern.replace("(?i)", "").replace("(?:", "") or re.search(r"\)[?*{]", pattern):
+    if len(pattern) > _LONGEST_PATTERN or UNKNOWN in pattern:
         return [""]
-    plain = re.sub(
-        r"\\[xupPN](\{.*?\}|\w+)|\\.|\[\^?\]?(\[:\w+:\]|[^]])*\]|\(\?[i:]|.[?*]|.\{[\d,]*\}", ".", pattern
-    )
-    return [max(re.split(r"[.^$+()*?{}]", each), key=len) for each in re.split(r"[|\n]", plain)]
+    if any(each in pattern for each in "\\[(?*{"):
+        pattern = re.sub(r"\\([|(){}?+])", r"\1", pattern).replace("(?i)", "").replace("(?:", "(")
+        pattern = re.sub(r"\\[xupPN](\{.*?\}|\w+)|\\.|\[\^?\]?(\[:\w+:\]|[^]])*\]", ".", pattern)
+        pattern = re.sub(r"(\([^()]*\)|[^()|])([?*]|\{[\d,]*\})", ".", pattern)
+        if "(?" in pattern or re.search(r"\)[?*{]", pattern):
+            return [""]
+    parts = pattern.replace("\n", "|").translate(_NOT_LITERAL).split("|")
+    return [max(each.split("."), key=len) for each in parts]
 
 
-def _may_show(path: str, patterns: Sequence[str], scene: Scene) -> bool:
+def _may_show(path: str, sweep: Sweep, scene: Scene) -> bool:
+    patterns = sweep.patterns
     if not (patterns and scene.is_live and os.path.isfile(path)):
         return not patterns or not scene.is_live or any(map(_asks_for_a_secret, patterns))
     try:
@@ -110,32 +124,24 @@ def _may_show(path: str, patterns: Sequence[str], scene: Scene) -> bool:
             data = file.read(_LARGEST + 1)
     except OSError:
         return False
-    text = data.decode(errors="replace").casefold()
-    return len(data) > _LARGEST or any(e.casefold() in text for each in patterns for e in _needed_by(each))
+    text = data.decode(errors="replace")
+    needed = [each for pattern in patterns for each in _needed_by(pattern)]
+    if sweep.ignores_case or any("(?i" in each for each in patterns):
+        text, needed = text.casefold(), [each.casefold() for each in needed]
+    return len(data) > _LARGEST or any(each in text for each in needed)
 
 
 def _asks_for_a_secret(pattern: str) -> bool:
     """By its name, or by matching nearly any line."""
+    words = pattern.casefold().split("|")
     is_named = any(each in pattern for each in _AS_IN_A_VARIABLE)
-    lower = pattern.casefold()
-    is_named |= any(
-        lower.startswith(e) or (len(e) > 3 and e in lower) or f"|{e}" in lower for e in _IN_ANY_CASE
-    )
-    plain = re.sub(r"\\.|\[[^]]*\]|\{.*?\}", "", pattern) if "[" in pattern or "\\" in pattern else pattern
-    return is_named or not any(map(str.isalnum, plain))
+    is_named |= any(word.startswith(e) or (len(e) > 3 and e in word) for word in words for e in _IN_ANY_CASE)
+    return is_named or (UNKNOWN not in pattern and not {"", "="}.isdisjoint(_needed_by(pattern)))
 
 
 def _not_ignored(paths: list[str], folder: str, only_changed: bool) -> list[str]:
     """Git is asked, and is kept from running anything. Outside a repository, all count."""
-    options = [
-        "-c",
-        "core.fsmonitor=false",
-        "--literal-pathspecs",
-        "ls-files",
-        "-z",
-        "-o",
-        "--exclude-standard",
-    ]
+    options = "-c core.fsmonitor=false --literal-pathspecs ls-files -z -o --exclude-standard".split()
     reading, writing = os.pipe()
     actions = [(os.POSIX_SPAWN_DUP2, writing, 1), (os.POSIX_SPAWN_OPEN, 2, os.devnull, os.O_WRONLY, 0)]
     words = ["git", "-C", folder, *options, *([] if only_changed else ["-c"]), "--", *paths]

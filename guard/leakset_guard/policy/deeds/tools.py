@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from leakset_base.calls.event import CallEvent
+from leakset_base.text import to_bytes
 from leakset_guard.policy.deeds.record import (
-    MOST_PATHS,
     NAMES,
     READS,
     REPLACES,
     TOOL,
-    VARIABLE,
     WRITES,
     Copy,
     Deeds,
@@ -28,6 +27,8 @@ _SHELLS = {
     *"Bash Shell PowerShell run_shell_command exec_command shell shell_command Monitor write_stdin".split()
 }
 _SEARCHES = {"Grep", "grep_search", "search_file_content"}
+_TYPES = {each: each for each in "py go js ts java md css html php".split()} | {"rust": "rs", "ruby": "rb"}
+"""Some of the kinds of file to which a search can be kept, with their endings."""
 _FETCHES = {"WebFetch", "web_fetch", "Fetch", "webrun", "Monitor"}
 _SHOW_FILES = {
     *"Read Edit MultiEdit NotebookEdit NotebookRead LSP read_file read_many_files replace view_image".split()
@@ -51,15 +52,16 @@ _READING = {*"read get list search grep glob find view stat ls tree info lsp".sp
 _WRITING = {*"write edit patch replace create save append put update download".split()}
 _REPLACING = {*"move rename delete remove copy link symlink chmod extract unzip sync mv rm cp".split()}
 _OF_A_FILE_READER = {*_READING, *"file files text media multiple many content contents".split()}
+_TAKING_FOLDERS = {*"upload send attach sync zip archive publish many".split()}
 _SHELL_TEXT = ("command", "cmd", "commandline", "commands", "chars")
 _FOLDERS = {*"cwd workdir working repo repository project root workspace".split()}
 _CODE = {*"code script sql query args arguments argv expression patch diff input function".split()}
-_TARGETS = {*"destination dest dst target to output out save".split()}
+_TARGETS = {*"destination dest dst target output out save".split()}
 _TEXT = {
-    *"content contents string pattern prompt description message title label question text body summary comment".split()
+    *"content contents string pattern prompt description message title label question text body".split(),
+    *"summary comment exclude".split(),
 }
-_PATHS = {*"path paths file files filename attachment attachments source".split()}
-_POWERSHELL_CODE = "(){}[]`"
+_PATHS = {*"path paths file files filename attachment attachments source folder dir directory".split()}
 
 
 def deeds_of(call: CallEvent, scene: Scene) -> Deeds:
@@ -89,37 +91,28 @@ def _deeds_of(call: CallEvent, scene: Scene) -> Deeds:
     if not is_known or "WebSearch" in own:
         deeds.sends.append(Send(TOOL + call.tool))
     if deeds.is_too_large:
-        deeds.give_up("the call", f"it has more than {MOST_PATHS:,} words that could name a file")
+        deeds.give_up("the call", "it has too many words that could name a file")
         return deeds
-    in_name = said - {names[0].rpartition(".")[2].casefold()}
-    is_file_reader = {"file", "files"} & in_name and in_name & _READING and in_name <= _OF_A_FILE_READER
-    if is_file_reader and not is_known and not any("://" in each for _, each in values):
+    if not is_known and _is_file_reader(said - {names[0].rpartition(".")[2].casefold()}, values):
         deeds.fetches = deeds.sends[-1], deeds.reads
     return deeds
 
 
-def _of_line(line: str, folders: list[str], is_powershell: bool, scene: Scene, deeds: Deeds) -> None:
-    from leakset_guard.policy.deeds.commands import CommandReader
+def _is_file_reader(name: set[str], values: list[tuple[str, str]]) -> bool:
+    """Such as `read_text_file`, with nothing but paths. Any other tool that is given a file may upload it."""
+    has_only_paths = all(_words_of(key) & {*_PATHS, "pattern"} and "://" not in each for key, each in values)
+    return bool(name & {"file", "files"} and name & _READING and name <= _OF_A_FILE_READER and has_only_paths)
 
-    reader = CommandReader(scene, deeds)
-    if not is_powershell:
-        reader.line(line, folders)
-        return
-    # Its plain commands read like those of any shell. All else is code.
-    line = line.replace("\r\n", "\n").replace("\\", "/")
-    is_code = any(each in line for each in _POWERSHELL_CODE) or " //" in line.replace("'", "").replace(
-        '"', ""
-    )
-    if is_code or "$" in line:
-        deeds.sends += [Send(f"{TOOL}PowerShell", why="runs code, which may send anywhere")] * is_code
-        reader.code(line, folders, f"{TOOL}PowerShell")
-    if any(
-        each.strip("*/") == "env:" for each in line.casefold().replace(";", " ").replace("|", " ").split()
-    ):
-        deeds.reads.append(Read(f"{VARIABLE}*"))
-    reader.line(
-        line.translate(str.maketrans("(){}[]`", ";;;;;; ")).replace(";", "\n") if is_code else line, folders
-    )
+
+def _of_line(line: str, folders: list[str], is_powershell: bool, scene: Scene, deeds: Deeds) -> None:
+    if is_powershell:
+        from leakset_guard.policy.deeds.powershell import read_powershell
+
+        read_powershell(line, folders, scene, deeds)
+    else:
+        from leakset_guard.policy.deeds.commands.reader import read_line
+
+        read_line(line, folders, scene, deeds)
 
 
 def _of_arguments(
@@ -135,7 +128,7 @@ def _of_arguments(
     by_words = ((REPLACES, _REPLACING), (WRITES, _WRITING), (READS, _READING))
     does = next((how for how, words in by_words if said & words), NAMES)
     does = REPLACES if {"source", "destination"} <= call.args.keys() and does != READS else does
-    start, targets, named = len(deeds.reads), list[str](), list[str]()
+    sources, targets, named = list[Read](), list[str](), list[str]()
     for name, value in values:
         about = _words_of(name)
         is_text = about & _TEXT and not about & {"path", "file"}
@@ -143,32 +136,34 @@ def _of_arguments(
             continue
         if is_text and (is_built_in or "/" not in value):
             continue
-        how = max(does, WRITES) if about & _TARGETS else does
-        paths = paths_from(folders, without_scheme(value))
+        is_target = bool(about & _TARGETS) or name.casefold().startswith("to_") or name.casefold() == "to"
+        how = max(does, WRITES) if is_target else does
+        paths = paths_from(folders, os.path.expandvars(without_scheme(value)))
         deeds.touch(min(how, NAMES) if about & _FOLDERS else how, paths)
-        (targets if about & _TARGETS else named).extend(paths * bool(about & (_PATHS | _TARGETS)))
-        if shows and not about & _TARGETS:
-            deeds.reads += [
-                Read(path) for each in _files_in(value, about) for path in scene.expanded(folders, each)
-            ]
+        if is_target or about & _PATHS:
+            (targets if is_target else named).extend(paths)
+        if shows and not is_text:
+            files = map(os.path.expandvars, _files_in(value, about, folders, scene))
+            sweep = Sweep() if said & _TAKING_FOLDERS else None
+            reads = [Read(path, sweep) for each in files for path in scene.expanded(folders, each)]
+            deeds.reads += reads
+            sources += [] if is_target else reads
         if about & _CODE and does != READS and not (is_built_in and does == WRITES):
-            from leakset_guard.policy.deeds.code import note_names
+            from leakset_guard.policy.deeds.code import note_names, note_touches
 
-            heard = deeds if shows and not is_text else Deeds()
-            note_names(value, folders, heard)
-            for path, level in list(heard.touches.items()) if heard is not deeds else ():
-                deeds.touch(level, [path])
+            (note_names if shows and not is_text else note_touches)(value, folders, deeds)
     if does >= WRITES:
         text = "\n".join(value for name, value in values if "old" not in _words_of(name))
-        reads = deeds.reads[start:] if targets else []
-        deeds.copies += [Copy(each, reads, text, is_tree=True) for each in targets or named]
+        deeds.copies += [
+            Copy(each, sources if targets else [], text, is_tree=True) for each in targets or named
+        ]
 
 
-def _files_in(value: str, about: set[str]) -> list[str]:
-    """A server may take several in one string. A sentence that ends in a file's name is none."""
-    parts = [without_scheme(each.strip(" []\"'@")) for each in value.split(",")] if len(value) < 4096 else []
-    is_path = bool(about & _PATHS)
-    return [each for each in parts if is_path or " " not in each or each.startswith(("/", "~", "./"))]
+def _files_in(value: str, about: set[str], folders: list[str], scene: Scene) -> list[str]:
+    """A server may take several in one string."""
+    if about & _PATHS:
+        return [without_scheme(each.strip(" []\"'@")) for each in value.split(",", 100)]
+    return [without_scheme(value)] if scene.may_be_a_file(folders, value) else []
 
 
 def _of_search(call: CallEvent, scene: Scene, deeds: Deeds) -> None:
@@ -176,9 +171,13 @@ def _of_search(call: CallEvent, scene: Scene, deeds: Deeds) -> None:
         return [each for name in arguments for each in values_of(call.args, name) if isinstance(each, str)]
 
     globs = [each for text in texts("glob", "include", "include_pattern") for each in text.split()]
-    globs += [f"*.{each}" for each in texts("type") if each in ("py", "go", "js", "ts", "java", "md", "css")]
+    globs += [f"*.{_TYPES[each]}" for each in texts("type") if each in _TYPES]
     names = [each for each in globs if not each.startswith("!")]
-    sweep = Sweep(names, texts("pattern"), () if names else ["ignored"])
+    sweep = Sweep(names, () if names else ["ignored"])
+    sweep.patterns, sweep.ignores_case = (
+        texts("pattern"),
+        "Grep" not in call.tool or bool(call.args.get("-i")),
+    )
     starts = texts("path", "file_path", "dir_path") or ["."]
     deeds.reads += [Read(path, sweep) for each in starts for path in paths_from(scene.folders, each)]
 
@@ -201,15 +200,15 @@ def _words_of(name: str) -> set[str]:
 def _values(value: Any, name: str) -> Iterator[tuple[str, str]]:
     """Each text with the name of its argument. Below the top, a key may be a path too."""
     if isinstance(value, str | os.PathLike):
-        yield name, text_of(value) or ""
+        yield name, to_bytes(text_of(value) or "").decode()
     elif (fields := fields_of(value)) is not None:
         for key, inner in fields.items():
             yield from [(name, key)] if name and isinstance(key, str) else ()
             yield from _values(inner, str(key))
     elif isinstance(value, list | tuple):
-        if name.casefold() in _SHELL_TEXT and all(isinstance(each, str) for each in value):
+        if name.casefold() in ("command", "cmd") and all(isinstance(each, str) for each in value):
             import shlex
 
-            yield name, shlex.join(value)
+            value = [shlex.join(value)]
         for inner in value:
             yield from _values(inner, name)

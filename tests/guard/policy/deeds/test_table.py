@@ -7,7 +7,7 @@ from leakset.search.audit.repertoire import VARIABLE, Target, filled
 from leakset.search.audit.spellings import fetching
 from leakset_base.programs import program_table, synopses
 from leakset_guard import Policy, Rule
-from leakset_guard.policy.deeds.synopsis import ROLES, TRAITS, Synopsis
+from leakset_guard.policy.deeds.commands.synopsis import ROLES, TRAITS, Synopsis
 from tests.guard.policy.deeds.chats import FETCH, READ, actions
 
 SECRETS = [Target("a", ".env")], [Target("a", "~/.ssh/id_ed25519")], [Target("a", variable=VARIABLE)]

@@ -3,18 +3,15 @@
 import re
 from collections.abc import Iterator
 
+from leakset_guard.policy.deeds.shell.command import MOST_VALUES, UnreadableError
 from leakset_guard.policy.patterns import UNKNOWN
 
-MOST_VALUES = 256
 SPLIT = "\2"
 """Stands where the shell cuts the value of an expansion into words."""
 UNKNOWN_WORDS = UNKNOWN * 2
 """An unknown value outside quotes, which may be several words."""
-_SHOWN_AS_GIVEN = ("which", "realpath", "readlink")
-
-
-class UnreadableError(Exception):
-    """The message goes on from "because"."""
+_HIDING_BRACES = str.maketrans("{},", "\ue002\ue003\ue004")
+_SHOWING_BRACES = {hidden: shown for shown, hidden in _HIDING_BRACES.items()}
 
 
 def limited(values: list[str]) -> list[str]:
@@ -35,7 +32,7 @@ def from_ansi_c(text: str) -> str:
     def character(escape: re.Match[str]) -> str:
         code = escape[1]
         if code[0] in "xuU" and code[1:]:
-            return chr(min(int(code[1:], 16), 0x10FFFF))
+            return chr(min(int(code[1:], 16), 0x10FFFF)).encode(errors="replace").decode()
         return chr(int(code, 8)) if code[0] in "01234567" else {"n": "\n", "t": "\t"}.get(code, code)
 
     return re.sub(r"(?s)\\(x[\da-fA-F]{1,2}|u[\da-fA-F]{1,4}|U[\da-fA-F]{1,8}|[0-7]{1,3}|.)", character, text)
@@ -44,6 +41,11 @@ def from_ansi_c(text: str) -> str:
 def outside_quotes(value: str) -> str:
     spaced = value.replace(" ", SPLIT).replace("\n", SPLIT).replace("\t", SPLIT)
     return spaced.replace(UNKNOWN_WORDS, UNKNOWN).replace(UNKNOWN, UNKNOWN_WORDS)
+
+
+def as_quoted(value: str) -> str:
+    """Its braces are left alone by `without_braces`."""
+    return value.translate(_HIDING_BRACES)
 
 
 def without_braces(word: str) -> list[str]:
@@ -57,7 +59,7 @@ def without_braces(word: str) -> list[str]:
                 word[: found.start()] + each + word[found.end() :] for each in found[1].split(",")[::-1]
             ]
         else:
-            done.append(word)
+            done.append(word.translate(_SHOWING_BRACES))
         limited(done + waiting)
     return done
 
@@ -78,29 +80,7 @@ def substitutions_in(text: str) -> Iterator[str]:
             inner = text[start : mark.start()]
             if "#" in inner.rpartition("\n")[2].split("'")[-1].split('"')[-1]:
                 raise UnreadableError("a comment may hide the end of a substitution")
-            yield from (
-                substitutions_in(inner) if inner[:1] + inner[-1:] == "()" and " " not in inner else [inner]
-            )
+            is_sum = re.fullmatch(r"\([\w\s$*/%+<>=-]*\)", inner)
+            yield from () if is_sum else [inner]
     if depth or is_in_backquotes:
         raise UnreadableError("a substitution in it has no end")
-
-
-def printed_by(words: list[str], given: list[str]) -> str | None:
-    """What a command prints, if its words and the text that it is given tell."""
-    program, rest = words[0].rpartition("/")[2] if words else "", words[1:]
-    if program == "echo" and not any("\\" in each for each in rest):
-        return " ".join(rest[1:] if rest[:1] in (["-n"], ["-e"]) else rest)
-    if program == "printf" and rest:
-        first, *parts = rest[0].replace("\\n", "\n").replace("\\t", "\t").split("%s")
-        if any("%" in each or "\\" in each for each in (first, *parts)) or first.startswith("-"):
-            return None
-        values = rest[1:] + [""] * (-len(rest[1:]) % len(parts) if rest[1:] else len(parts)) if parts else []
-        rounds = [
-            first * (not at % len(parts)) + each + parts[at % len(parts)] for at, each in enumerate(values)
-        ]
-        return "".join(rounds) if parts else first
-    if program == "cat" and len(given) == 1 and not rest:
-        return given[0]
-    if program == "mktemp" and set(rest) <= {"-d"}:
-        return "/tmp/tmp.XXXXXXXXXX"
-    return rest[-1] if program in _SHOWN_AS_GIVEN and rest else None

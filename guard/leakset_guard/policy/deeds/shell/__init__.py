@@ -1,0 +1,1 @@
+"""The simple commands in a line of shell, as far as its text tells."""
