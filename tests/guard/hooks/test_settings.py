@@ -80,7 +80,7 @@ def test_a_second_install_keeps_the_files_of_the_first_and_repairs_the_rest():
     install("gemini", policy)
     good = LAYOUTS["gemini"].user_file.read_text()
     assert "$HOME" not in good and problems("gemini") == ""
-    edit("gemini", r'("BeforeTool": \[\s*\{)', r'\1"matcher": "read_file",')
+    edit("gemini", r'("AfterTool": \[\s*\{)', r'\1"matcher": "read_file",')
     edit("gemini", "60000", "5")
     install("gemini")
     assert LAYOUTS["gemini"].user_file.read_text() == good
