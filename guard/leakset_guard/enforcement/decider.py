@@ -124,12 +124,11 @@ class Decider:
             return
         from leakset_guard.seen.sightings import Sighting
 
-        sighting = Sighting(result, self.state.salt(), deadline)
+        sighting, scene = Sighting(result, self.state.salt(), deadline), scene or Scene()
         rows = [(each, CREDENTIAL) for each in sighting.credentials]
         if sighting.values:
             from leakset_guard.seen.copies import origins_shown
 
-            scene = scene or Scene()
             origins = origins_shown(self.matcher.sought, deeds_of(call, scene), scene)
             rows += [(each, origin) for origin in origins for each in sighting.values]
         if rows or sighting.starts_rules:
@@ -137,6 +136,10 @@ class Decider:
                 history.add_fingerprints(rows)
                 if sighting.starts_rules:
                     log_credential(history, call, sighting.failure)
+        if sighting.credentials:
+            from leakset_guard.enforcement.trail import Trail
+
+            Trail(self.state).mark_holders(self.conversation, deeds_of(call, scene))
 
     def follow(self, call: CallEvent, unmet: Sequence[str], scene: Scene, *, has_run: bool = False) -> None:
         """Mark the files into which a call may put a secret, before it runs."""

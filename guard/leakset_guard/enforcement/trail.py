@@ -14,7 +14,7 @@ from leakset_base.text import MEGABYTE, to_bytes
 from leakset_guard.enforcement.state.database import GuardState
 from leakset_guard.enforcement.state.secret_files import Mark, open_secret_files
 from leakset_guard.policy.deeds.hits import read_by
-from leakset_guard.policy.deeds.record import ANYTHING, NAMES, VARIABLE, Deeds
+from leakset_guard.policy.deeds.record import ANYTHING, CREDENTIAL, NAMES, VARIABLE, Deeds
 from leakset_guard.policy.deeds.scene import Scene
 from leakset_guard.policy.deeds.sought import Sought
 from leakset_guard.policy.deeds.tools import deeds_of
@@ -73,6 +73,19 @@ class Trail:
                 files.change(mark, mark._replace(doubt=doubt))
             for path, origin, is_literal in made:
                 files.mark(conversation, path, origin, is_literal, _HAS_RUN if has_run else _stamp(path))
+
+    def mark_holders(self, conversation: str, deeds: Deeds) -> None:
+        """Of the files that a call has read, those that hold a credential which was seen."""
+        paths = list(dict.fromkeys(each.name for each in deeds.reads if os.path.isabs(each.name)))[
+            :_MOST_FILES
+        ]
+        holders = [
+            e for e in paths if CREDENTIAL in {origin for _, origin in self.known.within(_contents(e) or b"")}
+        ]
+        if holders:
+            with open_secret_files(self._state) as files:
+                for each in holders:
+                    files.mark(conversation, os.path.realpath(each), CREDENTIAL, True, _HAS_RUN)
 
     def _marks(self) -> list[Mark]:
         with open_secret_files(self._state, writes=False) as files:

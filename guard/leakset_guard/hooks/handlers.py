@@ -100,10 +100,10 @@ def _as_made(decider: Decider, calls: Sequence[CallEvent], scene: Scene) -> list
     return made
 
 
-def _see_past(decider: Decider, past: Past, scene: Scene) -> None:
-    """They share one time limit, and the first that passes it counts as a credential."""
+def _see_past(decider: Decider, past: Past, scene: Scene, start: int) -> None:
+    """The results from that call on. They share one time limit, and the first that passes it counts as a credential."""
     deadline = time.monotonic() + SECONDS / 3
-    for number, result in past.results:
+    for number, result in [each for each in past.results if each[0] >= start]:
         is_late = time.monotonic() >= deadline
         call = past.calls[number - 1] if 0 < number <= len(past.calls) else CallEvent("")
         decider.see(call, result or "", scene, deadline)
@@ -147,7 +147,7 @@ def _catch_up(decider: Decider, past_of: Callable[[Mapping[str, int]], Past], sc
     )
     if not (past.calls or past.results or past.expanded or is_far):
         return
-    _see_past(decider, past, scene)
+    _see_past(decider, past, scene, 0)
     calls = _as_made(decider, past.calls, scene)
     expanded = [(made, decider.masked(typed)) for made, typed in past.expanded]
     with decider.history() as history:
@@ -162,3 +162,5 @@ def _catch_up(decider: Decider, past_of: Callable[[Mapping[str, int]], Past], sc
             history.drop_prompts_within(made)
             history.add_prompt(typed)
         history.note_transcripts_read(past.read)
+    if calls:  # once more, for a rule on the call that comes straight after a credential
+        _see_past(decider, past, scene, len(calls))

@@ -23,7 +23,9 @@ class SecretCopy(NamedTuple):
 
 
 def copies_made(sought: Sequence[Sought], deeds: Deeds, scene: Scene, known: KnownValues) -> set[SecretCopy]:
-    made = set()
+    """Each may be the source of the next."""
+    made, earlier = set[SecretCopy](), scene.copies
+    scene = Scene(scene.folders, scene.programs, lambda: [*earlier(), *(e[:2] for e in made)], scene.is_live)
     origins = {text: {e for _, e in known.within(to_bytes(text))} for text in {e.text for e in deeds.copies}}
     for copy in [each for each in deeds.copies if UNKNOWN not in each.target]:
         for each in sought:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Callable
 
 from leakset_base.errors import InputError
 from leakset_base.text import to_bytes
@@ -11,38 +11,40 @@ from leakset_guard.seen.detector import Scan, text_in
 from leakset_guard.seen.fingerprints import KnownValues
 from leakset_guard.seen.words import is_random
 
+_WORD, _MOST_VALUES = r"[\w+-]{10,}", 200
 _MAY_ACT = r"[|&;$`<>()\s]|://|\.\w+/"
 """What a value needs to be a command or an address too."""
 
 
 def masked(text: str, known: KnownValues) -> str:
-    for value in _secrets_in(text, known):
-        text = text.replace(value, _mask_of(value))
-    return text
+    return _masker(text, known)(text)
 
 
 def masked_json(written: str, known: KnownValues) -> str:
     """Only its strings change."""
-    values = _secrets_in(text_in(json.loads(written)), known)
-
-    def replaced(string: re.Match[str]) -> str:
-        text: str = json.loads(string[0])
-        for value in values:
-            text = text.replace(value, _mask_of(value)) if value in text else text
-        return json.dumps(text)
-
-    return re.sub(r'"(?:[^"\\]|\\.)*+"', replaced, written) if values else written
+    mask = _masker(text_in(json.loads(written)), known)
+    return re.sub(r'"(?:[^"\\]|\\.)*+"', lambda string: json.dumps(mask(json.loads(string[0]))), written)
 
 
-def _secrets_in(text: str, known: KnownValues) -> list[str]:
-    """The longest first, since one may hold another. In a text that cannot be scanned, any random word may be one."""
-    found: Iterable[str]
+def _masker(whole: str, known: KnownValues) -> Callable[[str], str]:
+    """For a text or its parts. If it cannot be scanned or is full of credentials, each random word is masked."""
+    values = {each.decode(errors="replace") for each, _ in known.within(to_bytes(whole))}
     try:
-        found = Scan(text).credentials()
+        values |= Scan(whole).credentials()
+        is_by_words = len(values) > _MOST_VALUES
     except InputError:
-        found = filter(is_random, set(re.findall(r"[\w+/-]{10,}", text)))
-    seen = {each.decode(errors="replace") for each, _ in known.within(to_bytes(text))}
-    return sorted({*found, *seen}, key=len, reverse=True)
+        is_by_words = True
+    others = [each for each in values if not (is_by_words and re.fullmatch(_WORD, each) and is_random(each))]
+    others.sort(key=len, reverse=True)  # one may hold another
+
+    def mask(text: str) -> str:
+        for value in others:
+            text = text.replace(value, _mask_of(value)) if value in text else text
+        return (
+            re.sub(_WORD, lambda word: MASK if is_random(word[0]) else word[0], text) if is_by_words else text
+        )
+
+    return mask
 
 
 def _mask_of(value: str) -> str:

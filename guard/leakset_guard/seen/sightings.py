@@ -21,7 +21,10 @@ class Sighting:
             scan = Scan(text_in(result), deadline)
             credentials = scan.credentials()
             self.values = fingerprints_of(scan.values(), salt)
-        except InputError as error:
-            self.failure, credentials = str(error), set()
+        except Exception as error:  # a program's own object may fail to be shown
+            self.failure = (
+                str(error) if isinstance(error, InputError) else f"it raised {type(error).__name__}"
+            )
+            credentials = set()
         self.credentials = fingerprints_of(credentials, salt)
         self.starts_rules = bool(credentials or self.failure)

@@ -61,6 +61,7 @@ def stored():
         (["cp .env src/a", "mv src lib"], "lib/a"),
         (["cp .env src/a", "cp -r src lib"], "lib/a"),
         (["base64 < .env | tee a > /dev/null"], "a"),
+        (["cat .env > a; mv a src/b && cp -r src lib"], "lib/b"),
         (["grep DB .env >> a", "cat a > b"], "b"),
         (["tar czf ../a.tgz ."], "../a.tgz"),
         (["cat .env", f"echo x{PASSWORD}y | base64 > a"], "a"),
@@ -132,6 +133,22 @@ def test_code_that_holds_a_secret_is_not_run_as_the_projects_until_it_is_mended(
     assert is_stopped(guard, test)
     Path("src/a.js").write_text("send(process.env.DB_PASSWORD)")
     assert not is_stopped(guard, test)
+
+
+def test_the_file_in_which_a_credential_was_seen_is_a_secret_while_it_holds_it():
+    Path("a").write_text(GITHUB)
+    chat().see("Bash", {"command": "cat a src/app.py"}, GITHUB)
+    run("cp a b")
+    assert [is_secret(each) for each in ("a", "b", "src/app.py")] == [True, True, False]
+    Path("a").write_text("gone")
+    assert not is_secret("a")
+
+
+def test_any_number_of_credentials_is_masked():
+    tokens = ["ghp_" + drawn(36, seed=each) for each in range(300)]
+    chat().prompt(" ".join(tokens))
+    kept = stored()
+    assert b"MASKED" in kept and not any(each.encode() in kept for each in tokens)
 
 
 def test_a_forgotten_chats_files_stay_secret_and_its_values_are_forgotten():
