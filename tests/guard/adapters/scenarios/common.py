@@ -307,7 +307,7 @@ def main(*kinds):
     """Arguments pick scenarios by a part of their names."""
     top, failures = Path.cwd(), {}
     warnings.filterwarnings("error", module="leakset_guard")
-    warnings.filterwarnings("ignore", ".*matches no tool so far")
+    warnings.filterwarnings("ignore", ".*match(es)? no tool so far")
     for kind, name in [(each, one) for each in kinds for one in dir(each) if one.startswith("test_")]:
         label = f"{kind.__name__}.{name}"
         if all(each in label for each in sys.argv[1:]):
