@@ -124,7 +124,7 @@ class Trail:
         if has_arrived and (is_replaced or mark.is_literal) and not any(self.known.within(data)):
             return None
         if mark.is_literal and not any(self.known.within(data)):  # the call may be still to come
-            return mark._replace(stamp=stamp)
+            return None if mark.stamp == _HAS_RUN else mark._replace(stamp=stamp)
         return mark._replace(stamp=stamp, size=len(data), held=held, doubt=b"")
 
 

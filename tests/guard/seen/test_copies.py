@@ -140,6 +140,7 @@ def test_the_file_in_which_a_credential_was_seen_is_a_secret_while_it_holds_it()
     chat().see("Bash", {"command": "cat a src/app.py"}, GITHUB)
     run("cp a b")
     assert [is_secret(each) for each in ("a", "b", "src/app.py")] == [True, True, False]
+    chat().see("Read", {"file_path": "a"}, GITHUB)
     Path("a").write_text("gone")
     assert not is_secret("a")
 
