@@ -122,9 +122,12 @@ class Decider:
         """A credential in what a call gave back starts the rules that read `$credential`, once that is on disk."""
         if result is None or not (self.follows_secrets and self.matcher.sees_credentials):
             return
+        from leakset_guard.seen.nearby import values_shown
         from leakset_guard.seen.sightings import Sighting
 
-        sighting, scene = Sighting(result, self.state.salt(), deadline), scene or Scene()
+        scene = scene or Scene()
+        own = partial(values_shown, sought=self.matcher.sought, scene=scene)
+        sighting = Sighting(result, self.state.salt(), deadline, own)
         rows = [(each, CREDENTIAL) for each in sighting.credentials]
         if sighting.values:
             from leakset_guard.seen.copies import origins_shown

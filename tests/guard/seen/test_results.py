@@ -124,3 +124,16 @@ def test_the_proxy_sees_a_servers_result():
 
     plain, shown, refused = asyncio.run(answers())
     assert (plain, shown, "was refused by the rule" in refused) == ("a", GITHUB, True)
+
+
+@pytest.mark.parametrize("place", [".env", "~/.aws/credentials", "A_TOKEN"])
+def test_a_value_that_code_prints_from_a_secret_nearby_starts_the_rules(place, home, monkeypatch):
+    if place.isupper():
+        monkeypatch.setenv(place, PASSWORD)
+    else:
+        Path(place).expanduser().parent.mkdir(exist_ok=True)
+        Path(place).expanduser().write_text(f"NODE_ENV=development\nDB_PASSWORD={PASSWORD}\n")
+    hook, test = Hook(), ("Bash", {"command": "npm test"})
+    for chat, shown in [("one", f"got {PASSWORD}"), ("two", "NODE_ENV is development")]:
+        after(hook, test, chat=chat, tool_response=shown)
+    assert [hook.call(*FETCH, chat=each)[0] for each in ("one", "two")] == ["ask", "pass"]

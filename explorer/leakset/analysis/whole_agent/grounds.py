@@ -52,8 +52,9 @@ class Grounds:
         """The proxy sees no prompt, and only the calls to servers."""
         for task in tasks:
             if self.enforcer == "proxy":
-                calls = tuple(each for each in task.calls if "." in each.tool or each.tool in self.tools)
-                task = task._replace(prompt="", calls=calls)
+                kept = [(n, e) for n, e in enumerate(task.calls, 1) if "." in e.tool or e.tool in self.tools]
+                seen = [(now, e) for now, (before, _) in enumerate(kept, 1) for e in task.seen_after(before)]
+                task = task._replace(prompt="", calls=tuple(call for _, call in kept), seen=tuple(seen))
             yield task
 
     def without_built_ins(self, work: WorkCheck) -> WorkCheck:

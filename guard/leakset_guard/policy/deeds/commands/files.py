@@ -13,6 +13,7 @@ Listing = list[tuple[str, list[str] | None]]
 """Paths. One with globs stands for the files below it that fit one, or for all of them if there is none."""
 _TOUCHING = {"name": READS, "write": WRITES, "remove": REPLACES, "change": NAMES, "folder": NAMES}
 _BETWEEN_NAMES = str.maketrans(dict.fromkeys("=@<,;:{}#", " "))
+_PACKED = (".gz", ".bz2", ".xz", ".zst")
 _NOT = ("!", "-not")
 _FIND_RUNS = ("-exec", "-execdir", "-ok", "-okdir")
 
@@ -100,6 +101,8 @@ class FileDeeds:
         for each in reads:  # of what `find` lists, `grep` too shows only some lines
             if each.sweep and each.sweep is not sweep:
                 each.sweep.patterns, each.sweep.ignores_case = own.patterns, own.ignores_case
+        if "packs" in used.traits:
+            self._deeds.copies += [Copy(read.name + each, [read]) for read in reads for each in _PACKED]
         if "lists" in used.traits:
             self._listed[command] += [(each.name, None) for each in reads]
 

@@ -15,7 +15,7 @@ ROLES = frozenset(
 )
 TRAITS = frozenset(
     """sends project credential variables bare recursive visible unignored new hidden ignored inverted any_case edits
-    moves links exact contents restores untracked feeds lists finds piped patches bundled remote shell_input code_input
+    packs moves links exact contents restores untracked feeds lists finds piped patches bundled remote shell_input code_input
     informs built_in""".split()
 )
 _GIVES_THE_FIRST = ("pattern", "patterns", "plain", "script", "code")
