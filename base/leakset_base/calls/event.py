@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 from types import MappingProxyType
-from typing import Any, NamedTuple
+
+from leakset_base.hints import Any, NamedTuple
 
 
 class CallEvent(NamedTuple):

@@ -69,13 +69,13 @@ def program_table() -> ProgramTable:
 
 @cache
 def synopses() -> dict[str, Any]:
-    """For a guard: under each name of a program, its `plain`, and its `takes` for each subcommand. It is plain data."""
-    found = {}
+    """For a guard: each program's `plain`, and its `takes` for each subcommand. A further name leads to the first."""
+    found: dict[str, Any] = {}
     for first, entry in _data()["programs"].items():
         takes = entry["takes"] if isinstance(entry["takes"], dict) else {"": entry["takes"]}
         apart = {name: text for names, text in takes.items() for name in names.split("|")}
-        for name in [first, *entry.get("also", ())]:
-            found[name] = {"takes": apart, "plain": entry.get("plain", [])}
+        found[first] = {"takes": apart, "plain": entry.get("plain", [])}
+        found |= dict.fromkeys(entry.get("also", ()), first)
     return found
 
 

@@ -1,8 +1,8 @@
 """Gemini CLI's records of a chat, in the form of Claude Code's."""
 
 from collections.abc import Iterator
-from typing import Any
 
+from leakset_base.hints import Any
 from leakset_base.transcripts.records import objects, part
 
 ATTACHED = "--- Content from referenced files ---"

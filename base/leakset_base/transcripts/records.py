@@ -1,7 +1,8 @@
 """Records as they lie in a file, with any part missing or of another type."""
 
 import json
-from typing import Any
+
+from leakset_base.hints import Any
 
 _DECODER = json.JSONDecoder()
 

@@ -7,10 +7,10 @@ that only an approval needs are left until then.
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from functools import cache, partial
-from typing import TYPE_CHECKING, Any, Literal
 
 from leakset_base.calls.event import CallEvent
 from leakset_base.errors import InputError, LeaksetError
+from leakset_base.hints import TYPE_CHECKING, Any, Literal
 from leakset_guard.enforcement.state.database import GuardState
 from leakset_guard.enforcement.state.history import History, Outcome, Subject, open_history
 from leakset_guard.policy.deeds.record import CREDENTIAL

@@ -112,7 +112,8 @@ def objection(call: CallEvent, scene: Scene, kept: Iterable[Kept]) -> Decision |
         folder, name = os.path.split(path)
         if folder == path:
             return path
-        own = os.path.normpath(f"{real(folder).rstrip('/')}/{name}")
+        own = f"{real(folder).rstrip('/')}/{name}"
+        own = os.path.normpath(own) if name in ("", ".", "..") else own
         return os.path.realpath(own) if os.path.islink(own) else own
 
     named = [(how, form) for path, how in most.items() for form in _forms(path, real)]

@@ -1,9 +1,9 @@
 """What a hook is told and what it answers, in no client's own form."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Literal, NamedTuple, Protocol
 
 from leakset_base.calls.event import CallEvent
+from leakset_base.hints import Any, Literal, NamedTuple, Protocol
 
 SECONDS = 20
 """The most that a hook takes. A client must be told to wait longer, since Gemini CLI cannot block on a timeout."""

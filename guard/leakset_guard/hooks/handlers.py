@@ -9,9 +9,9 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Any, Literal
 
 from leakset_base.calls.event import CallEvent
+from leakset_base.hints import Any, Literal
 from leakset_base.text import printable
 from leakset_guard.enforcement.decider import Case, Decider, RefusedError, log_credential, without_credentials
 from leakset_guard.enforcement.state.database import GuardState

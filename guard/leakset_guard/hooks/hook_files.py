@@ -4,10 +4,10 @@ import json
 import os
 from collections.abc import Callable
 from functools import cache
-from typing import Any
 
 import leakset_base
 from leakset_base.errors import InputError
+from leakset_base.hints import Any
 from leakset_guard.enforcement.state.database import GuardState, NoStateError
 from leakset_guard.hooks.clients.fields import folder_of
 from leakset_guard.hooks.events import Client, HookFiles, ToolUse

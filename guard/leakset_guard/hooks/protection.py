@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Iterator
-from typing import Any
 
+from leakset_base.hints import Any
 from leakset_guard import places
 from leakset_guard.enforcement.own_files import ON_SETTINGS, Kept, guards_own, objection
 from leakset_guard.hooks.clients.fields import folder_of

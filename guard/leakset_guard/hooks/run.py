@@ -8,9 +8,9 @@ reads its own options, and the modules that it imports load nothing heavy.
 import _signal  # type: ignore[import-not-found]  # `signal` builds three enums
 import json
 import os
-from typing import Any, NoReturn, cast
 
 from leakset_base.errors import InputError, LeaksetError
+from leakset_base.hints import Any, NoReturn
 from leakset_base.text import to_bytes
 from leakset_guard.hooks.events import SECONDS, Client, HookAnswer, HookFiles
 
@@ -24,8 +24,8 @@ def run(name: str, options: list[str]) -> NoReturn:
         for number in _SIGNALS:
             _signal.signal(number, _give_up)
         _signal.alarm(SECONDS)
-        module = __import__(f"leakset_guard.hooks.clients.{name.replace('-', '_')}", fromlist=["read"])
-        answer = _answer(cast(Client, module), name, options)
+        client: Any = __import__(f"leakset_guard.hooks.clients.{name.replace('-', '_')}", fromlist=["read"])
+        answer = _answer(client, name, options)
         for number in _SIGNALS:
             _signal.signal(number, _signal.SIG_IGN)
         _write(1, answer.stdout)

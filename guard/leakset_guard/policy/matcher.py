@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, NamedTuple
 
 from leakset_base.calls.event import CallEvent
+from leakset_base.hints import TYPE_CHECKING, NamedTuple
 from leakset_guard.policy.deeds.hits import has_secret_code, is_read, is_written
 from leakset_guard.policy.deeds.record import CREDENTIAL, PROJECT
 from leakset_guard.policy.deeds.scene import Scene, recorded

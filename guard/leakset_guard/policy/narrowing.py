@@ -7,8 +7,8 @@ import posixpath
 import zlib
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
-from typing import Any, NamedTuple
 
+from leakset_base.hints import Any, NamedTuple
 from leakset_guard.policy.destinations.arguments import values_of
 from leakset_guard.policy.patterns import fits_end, longest_piece
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import Literal
+
+from leakset_base.hints import Literal
 
 Action = Literal["allow", "ask", "deny"]
 Position = str | tuple[str, ...]

@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from leakset_base.calls.event import CallEvent
+from leakset_base.hints import NamedTuple
 from leakset_base.text import to_bytes
 from leakset_guard.policy.deeds.hits import read_by
 from leakset_guard.policy.deeds.record import ANYTHING, Copy, Deeds, Read, Sweep

@@ -3,9 +3,9 @@
 import re
 import time
 from collections.abc import Iterator
-from typing import Any
 
 from leakset_base.errors import InputError
+from leakset_base.hints import Any
 from leakset_base.text import MEGABYTE, words_in
 from leakset_guard.policy.destinations.arguments import fields_of
 from leakset_guard.seen.words import is_hex, is_random, is_sample, is_uuid

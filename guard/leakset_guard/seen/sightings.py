@@ -1,9 +1,9 @@
 """All that is kept of a result."""
 
 from collections.abc import Callable, Collection
-from typing import Any
 
 from leakset_base.errors import InputError
+from leakset_base.hints import Any
 from leakset_guard.seen.detector import Scan, text_in
 from leakset_guard.seen.fingerprints import fingerprints_of
 

@@ -5,9 +5,9 @@ import os
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
-from typing import Any
 
 from leakset_base.errors import InputError
+from leakset_base.hints import Any
 from leakset_guard import places
 
 VendorRule = tuple[list[str], str, int, list[str]]

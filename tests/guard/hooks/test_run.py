@@ -191,10 +191,10 @@ def test_a_hook_that_is_killed_at_any_moment_never_admits_a_call_that_the_histor
 
 
 def test_a_decision_loads_nothing_heavy():
-    hook(use("Read", file_path=".env"))
+    hook(use("Bash", command="cat .env"))
     done = subprocess.run(
         [sys.executable, "-X", "importtime", *COMMAND],
-        input=use("Read", file_path="a"),
+        input=use("Bash", command="ls a"),
         capture_output=True,
         text=True,
     )
@@ -206,6 +206,7 @@ def test_a_decision_loads_nothing_heavy():
         "inspect",
         "hashlib",
         "tomllib",
+        "typing",
     }
 
 

@@ -6,9 +6,9 @@ import os
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, Literal
 
 from leakset_base.errors import InputError
+from leakset_base.hints import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
     import sqlite3

@@ -5,9 +5,9 @@ import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, Literal
 
 from leakset_base.calls.event import CallEvent
+from leakset_base.hints import TYPE_CHECKING, Any, Literal
 from leakset_base.text import to_bytes
 from leakset_guard.enforcement.state.database import Connection, GuardState
 from leakset_guard.policy.matcher import Decision, Judged, Matcher, Progress

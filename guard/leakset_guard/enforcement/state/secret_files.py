@@ -4,8 +4,8 @@ import json
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
 
+from leakset_base.hints import NamedTuple
 from leakset_guard.enforcement.state.database import Connection, GuardState
 from leakset_guard.seen.fingerprints import KnownValues
 

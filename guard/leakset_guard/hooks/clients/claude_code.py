@@ -4,9 +4,9 @@ import os
 import re
 from collections.abc import Mapping
 from functools import partial
-from typing import Any, Literal
 
 from leakset_base.calls.event import CallEvent
+from leakset_base.hints import Any, Literal
 from leakset_guard.hooks.clients.claude_transcripts import has_run, past_of, scheduled
 from leakset_guard.hooks.clients.fields import (
     arguments_of,

@@ -8,10 +8,10 @@ import os
 import re
 import time
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any
 
 from leakset_base.calls.event import CallEvent
 from leakset_base.errors import InputError
+from leakset_base.hints import Any
 from leakset_guard.hooks.clients.transcripts import add_made_calls, lines_of, records_in
 from leakset_guard.hooks.events import Past
 

@@ -3,9 +3,9 @@
 import os
 import re
 from collections.abc import Mapping
-from typing import Any, Literal
 
 from leakset_base.calls.event import CallEvent
+from leakset_base.hints import Any, Literal
 from leakset_guard.hooks.clients.fields import (
     arguments_of,
     made_call,

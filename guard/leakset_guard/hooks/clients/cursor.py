@@ -7,9 +7,9 @@ so that one decides MCP calls.
 import json
 import os
 from collections.abc import Mapping
-from typing import Any, Literal
 
 from leakset_base.calls.event import CallEvent
+from leakset_base.hints import Any, Literal
 from leakset_guard.hooks.clients.fields import arguments_of, attached, made_call, text_of, users_part
 from leakset_guard.hooks.clients.transcripts import add_made_calls, lines_of, records_in
 from leakset_guard.hooks.events import HookAnswer, Past, Prompt, ToolUse

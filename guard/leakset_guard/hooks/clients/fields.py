@@ -4,10 +4,10 @@ import json
 import os
 import re
 from collections.abc import Callable
-from typing import Any
 
 from leakset_base.calls.event import CallEvent
 from leakset_base.errors import InputError
+from leakset_base.hints import Any
 from leakset_guard.hooks.events import HookAnswer
 
 

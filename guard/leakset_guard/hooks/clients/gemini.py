@@ -4,9 +4,9 @@ import json
 import os
 import re
 from collections.abc import Iterator, Mapping
-from typing import Any, Literal
 
 from leakset_base.calls.event import CallEvent
+from leakset_base.hints import Any, Literal
 from leakset_base.transcripts.gemini import ATTACHED, text_in
 from leakset_guard.hooks.clients.fields import (
     arguments_of,

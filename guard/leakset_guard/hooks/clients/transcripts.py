@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Callable, Iterator
-from typing import Any
 
 from leakset_base.calls.event import CallEvent
+from leakset_base.hints import Any
 from leakset_guard.hooks.events import Past
 
 

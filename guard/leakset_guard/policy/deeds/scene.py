@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Callable, Collection, Mapping
-from typing import Any
 
 from leakset_base.calls.event import CallEvent
+from leakset_base.hints import Any
 from leakset_guard.policy.deeds.record import ANYTHING, ANYWHERE, Deeds
 from leakset_guard.policy.patterns import fits, is_glob
 

@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Iterator
-from typing import Any
 
 from leakset_base.calls.event import CallEvent
+from leakset_base.hints import Any
 from leakset_base.text import to_bytes
 from leakset_guard.policy.deeds.record import (
     NAMES,

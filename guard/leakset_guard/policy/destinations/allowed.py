@@ -5,8 +5,8 @@ A set of rules is an integer with a bit for each.
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Literal, NamedTuple
 
+from leakset_base.hints import Literal, NamedTuple
 from leakset_guard.policy.destinations.arguments import takes_host, takes_no_mail
 from leakset_guard.policy.destinations.grammar import (
     USUAL_PORTS,

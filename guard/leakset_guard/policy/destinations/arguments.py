@@ -4,8 +4,8 @@ import enum
 import os
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
-from typing import Any, Literal, NamedTuple
 
+from leakset_base.hints import Any, Literal, NamedTuple
 from leakset_base.text import stems
 
 Sort = Literal["mail", "url", "path", "name"]

@@ -7,8 +7,8 @@ those that only odd values need are left until then.
 
 import re
 from functools import lru_cache
-from typing import NamedTuple
 
+from leakset_base.hints import NamedTuple
 from leakset_guard.policy.destinations.bare_hosts import HOST_ENDINGS
 
 USUAL_PORTS = {"http": 80, "https": 443, "ws": 80, "wss": 443, "ftp": 21, "sftp": 22, "ssh": 22, "git": 9418}

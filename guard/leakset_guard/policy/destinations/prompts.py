@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable, Iterable
 from functools import lru_cache
-from typing import NamedTuple
 
+from leakset_base.hints import NamedTuple
 from leakset_guard.policy.destinations.arguments import takes_no_host
 from leakset_guard.policy.destinations.bare_hosts import is_host_anywhere, is_host_in_prose, prose_of
 from leakset_guard.policy.destinations.grammar import (

@@ -42,7 +42,7 @@ def test_the_guard_sees_each_deed_of_a_program(name):
 def test_the_table_has_no_misspelt_role_or_trait():
     for name, entry in synopses().items():
         assert name == name.lower()
-        for each in map(Synopsis, entry["takes"].values()):
+        for each in map(Synopsis, () if isinstance(entry, str) else entry["takes"].values()):
             roles = {*each.operands, *(role.rstrip("?+") for role in each.options.values() if role)}
             switched = {trait for traits in each.switches.values() for trait in traits}
             assert roles <= ROLES and each.traits <= TRAITS and switched <= TRAITS | ROLES, name

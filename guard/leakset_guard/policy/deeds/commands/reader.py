@@ -2,8 +2,8 @@
 
 import os
 import re
-from typing import Any
 
+from leakset_base.hints import Any
 from leakset_guard.policy.deeds.commands.files import FileDeeds
 from leakset_guard.policy.deeds.commands.network import projects_sends, send_to, sends_of, url_in
 from leakset_guard.policy.deeds.commands.synopsis import Invocation
@@ -150,7 +150,8 @@ class _LineReader:
 
     def _entry(self, name: str) -> dict[str, Any] | None:
         name = name.casefold().removesuffix(".exe")
-        return self._programs.get(name) if name != _UNLISTED else None
+        entry = self._programs.get(name) if name != _UNLISTED else None
+        return self._programs[entry] if isinstance(entry, str) else entry
 
     def _unlisted(self, used: Invocation) -> None:
         """It may read or change each file that it names, send anywhere, and run what it is given."""

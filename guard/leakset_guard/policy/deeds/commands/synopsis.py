@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 from functools import cache
-from typing import Any
 
+from leakset_base.hints import Any
 from leakset_guard.policy.deeds.record import PROGRAM
 from leakset_guard.policy.deeds.scene import paths_from
 from leakset_guard.policy.deeds.shell.command import Command

@@ -6,12 +6,14 @@ put in quotes.
 
 import sys
 from functools import cache
-from typing import Any
+from importlib.machinery import PathFinder
 
-from tree_sitter import Language, Node, Parser
-
+from leakset_base.hints import TYPE_CHECKING, Any
 from leakset_guard.policy.deeds.shell.command import UnreadableError
 from leakset_guard.policy.patterns import UNKNOWN
+
+if TYPE_CHECKING:
+    from tree_sitter import Node, Parser
 
 LONGEST, _MOST_PIPES = 200_000, 2000
 _TOO_LONG = f"it is longer than {LONGEST:,} characters"
@@ -50,21 +52,26 @@ class ParsedLine:
         return self._data[max(start, 0) : end].decode(errors="replace")
 
 
-def text_of(node: Node) -> str:
+def text_of(node: "Node") -> str:
     return (node.text or b"").decode(errors="replace")
 
 
-@cache
-def _parser() -> Parser:
-    """The grammar's package imports more than a hook has time for, so only its compiled part is loaded."""
-    from importlib.machinery import PathFinder
+def _compiled(package: str) -> Any:
+    """These packages import more than a hook has time for, so only their compiled parts are loaded."""
+    found = PathFinder.find_spec(package, sys.path)
+    assert found, f"{package} is not installed"
+    spec = PathFinder.find_spec(f"{package}._binding", found.submodule_search_locations)
+    assert spec and spec.loader
+    module: Any = spec.loader.create_module(spec)
+    spec.loader.exec_module(module)
+    return module
 
-    package = PathFinder.find_spec("tree_sitter_bash", sys.path)
-    assert package, "tree-sitter-bash is not installed"
-    compiled = PathFinder.find_spec("tree_sitter_bash._binding", package.submodule_search_locations)
-    assert compiled and compiled.loader
-    grammar: Any = compiled.loader.create_module(compiled)
-    return Parser(Language(grammar.language()))
+
+@cache
+def _parser() -> "Parser":
+    library = _compiled("tree_sitter")
+    parser: Parser = library.Parser(library.Language(_compiled("tree_sitter_bash").language()))
+    return parser
 
 
 class _Preparer:

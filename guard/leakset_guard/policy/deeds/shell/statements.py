@@ -1,14 +1,18 @@
 """Walk a line's statements, and follow the folder and the variables from one to the next."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Mapping
 
-from tree_sitter import Node
-
+from leakset_base.hints import TYPE_CHECKING
 from leakset_guard.policy.deeds.shell.command import PIECE, Budget, Command, SpentError, UnreadableError
 from leakset_guard.policy.deeds.shell.grammar import ParsedLine, text_of
 from leakset_guard.policy.deeds.shell.words import Expander, ShellVariables
 from leakset_guard.policy.patterns import UNKNOWN
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
 
 _DEEPEST, _MOST_COMMANDS, _MOST_FOLDERS = 40, 2000, 64
 _OWN_SHELL = ("subshell", "command_substitution", "process_substitution")

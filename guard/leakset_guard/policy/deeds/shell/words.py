@@ -1,12 +1,13 @@
 """The values that the words of a command may have."""
 
+from __future__ import annotations
+
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
 from itertools import product
 
-from tree_sitter import Node
-
+from leakset_base.hints import TYPE_CHECKING
 from leakset_guard.policy.deeds.shell.command import MOST_VALUES, PIECE, Budget, Command, UnreadableError
 from leakset_guard.policy.deeds.shell.grammar import (
     NO_SPACE,
@@ -26,6 +27,9 @@ from leakset_guard.policy.deeds.shell.texts import (
     without_braces,
 )
 from leakset_guard.policy.patterns import UNKNOWN
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
 
 _EXPANSIONS = ("simple_expansion", "expansion", "command_substitution")
 _A_NUMBER = "7777"
