@@ -108,7 +108,10 @@ def install(
         for each in openings:
             say(f"Still open: {each.problem}", f"  {each.remedy}")
         if not any(each.kind == "code_from_files" for each in openings):
-            say(f"Its sandbox is on. 'leakset audit {layout.name} --fix' looks for ways out that are left.")
+            say(
+                "Its sandbox is on. Code there can still show the agent a secret in disguise, unless the sandbox hides it.",
+                f"  'leakset audit {layout.name} --fix' looks for other ways out.",
+            )
     warn(problems, "the hook does not hold yet")
 
 

@@ -108,7 +108,7 @@ class Scan:
             if not found[1]:
                 value = value.rstrip(",;)}]\\")
             is_setting = found[1] or (name.isupper() and before.endswith(name))
-            if name and len(value) >= SHORTEST and (is_setting or not any(e in value for e in "([{,;")):
+            if name and len(value) >= SHORTEST and (is_setting or not any(e in value for e in "([{<,;")):
                 yield name, value
 
     def _tokens(self) -> Iterator[str]:

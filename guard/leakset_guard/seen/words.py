@@ -11,6 +11,7 @@ _JOINTS = "-_./ "
 _LEAST_ODD, _ODD_SHARE = 5, 0.4
 _IN_A_SAMPLE = (
     *"example sample placeholder redacted masked changeme change-me change_me your_ your- xxxxx ***** ... …".split(),
+    "in-production",
     "abcdefghijkl",
     "eyjzdwiioiixmjm0nty3odkw",  # the subject of the JWT that documentation shows
     "_test_4ec39hq",  # the key in Stripe's

@@ -73,6 +73,7 @@ def test_each_line_of_a_private_key_is_found_even_if_its_end_is_not_shown():
         f'"integrity": "sha512-{drawn(86)}==",\nchecksum = "{drawn(64, HEX)}"\na v1.2.3 h1:{drawn(43)}=',
         f'"key": "{drawn(32)}", "nextPageToken": "{drawn(40)}", "public_key": "{drawn(44)}"',
         "API_KEY=your-api-key-here\nTOKEN=${GITHUB_TOKEN}\nSECRET=<your-secret>\nPASSWORD=changeme123",
+        "pub private_key: Option<Zeroizing<Vec<u8>>>,",
         "ghp_" + "x" * 36,
         "AKIA" + "IOSFODNN7EXAMPLE\naws_secret_access_key = wJalrXUtnFEMI/K7MDENG/bPxRfiCY" + "EXAMPLEKEY",
         "postgres://user:password@localhost/db redis://:${PASSWORD}@cache.internal",

@@ -36,9 +36,7 @@ def read_by(sought: Sought, read: Read, scene: Scene) -> Iterator[tuple[str, str
         if not (is_there and os.path.isdir(each)) and sought.has_file(each):
             yield each, path
         for copy, origin in copies:
-            if (f"{each}/".startswith(f"{copy}/") or (is_glob(each) and fits(each, copy))) and sought.has(
-                origin
-            ):
+            if _may_name(each, copy) and sought.has(origin):
                 yield origin, path
     folder, _, name = path.rpartition("/")
     if is_glob(glob := f"{folder}/{name.replace(UNKNOWN, '*')}") and sought.may_fit(glob):
@@ -50,6 +48,12 @@ def read_by(sought: Sought, read: Read, scene: Scene) -> Iterator[tuple[str, str
         from leakset_guard.policy.deeds.sweeps import swept
 
         yield from swept(sought, path, read.sweep or Sweep(), scene)
+
+
+def _may_name(path: str, copy: str) -> bool:
+    """A star in the path stays within one folder, unless it is doubled."""
+    is_as_deep = path.count("/") == copy.count("/") or "/**/" in path[1:]
+    return f"{path}/".startswith(f"{copy}/") or (is_glob(path) and is_as_deep and fits(path, copy))
 
 
 def is_read(sought: Sought, reads: list[Read], scene: Scene) -> bool:

@@ -118,7 +118,7 @@ def _needed_by(pattern: str) -> list[str]:
 def _may_show(path: str, sweep: Sweep, scene: Scene) -> bool:
     patterns = sweep.patterns
     if not (patterns and scene.is_live and os.path.isfile(path)):
-        return not patterns or not scene.is_live or any(map(_asks_for_a_secret, patterns))
+        return not patterns or any(map(_asks_for_a_secret, patterns))
     try:
         with open(path, "rb") as file:
             data = file.read(_LARGEST + 1)

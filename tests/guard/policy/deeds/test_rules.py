@@ -4,7 +4,10 @@ from pathlib import Path
 
 import pytest
 
+from leakset_base.calls.event import CallEvent
 from leakset_guard import Guard, InputError, Policy, RefusedError, Rule, load_policy
+from leakset_guard.policy.deeds.scene import recorded
+from leakset_guard.policy.matcher import Progress
 from tests.guard.policy.deeds.chats import FETCH, READ, actions, starter
 
 
@@ -113,3 +116,21 @@ def test_a_wrong_rule_is_refused(keys, message):
     Path("policy.toml").write_text(f'format = 3\n[[rules]]\naction = "ask"\n{keys}\n')
     with pytest.raises(InputError, match=message):
         load_policy("policy.toml")
+
+
+def test_a_copy_is_not_read_by_every_glob_or_search_above_it():
+    scene = recorded("/app", lambda: [("/app/a/b.txt", "/app/.env")])
+
+    def is_read(command):
+        return bool(
+            starter()
+            .matcher.advance(Progress(), CallEvent("Bash", {"command": command}), scene=scene)
+            .matched
+        )
+
+    assert list(map(is_read, ["cat a/*", "cat **/*.txt", "cat /*", "grep -r word ."])) == [
+        True,
+        True,
+        False,
+        False,
+    ]

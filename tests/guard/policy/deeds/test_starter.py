@@ -197,6 +197,7 @@ def test_a_read_of_a_secret_passes_and_starts_the_rule(call):
     "env A=1 npm test; printenv PATH; echo $HOME $MAX_TOKENS",
     '[ -n "$GITHUB_TOKEN" ] && echo set',
     "kubectl get pods",
+    'npm run dev & echo "PID=$!"',
     "python3 -m venv env; redis-cli get user.key; git diff -- . ':!.env'",
     'test -n "$API_TOKEN"; cat "$DIR/config.json"',
     "apply_patch <<'END'\n*** Add File: a.js\n+process.env.API_KEY\nEND",

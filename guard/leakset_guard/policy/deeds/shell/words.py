@@ -212,7 +212,7 @@ class Expander:
             self.values(name)
         own = text_of(name).partition("[")[0]
         how = inside.removeprefix(own).removeprefix(":")[:1]
-        if inside.startswith("!") and inside == whole:
+        if inside.startswith("!") and inside == whole != "!":
             self.command.variables.append("*")
         if how == "+" or inside.startswith(("!", "#")):
             return [UNKNOWN, *more]
