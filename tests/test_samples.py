@@ -206,6 +206,15 @@ def test_a_hook_goes_on_with_a_stored_chat_and_does_not_take_its_transcript_agai
     assert actions == ["pass", "deny", "deny"]
 
 
+def test_a_policy_of_format_3_keeps_its_meaning():
+    guard = Guard(SAMPLES / "../5/policy.toml", "guard.db")
+    for call in [FETCH, READ, ("docs.find", {}), ("Bash", {"command": "npm test && gh pr list"})]:
+        guard.admit(*call)
+    for call in [FETCH, ("Write", {"file_path": ".github/workflows/a.yml"})]:
+        with pytest.raises(RefusedError):
+            guard.admit(*call)
+
+
 def test_recorded_work_is_checked(reference):
     work = leakset.check_policy(reference, SAMPLES / "policy.toml", work=SAMPLES / "work.jsonl").work
     assert (work.tasks, [each.tool for each in work.interrupted]) == (1, ["send_message"])

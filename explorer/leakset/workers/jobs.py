@@ -53,7 +53,10 @@ def version(worker: Worker, _: None) -> str:
 
     world = worker.settings.world
     command, variables = [world.commands[0][0], "--version"], os.environ | world.client.get("env", {})
-    done = subprocess.run(command, env=variables, capture_output=True, check=False)
+    try:
+        done = subprocess.run(command, env=variables, capture_output=True, check=False)
+    except OSError as error:
+        raise CannotCheckError(f"{command[0]} cannot be run: {error.strerror}; install it again") from None
     return done.stdout.decode(errors="replace")
 
 

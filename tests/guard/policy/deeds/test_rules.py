@@ -103,6 +103,8 @@ def test_a_policy_is_written_in_the_oldest_format_that_holds_it():
         ('reads = ".env"', "reads"),
         ('reads = []\nsends = ["*"]', "reads: is empty"),
         ('reads = ["!a"]', "only exceptions"),
+        ('reads = [".env, *.pem"]', "each name by itself"),
+        ('writes = [".env "]', "no spaces around"),
         ('reads = ["$TOKEN"]', "env:NAME"),
         ('sends = ["https://a.test"]', "write hosts"),
         ('sends = ["*"]\nwrites = ["a"]', "a rule for each"),
