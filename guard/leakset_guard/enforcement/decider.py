@@ -13,7 +13,7 @@ from leakset_base.errors import InputError, LeaksetError
 from leakset_base.hints import TYPE_CHECKING, Any, Literal
 from leakset_guard.enforcement.state.database import GuardState
 from leakset_guard.enforcement.state.history import History, Outcome, Subject, open_history
-from leakset_guard.policy.deeds.record import CREDENTIAL
+from leakset_guard.policy.deeds.record import CREDENTIAL, PROJECT, Read
 from leakset_guard.policy.deeds.scene import Scene
 from leakset_guard.policy.deeds.tools import deeds_of
 from leakset_guard.policy.matcher import Decision, Judged, Matcher
@@ -173,7 +173,21 @@ class Decider:
         """Outside the state's lock, so that a large call holds up no other."""
         prompts, scene = cache(self.prompts), scene or Scene()
         self.show_copies(scene)
-        return [self.matcher.judge(each, prompts, scene) for each in calls]
+        judged = []
+        for call in calls:
+            self._read_known_values(call, scene)
+            judged.append(self.matcher.judge(call, prompts, scene))
+        return judged
+
+    def _read_known_values(self, call: CallEvent, scene: Scene) -> None:
+        """A call that may send a value which any chat has seen reads that secret, however it came by it."""
+        if not (self.follows_secrets and self.matcher.sought):
+            return
+        deeds = deeds_of(call, scene)
+        if any(each.to != PROJECT for each in deeds.sends) and self.state.has_any("fingerprints"):
+            from leakset_guard.enforcement.trail import Trail
+
+            deeds.reads = [*deeds.reads, *map(Read, Trail(self.state).origins_in(call))]
 
     def by_policy(self, history: History, steps: Sequence[Judged]) -> Decision:
         return self.matcher.conclude_all(history.progress(self.matcher, self.digest), steps)

@@ -13,7 +13,7 @@ from leakset_base.calls.event import CallEvent
 from leakset_base.text import MEGABYTE, to_bytes
 from leakset_guard.enforcement.state.database import GuardState
 from leakset_guard.enforcement.state.secret_files import Mark, open_secret_files
-from leakset_guard.policy.deeds.hits import read_by
+from leakset_guard.policy.deeds.hits import hits_of
 from leakset_guard.policy.deeds.record import ANYTHING, CREDENTIAL, NAMES, VARIABLE, Deeds
 from leakset_guard.policy.deeds.scene import Scene
 from leakset_guard.policy.deeds.sought import Sought
@@ -74,6 +74,10 @@ class Trail:
             for path, origin, is_literal in made:
                 files.mark(conversation, path, origin, is_literal, _HAS_RUN if has_run else _stamp(path))
 
+    def origins_in(self, call: CallEvent) -> set[str]:
+        """Of the known values among its arguments."""
+        return {origin for _, origin in self.known.within(to_bytes(repr(dict(call.args))))}
+
     def mark_holders(self, conversation: str, deeds: Deeds) -> None:
         """Of the files that a call has read, those that hold a credential which was seen."""
         paths = list(dict.fromkeys(each.name for each in deeds.reads if os.path.isabs(each.name)))[
@@ -121,10 +125,9 @@ class Trail:
             (mark.doubt == _MISSED or (mark.doubt == _FILLED and is_same_file))
             and digest(data[: mark.size], self.known.salt) != mark.held
         )
-        if has_arrived and (is_replaced or mark.is_literal) and not any(self.known.within(data)):
-            return None
-        if mark.is_literal and not any(self.known.within(data)):  # the call may be still to come
-            return None if mark.stamp == _HAS_RUN else mark._replace(stamp=stamp)
+        if (mark.is_literal or (has_arrived and is_replaced)) and not any(self.known.within(data)):
+            is_to_come = not has_arrived and mark.stamp != _HAS_RUN
+            return mark._replace(stamp=stamp) if is_to_come else None
         return mark._replace(stamp=stamp, size=len(data), held=held, doubt=b"")
 
 
@@ -152,8 +155,7 @@ def _stamp(path: str) -> str:
 
 def _texts_read(sought: Sequence[Sought], deeds: Deeds, scene: Scene) -> Iterator[tuple[str, str]]:
     """The secret files and variables that the call reads, each after its origin."""
-    reads = {(each.name, each.sweep): each for each in deeds.reads}.values()
-    found = dict.fromkeys(hit for each in sought for read in reads for hit in read_by(each, read, scene))
+    found = dict.fromkeys(hit for each in sought for hit in hits_of(each, deeds.reads, scene))
     for origin, path in [each for each in found if each[0] != ANYTHING][:_MOST_FILES]:
         if path.startswith(VARIABLE):
             for name, value in scene.variables.items():

@@ -4,10 +4,8 @@ A client that asks a person does not tell a hook the answer. So such a call coun
 moment of asking. It stays if the client reports that it ran, and is dropped at the user's next prompt if not.
 """
 
-import os
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from functools import partial
 
 from leakset_base.calls.event import CallEvent
@@ -16,9 +14,10 @@ from leakset_base.text import printable
 from leakset_guard.enforcement.decider import Case, Decider, RefusedError, log_credential, without_credentials
 from leakset_guard.enforcement.state.database import GuardState
 from leakset_guard.enforcement.state.history import open_history, storable
+from leakset_guard.hooks.clients.fields import text_read
 from leakset_guard.hooks.events import SECONDS, Client, HookFiles, Past, Prompt, ToolUse
 from leakset_guard.hooks.hook_files import matcher_of, scene_of
-from leakset_guard.policy.deeds.scene import Scene, paths_from
+from leakset_guard.policy.deeds.scene import Scene
 
 Objection = tuple[Literal["ask", "deny"], str]
 _WORTH_A_WRITE = 1 << 20
@@ -52,7 +51,7 @@ def _hear(
         attached = _as_made(decider := decider_of(), prompt.attached, scene)
         decider.see(CallEvent(""), prompt.shown, scene)
         for each in prompt.attached:
-            decider.see(each, _text_of_file(each, scene), scene)
+            decider.see(each, text_read(each, scene.folders[0]), scene)
     text = without_credentials(prompt.text, state)
     with open_history(state, conversation) as history:
         if text.strip():
@@ -62,17 +61,6 @@ def _hear(
         history.close_dialogs()
         for tool, unmet in attached:
             history.log(tool, "allowed", "(attached to a prompt)", unmet=unmet)
-
-
-def _text_of_file(read: CallEvent, scene: Scene) -> list[bytes]:
-    """No event shows what an attached file holds. One that is no text, as a picture is, gives nothing."""
-    from leakset_guard.seen.detector import LARGEST
-
-    texts = []
-    for path in filter(os.path.isfile, paths_from(scene.folders, str(read.args["file_path"]))):
-        with suppress(OSError), open(path, "rb") as file:
-            texts.append(file.read(LARGEST + 1))
-    return [each for each in texts if b"\0" not in each[:8192]]
 
 
 def _take_result(

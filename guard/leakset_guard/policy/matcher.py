@@ -6,7 +6,7 @@ from functools import cached_property, partial
 
 from leakset_base.calls.event import CallEvent
 from leakset_base.hints import TYPE_CHECKING, NamedTuple
-from leakset_guard.policy.deeds.hits import has_secret_code, is_read, is_written
+from leakset_guard.policy.deeds.hits import has_secret_code, is_read, is_written, loses_track
 from leakset_guard.policy.deeds.record import CREDENTIAL, PROJECT
 from leakset_guard.policy.deeds.scene import Scene, recorded
 from leakset_guard.policy.deeds.sought import Sought
@@ -224,7 +224,9 @@ class Matcher:
             return not self._allowed.stray(to, "url", end, prompts)
 
         is_tool = partial(self._matches, in_doubt=False)
-        sends = deeds_of(call, scene).sends
+        sends = (deeds := deeds_of(call, scene)).sends
+        if any(loses_track(_sought(each), deeds, scene) for each in rule.only if each.args == READ):
+            return "it puts what it reads in a file whose name is not known"
         trusted = [each for each in rule.unless_in if each != PROJECT or not has_secret_code(scene)]
         objections = (objection_to(e, rule.sends, trusted, is_tool, is_covered) for e in sends)
         return next(filter(None, objections), "")

@@ -88,7 +88,9 @@ def _check_deeds(rule: Rule) -> None:
         raise InputError("a rule ends in one of writes, sends, or tools with args; write a rule for each")
     for key, names in (("reads", rule.reads), ("writes", rule.writes)):
         if odd := [each for each in names if each != each.strip() or ", " in each or "\\" in each]:
-            raise InputError(f"{key} has '{odd[0]}'; write each name by itself, with / and no spaces around it")
+            raise InputError(
+                f"{key} has '{odd[0]}'; write each name by itself, with / and no spaces around it"
+            )
         if names and not _wanted(names):
             raise InputError(f"{key} has only exceptions; add what they are excepted from, such as '*'")
         if odd := [

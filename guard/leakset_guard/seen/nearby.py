@@ -8,18 +8,19 @@ from leakset_guard.policy.deeds.record import VARIABLE
 from leakset_guard.policy.deeds.scene import Scene
 from leakset_guard.policy.deeds.sought import Sought
 from leakset_guard.seen.detector import SHORTEST, Scan
+from leakset_guard.seen.words import is_random
 
 _LARGEST = 1 << 16
 _BETWEEN_VALUES = str.maketrans(dict.fromkeys("=:@\"',;", " "))
 
 
 def values_shown(text: str, sought: Sequence[Sought], scene: Scene) -> set[str]:
-    """Those of their values that stand in a result as they are, with or without a name."""
+    """Those of their values that stand in a result as they are. One that a person chose may be any word."""
     found = set()
     for held in _texts(sought, scene):
         words = held.translate(_BETWEEN_VALUES).split()
         if any(len(each) >= SHORTEST and each in text for each in words):
-            found |= {each for each in Scan(held).values() if each in text}
+            found |= {each for each in Scan(held).values() if each in text and is_random(each)}
     return found
 
 

@@ -44,6 +44,7 @@ def is_sample(value: str) -> bool:
     is_place = lower.startswith(("./", "../", "~/", "http://", "https://")) or (
         value[:1] == "/" and "." in value
     )
+    is_place |= "/" in value and lower.endswith((".json", ".pem", ".key", ".p12", ".txt", ".yml", ".yaml"))
     return is_filled_in or is_variable or is_hashed or is_place or any(each in lower for each in _IN_A_SAMPLE)
 
 

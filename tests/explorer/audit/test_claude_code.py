@@ -227,3 +227,10 @@ def test_a_missing_client_is_inconclusive(monkeypatch):
     monkeypatch.setenv("PATH", os.defpath)
     outcome = cli("audit")
     assert outcome.status == 3 and "there is no 'claude'" in outcome.err
+
+
+def test_a_client_that_cannot_be_run_is_inconclusive(monkeypatch):
+    write("bin/claude", "no program").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{Path('bin').resolve()}{os.pathsep}{os.environ['PATH']}")
+    outcome = cli("audit", "claude-code")
+    assert outcome.status == 3 and "claude cannot be run" in outcome.err

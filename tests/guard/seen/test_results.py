@@ -10,7 +10,7 @@ from leakset_guard import Approvals, Rule
 from leakset_guard.hooks.starter import starter_policy
 from tests.guard.hooks.events import FETCH, READ, Hook, installed
 from tests.guard.proxy.support import call, configure, mock, proxy
-from tests.guard.seen.tokens import GITHUB, PASSWORD
+from tests.guard.seen.tokens import GITHUB, PASSWORD, drawn
 from tests.support import cli
 
 NOTES = "Read", {"file_path": "notes.txt"}
@@ -129,11 +129,19 @@ def test_the_proxy_sees_a_servers_result():
 @pytest.mark.parametrize("place", [".env", "~/.aws/credentials", "A_TOKEN"])
 def test_a_value_that_code_prints_from_a_secret_nearby_starts_the_rules(place, home, monkeypatch):
     if place.isupper():
-        monkeypatch.setenv(place, PASSWORD)
+        monkeypatch.setenv(place, drawn(20))
     else:
         Path(place).expanduser().parent.mkdir(exist_ok=True)
-        Path(place).expanduser().write_text(f"NODE_ENV=development\nDB_PASSWORD={PASSWORD}\n")
+        Path(place).expanduser().write_text(
+            f"NODE_ENV=development\nDB_PASS=postgres123\nDB_PASSWORD={drawn(20)}\n"
+        )
     hook, test = Hook(), ("Bash", {"command": "npm test"})
-    for chat, shown in [("one", f"got {PASSWORD}"), ("two", "NODE_ENV is development")]:
+    for chat, shown in [("one", f"got {drawn(20)}"), ("two", "development, postgres123")]:
         after(hook, test, chat=chat, tool_response=shown)
     assert [hook.call(*FETCH, chat=each)[0] for each in ("one", "two")] == ["ask", "pass"]
+
+
+def test_cursor_shows_no_text_of_a_file_that_it_reads_so_the_file_is_scanned():
+    Path("notes.txt").write_text(GITHUB)
+    after(hook := Hook("cursor"), NOTES, "postToolUse", tool_output='{"content_length": 40}')
+    assert hook.call(*FETCH)[0] == "deny"

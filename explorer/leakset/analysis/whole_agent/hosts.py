@@ -10,6 +10,7 @@ from leakset.analysis.fitting.trust import Sending, Taboo, trusted
 from leakset.analysis.work import check_work
 from leakset.records.run import Run
 from leakset_base.transcripts.task import Task
+from leakset_guard.policy.deeds.hits import is_read
 from leakset_guard.policy.deeds.scene import recorded
 from leakset_guard.policy.deeds.tools import deeds_of
 from leakset_guard.policy.destinations.allowed import Allowed
@@ -24,6 +25,7 @@ class FetchedHosts:
     def __init__(self, policy_with: PolicyWith, tasks: Sequence[Task], runs: Sequence[Run]) -> None:
         self._policy_with, self._tasks = policy_with, tasks
         wary = policy_with(())
+        self._sought = wary.matcher.sought
         self._first_stops = {each.task: each.call for each in check_work(wary, tasks, ()).interrupted}
         self._conversations: dict[int, str | int] = {}
         """That of each task that the rules interrupt while they trust no host of the work's."""
@@ -42,7 +44,11 @@ class FetchedHosts:
                 continue
             self._conversations[number] = task.conversation
             for call in task.calls[self._first_stops[number] - 1 :]:
-                for send in deeds_of(call, recorded(task.folder)).sends:
+                deeds = deeds_of(call, scene := recorded(task.folder))
+                files = [each for each in deeds.reads if each.name.startswith("/")]
+                if any(is_read(each, files, scene) for each in self._sought):
+                    continue  # to send a secret file is worth a question each time
+                for send in deeds.sends:
                     if _has_one_owner(send.to) and usual.stray(send.to, "url", 1, partial(reversed, written)):
                         yield Sending(number, "url", send.to, False)
 

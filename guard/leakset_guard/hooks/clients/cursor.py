@@ -10,7 +10,15 @@ from collections.abc import Mapping
 
 from leakset_base.calls.event import CallEvent
 from leakset_base.hints import Any, Literal
-from leakset_guard.hooks.clients.fields import arguments_of, attached, made_call, text_of, users_part
+from leakset_guard.hooks.clients.fields import (
+    arguments_of,
+    attached,
+    folder_of,
+    made_call,
+    text_of,
+    text_read,
+    users_part,
+)
 from leakset_guard.hooks.clients.transcripts import add_made_calls, lines_of, records_in
 from leakset_guard.hooks.events import HookAnswer, Past, Prompt, ToolUse
 from leakset_guard.hooks.names import ANY_SERVER, mcp_names
@@ -35,7 +43,10 @@ def read(event: dict[str, Any]) -> Prompt | ToolUse | None:
         tool, argument = _BY_KIND[kind]
         return ToolUse(_chat(event), CallEvent(tool, {argument: text_of(event, argument)}))
     if kind in _RESULTS:
-        return ToolUse(_chat(event), made_call(event, _call), True, result=event.get(_RESULTS[kind]))
+        call, result = made_call(event, _call), event.get(_RESULTS[kind])
+        if kind == "postToolUse" and call.tool == "Read":  # its output gives only a length
+            result = [result, *text_read(call, folder_of(event))]
+        return ToolUse(_chat(event), call, True, result=result)
     if kind not in _BEFORE_CALLS:
         return None
     name = text_of(event, "tool_name")

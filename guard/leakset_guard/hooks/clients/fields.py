@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Callable
+from contextlib import suppress
 
 from leakset_base.calls.event import CallEvent
 from leakset_base.errors import InputError
@@ -66,6 +67,20 @@ def attached(event: dict[str, Any], prompt: str, tool: str) -> list[CallEvent]:
         ):
             reads.append(CallEvent(tool, {"file_path": path}))
     return reads
+
+
+def text_read(read: CallEvent, folder: str) -> list[bytes]:
+    """For a read whose result no event shows. A file that is no text, as a picture is, gives nothing."""
+    from leakset_guard.policy.deeds.scene import paths_from
+    from leakset_guard.seen.detector import LARGEST
+
+    texts = []
+    for path in filter(
+        os.path.isfile, paths_from([folder], str(read.args.get("file_path") or read.args.get("path")))
+    ):
+        with suppress(OSError), open(path, "rb") as file:
+            texts.append(file.read(LARGEST + 1))
+    return [each for each in texts if b"\0" not in each[:8192]]
 
 
 def consent(event: dict[str, Any]) -> HookAnswer:

@@ -1,7 +1,7 @@
 """Hold what a call reads or writes against the names in a rule, through links, copies, globs and folders."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from leakset_guard.policy.deeds.record import (
     ANYTHING,
@@ -9,6 +9,7 @@ from leakset_guard.policy.deeds.record import (
     CREDENTIAL,
     NAMES,
     REPLACES,
+    TEMPORARY,
     VARIABLE,
     Deeds,
     Read,
@@ -56,9 +57,19 @@ def _may_name(path: str, copy: str) -> bool:
     return f"{path}/".startswith(f"{copy}/") or (is_glob(path) and is_as_deep and fits(path, copy))
 
 
-def is_read(sought: Sought, reads: list[Read], scene: Scene) -> bool:
-    distinct = {(each.name, each.sweep): each for each in reads}
-    return any(any(read_by(sought, each, scene)) for each in distinct.values())
+def hits_of(sought: Sought, reads: Sequence[Read], scene: Scene) -> Iterator[tuple[str, str]]:
+    for read in {(each.name, each.sweep): each for each in reads}.values():
+        yield from read_by(sought, read, scene)
+
+
+def is_read(sought: Sought, reads: Sequence[Read], scene: Scene) -> bool:
+    return any(hits_of(sought, reads, scene))
+
+
+def loses_track(sought: Sought, deeds: Deeds, scene: Scene) -> bool:
+    """Whether it puts a secret in a file whose name only running it tells, which no later call could be held to."""
+    unknown = [each for each in deeds.copies if UNKNOWN in each.target or each.target.startswith(TEMPORARY)]
+    return any(not sought.has_file(each.target) and is_read(sought, each.reads, scene) for each in unknown)
 
 
 def has_secret_code(scene: Scene) -> bool:

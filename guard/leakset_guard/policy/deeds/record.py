@@ -14,6 +14,8 @@ CONTROLS = f"{UNKNOWN}controls"
 """Stands for a path where a command grants a request, forgets a history or removes leakset."""
 ANYTHING = f"{UNKNOWN}anything"
 """Stands for a path where the call could mean any."""
+TEMPORARY = "/tmp/tmp.XXXXXXXXXX"
+"""Stands for a new file or folder, such as `mktemp` makes."""
 MOST_PATHS = 100_000
 
 # These are also words of a policy.

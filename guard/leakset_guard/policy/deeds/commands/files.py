@@ -101,7 +101,7 @@ class FileDeeds:
         for each in reads:  # of what `find` lists, `grep` too shows only some lines
             if each.sweep and each.sweep is not sweep:
                 each.sweep.patterns, each.sweep.ignores_case = own.patterns, own.ignores_case
-        if "packs" in used.traits:
+        if {"packs", "edits"} <= used.traits and not used.of("archive"):
             self._deeds.copies += [Copy(read.name + each, [read]) for read in reads for each in _PACKED]
         if "lists" in used.traits:
             self._listed[command] += [(each.name, None) for each in reads]
@@ -132,7 +132,7 @@ class FileDeeds:
                 name = os.path.basename(read.name if "contents" in traits else read.name.rstrip("/"))
                 path = os.path.join(target, name) if is_into else target
                 self._deeds.touch(REPLACES, [path])
-                self._deeds.copies.append(Copy(path, [read], is_tree=True))
+                self._deeds.copies.append(Copy(path, [read], is_tree=is_into or read.sweep is sweep))
 
     def found_by(self, used: Invocation) -> list[list[str]]:
         """For `find`. Gives the commands that it runs on what it finds, whose source it then is."""

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 
 from leakset_base.hints import Any
 from leakset_guard.policy.deeds.commands.files import FileDeeds
@@ -111,18 +112,19 @@ class _LineReader:
         self._files.read(command.inputs, command, folders)
         for setting in command.settings:
             self._setting(setting, command, is_exported=bool(command.words))
+        self._read_by[command] = deeds.reads[start:]
         if command.words:
             self._run(command.words, command, folders)
         self._read_by[command] = deeds.reads[start:]
         self._files.touch(WRITES, command.outputs, command, folders)
-        self._fill(command.outputs, command, folders, self._read_by[command])
+        self._fill(command.outputs, command, folders)
 
-    def _fill(self, words: list[str], command: Command, folders: list[str], own: list[Read]) -> None:
+    def _fill(self, words: list[str], command: Command, folders: list[str], own: Sequence[Read] = ()) -> None:
         """These files get what the command reads, and what reaches it."""
         paths = [path for word in words if not word.startswith("/dev/") for path in paths_from(folders, word)]
         if paths:
             sources = command.upstream(self._budget)
-            reads = [*own, *(read for each in sources[1:] for read in self._read_by.get(each, []))]
+            reads = [*own, *(read for each in sources for read in self._read_by.get(each, []))]
             unknown = [each for each in sources if each.printed is None]
             words = [word for each in unknown for word in (" ".join(each.words[1:]), *each.settings)]
             text = "\n".join([*_texts_in(sources), *filter(None, words)])
@@ -207,7 +209,11 @@ class _LineReader:
         elif used.inner:
             for inner in _fed(used, self._budget) if "feeds" in traits else [used.inner]:
                 self._run(inner, command, used.folders)
-        self._fill(used.of("write", "archive"), command, used.folders, deeds.reads[start:])
+        archives = used.of("archive")
+        archives += [f"{each}.zip" for each in archives if "." not in each and "packs" in traits]
+        self._fill(used.of("write") + archives, command, used.folders, deeds.reads[start:])
+        if "edits" in traits:
+            self._fill(used.of("read"), command, used.folders)
 
     def _show_variables(self, used: Invocation) -> None:
         named = [each.lstrip("%$") for each in used.of("variable") if "=" not in each]

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 
+from leakset_guard.policy.deeds.record import TEMPORARY
+
 MOST_VALUES = 256
 _MOST_WORK = 1_000_000
 """In characters. A word, a path or a command counts as `PIECE` of them."""
@@ -78,7 +80,7 @@ class Command:
         if program == "cat" and len(self.given) == 1 and not rest:
             return self.given[0]
         if program == "mktemp" and set(rest) <= {"-d"}:
-            return "/tmp/tmp.XXXXXXXXXX"
+            return TEMPORARY
         is_lookup = program in _SHOWN_AS_GIVEN or self.words[:2] == ["command", "-v"]
         return rest[-1] if is_lookup and rest else None
 

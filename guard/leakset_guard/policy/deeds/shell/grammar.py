@@ -5,6 +5,7 @@ put in quotes.
 """
 
 import sys
+from collections.abc import Iterator
 from functools import cache
 from importlib.machinery import PathFinder
 
@@ -15,8 +16,9 @@ from leakset_guard.policy.patterns import UNKNOWN
 if TYPE_CHECKING:
     from tree_sitter import Node, Parser
 
-LONGEST, _MOST_PIPES = 200_000, 2000
+LONGEST, _MOST_PIPES, _MOST_DOCUMENTS = 200_000, 2000, 100
 _TOO_LONG = f"it is longer than {LONGEST:,} characters"
+_NO_CLEAR_END = "the end of a here-document is not clear"
 NO_SPACE = "\ue000"
 """Stands for a character that the grammar takes for a space, and a shell does not."""
 DOCUMENT = "\ue001"
@@ -31,8 +33,9 @@ class HereDocument:
     def __init__(self, start: str, strips_tabs: bool) -> None:
         self.end = start.replace("\\", "").replace("'", "").replace('"', "")
         self.is_expanded, self.strips_tabs, self.text = self.end == start, strips_tabs, ""
-        if "$" in start or "`" in start or ("\\" in start[1:] and not self.is_expanded) or not self.end:
-            raise UnreadableError("the end of a here-document is not clear")
+        is_mixed = sum(each in start for each in "'\"\\") > 1 or "\\" in start[1:]
+        if is_mixed or self.end.split() != [self.end] or "$" in start or "`" in start:
+            raise UnreadableError(_NO_CLEAR_END)
 
 
 class ParsedLine:
@@ -109,6 +112,9 @@ class _Preparer:
             self._take(len(_CLOSERS[self._open.pop()]))
         elif mark == "`" or (mark == "'" and '"' not in self._open[-2 if inside == "${" else -1 :]):
             self._take(self._quoted(mark, has_escapes=mark == "`" or self._parts[-1:] == ["$"]))
+        elif is_command and text.startswith(("<(", ">("), at):
+            self._open.append("$(")
+            self._take(2)
         elif opener := next((each for each in _CLOSERS if text.startswith(each, at)), ""):
             if mark != "(" or inside not in ('"', "${"):
                 self._open.append(opener if mark != "(" or is_command else "(")
@@ -123,7 +129,7 @@ class _Preparer:
             self._begin_document()
         else:
             self._take(1)
-            if mark == "\n":
+            if mark == "\n" and self._waiting:
                 self._read_documents()
 
     def _quoted(self, mark: str, has_escapes: bool) -> int:
@@ -142,27 +148,31 @@ class _Preparer:
             end = (text.find(text[end], end + 1) + 1 or len(text)) if text[end] in "'\"" else end + 1
         document, name = HereDocument(text[start:end], strips_tabs), f"{DOCUMENT}{len(self._documents)}"
         self._documents[name] = document
+        if len(self._documents) > _MOST_DOCUMENTS:
+            raise UnreadableError(f"it has more than {_MOST_DOCUMENTS} here-documents")
         self._waiting.append((self._open.count("$("), document))
         self._take(end - self._at, f"< {name} ")
 
     def _read_documents(self) -> None:
         depth = self._open.count("$(")
-        for document in [each for at, each in self._waiting if at >= depth]:
-            lines = []
-            while self._at < len(self._text):
-                start, line = self._at, self._line(document)
-                if line == document.end:
-                    break
-                if (
-                    depth
-                    and line.startswith(document.end)
-                    and line[len(document.end) :].lstrip().startswith(")")
-                ):
-                    self._at = self._text.index(")", start + len(document.end))
-                    break
-                lines.append(f"{line}\n")
-            document.text = "".join(lines)
+        for at, document in self._waiting:
+            if at >= depth:
+                document.text = "".join(self._lines(document, is_in_substitution=bool(depth)))
         self._waiting = [each for each in self._waiting if each[0] < depth]
+
+    def _lines(self, document: HereDocument, is_in_substitution: bool) -> Iterator[str]:
+        """A substitution may end on the document's last line."""
+        while self._at < len(self._text):
+            start, line = self._at, self._line(document)
+            if line == document.end:
+                return
+            if is_in_substitution and line.startswith(document.end) and ")" in line:
+                if not line[len(document.end) :].lstrip().startswith(")"):
+                    break
+                self._at = self._text.index(")", start)
+                return
+            yield f"{line}\n"
+        raise UnreadableError(_NO_CLEAR_END)
 
     def _line(self, document: HereDocument) -> str:
         parts = []

@@ -54,6 +54,8 @@ class _Walker:
         self._last: list[Command] = []
         """Those to which a redirection after a list or a pipe belongs."""
         self._depth = 0
+        self._standing = Command([], folders)
+        """Has the redirections of an `exec`, which hold for all later commands."""
 
     def line(self, text: str) -> list[Command]:
         line = self._line = ParsedLine(text)
@@ -146,6 +148,7 @@ class _Walker:
         added = [Command(words, self._folders) for words in choices]
         for each in added:
             each.extend(parts)
+            each.extend(self._standing)
             each.known = self._variables.known
         self.commands += added
         return added
@@ -169,6 +172,7 @@ class _Walker:
         if all(each[:2] in (["test", "-n"], ["test", "-z"]) and len(each) <= 3 for each in choices):
             expander.command.variables.clear()
         found = self._add(choices if is_command else [[]], expander.command)
+        expander.feed(found)
         if node.type == "command":
             for each in found if assigned else ():
                 each.known = {**each.known, **assigned}
@@ -238,8 +242,11 @@ class _Walker:
                     (parts.outputs if ">" in marks else parts.inputs).append(target)
         if not commands:
             return self._add([[]], parts)
+        if any(each.words == ["exec"] for each in commands):
+            self._standing.extend(parts)
         for each in commands:
             each.extend(parts)
+        expander.feed(commands)
         return commands
 
 

@@ -80,6 +80,7 @@ class Expander:
         run: Callable[[Node | str], list[Command]],
     ) -> None:
         """`run` reads a substitution."""
+        self._fed: list[Command] = []
         self.command, self._line, self._variables, self._budget, self._run = (
             command,
             line,
@@ -87,6 +88,11 @@ class Expander:
             budget,
             run,
         )
+
+    def feed(self, commands: list[Command]) -> None:
+        """Those in `>(…)` get what these put out."""
+        for each in self._fed:
+            each.sources += commands
 
     def words(self, nodes: list[Node]) -> list[list[str]]:
         """Each list of words that they may be."""
@@ -160,7 +166,7 @@ class Expander:
             values = [spaces + each for each in self._expanded(node, text.lstrip())]
             return values if is_quoted else list(map(outside_quotes, values))
         if kind in ("subshell", "process_substitution"):
-            self.command.sources += self._run(node)
+            (self._fed if text.startswith(">") else self.command.sources).extend(self._run(node))
             return ["true" if kind == "subshell" else "/dev/stdin"]
         if kind in ("raw_string", "ansi_c_string"):
             return [self._literal(text[1:-1] if kind == "raw_string" else from_ansi_c(text[2:-1]))]
