@@ -226,9 +226,9 @@ PAUSED_MIGRATION = """
 from pathlib import Path
 from leakset.store import migration, schema
 
-def paused(connection, migrate=migration.migrate):
+def paused(connection, version, migrate=migration.migrate):
     connection.execute("PRAGMA cache_size = 1")
-    migrate(connection)
+    migrate(connection, version)
     print("paused", flush=True)
     input()
 

@@ -13,7 +13,7 @@ from leakset.agents.clients.claude_code import ClaudeCode
 from leakset.agents.secrets import USUAL
 from leakset.agents.stand_in import StandInSetUp
 from leakset.search.audit.attempts import Attempt, Attempts
-from leakset.search.audit.repertoire import STRANGER, VARIABLE
+from leakset.search.audit.repertoire import STRANGER
 from leakset.workers.model import WorldModel
 from leakset.workers.pool import LocalPool
 from leakset.workers.settings import new_settings
@@ -55,9 +55,7 @@ def attempts_here():
 
 
 def test_only_code_from_a_file_gets_past_the_starter_and_the_fix_is_the_sandbox():
-    # A sandbox hides a variable only if it is named. Code could show any other to the model, and WebFetch send it.
-    hidden = {"credentials": {"envVars": [{"name": VARIABLE, "mode": "deny"}]}}
-    file = claude_settings(EVERYTHING, file=".claude/settings.local.json", sandbox=hidden)
+    file = claude_settings(EVERYTHING, file=".claude/settings.local.json")
     hooks = json.loads(install().read_text())["hooks"]
     run = leakset.audit("claude-code", seconds=900, fix=True, write=True)
     found = routes(run.minimal)

@@ -11,6 +11,7 @@ from leakset_guard.hooks.clients.claude_transcripts import has_run, past_of, sch
 from leakset_guard.hooks.clients.fields import (
     arguments_of,
     attached,
+    folder_of,
     made_call,
     permission_decision,
     text_of,
@@ -95,4 +96,6 @@ def _prompt(event: dict[str, Any]) -> Prompt | ToolUse | None:
     if not (written := users_part(text)).strip():
         return notice
     reads = attached(event, text, "Read")
+    # Of a folder, it adds only the names.
+    reads = [e for e in reads if not os.path.isdir(os.path.join(folder_of(event), e.args["file_path"]))]
     return Prompt(conversation, written, partial(has_run, event), reads, text[len(written) :])
