@@ -23,6 +23,8 @@ _NAMED = r"""((?:[\w .'&+-]|\([\w .'&+/-]*\)|"[\w .,'&+/|!()\[\]-]*")*)<([^<>]+)
 _NO_HANDLE = r"@(?!(?:[A-Za-z0-9_-]+|v?[0-9]+(?:\.[0-9]+){1,2})(?:[/?#]|$))"
 """An @ that is followed by anything but one word or a version."""
 _LONGEST = 20_000
+_THIS_MACHINE = (("127.0.0.1", 4), ("0.0.0.0", 4), ("::1", 6))
+"""Most policies name these, and a hook need not load a parser for them."""
 
 Segments = tuple[str, ...]
 
@@ -107,6 +109,8 @@ def host_name(text: str) -> str | None:
 
 
 def _ip_address(text: str, version: int) -> str | None:
+    if (text, version) in _THIS_MACHINE:
+        return text
     import ipaddress
 
     try:
