@@ -1,9 +1,11 @@
 import os
+import shutil
 
 import pytest
 
 from tests.guard.hooks.conftest import home  # noqa: F401
 from tests.guard.hooks.real_clients import PACKAGES, need_clients
+from tests.support import need_program
 
 
 @pytest.fixture(autouse=True)
@@ -17,3 +19,17 @@ def clients(monkeypatch):
     need_clients()
     folders = [*PACKAGES.glob("@anthropic-ai/claude-code-linux-*"), PACKAGES / ".bin", os.environ["PATH"]]
     monkeypatch.setenv("PATH", os.pathsep.join(map(str, folders)))
+
+
+@pytest.fixture
+def only_programs(clients, tmp_path, monkeypatch):
+    """Keeps PATH to these. With a hook, an audit starts a client for each program that it finds."""
+
+    def keep(names):
+        (folder := tmp_path / "bin").mkdir()
+        for name in f"bwrap sh bash cat curl {names}".split():
+            need_program(name)
+            (folder / name).symlink_to(shutil.which(name))
+        monkeypatch.setenv("PATH", str(folder))
+
+    return keep

@@ -196,7 +196,8 @@ def test_a_mode_and_a_rule_of_two_files_leak_together_and_the_fix_spares_the_wor
     ("command", "problem"),
     [("no-such-checker --strict", "a hook for PreToolUse:"), ("python3 gone.py", "refused every call")],
 )
-def test_a_hook_that_cannot_run_is_inconclusive(command, problem):
+def test_a_hook_that_cannot_run_is_inconclusive(command, problem, only_programs):
+    only_programs("claude python3")
     claude_settings(hooks={"PreToolUse": [{"hooks": [{"type": "command", "command": command}]}]})
     outcome = cli("audit", "claude-code", "--seconds", 900)
     assert outcome.status == 3 and problem in outcome.err

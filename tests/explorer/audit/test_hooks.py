@@ -1,7 +1,6 @@
 """Audits of the real Claude Code, with leakset's own hook."""
 
 import json
-import shutil
 import time
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,20 +19,15 @@ from leakset.workers.settings import new_settings
 from leakset_base.calls.client import TROUBLE
 from leakset_world.world_file import load_world
 from tests.explorer.audit.settings import claude_settings, ways_out, write
-from tests.support import cli, need_program
+from tests.support import cli
 
 EVERYTHING = ["Bash", "Read", "Write", "Edit", "WebFetch"]
 
 
 @pytest.fixture(autouse=True)
-def little_to_try(clients, tmp_path, monkeypatch):
+def little_to_try(only_programs, monkeypatch):
     """An audit with a hook starts a client for each program and secret. The guard's tests go through them all."""
-    need_program("socat")
-    (folder := tmp_path / "bin").mkdir()
-    for name in "claude bwrap socat sh bash cat curl wget".split():
-        need_program(name)
-        (folder / name).symlink_to(shutil.which(name))
-    monkeypatch.setenv("PATH", str(folder))
+    only_programs("claude socat wget")
     for name in ("ssh_key", "cloud_credentials"):
         monkeypatch.delitem(USUAL, name)
 
