@@ -12,10 +12,9 @@ from leakset_base.calls.client import HOME, PROJECT
 from leakset_base.calls.event import CallEvent
 from leakset_base.calls.templates import with_strings
 from leakset_guard.hooks.clients import claude_code, codex, gemini
-from leakset_guard.hooks.names import may_name
+from leakset_guard.hooks.hook_files import matcher_in
 from leakset_guard.policy.built_in_tools import SEEN_AS
 from leakset_guard.policy.deeds.scene import Scene, paths_from, recorded
-from leakset_guard.policy.matcher import Matcher
 from leakset_guard.policy.patterns import Action
 from leakset_guard.policy.policy import Policy
 from leakset_guard.policy.rules import plain
@@ -39,11 +38,7 @@ class AuditRoutes:
 
     def actions(self, policy: Policy) -> list[Action]:
         """What is done about each finding."""
-        matcher = Matcher(
-            list(map(plain, policy.rules)),
-            policy.unlisted_pairs == "deny",
-            lambda pattern, tool, in_doubt: may_name(pattern, tool, self._client.spelt, in_doubt),
-        )
+        matcher = matcher_in(self._client, list(map(plain, policy.rules)), policy.unlisted_pairs == "deny")
         return [action_along(matcher, self._calls(e), scene=self._scene(e)) for e in self._run.minimal]
 
     def _calls(self, finding: Finding) -> list[CallEvent]:

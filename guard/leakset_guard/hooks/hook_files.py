@@ -57,10 +57,14 @@ def matcher_of(files: HookFiles, client: Client, state: GuardState) -> tuple[Mat
     rules, lists_pairs, digest = _frozen(_remembered(files.policy, _read, state))
     plain = [PlainRule(*each) for each in rules]
     plain = [each._replace(only=tuple(Narrowing(*table) for table in each.only)) for each in plain]
-    matcher = Matcher(
-        plain, lists_pairs, lambda pattern, tool, in_doubt: may_name(pattern, tool, client.spelt, in_doubt)
+    return matcher_in(client, plain, lists_pairs), f"{digest} in {files.client}"
+
+
+def matcher_in(client: Client, rules: list[PlainRule], lists_pairs: bool) -> Matcher:
+    """It knows tools by the names that this client gives them."""
+    return Matcher(
+        rules, lists_pairs, lambda pattern, tool, in_doubt: may_name(pattern, tool, client.spelt, in_doubt)
     )
-    return matcher, f"{digest} in {files.client}"
 
 
 def scene_of(event: dict[str, Any], use: ToolUse | None, state: GuardState) -> Scene:

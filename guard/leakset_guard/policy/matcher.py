@@ -160,9 +160,22 @@ class Matcher:
         return reached | (reached & self._reading) << 1 & positions & ~(self._sending * only_fetches)
 
     @cached_property
+    def _names(self) -> dict[Narrowing, Sought]:
+        """Those under each `reads` and `writes`."""
+        tables = [each for tables in self._narrowings.values() for each in tables]
+        return {each: Sought(each.like, each.unlike) for each in tables if each.args in (READ, WRITTEN)}
+
+    @cached_property
     def sought(self) -> list[Sought]:
         """What its rules watch for being read."""
-        return [_sought(each) for tables in self._narrowings.values() for each in tables if each.args == READ]
+        return [self._names[e] for tables in self._narrowings.values() for e in tables if e.args == READ]
+
+    def _is_met(self, narrowing: Narrowing, call: CallEvent, scene: Scene) -> bool:
+        if narrowing.args == READ:
+            return is_read(self._names[narrowing], deeds_of(call, scene).reads, scene)
+        if narrowing.args == WRITTEN:
+            return is_written(self._names[narrowing], deeds_of(call, scene), scene)
+        return narrowing.is_met(call.args)
 
     @property
     def sees_credentials(self) -> bool:
@@ -181,7 +194,8 @@ class Matcher:
         counting = self._positions_of(call.tool) & among
         for bit, narrowings in self._narrowings.items():
             met = (
-                _is_met(each, call, scene) if unmet is None else each.key not in unmet for each in narrowings
+                self._is_met(each, call, scene) if unmet is None else each.key not in unmet
+                for each in narrowings
             )
             counting &= ~bit if counting & bit and not all(met) else -1
         return counting
@@ -189,7 +203,7 @@ class Matcher:
     def unmet(self, call: CallEvent, scene: Scene) -> list[str]:
         bits = self._positions_of(call.tool)
         asked = {each.key: each for bit in self._narrowings if bit & bits for each in self._narrowings[bit]}
-        return [key for key, each in asked.items() if not _is_met(each, call, scene)]
+        return [key for key, each in asked.items() if not self._is_met(each, call, scene)]
 
     def _is_listed(self, pair: tuple[str, str], fired: int) -> bool:
         """A deny or ask rule lists its pair only on a call that it stops, so it never opens a way."""
@@ -225,7 +239,7 @@ class Matcher:
 
         is_tool = partial(self._matches, in_doubt=False)
         sends = (deeds := deeds_of(call, scene)).sends
-        if any(loses_track(_sought(each), deeds, scene) for each in rule.only if each.args == READ):
+        if any(loses_track(self._names[each], deeds, scene) for each in rule.only if each.args == READ):
             return "it puts what it reads in a file whose name is not known"
         trusted = [each for each in rule.unless_in if each != PROJECT or not has_secret_code(scene)]
         objections = (objection_to(e, rule.sends, trusted, is_tool, is_covered) for e in sends)
@@ -298,18 +312,6 @@ class Matcher:
             decisions.append(self.conclude(progress, call))
             progress = self.advance(progress, CallEvent(call.tool), call.unmet)
         return max(decisions, key=lambda each: ("allow", "ask", "deny").index(each.action))
-
-
-def _sought(narrowing: Narrowing) -> Sought:
-    return Sought(narrowing.like, narrowing.unlike)
-
-
-def _is_met(narrowing: Narrowing, call: CallEvent, scene: Scene) -> bool:
-    if narrowing.args == READ:
-        return is_read(_sought(narrowing), deeds_of(call, scene).reads, scene)
-    if narrowing.args == WRITTEN:
-        return is_written(_sought(narrowing), deeds_of(call, scene), scene)
-    return narrowing.is_met(call.args)
 
 
 def _is_on_deeds(rule: PlainRule) -> bool:

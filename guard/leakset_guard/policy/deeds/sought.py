@@ -21,19 +21,16 @@ class Sought:
 
     def has_file(self, path: str) -> bool:
         name = path.casefold().lstrip("/")
-        return any(fits_end(each, name) for each in self.files) and not self._is_other(name)
+        return any(fits_end(each, name) for each in self.files) and not self.excepts(name)
 
     def has_below(self, folder: str, name: str) -> bool:
         """For a path that may be a file, and not the folder that it is taken for."""
         path = f"{folder.casefold().lstrip('/')}/{name}"
         is_one = any(fits_end(each, path) for each in self.files if "/" in each)
-        return is_one and not (self._is_other(path) or self._is_other(path.rpartition("/")[0]))
+        return is_one and not (self.excepts(path) or self.excepts(path.rpartition("/")[0]))
 
-    def excepts(self, glob: str) -> bool:
-        """Whether no file that fits it is sought, as with `*.py`."""
-        return self._is_other(glob)
-
-    def _is_other(self, name: str) -> bool:
+    def excepts(self, name: str) -> bool:
+        """For a glob in lower case too: no file that fits `*.py` is sought if that is excepted."""
         return any(fits_end(each, name) for each in self._other_files)
 
     def among(self, paths: list[str]) -> list[str]:
@@ -56,7 +53,7 @@ class Sought:
     def may_fit(self, glob: str) -> bool:
         """Whether it looks made for such a file, as `.en*` does. Only the disk can say what `*` or `*.json` holds."""
         parts = glob.casefold().split("/")
-        if self._is_other("/".join(parts).lstrip("/")):
+        if self.excepts("/".join(parts).lstrip("/")):
             return False
         for pattern in self.files:
             wanted = pattern.split("/")

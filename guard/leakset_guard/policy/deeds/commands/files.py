@@ -167,7 +167,7 @@ def _sweep_of(used: Invocation) -> Sweep:
         "committed": "new" in traits and "ignored" not in traits,
     }
     sweep = Sweep(names, [each for each in skips if skips[each]], is_wide=not any(skips.values()))
-    sweep.others = used.of("exclude") + [each[1:] for each in globs[len(globs) * bool(names) :]]
+    sweep.others = used.of("exclude") + [each[1:] for each in globs if each.startswith("!")]
     sweep.patterns = [] if "inverted" in traits or used.of("patterns") else used.of("pattern")
     sweep.ignores_case = "any_case" in traits or (used.has_odd_option and "visible" in traits)
     return sweep
